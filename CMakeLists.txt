@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.24)
+project(whlfit VERSION 0.1.0 LANGUAGES CXX)
+
+option(WHLFIT_TESTS "Build the unit tests and the fuzzer on request" ON)
+option(WHLFIT_STATIC_LIBARCHIVE "Link only libarchive's zip reader, for a small package" OFF)
+option(WHLFIT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+add_compile_definitions(_GLIBCXX_ASSERTIONS WHLFIT_VERSION="${PROJECT_VERSION}")
+# DT_RPATH, unlike DT_RUNPATH, is searched before an LD_LIBRARY_PATH that may hold wrong libraries.
+add_link_options(LINKER:--disable-new-dtags LINKER:--as-needed)
+if(WHLFIT_SANITIZE)
+  add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB embedded RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
+     rules/*.json rules/*.bin probes/*.ptx probes/*.py)
+whlfit_embed("${PROJECT_BINARY_DIR}/embedded_files.cpp" ${embedded})
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(REMOVE_ITEM sources ${cli_sources})
+
+add_library(whlfit-core STATIC ${sources} "${PROJECT_BINARY_DIR}/embedded_files.cpp")
+target_include_directories(whlfit-core PUBLIC include)
+target_link_libraries(whlfit-core PUBLIC whlfit-dependencies)
+target_precompile_headers(whlfit-core PRIVATE
+  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <ranges> <set> <span>
+  <string> <thread> <unordered_map> <vector> <fmt/format.h> <fmt/ranges.h>)
+
+add_executable(whlfit src/main.cpp ${cli_sources})
+target_link_libraries(whlfit PRIVATE whlfit-core CLI11::CLI11)
+target_precompile_headers(whlfit REUSE_FROM whlfit-core)
+install(TARGETS whlfit)
+
+if(WHLFIT_TESTS)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

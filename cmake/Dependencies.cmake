@@ -1,0 +1,38 @@
+# Gathers the third-party libraries in one target, whlfit-dependencies.
+
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt 10 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Threads REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+add_library(whlfit-dependencies INTERFACE)
+target_include_directories(whlfit-dependencies SYSTEM INTERFACE "${TOML_INCLUDE_DIR}")
+target_link_libraries(whlfit-dependencies INTERFACE
+  CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads
+  ${CMAKE_DL_LIBS})
+
+# For libraries that not every distribution ships with a CMake package.
+function(whlfit_link name header)
+  find_path(${name}_INCLUDE_DIR "${header}" REQUIRED)
+  find_library(${name}_LIBRARY NAMES ${ARGN} REQUIRED)
+  target_include_directories(whlfit-dependencies SYSTEM INTERFACE "${${name}_INCLUDE_DIR}")
+  target_link_libraries(whlfit-dependencies INTERFACE "${${name}_LIBRARY}")
+endfunction()
+
+whlfit_link(LIEF LIEF/ELF/Parser.hpp LIEF)
+whlfit_link(ISAL isa-l/igzip_lib.h isal)
+whlfit_link(PCRE2 pcre2.h pcre2-8)
+target_compile_definitions(whlfit-dependencies INTERFACE PCRE2_CODE_UNIT_WIDTH=8)
+if(WHLFIT_STATIC_LIBARCHIVE)
+  whlfit_link(ARCHIVE archive.h libarchive.a)
+  whlfit_link(ZLIB zlib.h z)
+  foreach(name IN ITEMS bz2 lzma zstd)
+    whlfit_link(${name} archive.h ${name})
+  endforeach()
+  target_link_libraries(whlfit-dependencies INTERFACE "${OPENSSL_CRYPTO_LIBRARY}")
+else()
+  whlfit_link(ARCHIVE archive.h archive)
+endif()

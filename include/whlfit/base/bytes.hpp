@@ -1,0 +1,96 @@
+// Bounds-checked access to bytes from strangers. Every format read here is little-endian.
+
+#pragma once
+
+#include "whlfit/base/error.hpp"
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+constexpr uint64_t k_kib = 1024;
+constexpr uint64_t k_mib = k_kib * k_kib;
+constexpr uint64_t k_gib = k_mib * k_kib;
+
+/// Whether [offset, offset + size) lies within `total` bytes, with no overflow.
+constexpr bool within(uint64_t offset, uint64_t size, uint64_t total) {
+  return offset <= total && size <= total - offset;
+}
+
+constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
+  return (value + alignment - 1) / alignment * alignment;
+}
+
+inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
+  if (!within(offset, size, bytes.size())) {
+    fail_corrupt("an offset points outside the data");
+  }
+  return bytes.substr(offset, size);
+}
+
+template <typename T>
+T load(std::string_view bytes, uint64_t offset) {
+  T value;
+  std::memcpy(&value, slice(bytes, offset, sizeof(T)).data(), sizeof(T));
+  return value;
+}
+
+template <typename T>
+void append_raw(std::string& bytes, const T& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
+
+inline std::string_view c_string_at(std::string_view bytes, uint64_t offset) {
+  const size_t end = bytes.find('\0', offset);
+  if (end == std::string_view::npos) {
+    fail_corrupt("a name runs past the end of its table");
+  }
+  return bytes.substr(offset, end - offset);
+}
+
+/// Random access to a file, a URL or a zip member.
+class ByteSource {
+ public:
+  ByteSource() = default;
+  ByteSource(const ByteSource&) = delete;
+  ByteSource& operator=(const ByteSource&) = delete;
+  virtual ~ByteSource() = default;
+
+  virtual uint64_t size() const = 0;
+
+  /// At least one byte from `offset`, which must be below size(). `wanted` says how many the
+  /// caller expects to use; fewer or more may come. The view lasts until the next call.
+  virtual std::string_view chunk(uint64_t offset, uint64_t wanted) = 0;
+
+  /// Exactly `count` bytes.
+  std::string read(uint64_t offset, uint64_t count) {
+    if (!within(offset, count, size())) {
+      fail_corrupt("it is cut short, or an offset in it is wrong");
+    }
+    std::string bytes;
+    bytes.reserve(count);
+    while (bytes.size() < count) {
+      const uint64_t rest = count - bytes.size();
+      bytes += chunk(offset + bytes.size(), rest).substr(0, rest);
+    }
+    return bytes;
+  }
+};
+
+/// Does not own its bytes.
+class MemorySource : public ByteSource {
+ public:
+  explicit MemorySource(std::string_view bytes) : m_bytes(bytes) {}
+  uint64_t size() const override { return m_bytes.size(); }
+  std::string_view chunk(uint64_t offset, uint64_t /*wanted*/) override {
+    return m_bytes.substr(offset);
+  }
+
+ private:
+  std::string_view m_bytes;
+};
+
+}  // namespace whlfit

@@ -1,0 +1,51 @@
+#include "whlfit/base/inflate.hpp"
+
+#include "whlfit/base/bytes.hpp"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace whlfit {
+
+Inflater::Inflater() : m_state(std::make_unique_for_overwrite<inflate_state>()) {
+  isal_inflate_init(m_state.get());
+}
+Inflater::Inflater(const Inflater& other)
+    : m_state(std::make_unique<inflate_state>(*other.m_state)) {}
+Inflater::~Inflater() = default;
+
+Inflater& Inflater::operator=(const Inflater& other) {
+  if (this != &other) {
+    *m_state = *other.m_state;
+  }
+  return *this;
+}
+
+size_t Inflater::inflate(std::string_view& input, std::span<char> output) {
+  const auto offered = static_cast<uint32_t>(std::min<uint64_t>(input.size(), k_gib));
+  m_state->next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));
+  m_state->avail_in = offered;
+  m_state->next_out = reinterpret_cast<uint8_t*>(output.data());
+  m_state->avail_out = static_cast<uint32_t>(output.size());
+  if (isal_inflate(m_state.get()) < 0) {
+    fail_corrupt("its compressed data is damaged");
+  }
+  input.remove_prefix(offered - m_state->avail_in);
+  return output.size() - m_state->avail_out;
+}
+
+bool Inflater::finished() const {
+  return m_state->block_state == ISAL_BLOCK_FINISH;
+}
+
+uint32_t update_crc32(uint32_t crc, std::string_view bytes) {
+  return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+}  // namespace whlfit
