@@ -1,0 +1,42 @@
+#pragma once
+
+#include "whlfit/pep/version.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+
+/// A PEP 440 specifier set such as ">=2.4,<3". The empty set allows everything.
+class Specifier {
+ public:
+  static std::optional<Specifier> parse(std::string_view text);
+
+  /// Pre-releases are judged like any version: leaving them out is the resolver's choice.
+  bool allows(const Version& version) const;
+  /// Whether a clause names a pre-release, which asks for them.
+  bool mentions_prerelease() const;
+  /// The version in an `==` clause without a wildcard.
+  std::optional<Version> pinned() const;
+  /// The minor release that an `==` or `~=` clause confines it to: 2.4 for "==2.4.*".
+  std::optional<Version> pinned_minor() const;
+
+  bool empty() const { return m_clauses.empty(); }
+  std::string str() const;
+  void add(const Specifier& other);
+
+ private:
+  struct Clause {
+    std::string op;
+    std::string text;
+    Version version;
+    bool wildcard = false;
+
+    bool allows(const Version& candidate) const;
+  };
+  std::vector<Clause> m_clauses;
+};
+
+}  // namespace whlfit

@@ -1,0 +1,92 @@
+#include "whlfit/model/gpu_code.hpp"
+
+#include "whlfit/base/error.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace whlfit {
+
+std::string GpuImage::name() const {
+  return fmt::format("{}_{}{}", ptx ? "compute" : "sm", architecture,
+                     std::string(suffix != 0 ? 1 : 0, suffix));
+}
+
+std::optional<GpuImage> GpuImage::parse(std::string_view name) {
+  auto [kind, number] = cut(name, "_");
+  GpuImage image{kind == "compute"};
+  if (number.ends_with('a') || number.ends_with('f')) {
+    image.suffix = number.back();
+    number.remove_suffix(1);
+  }
+  const uint64_t value = to_number(number).value_or(0);
+  if ((!image.ptx && kind != "sm") || value < 10 || value > 999) {
+    return std::nullopt;
+  }
+  image.architecture = static_cast<int>(value);
+  return image;
+}
+
+GpuCode GpuCode::of(const Strings& names) {
+  Group group;
+  for (const auto& name : names) {
+    const auto image = GpuImage::parse(name);
+    if (!image) {
+      fail_unreadable(fmt::format("'{}' is not a GPU target such as sm_90 or compute_90", name));
+    }
+    group.images.push_back(*image);
+  }
+  GpuCode code;
+  code.add(std::move(group));
+  return code;
+}
+
+void GpuCode::add(Group group) {
+  if (group.images.empty()) {
+    return;
+  }
+  std::ranges::sort(group.images);
+  group.images.erase(std::ranges::unique(group.images).begin(), group.images.end());
+  const auto same = std::ranges::find(groups, group.images, &Group::images);
+  if (same == groups.end()) {
+    groups.push_back(std::move(group));
+    return;
+  }
+  same->containers += group.containers;
+  if (group.size < same->size) {
+    same->offset = group.offset;
+    same->size = group.size;
+  }
+}
+
+void GpuCode::add(const GpuCode& other) {
+  for (const auto& group : other.groups) {
+    add(group);
+  }
+  complete = complete && other.complete;
+}
+
+Strings GpuCode::names(bool ptx) const {
+  std::set<GpuImage> distinct;
+  for (const auto& group : groups) {
+    for (const auto& image : group.images) {
+      if (image.ptx == ptx) {
+        distinct.insert({ptx, image.architecture, image.suffix});
+      }
+    }
+  }
+  Strings result;
+  for (const auto& image : distinct) {
+    result.push_back(image.name());
+  }
+  return result;
+}
+
+}  // namespace whlfit

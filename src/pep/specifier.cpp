@@ -1,0 +1,138 @@
+#include "whlfit/pep/specifier.hpp"
+
+#include "whlfit/base/text.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+bool has_prefix(const Version& version, const Version& prefix, size_t length) {
+  for (size_t i = 0; i < length; ++i) {
+    if (version[i] != prefix[i]) {
+      return false;
+    }
+  }
+  return version.epoch == prefix.epoch;
+}
+
+/// "<2.0" is not meant to let 2.0rc1 in.
+bool is_below(const Version& version, Version bound) {
+  if (!bound.is_prerelease()) {
+    bound.dev = 0;
+  }
+  return version < bound;
+}
+
+/// ">2.0" is not meant to let 2.0.post1 or 2.0+local in.
+bool is_above(const Version& version, const Version& bound) {
+  Version plain = version.without_local();
+  if (!bound.post && !bound.dev && plain.post) {
+    plain.post.reset();
+    plain.dev.reset();
+  }
+  return plain > bound;
+}
+
+}  // namespace
+
+std::optional<Specifier> Specifier::parse(std::string_view text) {
+  Specifier result;
+  for (auto part : split(text, ',')) {
+    part = trim(part);
+    if (part.empty()) {
+      continue;
+    }
+    Clause clause;
+    clause.op = part.substr(0, part.find_first_not_of("<>=!~"));
+    clause.text = trim(part.substr(clause.op.size()));
+    if (!has(Strings{"==", "!=", "<", "<=", ">", ">=", "~=", "==="}, clause.op)) {
+      return std::nullopt;
+    }
+    const bool equality = clause.op == "==" || clause.op == "!=";
+    clause.wildcard = equality && clause.text.ends_with(".*");
+    const auto version =
+        Version::parse(clause.text.substr(0, clause.text.size() - (clause.wildcard ? 2 : 0)));
+    if (clause.op != "===" && (!version || (!equality && !version->local.empty()) ||
+                               (clause.wildcard && *version != version->base()) ||
+                               (clause.op == "~=" && version->release.size() < 2))) {
+      return std::nullopt;
+    }
+    clause.version = version.value_or(Version());
+    result.m_clauses.push_back(std::move(clause));
+  }
+  return result;
+}
+
+bool Specifier::Clause::allows(const Version& candidate) const {
+  if (op == "===") {
+    return candidate.str() == lower(text);
+  }
+  if (op == "<") {
+    return is_below(candidate, version);
+  }
+  if (op == ">") {
+    return is_above(candidate, version);
+  }
+  const Version compared = version.local.empty() ? candidate.without_local() : candidate;
+  if (op == "<=") {
+    return compared <= version;
+  }
+  if (op == ">=") {
+    return compared >= version;
+  }
+  if (op == "~=") {
+    return compared >= version && has_prefix(candidate, version, version.release.size() - 1);
+  }
+  return (op == "==") ==
+         (wildcard ? has_prefix(candidate, version, version.release.size()) : compared == version);
+}
+
+bool Specifier::allows(const Version& version) const {
+  return std::ranges::all_of(m_clauses,
+                             [&](const Clause& clause) { return clause.allows(version); });
+}
+
+bool Specifier::mentions_prerelease() const {
+  return std::ranges::any_of(m_clauses, [](const Clause& clause) {
+    return clause.op != "!=" && clause.version.is_prerelease();
+  });
+}
+
+std::optional<Version> Specifier::pinned() const {
+  for (const auto& clause : m_clauses) {
+    if (clause.op.starts_with("==") && !clause.wildcard && !clause.version.release.empty()) {
+      return clause.version;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Version> Specifier::pinned_minor() const {
+  for (const auto& clause : m_clauses) {
+    const size_t given = clause.version.release.size();
+    if ((clause.op.starts_with("==") && given >= 2) || (clause.op == "~=" && given >= 3)) {
+      return clause.version.minor();
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Specifier::str() const {
+  Strings parts;
+  for (const auto& clause : m_clauses) {
+    parts.push_back(clause.op + clause.text);
+  }
+  return join(parts, ",");
+}
+
+void Specifier::add(const Specifier& other) {
+  append(m_clauses, other.m_clauses);
+}
+
+}  // namespace whlfit
