@@ -1,0 +1,49 @@
+#pragma once
+
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/model/library.hpp"
+
+#include <elf.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+
+/// A range of a file.
+struct Extent {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+/// The ELF header and program headers. Files that are not 64-bit little-endian are only named.
+class ElfLayout {
+ public:
+  static bool is_elf(std::string_view start) { return start.starts_with(ELFMAG); }
+
+  explicit ElfLayout(ByteSource& source);
+
+  bool decodable() const { return m_decodable; }
+  /// A host's library or program, as opposed to an object file or GPU code.
+  bool loadable() const;
+  const Elf64_Ehdr& header() const { return m_header; }
+  const std::vector<Elf64_Phdr>& segments() const { return m_segments; }
+  const Elf64_Phdr* segment(uint32_t type) const;
+  /// From an address to the end of the segment that holds it.
+  Extent locate(uint64_t address) const;
+
+  /// The parts of a Linkage that the headers alone give.
+  Linkage linkage(ByteSource& source) const;
+  /// By name. Empty where the section headers are stripped or damaged, which the loader forgives.
+  std::map<std::string, Extent> sections(ByteSource& source) const;
+
+ private:
+  Elf64_Ehdr m_header{};
+  std::vector<Elf64_Phdr> m_segments;
+  bool m_decodable = false;
+};
+
+}  // namespace whlfit
