@@ -1,0 +1,36 @@
+#pragma once
+
+#include "whlfit/model/library.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace whlfit {
+
+/// This machine's files and its ld.so.cache.
+class DiskStore : public LibraryStore {
+ public:
+  LibraryPtr open(const std::string& path) override;
+  Strings cached(const std::string& name) override;
+
+  using LoaderCache = std::map<std::string, Strings, std::less<>>;
+  const LoaderCache& loader_cache();
+
+ private:
+  std::recursive_mutex m_mutex;
+  std::unordered_map<std::string, LibraryPtr> m_by_path;
+  std::map<std::pair<uint64_t, uint64_t>, LibraryPtr> m_by_inode;
+  std::optional<LoaderCache> m_cache;
+};
+
+/// From library name to paths, best first. Empty where the bytes are not such a cache.
+DiskStore::LoaderCache parse_loader_cache(std::string_view bytes);
+
+}  // namespace whlfit

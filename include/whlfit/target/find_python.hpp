@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace whlfit {
+
+/// An interpreter, and why it is the one.
+struct FoundPython {
+  std::string executable;
+  std::string origin;
+};
+
+/// Looks where uv does: `given` (an interpreter, a name or an environment's folder), VIRTUAL_ENV,
+/// a conda environment other than base, the nearest .venv, then PATH.
+std::optional<FoundPython> find_python(const std::string& given);
+
+}  // namespace whlfit
