@@ -1,0 +1,48 @@
+#pragma once
+
+#include "whlfit/index/sources.hpp"
+#include "whlfit/target/gather.hpp"
+
+#include <optional>
+#include <string>
+
+namespace whlfit {
+
+/// The command line, with the WHLFIT_* variables filled in.
+struct Options {
+  std::string command = "doctor";
+  std::string action;  ///< Of `index`.
+  Strings inputs;
+  Strings requirement_files;
+
+  TargetOptions target;
+  SourceOptions sources;
+  Strings mirrors;
+  Strings rules;
+  bool offline = false;
+  std::string cache_dir;
+
+  bool json = false;
+  bool strict = false;
+  bool quiet = false;
+  bool verbose = false;
+  std::string color = "auto";
+
+  bool full = false;
+  bool probe = false;
+  std::string format = "url";
+  std::string folder = ".";
+  std::string output;
+  bool dry_run = false;
+  Strings allowed_publishers;
+  bool break_system_packages = false;
+  std::optional<int> device;
+  bool no_python = false;
+  bool missing = false;
+};
+
+/// Fills `options`, or returns the text to print in place of running a command: help, the version
+/// or completions. Throws a usage Error, after which `command` and `json` are still set.
+std::optional<std::string> parse_command_line(const Strings& arguments, Options& options);
+
+}  // namespace whlfit

@@ -1,0 +1,30 @@
+// The forms in which wheels are listed. `base` is the URL of the page, or a `file:` URL.
+
+#pragma once
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/model/candidate.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+
+using Listing = std::vector<Listed>;
+
+/// A PEP 503 page or a find-links page.
+Listing parse_links(std::string_view html, const std::string& base);
+/// PEP 691, which is also the form of an exported index and of the cache.
+Listing parse_simple_json(const JsonView& json, const std::string& base);
+Json to_simple_json(const Listing& listing);
+/// A page of GitHub's list of releases.
+Listing parse_releases(std::string_view json, const std::string& base);
+/// One URL or path a line. Lines that name no wheel of `project` are passed over, unless that is
+/// empty.
+Listing parse_url_list(std::string_view text, const std::string& path, const std::string& project);
+
+/// Whether a URL ends in the name of a wheel of this project.
+bool is_wheel_of(std::string_view url, const std::string& project);
+
+}  // namespace whlfit

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "whlfit/resolve/resolver.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+/// Wheels that mend broken packages, without touching torch.
+class Remedies {
+ public:
+  Remedies(Resolver& resolver, const Target& target) : m_resolver(resolver), m_target(target) {}
+
+  /// Finds the wheel for a package, of `version` where one fits, and adds the way out to those of
+  /// `findings` that it cures. `version` may be empty.
+  void mend(const std::string& package, const std::string& version, Findings& findings);
+
+  /// Where several wheels were found, puts one command for them all in place of each one's own.
+  std::optional<Fix> combine(std::vector<WheelResult>& wheels) const;
+
+ private:
+  std::string command_for(const std::vector<Choice>& choices) const;
+
+  Resolver& m_resolver;
+  const Target& m_target;
+  std::vector<Choice> m_choices;
+};
+
+}  // namespace whlfit
