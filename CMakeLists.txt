@@ -21,7 +21,9 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 
+# GCC's maybe-uninitialized misfires on std::optional.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 add_compile_definitions(_GLIBCXX_ASSERTIONS WHLFIT_VERSION="${PROJECT_VERSION}")
 # DT_RPATH, unlike DT_RUNPATH, is searched before an LD_LIBRARY_PATH that may hold wrong libraries.
@@ -46,10 +48,21 @@ target_precompile_headers(whlfit-core PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <ranges> <set> <span>
   <string> <thread> <unordered_map> <vector> <fmt/format.h> <fmt/ranges.h>)
 
+if(WHLFIT_SANITIZE)
+  target_compile_options(whlfit-core PRIVATE -fsanitize-coverage=trace-pc)
+endif()
+
 add_executable(whlfit src/main.cpp ${cli_sources})
 target_link_libraries(whlfit PRIVATE whlfit-core CLI11::CLI11)
 target_precompile_headers(whlfit REUSE_FROM whlfit-core)
 install(TARGETS whlfit)
+
+# For builds from cold, such as the linter's and the fuzzer's: one translation unit a module.
+set_target_properties(whlfit-core whlfit PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources cli_sources)
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" module "${source}")
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${module}")
+endforeach()
 
 if(WHLFIT_TESTS)
   add_subdirectory(tests EXCLUDE_FROM_ALL)

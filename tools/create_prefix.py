@@ -3,6 +3,8 @@
 Usage: create_prefix.py PREFIX CACHE SPEC...
 """
 
+from __future__ import annotations
+
 import asyncio
 import os
 import sys
@@ -11,7 +13,7 @@ from pathlib import Path
 from rattler import Gateway, VirtualPackage, install, solve
 
 
-async def create(prefix: Path, cache: Path, specs: list) -> None:  # type: ignore[type-arg]
+async def create(prefix: Path, cache: Path, specs: list[str]) -> None:
     records = await solve(
         ["conda-forge"],
         specs,

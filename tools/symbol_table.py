@@ -11,6 +11,8 @@ All integers are little-endian.
                 u16 placement, the rest of the name, NUL
 """
 
+from __future__ import annotations
+
 import os
 import struct
 import zlib

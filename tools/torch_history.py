@@ -8,6 +8,8 @@ Needs pip, readelf and cuobjdump on PATH, and micromamba for conda-forge's build
 CUDA 13 refuses torch 2.4 and earlier; that of CUDA 12 reads them.
 """
 
+from __future__ import annotations
+
 import argparse
 import collections
 import json
@@ -97,6 +99,11 @@ def read_architectures(library: Path) -> list[str]:
     return sorted(common, key=lambda name: (name[0] == "c", int(re.sub(r"\D", "", name))))
 
 
+def has_new_abi(exports: set[bytes]) -> bool:
+    """By c10's own names: old-ABI builds also export parts of a newer libstdc++."""
+    return any(name.startswith(b"_ZN3c10") and b"__cxx11" in name for name in exports)
+
+
 def describe(folder: Path, origin: str, cuda: str | None) -> tuple[Build, Exports]:
     files = {
         path.name: path
@@ -114,7 +121,7 @@ def describe(folder: Path, origin: str, cuda: str | None) -> tuple[Build, Export
         "version": version_field(folder, "__version__"),
         "origin": origin,
         "cuda": cuda,
-        "cxx11_abi": any(b"__cxx11" in name for name in exports["libc10.so"]),
+        "cxx11_abi": has_new_abi(exports["libc10.so"]),
         "gpu_code": read_architectures(kernels) if kernels else [],
         "libraries": needed,
     }

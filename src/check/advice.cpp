@@ -37,7 +37,7 @@ std::string command_for(const Target& target, const Strings& options, const Stri
       append(command,
              {"--reinstall-package", requirement.substr(0, requirement.find_first_of(" =<>!~[@"))});
     }
-    command.push_back(requirement);
+    command.emplace_back(project ? cut(requirement, "#").first : requirement);
   }
   return shell_command(command);
 }

@@ -80,8 +80,7 @@ Finding missing_cuda_library(const std::string& name, const CudaLibrary& known,
   const uint64_t major = cuda ? (*cuda)[0] : 0;
   const bool suffixed = major < 13 || known.sonames.empty();
   finding.fixes.push_back(
-      {"Install NVIDIA's wheel of it beside torch, in the same site-packages. Do not put a system "
-       "CUDA on LD_LIBRARY_PATH.",
+      {"Install NVIDIA's wheel of it beside torch, in the same site-packages. Do not put a system CUDA on LD_LIBRARY_PATH.",
        major == 0 ? ""
                   : install_command(
                         target, {known.package + (suffixed ? fmt::format("-cu{}", major) : "")})});
@@ -126,7 +125,7 @@ Finding glibc_too_old(const Strings& versions, const Target& target) {
     return system.glibc >= release && system.name.starts_with("Ubuntu");
   });
   finding.fixes.push_back({fmt::format(
-      "Or move to a container or system with a newer glibc{}. Never upgrade glibc in place.",
+      "Move to a container or system with a newer glibc{}. Never upgrade glibc in place.",
       enough == systems.end() ? "" : ", such as " + enough->name)});
   return finding;
 }
@@ -148,7 +147,7 @@ Finding libstdcxx_too_old(const Strings& versions, const std::string& provider,
                         "conda-forge", "libstdcxx-ng>=14"})});
   } else {
     finding.fixes.push_back(
-        {"Or get a newer libstdc++: from a newer system, or conda-forge's, named in LD_PRELOAD."});
+        {"Get a newer libstdc++: from a newer system, or conda-forge's, named in LD_PRELOAD."});
   }
   return finding;
 }
@@ -161,7 +160,7 @@ Finding exec_stack_refused(const std::string& path) {
           {},
           {{"Clear the flag on the installed library; it is almost never needed.",
             shell_command({"patchelf", "--clear-execstack", path})},
-           {"Or let glibc allow it.", "export GLIBC_TUNABLES=glibc.rtld.execstack=2"}}};
+           {"Let glibc allow it.", "export GLIBC_TUNABLES=glibc.rtld.execstack=2"}}};
 }
 
 Finding needs_cuda_torch(const Target& target) {
@@ -171,8 +170,7 @@ Finding needs_cuda_torch(const Target& target) {
           (target.torch ? "; you have " + target.torch->str() : ", and the installed one is not")};
   if (target.torch && target.torch->accelerator == "rocm") {
     finding.fixes.push_back(
-        {"On an AMD GPU, use the package's ROCm build or go without it. Installing CUDA will not "
-         "help."});
+        {"On an AMD GPU, use the package's ROCm build or go without it. Installing CUDA will not help."});
   } else if (const auto cuda = target.torch ? std::optional(describe_torch(
                                                   target.torch->version.base(), target.arch))
                                             : std::nullopt;
@@ -194,8 +192,7 @@ Finding other_cuda_major(uint64_t built_for, const Target& target) {
           fmt::format("built for CUDA {}{}", built_for,
                       cuda ? "; your torch brings CUDA " + cuda->str() : ""),
           {},
-          {{"The CUDA major must be torch's. A link from one version's name to another's does not "
-            "work."}}};
+          {{"The CUDA major must be torch's. A link from one version's name to another's does not work."}}};
 }
 
 Finding other_cxx11_abi(bool built_with, const Target& target) {
@@ -219,16 +216,14 @@ Finding missing_library(const std::string& name, const Target& target) {
     finding.message = fmt::format("links to {}, which this Python does not have", name);
   } else if (cuda_rules().is_driver_library(name)) {
     finding.fixes.push_back(
-        {"It comes with the NVIDIA driver. Run on a machine with a GPU; start a container with "
-         "--gpus all."});
+        {"It comes with the NVIDIA driver. Run on a machine with a GPU; start a container with --gpus all."});
   } else if (const auto package = system_rules().apt_packages.find(name);
              package != system_rules().apt_packages.end()) {
     finding.fixes.push_back({"Install it from the system's packages. On Debian and Ubuntu:",
                              "sudo apt-get install -y " + package->second});
   } else {
     finding.fixes.push_back(
-        {"Install the package that has it, or put its folder on LD_LIBRARY_PATH. On Debian and "
-         "Ubuntu this finds the package:",
+        {"Install the package that has it, or put its folder on LD_LIBRARY_PATH. On Debian and Ubuntu this finds the package:",
          shell_command({"apt-file", "search", name})});
   }
   return finding;

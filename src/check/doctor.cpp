@@ -57,7 +57,7 @@ Findings judge_numpy_pin(const Distribution& package, const Target& target) {
              Severity::warning,
              fmt::format("it requires {}; you have {}", requirement.str(), numpy->str()),
              {},
-             {{"Or install the NumPy that it asks for.",
+             {{"Install the NumPy that it asks for.",
                install_command(target, {requirement.str()})}}}};
   }
   return {};

@@ -70,8 +70,8 @@ std::string driver_in_words(const Driver& driver) {
 
 Fix newer_driver(const Version& cuda) {
   const uint64_t branch = cuda_rules().driver_for(cuda);
-  return {branch == 0 ? "Or update the NVIDIA driver."
-                      : fmt::format("Or update the NVIDIA driver to {} or later.", branch)};
+  return {branch == 0 ? "Update the NVIDIA driver."
+                      : fmt::format("Update the NVIDIA driver to {} or later.", branch)};
 }
 
 std::string contents(const GpuCode& code) {
@@ -126,8 +126,7 @@ Findings judge_one_gpu(const GpuCode& code, const Gpu& gpu, const Driver& driver
          fmt::format("{} has only PTX for {}, so the first run compiles it, which can take minutes",
                      subject, gpu.str()),
          evidence,
-         {{"Or keep the compiled code between runs: the driver's cache is in ~/.nv, and may be too "
-           "small.",
+         {{"Keep the compiled code between runs: the driver's cache is in ~/.nv, and may be too small.",
            "export CUDA_CACHE_MAXSIZE=4294967296"}}});
     if (!driver.cuda && best.image->ptx) {
       if (const auto needed = cuda_needed(*best.image)) {
@@ -139,8 +138,7 @@ Findings judge_one_gpu(const GpuCode& code, const Gpu& gpu, const Driver& driver
   if (const uint64_t lacking = containers[Outcome::nothing] + containers[Outcome::needs_driver];
       lacking > 0) {
     findings.push_back({Code::gpu_arch, Severity::note,
-                        fmt::format("{} of {} source files have no code for {}, as is usual where "
-                                    "a package picks kernels by GPU",
+                        fmt::format("{} of {} source files have no code for {}, as is usual where a package picks kernels by GPU",
                                     lacking, total, gpu.str())});
   }
   return findings;

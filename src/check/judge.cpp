@@ -118,7 +118,7 @@ Findings judge_modules(const std::vector<const Binary*>& required, const Target&
            Severity::error,
            fmt::format("built for NumPy 1; you have {}", numpy.value_or(Version()).str()),
            {binary->path + " imports NumPy 1's C interface"},
-           {{"Or go back to NumPy 1.", install_command(target, {"numpy<2"})}}});
+           {{"Go back to NumPy 1.", install_command(target, {"numpy<2"})}}});
     }
   }
   return findings;
@@ -233,6 +233,12 @@ Findings judge_reach(const WheelFacts& facts, const Linking& linking, const Targ
     }
   }
   return findings;
+}
+
+bool uses_torch_or_gpu(const WheelFacts& facts, const Target& target) {
+  const auto requirements = applicable(facts.metadata.requires_dist, target.markers());
+  return std::ranges::find(requirements, "torch", &Requirement::name) != requirements.end() ||
+         std::ranges::any_of(facts.binaries, [](const Binary& binary) { return !binary.elf || !binary.gpu_code.groups.empty() || std::ranges::any_of(binary.elf->linkage.needed, is_torch_library); });
 }
 
 /// A torch among the wheels takes the place of the installed one.
@@ -393,11 +399,12 @@ std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, c
         continue;
       }
       results.push_back(std::move(judgement.result));
-      if (!brings_torch && wheel == wheels.front()) {
-        append(environment, judge_environment(starts, target));
-      }
+      if (!brings_torch && wheel == wheels.front()) environment = judge_environment(starts, target);
     }
   }
+  // A broken torch or driver is no mark against wheels that use neither.
+  if (std::ranges::none_of(facts, [&](const WheelFacts* wheel) { return uses_torch_or_gpu(*wheel, given); }))
+    for (auto& finding : environment) finding.severity = Severity::note;
   return results;
 }
 

@@ -227,7 +227,7 @@ class Explainer {
            Severity::error,
            fmt::format("it uses {} without linking to it", (*exporter(missing[0]))->name()),
            {"wants " + signature_of(missing[0])},
-           {{"Or have torch share its symbols with all libraries.",
+           {{"Have torch share its symbols with all libraries.",
              "export TORCH_USE_RTLD_GLOBAL=1"}}});
       return;
     }

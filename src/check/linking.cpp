@@ -145,30 +145,22 @@ class WheelLinker {
       m_linking.wants.mentions = m_linking.wants.mentions || mention == Binary::Mention::unsearched;
       if (!has(loaded, index) &&
           (mention == Binary::Mention::exact || mention == Binary::Mention::unsearched ||
-           is_reached_by_module(index))) {
+           is_reached_by_module(index, loaded[0]))) {
         return index;
       }
     }
     return std::nullopt;
   }
 
-  /// A library that one of the package's modules finds by itself is loaded by the time the others
-  /// are.
-  bool is_reached_by_module(size_t wanted) {
-    if (!m_reached) {
-      m_reached.emplace();
-      for (size_t i = 0; i < m_trials.size(); ++i) {
-        if (m_facts.binaries[i].python_module) {
-          for (const auto* object :
-               Process(m_starts.with_torch).open(path_of(i), {.verify = false}).scope) {
-            if (object->loader != nullptr) {
-              m_reached->insert(object->library.get());
-            }
-          }
-        }
-      }
+  /// A library that another module finds by itself is loaded once the package has imported that module.
+  bool is_reached_by_module(size_t wanted, size_t asking) {
+    for (size_t i = 0; i < m_trials.size(); ++i) {
+      if (i == asking || !m_facts.binaries[i].python_module || m_facts.binaries[i].mention != Binary::Mention::exact) continue;
+      const auto [reached, is_new] = m_reached.try_emplace(i);
+      if (is_new) reached->second = Process(m_starts.with_torch).open(path_of(i), {.verify = false}).scope;
+      if (std::ranges::find(reached->second, m_facts.binaries[wanted].elf, &LoadedObject::library) != reached->second.end()) return i != wanted;
     }
-    return m_reached->contains(m_facts.binaries[wanted].elf.get());
+    return false;
   }
 
   void try_loading(size_t index) {
@@ -402,7 +394,7 @@ class WheelLinker {
   std::vector<Trial> m_trials;
   std::map<std::string, size_t, std::less<>> m_by_name;
   std::map<const Library*, size_t> m_by_library;
-  std::optional<std::set<const Library*>> m_reached;
+  std::map<size_t, std::vector<const LoadedObject*>> m_reached;
   Strings m_awaited;
   Strings m_failing_optional;
   bool m_needs_driver = false;

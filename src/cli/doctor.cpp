@@ -109,7 +109,7 @@ int run_doctor(Context& context) {
   std::optional<Fix> combined;
   if (verdict_of(report) != Verdict::fits) {
     Resolver resolver(context.sources(report.target), false);
-    Remedies remedies(resolver, report.target);
+    Remedies remedies(resolver, report.target, Remedies::Keep::version);
     for (auto& wheel : report.wheels) {
       if (wheel.name != "torch") {
         remedies.mend(wheel.name, wheel.version, wheel.findings);

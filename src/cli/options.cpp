@@ -56,7 +56,7 @@ class Declarer {
   /// only those that matter to it.
   void shared(bool show_target, bool show_sources) {
     auto& target = m_options.target;
-    m_group = show_target ? "Target" : "";
+    m_group = show_target ? "TARGET" : "";
     value("--python", target.python, "PATH", "The interpreter, or its environment's folder");
     value("--profile", target.profile, "FILE", "A target saved by whlfit env --json");
     value("--python-version", target.python_version, "X.Y", "Such as 3.12 or 3.14t");
@@ -66,7 +66,7 @@ class Declarer {
     value("--arch", target.arch, "NAME", "x86_64 or aarch64");
     value("--gpu", target.gpus, "GPU", "sm_90, 9.0 or H100; repeatable");
     value("--driver", target.driver, "VERSION", "Such as 535.104.05");
-    m_group = show_sources ? "Sources" : "";
+    m_group = show_sources ? "SOURCES" : "";
     value("--index", m_options.sources.indexes, "SOURCE", "Look only here; repeatable");
     value("--extra-index", m_options.sources.extra_indexes, "SOURCE", "Look here too; repeatable");
     value("--mirror", m_options.mirrors, "FROM=TO", "Rewrite URLs that start with FROM");
@@ -74,7 +74,7 @@ class Declarer {
     flag("--offline", m_options.offline, "Open no connection");
     value("--rules", m_options.rules, "FILE", "Add rules of your own");
     value("--cache-dir", m_options.cache_dir, "DIR", "In place of ~/.cache/whlfit");
-    m_group = "Output";
+    m_group = "OUTPUT";
     flag("--json", m_options.json, "Print one JSON object");
     flag("--strict", m_options.strict, "Fail on risky, and read local wheels in full");
     flag("-q,--quiet", m_options.quiet, "Print only answers and problems");
@@ -86,7 +86,7 @@ class Declarer {
   CLI::App& m_app;
   CommandOutline& m_outline;
   Options& m_options;
-  std::string m_group = "Options";
+  std::string m_group = "OPTIONS";
 };
 
 struct Command {
@@ -298,7 +298,7 @@ void take_action(const Command& command, Options& options) {
 }
 
 std::string help_text(const CLI::App& app, const Strings& examples) {
-  auto text = app.help();
+  auto text = replace_all(app.help(), "\n\n\n", "\n\n");
   text.erase(text.find_last_not_of('\n') + 1);
   return fmt::format("{}\n\nExamples:\n  {}\n", text, join(examples, "\n  "));
 }
@@ -316,11 +316,10 @@ std::optional<std::string> parse_command_line(const Strings& arguments, Options&
   }
 
   CLI::App app(
-      "Tells whether a prebuilt wheel will load and run here, and finds the one that\nwill. With "
-      "no command, it runs doctor.",
+      "Tells whether a prebuilt wheel will load and run here, and finds the one that\nwill. With no command, it runs doctor.",
       "whlfit");
-  app.get_formatter()->column_width(28);
-  app.get_formatter()->right_column_width(52);
+  app.get_formatter()->column_width(31);
+  app.get_formatter()->right_column_width(49);
   app.usage("Usage: whlfit [COMMAND] [OPTIONS]")->require_subcommand(0, 1)->allow_extras();
   app.set_version_flag(
       "-V,--version",
@@ -332,7 +331,7 @@ std::optional<std::string> parse_command_line(const Strings& arguments, Options&
   for (const auto& command : all) {
     auto* sub =
         app.add_subcommand(command.name, command.description)
-            ->group("Commands")
+            ->group("COMMANDS")
             ->usage(fmt::format("Usage: whlfit {} [OPTIONS] {}", command.name, command.usage));
     Declarer declarer(
         *sub, outlines.emplace_back(command.name, command.description, command.actions), options);

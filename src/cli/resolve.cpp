@@ -43,7 +43,7 @@ struct Job {
         finding = undecided(
             finding.code, finding.message, {},
             {finding.fixes[0],
-             {"Or describe it with --torch, or ask for --format requirement, which includes it."}});
+             {"Describe it with --torch, or ask for --format requirement, which includes it."}});
       }
     }
   }
@@ -66,6 +66,7 @@ std::string toml_string(const std::string& text) {
   return Json(text).dump();
 }
 
+/// uv allows no #sha256 here, and records the hash in its lock file instead.
 Strings as_uv_table(const ResolveReport& report, const std::string& pin, const std::string& index) {
   Strings lines;
   if (!pin.empty()) {
@@ -78,7 +79,7 @@ Strings as_uv_table(const ResolveReport& report, const std::string& pin, const s
     lines.push_back(fmt::format(
         "{} = {{ {} }}", choice.candidate.file.name,
         is_http(choice.url)
-            ? "url = " + toml_string(with_sha256(choice.url, choice.candidate.listed.sha256))
+            ? "url = " + toml_string(choice.url)
             : "path = " + toml_string(local_path(choice.url))));
   }
   if (!index.empty()) {
@@ -161,8 +162,7 @@ void approve_publisher(Context& context, const Candidate& candidate) {
   }
   if (context.err.is_interactive() && isatty(STDIN_FILENO) != 0) {
     context.err.paragraph(
-        fmt::format("{} is published by {}, not by its own project. whlfit checks that a wheel "
-                    "works, not that it is safe.",
+        fmt::format("{} is published by {}, not by its own project. whlfit checks that a wheel works, not that it is safe.",
                     candidate.file.file_name, candidate.publisher));
     context.err.write("Install it? [y/N] ");
     if (std::string reply;
@@ -171,8 +171,7 @@ void approve_publisher(Context& context, const Candidate& candidate) {
       return;
     }
   }
-  fail_usage(fmt::format("the wheel that fits is published by {}, a third party, and installing it "
-                         "needs your consent",
+  fail_usage(fmt::format("the wheel that fits is published by {}, a third party, and installing it needs your consent",
                          candidate.publisher),
              fmt::format("Pass --allow-publisher {}, or --official-only.",
                          shell_quote(candidate.publisher)));

@@ -22,16 +22,7 @@ Style style_of(Severity severity) {
                                          : Style::bold;
 }
 
-std::string from(const std::string& origin) {
-  if (origin == "option") {
-    return "from the options";
-  }
-  if (origin == "suggested") {
-    return "suggested";
-  }
-  return origin == "paste" || origin == "profile" || origin == "requirements" ? "from the " + origin
-                                                                              : "from " + origin;
-}
+
 
 void show_library(Terminal& terminal, const LibraryResult& library) {
   const auto* state = !library.loads ? "unknown " : *library.loads ? "loads   " : "fails   ";
@@ -80,8 +71,8 @@ void show_verdict(Terminal& terminal, Verdict verdict, std::string_view subject)
       subject, 0, Style::bold);
 }
 
-void show_fix(Terminal& terminal, const Fix& fix, size_t indent) {
-  terminal.paragraph("fix: ", Style::good, fix.description, indent);
+void show_fix(Terminal& terminal, const Fix& fix, size_t indent, bool alternative) {
+  terminal.paragraph(alternative ? " or: " : "fix: ", Style::good, fix.description, indent);
   if (!fix.command.empty()) {
     terminal.line(fix.command, indent + 5, Style::command);
   }
@@ -102,12 +93,11 @@ void show_findings(Terminal& terminal, const Findings& findings, const Options& 
     for (const auto& line : finding.evidence) {
       terminal.paragraph("- ", Style::dim, line, indent + 2);
     }
+    const size_t shown_before = shown.size();
     for (const auto& fix : finding.fixes) {
-      if (has(shown, fix)) {
-        continue;
-      }
+      if (has(shown, fix)) continue;
+      show_fix(terminal, fix, indent + 2, shown.size() > shown_before);
       shown.push_back(fix);
-      show_fix(terminal, fix, indent + 2);
     }
   }
 }
@@ -120,8 +110,9 @@ void show_fact(Terminal& terminal, std::string_view label, std::string_view valu
 
 void show_target(Terminal& terminal, const Target& target, const Strings& not_checked) {
   std::vector<std::pair<std::string, Strings>> groups;
-  const auto add = [&](const char* fact, const std::string& text) {
-    const auto origin = target.origin(fact);
+  const char* label = "target";
+  const auto add = [&](std::string_view fact, const std::string& text) {
+    const auto origin = fact == "packages" ? "this machine" : target.origin(std::string(fact));
     if (origin.empty() || text.empty()) {
       return;
     }
@@ -131,10 +122,10 @@ void show_target(Terminal& terminal, const Target& target, const Strings& not_ch
     }
     group->second.push_back(text);
   };
-  if (target.python) {
-    add("python",
-        fmt::format("Python {}{}", target.python->str(),
-                    target.python->executable.empty() ? "" : " at " + target.python->executable));
+  if (const auto& python = target.python) {
+    const bool real = !python->executable.empty();
+    if (real) show_fact(terminal, std::exchange(label, ""), fmt::format("{} ({})", python->executable, target.origin("python")));
+    add(real && target.origin("python") != "profile" ? "packages" : "python", "Python " + python->str());
   }
   add("torch", target.torch ? "torch " + target.torch->str() : "no torch");
   if (target.libc) {
@@ -145,10 +136,10 @@ void show_target(Terminal& terminal, const Target& target, const Strings& not_ch
   if (const auto driver = describe(target.driver); !driver.empty()) {
     add("driver", "driver " + driver);
   }
-  const char* label = "target";
+  
   for (const auto& [origin, facts] : groups) {
     show_fact(terminal, std::exchange(label, ""),
-              fmt::format("{}, {}", join(facts, ", "), from(origin)));
+              fmt::format("{}: {}", origin == "option" ? "options" : origin, join(facts, ", ")));
   }
   show_fact(terminal, "not checked", join(not_checked, ", "));
 }

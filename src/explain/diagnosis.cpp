@@ -109,6 +109,7 @@ std::string filled(std::string text, const Match& match, bool for_shell) {
 
 Finding from_template(const Hit& hit) {
   auto finding = hit.signature->finding;
+  finding.final = !hit.signature->offers_wheel;
   finding.message = filled(finding.message, hit.match, false);
   for (auto& fix : finding.fixes) {
     fix = {filled(fix.description, hit.match, false), filled(fix.command, hit.match, true)};
@@ -266,8 +267,7 @@ class Reasoner {
     // torch of that CUDA would have brought it, so the stated CUDA is the less likely part.
     if (cuda != nullptr && cuda->name == "libcudart" && finding.code == Code::library_missing) {
       finding = {Code::cuda_runtime, Severity::error,
-                 fmt::format("needs {}, which your torch should bring: it may be built for another "
-                             "CUDA major than stated, or was not imported first",
+                 fmt::format("needs {}, which your torch should bring: it may be built for another CUDA major than stated, or was not imported first",
                              name)};
     }
     finding.evidence.push_back(name + " was not found");
@@ -276,7 +276,7 @@ class Reasoner {
 
   Findings exec_stack(const Hit& hit) {
     return {exec_stack_refused(hit.match["file"])};
-  }  // NOLINT(readability-convert-member-functions-to-static)
+  }  
 
   Findings driver_error(const Hit& hit) {
     auto number = to_number(hit.match["number"]);
@@ -291,7 +291,6 @@ class Reasoner {
 
   Findings driver_level(const Hit& hit) {
     auto finding = from_template(hit);
-    finding.final = true;
     if (const auto level = to_number(hit.match["level"])) {
       m_target.driver.cuda = Version::of({*level / 1000, *level % 1000 / 10});
       finding.evidence.push_back(
@@ -307,7 +306,6 @@ class Reasoner {
       return findings;
     }
     auto finding = from_template(hit);
-    finding.final = true;
     finding.fixes.push_back({Catalogue::get().package(hit.signature->package).alternative});
     return {finding};
   }
@@ -398,8 +396,7 @@ void name_assumptions(const Stated& stated, Strings assumptions, ExplainReport& 
       versions.push_back(mention.version.str());
     }
     assumptions.push_back(
-        fmt::format("the paste names torch {}; {} is assumed, as the one in use at the error. "
-                    "--torch picks another",
+        fmt::format("the paste names torch {}; {} is assumed, as the one in use at the error. --torch picks another",
                     listed(versions), report.target.torch.value().version.str()));
   }
   if (report.target.origin("torch") == "paste") {

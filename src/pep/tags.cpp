@@ -18,8 +18,8 @@ constexpr std::array<std::pair<uint64_t, std::string_view>, 3> k_old_names{
     {{17, "manylinux2014"}, {12, "manylinux2010"}, {5, "manylinux1"}}};
 
 Strings platforms_of(const TagSet::Interpreter& interpreter) {
-  Strings platforms;
   const auto& arch = interpreter.arch;
+  Strings platforms{"linux_" + arch};
   const int intel_oldest = arch == "x86_64" || arch == "i686" ? 5 : 17;
   for (int minor = static_cast<int>(std::min<uint64_t>(interpreter.libc[1], 99));
        minor >= (interpreter.musl ? 0 : intel_oldest); --minor) {
@@ -31,7 +31,7 @@ Strings platforms_of(const TagSet::Interpreter& interpreter) {
       }
     }
   }
-  platforms.push_back("linux_" + arch);
+  
   return platforms;
 }
 

@@ -270,7 +270,7 @@ std::optional<Resolver::Verified> Resolver::choose(const Shortlist& shortlist, c
   return fallback;
 }
 
-Resolution Resolver::resolve(const Requirement& requirement, const Target& target, bool any_major) {
+Resolution Resolver::resolve(const Requirement& requirement, const Target& target, ShortlistOptions options) {
   Resolution resolution{requirement.name.empty() ? shown_url(requirement.url) : requirement.str()};
   if (!requirement.url.empty()) {
     auto verified = verify(direct_shortlist(requirement, m_sources.network()).entries[0], target);
@@ -282,8 +282,8 @@ Resolution Resolver::resolve(const Requirement& requirement, const Target& targe
   }
 
   const auto& listing = m_sources.list(requirement.name, target);
-  auto shortlist =
-      make_shortlist(listing, requirement, target, {m_sources.options().official_only, any_major});
+  options.official_only = options.official_only || m_sources.options().official_only;
+  auto shortlist = make_shortlist(listing, requirement, target, options);
   resolution.rejected = std::move(shortlist.rejected);
   auto best = choose(shortlist, target, resolution.rejected);
   // Older versions that fail are of no interest once a newer one fits.

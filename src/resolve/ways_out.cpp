@@ -66,8 +66,7 @@ std::optional<Fix> another_torch(const ProjectListing& all, const Requirement& r
       continue;
     }
     if (const auto version = version_that_fits(listing, requirement, target, official_only)) {
-      return Fix{fmt::format("Change torch to {}, for which {} {} has a wheel. Your other torch "
-                             "extensions must then change too.",
+      return Fix{fmt::format("Change torch to {}, for which {} {} has a wheel. Your other torch extensions must then change too.",
                              torch.str(), requirement.name, version->str()),
                  torch_install_command(target, torch)};
     }
@@ -110,7 +109,7 @@ void add_ways_out(Resolution& resolution, Resolver& resolver, const Requirement&
   const auto obstacle = findings.size() > 1 ? findings[1] : Finding();
   std::vector<Fix> ways;
 
-  if (const auto other = resolver.resolve({requirement.name}, target, true).chosen) {
+  if (const auto other = resolver.resolve({requirement.name}, target, {.any_major = true}).chosen) {
     const auto version = other->candidate.file.version.without_local().str();
     ways.push_back(
         {fmt::format("Take {} {}, which has a wheel that fits.", requirement.name, version),

@@ -31,7 +31,7 @@ WheelReader::WheelReader(Network& network, Listed listed, const std::string& fil
   const auto name = file_name.empty() ? tidy_file_name(facts.remote ? source : m_path) : file_name;
   facts.location = file_name.empty() ? shown_url(m_listed.url) : file_name;
   facts.file = WheelName::parse(name);
-  if (!facts.remote && file_name.empty() && (!facts.file || base_name(m_path) != name)) {
+  if (!facts.remote && file_name.empty() && (!facts.file || !facts.file->is_valid() || base_name(m_path) != name)) {
     facts.saved_as = m_path;
   }
 }

@@ -17,7 +17,7 @@ void show_verdict(Terminal& terminal, Verdict verdict, std::string_view subject)
 /// Under --quiet, notes are left out, except the one about a third party.
 void show_findings(Terminal& terminal, const Findings& findings, const Options& options,
                    size_t indent = 2);
-void show_fix(Terminal& terminal, const Fix& fix, size_t indent);
+void show_fix(Terminal& terminal, const Fix& fix, size_t indent, bool alternative = false);
 
 /// A label and its value, in two columns.
 void show_fact(Terminal& terminal, std::string_view label, std::string_view value,

@@ -23,6 +23,8 @@ struct WheelName {
   std::string platform;
 
   static std::optional<WheelName> parse(std::string_view file_name);
+  /// Some publishers put a word where the build number goes, which installers refuse.
+  bool is_valid() const { return build.empty() || is_digit(build[0]); }
   std::string tag() const { return python + "-" + abi + "-" + platform; }
 };
 

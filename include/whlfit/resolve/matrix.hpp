@@ -14,6 +14,7 @@ struct Matrix {
     std::string version;
     std::string torch;  ///< "2.4"
     std::string cuda;   ///< "12.1"
+    std::string channel;  ///< "cu121"
     std::string python;
     bool has_wheel = false;
     bool is_target = false;

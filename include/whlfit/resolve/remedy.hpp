@@ -11,7 +11,10 @@ namespace whlfit {
 /// Wheels that mend broken packages, without touching torch.
 class Remedies {
  public:
-  Remedies(Resolver& resolver, const Target& target) : m_resolver(resolver), m_target(target) {}
+  /// What to give up last: the version, or the project's own publisher.
+  enum class Keep : uint8_t { version, publisher };
+
+  Remedies(Resolver& resolver, const Target& target, Keep keep) : m_resolver(resolver), m_target(target), m_keep(keep) {}
 
   /// Finds the wheel for a package, of `version` where one fits, and adds the way out to those of
   /// `findings` that it cures. `version` may be empty.
@@ -25,6 +28,7 @@ class Remedies {
 
   Resolver& m_resolver;
   const Target& m_target;
+  Keep m_keep;
   std::vector<Choice> m_choices;
 };
 

@@ -1,0 +1,149 @@
+#!/usr/bin/env python3
+"""Times whlfit beside its peers on real inputs, with its own cache empty.
+
+Usage: bench/speed.py FOLDER URL_LIST [SECTION...]     (needs uv and auditwheel on PATH)
+
+URL_LIST holds about 8,000 flash-attn URLs, as `whlfit index list flash-attn` prints them.
+The sections are large, small, growth and memory; all run by default.
+"""
+
+from __future__ import annotations
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import inputs
+from inputs import WHLFIT
+from timing import Command, compare
+
+FOLDER, URLS = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
+CACHE = FOLDER / "cache"
+DESCRIBED = ["--python-version", "3.11", "--torch", "2.4.0+cu121", "--glibc", "2.35", "--gpu", "A100"]
+ERROR = "ImportError: flash_attn_2_cuda.so: undefined symbol: _ZN3c104cuda9SetDeviceEi\n"
+
+
+def empty_cache() -> None:
+    shutil.rmtree(CACHE, ignore_errors=True)
+
+
+def build_log(megabytes: int) -> Path:
+    """Compiler output with the cause on one line in its middle."""
+    path, rng = FOLDER / f"{megabytes}.log", random.Random(1)
+    forms = [
+        "[{0}/85] nvcc -I/env/site-packages/torch/include -c flash_fwd_hdim{1}.cu -Werror=format -O3\n",
+        "ptxas info    : Used {0} registers, {1} bytes smem, 0 bytes spill stores\n",
+        "/src/cute/layout.hpp({1}): warning #{0}-D: variable was declared but never referenced\n",
+    ]
+    lines = [rng.choice(forms).format(rng.randrange(99), rng.randrange(999)) for _ in range(6100)]
+    half = "".join(lines) * megabytes
+    path.write_text(half + ERROR + half)
+    return path
+
+
+def jobs() -> dict[str, Command]:
+    science = inputs.environment(FOLDER, "sci", "torch==2.8.0", "torchvision", *inputs.SCIENCE)
+    flash = ["check", inputs.flash_attn_wheel(FOLDER), "--python", flash_python()]
+    old = ["--python", inputs.torch_environment(FOLDER, "2.4.0")]
+    table: dict[str, Command] = {
+        "check flash-attn": flash,
+        "check --full flash-attn": [*flash, "--full"],
+        "check torchvision": ["check", inputs.wheel(FOLDER, "torchvision", "0.19.0"), *old],
+        "check vllm-flash-attn": ["check", inputs.wheel(FOLDER, "vllm-flash-attn", "2.6.2"), *old],
+        "check xformers": ["check", inputs.wheel(FOLDER, "xformers", "0.0.27.post2"), *old],
+        "check torch": ["check", inputs.wheel(FOLDER, "torch", "2.4.0"), *old],
+        "doctor": ["doctor", "--python", science],
+        "resolve": ["resolve", "flash-attn", "--offline", "--index", URLS, *DESCRIBED],
+        "explain": ["explain", "--offline", build_log(100)],
+    }
+    return {name: [WHLFIT, *command] for name, command in table.items()}
+
+
+def flash_python() -> Path:
+    """The wheel needs torch 2.10's symbols and CUDA 13, which among PyPI's builds 2.11 has."""
+    return inputs.torch_environment(FOLDER, "2.11.0")
+
+
+def large() -> None:
+    ours, wheel = jobs(), inputs.flash_attn_wheel(FOLDER)
+    for name in ("check flash-attn", "check --full flash-attn"):
+        compare(name, ours[name], "auditwheel show", ["auditwheel", "show", wheel], 3, empty_cache)
+    script = 'uv pip install -q --no-cache --no-deps -p "$0" --target "$1/site" "$2" && cd "$1/site" && '
+    script += '"$0" -c "import torch, flash_attn_2_cuda"'
+    trial: Command = ["sh", "-c", script, flash_python(), CACHE, wheel]
+    compare("check flash-attn", ours["check flash-attn"], "install and import", trial, 3, empty_cache)
+    empty_cache()
+
+
+def small() -> None:
+    ours, python = jobs(), inputs.torch_environment(FOLDER, "2.4.0")
+    peers: dict[str, Command] = {
+        **{name: [python, "-c", "import torch"] for name in ours if "flash-attn" not in name or "vllm" in name},
+        "doctor": [FOLDER / "envs/sci/bin/python", "-m", "torch.utils.collect_env"],
+        "resolve": [python, "-I", "-S", "-c", "pass"],
+        "explain": ["grep", "-c", "error", FOLDER / "100.log"],
+    }
+    for name, peer in peers.items():
+        runs = 31 if name == "resolve" else 5
+        compare(name, ours[name], " ".join(Path(word).name for word in peer), peer, runs, empty_cache)
+
+
+def sized(kind: str, times: int) -> Command:
+    """A job with `times` the usual amount of one thing."""
+    place = FOLDER / f"growth/{kind}-{times}"
+    shutil.rmtree(place, ignore_errors=True)
+    place.mkdir(parents=True)
+    if kind == "log lines":
+        return [WHLFIT, "explain", "--offline", build_log(10 * times)]
+    if kind == "listed wheels":
+        text = "".join(URLS.read_text().replace("/download/", f"/download/{n}") for n in range(times))
+        (place / "urls").write_text(text)
+        return [WHLFIT, "resolve", "flash-attn", "--offline", "--index", place / "urls", *DESCRIBED]
+
+    source = "".join(f"extern int in{n} __attribute__((weak)); int* out{n} = &in{n};\n" for n in range(2000 * times if kind == "symbols" else 9))
+    library = place / "lib.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
+    if kind == "installed packages":
+        subprocess.run(["uv", "venv", "-q", "-p", inputs.PYTHON, place / "env"], check=True)
+        site = next(place.glob("env/lib/*/site-packages"))
+        for n in range(200 * times):
+            (site / f"p{n}-1.dist-info").mkdir()
+            (site / f"p{n}-1.dist-info/METADATA").write_text(f"Name: p{n}\nVersion: 1\n")
+            (site / f"p{n}-1.dist-info/RECORD").write_text(f"p{n}.so,,\n")
+            shutil.copy(library, site / f"p{n}.so")
+        return [WHLFIT, "doctor", "--python", place / "env"]
+    with zipfile.ZipFile(place / "a-1-py3-none-any.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+        wheel.write(library, "a/lib.so")
+        for n in range(5000 * times if kind == "members" else 0):
+            wheel.writestr(f"a/{n}.dat", "data" * 50)
+        wheel.writestr("a-1.dist-info/METADATA", "Name: a\nVersion: 1\n")
+        wheel.writestr("a-1.dist-info/WHEEL", "Tag: py3-none-any\n")
+    return [WHLFIT, "check", place / "a-1-py3-none-any.whl", *DESCRIBED]
+
+
+def growth() -> None:
+    for kind in ("members", "symbols", "listed wheels", "installed packages", "log lines"):
+        compare(f"ten times the {kind}", sized(kind, 10), "the usual", sized(kind, 1), 5, empty_cache)
+
+
+def memory() -> None:
+    """Samples RssAnon, which leaves out mapped files."""
+    for name, command in jobs().items():
+        peak, process = 0, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            fields = Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()
+            peak = max(peak, int(fields[0]) if fields else 0)
+            time.sleep(0.0002)
+        print(f"{name}: {peak / 1000:.0f} MB")
+
+
+if __name__ == "__main__":
+    os.environ["WHLFIT_CACHE_DIR"] = str(CACHE)
+    for section in (large, small, growth, memory):
+        if section.__name__ in sys.argv[3:] or not sys.argv[3:]:
+            section()

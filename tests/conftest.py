@@ -1,0 +1,51 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support.binaries import FIXTURES, library
+from support.server import Server
+from support.torches import Environment
+
+
+@pytest.fixture(autouse=True)
+def isolation(tmp_path, monkeypatch):
+    """No setting, cache or GPU of this machine, and no way out of it but a proxy that is not there."""
+    for name in list(os.environ):
+        own = name.startswith(("WHLFIT_", "PIP_", "UV_", "XDG_", "CONDA_", "GH_", "GITHUB_", "LD_"))
+        if own or name.lower().endswith("_proxy") or name in ("VIRTUAL_ENV", "NO_COLOR", "CXX", "CC"):
+            monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    settings = {
+        "HOME": tmp_path / "home",
+        "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "CUDA_VISIBLE_DEVICES": "",
+        "all_proxy": "http://127.0.0.1:9",
+        "no_proxy": "127.0.0.1,localhost",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def env(tmp_path):
+    return Environment(tmp_path / "env", pip=True)
+
+
+@pytest.fixture
+def server():
+    running = Server()
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def fake_driver(tmp_path, monkeypatch):
+    folder = tmp_path / "driver"
+    folder.mkdir()
+    (folder / "libcuda.so.1").write_bytes(library(FIXTURES / "libcuda.cpp", "libcuda.so.1"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
+    return folder

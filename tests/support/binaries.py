@@ -1,0 +1,128 @@
+"""Builds small ELF files and wheels from source."""
+
+import base64
+import functools
+import hashlib
+import os
+import platform
+import random
+import struct
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "fixtures"
+CXX = os.environ.get("WHLFIT_TEST_CXX", "g++")
+ARCH = platform.machine()
+CP = f"cp3{sys.version_info[1]}"
+PYTHON = f"3.{sys.version_info[1]}"
+TAG = f"{CP}-{CP}-linux_{ARCH}"
+SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+_built = {}
+
+
+@functools.lru_cache(None)
+def plain_specs():
+    """conda's compiler would add its own prefix to every library's search path."""
+    specs = subprocess.check_output([CXX, "-dumpspecs"], text=True)
+    return "*link_command:" + specs.partition("*link_command:")[2]
+
+
+def library(source, soname=None, needs=(), flags=(), versions=None):
+    """A shared library's bytes, from C text or a C++ file. `needs` holds libraries' bytes."""
+    key = (str(source), soname, tuple(needs), tuple(flags), versions)
+    if key not in _built:
+        with tempfile.TemporaryDirectory() as scratch:
+            is_file = isinstance(source, Path)
+            Path(scratch, "plain.specs").write_text(plain_specs())
+            command = [CXX, "-specs=plain.specs", "-shared", "-fPIC", "-w", "-o", "out", "-Wl,--no-as-needed", *flags]
+            command += [source, "-std=c++20"] if is_file else ["-x", "c", "-", "-x", "none"]
+            command += [] if is_file else ["-nodefaultlibs"]
+            command += [f"-Wl,-soname,{soname}"] if soname else []
+            for number, need in enumerate(needs):
+                Path(scratch, f"{number}.so").write_bytes(need)
+                command.append(f"{number}.so")
+            command += [] if is_file or soname == "libc.so.6" else ["-lc"]
+            if versions:
+                Path(scratch, "versions").write_text(versions)
+                command.append("-Wl,--version-script,versions")
+            text = "" if is_file else source
+            subprocess.run(command, input=text, text=True, cwd=scratch, check=True)
+            _built[key] = Path(scratch, "out").read_bytes()
+            
+    return _built[key]
+
+
+def patched(elf, *arguments):
+    """The library after patchelf."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(elf)
+        subprocess.run([Path(CXX).with_name("patchelf"), *arguments, file.name], check=True)
+        return Path(file.name).read_bytes()
+
+
+def rpath(path):
+    return ["-Wl,--disable-new-dtags", f"-Wl,-rpath,{path}"]
+
+
+def runpath(path):
+    return ["-Wl,--enable-new-dtags", f"-Wl,-rpath,{path}"]
+
+
+def module(body="", name="_C", **options):
+    """A library that passes for a Python module, and runs `body` nowhere."""
+    return library(f"{body}\nvoid* PyInit_{name}(void) {{ return 0; }}", **options)
+
+
+def container(*targets, payload=b"", ptx_isa=(8, 0), zstd=False):
+    """One fat binary, with an entry for each target such as sm_90a or compute_80."""
+    entries = b""
+    for target in targets:
+        kind, number = target.split("_")
+        flags = 0x11 | 0x8000 * zstd | {"a": 0x100000, "f": 0x200000}.get(number[-1], 0)
+        body = payload + b"\0" * (8 - len(payload) % 8)
+        fields = (1 if kind == "compute" else 2, 0x101, 64, len(body), 0, 0, *ptx_isa[::-1])
+        entries += struct.pack("<HHIQIIHHIIIQ16x", *fields, int(number.rstrip("af")), 0, 0, flags)
+        entries += body
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
+
+
+def section(content, name=".nv_fatbin"):
+    """Linker input, for `needs`, that puts bytes into a section."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "bytes").write_bytes(content)
+        source = f'.section .note.GNU-stack,""\n.section {name},"a"\n.balign 8\n.incbin "bytes"\n'
+        command = [CXX, "-c", "-x", "assembler", "-", "-o", "out"]
+        subprocess.run(command, input=source, text=True, cwd=scratch, check=True)
+        return Path(scratch, "out").read_bytes()
+
+
+def noise(size):
+    return random.Random(size).randbytes(size)
+
+
+def wheel(folder, files=None, name="demo", version="1.0", label="", tag=TAG, metadata="", **zipped):
+    """Writes a wheel that pip accepts. As on GitHub, `label` is in the file's name alone."""
+    info = f"{name}-{version}.dist-info"
+    members = {f"{name}/__init__.py": "", **(files or {})}
+    members.setdefault(
+        f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}\n"
+    )
+    members[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n"
+    members = {k: v.encode() if isinstance(v, str) else v for k, v in members.items()}
+    record = ""
+    for member, content in members.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
+        record += f"{member},sha256={digest},{len(content)}\n"
+    members[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{name}-{version}{'+' + label if label else ''}-{tag}.whl"
+    zipped = {"compression": zipfile.ZIP_DEFLATED, "compresslevel": 1, **zipped}
+    with zipfile.ZipFile(path, "w", **zipped) as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
+    return path
