@@ -28,7 +28,9 @@ def main() -> int:
     for wheel in [*inputs.all_wheels(folder), inputs.flash_attn_wheel(folder)]:
         for library in inputs.whlfit("inspect", "--full", wheel)["wheels"][0]["libraries"]:
             # cuobjdump does not show the f of a family target.
-            ours = {name.rstrip("f") for kind in ("sass", "ptx") for name in library["gpu_code"][kind]}
+            ours = {
+                name.rstrip("f") for kind in ("sass", "ptx") for name in library["gpu_code"][kind]
+            }
             with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(wheel) as archive:
                 theirs = listed_by_cuobjdump(archive.extract(library["path"], scratch))
             if ours or theirs:

@@ -35,9 +35,13 @@ def build(folder: Path, targets: str) -> tuple[Path, Path]:
     place = folder / targets
     place.mkdir()
     library, wheel = place / "libkernel.so", place / "kernel-1-py3-none-any.whl"
-    codes = [f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in targets.split(",")]
+    codes = [
+        f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in targets.split(",")
+    ]
     source = ROOT / "fixtures/kernel.cu"
-    subprocess.run(["nvcc", "-shared", "-Xcompiler=-fPIC", *codes, source, "-o", library], check=True)
+    subprocess.run(
+        ["nvcc", "-shared", "-Xcompiler=-fPIC", *codes, source, "-o", library], check=True
+    )
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.write(library, "kernel/libkernel.so")
         archive.writestr("kernel-1.dist-info/METADATA", "Name: kernel\nVersion: 1\n")
@@ -49,7 +53,9 @@ def agrees(whlfit: str, targets: str, library: Path, wheel: Path) -> bool:
     launch = f"import ctypes; print(ctypes.CDLL('{library}').launch())"
     real = int(subprocess.check_output([sys.executable, "-c", launch]))
     plain, probed = (
-        json.loads(subprocess.run([whlfit, "check", wheel, "--json", *more], capture_output=True).stdout)
+        json.loads(
+            subprocess.run([whlfit, "check", wheel, "--json", *more], capture_output=True).stdout
+        )
         for more in ([], ["--probe"])
     )
     loaded = "the driver loaded" in json.dumps(probed)

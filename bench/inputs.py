@@ -24,9 +24,24 @@ WHEELS = {
     "torchtext": ["0.18.0"],
     "torchvision": ["0.16.2", "0.18.1", "0.19.0", "0.21.0", "0.23.0", "0.26.0", "0.29.2"],
     "vllm-flash-attn": ["2.5.9", "2.6.2"],
-    "xformers": ["0.0.22", "0.0.23.post1", "0.0.27.post2", "0.0.29.post3", "0.0.32.post2", "0.0.35"],
+    "xformers": [
+        "0.0.22",
+        "0.0.23.post1",
+        "0.0.27.post2",
+        "0.0.29.post3",
+        "0.0.32.post2",
+        "0.0.35",
+    ],
 }
-SCIENCE = ["numpy", "scipy", "pandas", "pillow", "pyarrow", "opencv-python-headless", "scikit-learn"]
+SCIENCE = [
+    "numpy",
+    "scipy",
+    "pandas",
+    "pillow",
+    "pyarrow",
+    "opencv-python-headless",
+    "scikit-learn",
+]
 
 
 def whlfit(*arguments: str | Path, **options: Any) -> Any:
@@ -50,7 +65,15 @@ def torch_environment(folder: Path, version: str) -> Path:
 def wheel(folder: Path, name: str, version: str) -> Path:
     pattern = f"wheels/{name.replace('-', '_')}-{version}-*.whl"
     if not any(folder.glob(pattern)):
-        download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:"]
+        download = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "-q",
+            "--no-deps",
+            "--only-binary=:all:",
+        ]
         download += ["--python-version", PYTHON, "-d", str(folder / "wheels")]
         subprocess.run([*download, f"{name}=={version}"], check=True)
     return next(folder.glob(pattern))
@@ -72,6 +95,9 @@ def flash_attn_wheel(folder: Path) -> Path:
     subprocess.run(["micromamba", "package", "extract", archive, path.parent / "x"], check=True)
     site = path.parent / f"x/lib/python{PYTHON}/site-packages"
     files = [file for file in site.rglob("*") if file.is_file() and file.suffix != ".pyc"]
+    # conda's RECORD also lists files that went into other packages.
+    record = "".join(f"{file.relative_to(site)},,\n" for file in files)
+    next(site.glob("*.dist-info/RECORD")).write_text(record)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as output:
         for file in sorted(files, key=lambda file: ("dist-info" in str(file), file)):
             output.write(file, file.relative_to(site))

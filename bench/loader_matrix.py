@@ -29,7 +29,9 @@ def agrees(library: Any, real: str) -> bool:
         return library["loads"] is True
     match = NAMED.search(real)
     named = library["missing_libraries"] + library["missing_versions"] + library["missing_symbols"]
-    return library["loads"] is not True and match is not None and any(set(match.groups()) & set(named))
+    return (
+        library["loads"] is not True and match is not None and any(set(match.groups()) & set(named))
+    )
 
 
 def load_for_real(python: Path, unpacked: Path, paths: list[str]) -> list[str]:
@@ -55,7 +57,9 @@ def main() -> int:
     folder = Path(sys.argv[1]).resolve()
     pythons = {version: inputs.torch_environment(folder, version) for version in inputs.TORCHES}
     for version, python in pythons.items():
-        (folder / f"{version}.json").write_text(json.dumps(inputs.whlfit("env", "--python", python)))
+        (folder / f"{version}.json").write_text(
+            json.dumps(inputs.whlfit("env", "--python", python))
+        )
     counts: collections.Counter[str] = collections.Counter()
     for wheel in inputs.all_wheels(folder):
         unpacked = folder / "unpacked"

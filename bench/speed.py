@@ -24,7 +24,16 @@ from timing import Command, compare
 
 FOLDER, URLS = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
 CACHE = FOLDER / "cache"
-DESCRIBED = ["--python-version", "3.11", "--torch", "2.4.0+cu121", "--glibc", "2.35", "--gpu", "A100"]
+DESCRIBED = [
+    "--python-version",
+    "3.11",
+    "--torch",
+    "2.4.0+cu121",
+    "--glibc",
+    "2.35",
+    "--gpu",
+    "A100",
+]
 ERROR = "ImportError: flash_attn_2_cuda.so: undefined symbol: _ZN3c104cuda9SetDeviceEi\n"
 
 
@@ -65,7 +74,10 @@ def jobs() -> dict[str, Command]:
 
 
 def flash_python() -> Path:
-    """The wheel needs torch 2.10's symbols and CUDA 13, which among PyPI's builds 2.11 has."""
+    """The wheel links with PyPI's torch 2.11, given a libstdc++ as new as the one it was built with."""
+    (FOLDER / "lib").mkdir(exist_ok=True)
+    shutil.copy(WHLFIT.parents[2] / ".deps/build/lib/libstdc++.so.6", FOLDER / "lib")
+    os.environ["LD_LIBRARY_PATH"] = str(FOLDER / "lib")
     return inputs.torch_environment(FOLDER, "2.11.0")
 
 
@@ -73,24 +85,34 @@ def large() -> None:
     ours, wheel = jobs(), inputs.flash_attn_wheel(FOLDER)
     for name in ("check flash-attn", "check --full flash-attn"):
         compare(name, ours[name], "auditwheel show", ["auditwheel", "show", wheel], 3, empty_cache)
-    script = 'uv pip install -q --no-cache --no-deps -p "$0" --target "$1/site" "$2" && cd "$1/site" && '
+    script = (
+        'uv pip install -q --no-cache --no-deps -p "$0" --target "$1/site" "$2" && cd "$1/site" && '
+    )
     script += '"$0" -c "import torch, flash_attn_2_cuda"'
     trial: Command = ["sh", "-c", script, flash_python(), CACHE, wheel]
-    compare("check flash-attn", ours["check flash-attn"], "install and import", trial, 3, empty_cache)
+    compare(
+        "check flash-attn", ours["check flash-attn"], "install and import", trial, 3, empty_cache
+    )
     empty_cache()
 
 
 def small() -> None:
     ours, python = jobs(), inputs.torch_environment(FOLDER, "2.4.0")
     peers: dict[str, Command] = {
-        **{name: [python, "-c", "import torch"] for name in ours if "flash-attn" not in name or "vllm" in name},
+        **{
+            name: [python, "-c", "import torch"]
+            for name in ours
+            if "flash-attn" not in name or "vllm" in name
+        },
         "doctor": [FOLDER / "envs/sci/bin/python", "-m", "torch.utils.collect_env"],
         "resolve": [python, "-I", "-S", "-c", "pass"],
         "explain": ["grep", "-c", "error", FOLDER / "100.log"],
     }
     for name, peer in peers.items():
         runs = 31 if name == "resolve" else 5
-        compare(name, ours[name], " ".join(Path(word).name for word in peer), peer, runs, empty_cache)
+        compare(
+            name, ours[name], " ".join(Path(word).name for word in peer), peer, runs, empty_cache
+        )
 
 
 def sized(kind: str, times: int) -> Command:
@@ -101,13 +123,20 @@ def sized(kind: str, times: int) -> Command:
     if kind == "log lines":
         return [WHLFIT, "explain", "--offline", build_log(10 * times)]
     if kind == "listed wheels":
-        text = "".join(URLS.read_text().replace("/download/", f"/download/{n}") for n in range(times))
+        text = "".join(
+            URLS.read_text().replace("/download/", f"/download/{n}") for n in range(times)
+        )
         (place / "urls").write_text(text)
         return [WHLFIT, "resolve", "flash-attn", "--offline", "--index", place / "urls", *DESCRIBED]
 
-    source = "".join(f"extern int in{n} __attribute__((weak)); int* out{n} = &in{n};\n" for n in range(2000 * times if kind == "symbols" else 9))
+    source = "".join(
+        f"extern int in{n} __attribute__((weak)); int* out{n} = &in{n};\n"
+        for n in range(2000 * times if kind == "symbols" else 9)
+    )
     library = place / "lib.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True
+    )
     if kind == "installed packages":
         subprocess.run(["uv", "venv", "-q", "-p", inputs.PYTHON, place / "env"], check=True)
         site = next(place.glob("env/lib/*/site-packages"))
@@ -128,15 +157,22 @@ def sized(kind: str, times: int) -> Command:
 
 def growth() -> None:
     for kind in ("members", "symbols", "listed wheels", "installed packages", "log lines"):
-        compare(f"ten times the {kind}", sized(kind, 10), "the usual", sized(kind, 1), 5, empty_cache)
+        compare(
+            f"ten times the {kind}", sized(kind, 10), "the usual", sized(kind, 1), 5, empty_cache
+        )
 
 
 def memory() -> None:
     """Samples RssAnon, which leaves out mapped files."""
     for name, command in jobs().items():
-        peak, process = 0, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        peak, process = (
+            0,
+            subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
+        )
         while process.poll() is None:
-            fields = Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()
+            fields = (
+                Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()
+            )
             peak = max(peak, int(fields[0]) if fields else 0)
             time.sleep(0.0002)
         print(f"{name}: {peak / 1000:.0f} MB")
@@ -144,6 +180,7 @@ def memory() -> None:
 
 if __name__ == "__main__":
     os.environ["WHLFIT_CACHE_DIR"] = str(CACHE)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would slow the peers down.
     for section in (large, small, growth, memory):
         if section.__name__ in sys.argv[3:] or not sys.argv[3:]:
             section()

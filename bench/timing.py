@@ -33,5 +33,9 @@ def compare(
     """Prints medians of alternating runs, after one of each that warms the page cache."""
     pairs = [(seconds(ours, prepare), seconds(peer, prepare)) for _ in range(runs + 1)][1:]
     mine, theirs = (1000 * statistics.median(times) for times in zip(*pairs))
-    ratio = f"{theirs / mine:.1f} times faster" if mine < theirs else f"{mine / theirs:.2f} times as long"
+    ratio = (
+        f"{theirs / mine:.1f} times faster"
+        if mine < theirs
+        else f"{mine / theirs:.2f} times as long"
+    )
     print(f"{name}: {mine:.0f} ms; {peer_name}: {theirs:.0f} ms; {ratio}", flush=True)

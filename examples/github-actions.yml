@@ -27,4 +27,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: pipx install tools/whlfit-*.whl
       - run: ./build.sh ${{ matrix.python }} ${{ matrix.torch }} ${{ matrix.cuda }}
-      - run: whlfit check dist/*.whl --strict --python-version ${{ matrix.python }} --torch ${{ matrix.torch }}+${{ matrix.channel }} --glibc 2.28 --gpu A100
+      - run: whlfit check dist/*.whl --strict --python-version ${{ matrix.python }} --torch ${{ matrix.torch }}+${{ matrix.channel }} --glibc 2.35 --gpu A100

@@ -31,7 +31,9 @@ int report_failure(const Options& options, const Error& error) {
   Context context(options);
   const Findings findings{finding_for(error)};
   if (options.json) {
-    context.print(context.document(findings).set("failed", true).set("verdict", error.kind() == Error::Kind::network ? "unknown" : Json()));
+    context.print(context.document(findings)
+                      .set("failed", true)
+                      .set("verdict", error.kind() == Error::Kind::network ? "unknown" : Json()));
   } else {
     show_findings(context.err, findings, {}, 0);
   }

@@ -13,7 +13,11 @@ def isolation(tmp_path, monkeypatch):
     """No setting, cache or GPU of this machine, and no way out of it but a proxy that is not there."""
     for name in list(os.environ):
         own = name.startswith(("WHLFIT_", "PIP_", "UV_", "XDG_", "CONDA_", "GH_", "GITHUB_", "LD_"))
-        if own or name.lower().endswith("_proxy") or name in ("VIRTUAL_ENV", "NO_COLOR", "CXX", "CC"):
+        if (
+            own
+            or name.lower().endswith("_proxy")
+            or name in ("VIRTUAL_ENV", "NO_COLOR", "CXX", "CC")
+        ):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     settings = {

@@ -48,7 +48,10 @@ def with_member(name):
         (lambda _: b"", "it is empty"),
         (lambda zipped: zipped[:-200], "cut short"),
         (lambda _: b"\n<!DOCTYPE html><html>Sign in</html>", "web page"),
-        (lambda _: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
+        (
+            lambda _: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+            "Git LFS pointer",
+        ),
         (gzip.compress, "tar archive"),
         (lambda _: noise(5000), "not a zip archive"),
         (lambda zipped: zipped.replace(b"METADATA", b"PKG-INFO"), "perhaps of sources"),
@@ -81,7 +84,9 @@ def test_zip_bombs(tmp_path):
 
 def test_zip64_many_files_and_a_huge_member_work(tmp_path):
     path = wheel(tmp_path, {f"demo/{number}.bin": "" for number in range(70_000)})
-    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open("demo/_C.so", "w", force_zip64=True) as member:
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open(
+        "demo/_C.so", "w", force_zip64=True
+    ) as member:
         member.write(extension())
         for _ in range(65):
             member.write(bytes(64 << 20))
@@ -92,7 +97,9 @@ def dynamic_entry(elf, tag):
     """The offset of a dynamic entry's value."""
     headers = [struct.unpack_from("<IIQ", elf, 64 + 56 * i) for i in range(elf[56])]
     start = next(offset for kind, _, offset in headers if kind == 2)
-    return next(at + 8 for at in range(start, len(elf), 16) if struct.unpack_from("<Q", elf, at)[0] == tag)
+    return next(
+        at + 8 for at in range(start, len(elf), 16) if struct.unpack_from("<Q", elf, at)[0] == tag
+    )
 
 
 def table(elf, tag):
@@ -116,13 +123,23 @@ def table(elf, tag):
 )
 def test_a_damaged_library_is_an_error(tmp_path, spoil):
     report = capped("check", wheel(tmp_path, {"demo/_C.so": spoil(extension())}), *described())
-    assert (report.exit, report.codes, report.says("demo/_C.so is damaged")) == (2, ["wheel-corrupt"], True)
+    assert (report.exit, report.codes, report.says("demo/_C.so is damaged")) == (
+        2,
+        ["wheel-corrupt"],
+        True,
+    )
 
 
 @pytest.mark.parametrize(("start", "words"), [(b"\1\1", "32-bit"), (b"\2\2", "big-endian")])
 def test_other_kinds_of_elf_are_named(tmp_path, start, words):
     elf = extension()
-    elf = elf[:4] + start + elf[6:16] + (elf[16:20] if words == "32-bit" else b"\0\3\0\x16") + elf[20:]
+    elf = (
+        elf[:4]
+        + start
+        + elf[6:16]
+        + (elf[16:20] if words == "32-bit" else b"\0\3\0\x16")
+        + elf[20:]
+    )
     report = capped("check", wheel(tmp_path, {"demo/_C.so": elf}), *described())
     assert (report.codes, report.says(words)) == (["wheel-tag"], True)
     (tmp_path / "_C.so").write_bytes(elf)
@@ -131,13 +148,20 @@ def test_other_kinds_of_elf_are_named(tmp_path, start, words):
 
 def test_libraries_that_need_each_other(tmp_path):
     first = library("", "liba.so", [library("", "libb.so")], rpath("$ORIGIN"))
-    files = {"demo/liba.so": first, "demo/libb.so": library("", "libb.so", [first], rpath("$ORIGIN"))}
+    files = {
+        "demo/liba.so": first,
+        "demo/libb.so": library("", "libb.so", [first], rpath("$ORIGIN")),
+    }
     assert capped("check", wheel(tmp_path, files), *described()).exit == 0
 
 
 def test_names_from_outside_stay_text(tmp_path):
-    explosive = "_Z1f1aIiE" + "".join(f"S_IS{c}_S{c}_E" for c in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-    binary = module(f"extern int {explosive}, PLACEHOLDER; int* p[] = {{&{explosive}, &PLACEHOLDER}};")
+    explosive = "_Z1f1aIiE" + "".join(
+        f"S_IS{c}_S{c}_E" for c in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    )
+    binary = module(
+        f"extern int {explosive}, PLACEHOLDER; int* p[] = {{&{explosive}, &PLACEHOLDER}};"
+    )
     files = {"demo/\x1b[2J\u202e/_C.so": binary.replace(b"PLACEHOLDER", b"\x1b]0;\xff\xfe\x07$(x)")}
     path = wheel(tmp_path, files)
     assert capped("check", path, *described()).codes == ["symbol-missing"]
@@ -155,7 +179,23 @@ def test_names_from_outside_stay_text(tmp_path):
         ("--profile", '{"profile": 2}', "upgrade whlfit"),
         ("--profile", '{"profile": 1, "target": {"arch": 7}}', "target.arch must be text"),
         ("--rules", '{"publisher": []}', "publisher is not known"),
-        ("--rules", json.dumps({"signatures": [{"id": "a", "anchors": ["abcd"], "pattern": "(", "code": "no-wheel", "message": "m"}]}), "pattern"),
+        (
+            "--rules",
+            json.dumps(
+                {
+                    "signatures": [
+                        {
+                            "id": "a",
+                            "anchors": ["abcd"],
+                            "pattern": "(",
+                            "code": "no-wheel",
+                            "message": "m",
+                        }
+                    ]
+                }
+            ),
+            "pattern",
+        ),
         ("--index", f"demo-1-{TAG}.whl\nthis is prose", "file:2"),
         ("--index", '{"files": 3}', "files must be a list"),
         ("-r", "demo\n-r file", "includes itself"),

@@ -43,7 +43,9 @@ def test_a_wrong_torch_is_named_as_the_loader_names_it(tmp_path, built_for, inst
     for report in reports:
         assert (report.exit, report.codes) == (1, [code])
         missing = report.part["libraries"][0]
-        assert any(name in error for name in missing["missing_symbols"] + missing["missing_libraries"])
+        assert any(
+            name in error for name in missing["missing_symbols"] + missing["missing_libraries"]
+        )
         assert report.commands[0].startswith("whlfit ")
     assert reports[0].says(words)
     assert reports[2].says(words)
@@ -55,7 +57,9 @@ def test_glibc_is_compared_with_the_real_or_the_described_one(tmp_path, env):
     assert whlfit("check", recent, *described(glibc="2.32")).exit == 0
 
     future = wheel(tmp_path, {"demo/_C.so": needing("libc.so.6", "GLIBC_2.98")}, version="2")
-    assert whlfit("check", future, *env.option).part["libraries"][0]["missing_versions"] == ["GLIBC_2.98"]
+    assert whlfit("check", future, *env.option).part["libraries"][0]["missing_versions"] == [
+        "GLIBC_2.98"
+    ]
     env.unpack(future)
     assert "GLIBC_2.98' not found" in env.import_error("demo._C")
 
@@ -64,22 +68,46 @@ def test_glibc_is_compared_with_the_real_or_the_described_one(tmp_path, env):
     ("binary", "glibc", "code"),
     [
         (lambda: needing("libstdc++.so.6", "GLIBCXX_3.4.99"), "2.35", "libstdcxx-too-old"),
-        (lambda: needing("libstdc++.so.6", "GLIBCXX_3.4.26"), "2.28", "libstdcxx-too-old"),
+        (extension, "2.17", "libstdcxx-too-old"),
         (lambda: needing("libc.so.6", "GLIBC_ABI_DT_RELR"), "2.35", "glibc-too-old"),
         (lambda: module(flags=["-Wl,-z,execstack"]), "2.41", "exec-stack"),
         (lambda: module(flags=["-Wl,-z,execstack"]), "2.40", None),
-        (lambda: module("int PyGone(void); int f(void) { return PyGone(); }"), "2.35", "python-abi"),
-        (lambda: module("int gone(void); int f(void) { return gone(); }"), "2.35", "symbol-missing"),
+        (
+            lambda: module("int PyGone(void); int f(void) { return PyGone(); }"),
+            "2.35",
+            "python-abi",
+        ),
+        (
+            lambda: module("int gone(void); int f(void) { return gone(); }"),
+            "2.35",
+            "symbol-missing",
+        ),
         (lambda: module(needs=[library("", "libgone.so.1")]), "2.35", "library-missing"),
     ],
 )
 def test_each_cause_has_its_code(tmp_path, env, binary, glibc, code):
-    report = whlfit("check", wheel(tmp_path, {"demo/_C.so": binary()}), *env.option, "--glibc", glibc)
+    report = whlfit(
+        "check", wheel(tmp_path, {"demo/_C.so": binary()}), *env.option, "--glibc", glibc
+    )
     assert report.codes == ([code] if code else [])
 
 
+def test_a_described_glibc_is_not_held_against_this_machines_libraries(tmp_path):
+    path = wheel(tmp_path, {"demo/_C.so": module(needs=[library("", "libstdc++.so.6")])})
+    assert whlfit("check", path, *described("2.99.0", "2.17")).codes == []
+
+
+def test_a_described_torch_brings_what_its_cuda_libraries_need(tmp_path):
+    path = wheel(tmp_path, {"demo/_C.so": module(needs=[library("", "libnvJitLink.so.12")])})
+    assert whlfit("check", path, *described("2.4.0+cu121")).codes == []
+    assert whlfit("check", path, *described("2.4.0+cu118")).codes == ["cuda-runtime"]
+
+
 def test_all_causes_are_reported_root_cause_first(tmp_path, env):
-    files = {"demo/a/_C.so": extension("2.1.2+cu121"), "demo/_C.so": needing("libc.so.6", "GLIBC_2.98")}
+    files = {
+        "demo/a/_C.so": extension("2.1.2+cu121"),
+        "demo/_C.so": needing("libc.so.6", "GLIBC_2.98"),
+    }
     path = wheel(tmp_path, files, metadata="Requires-Python: <3\nRequires-Dist: torch==2.1.2")
     codes = whlfit("check", path, *env.option).codes
     assert codes == ["wheel-tag", "glibc-too-old", "torch-mismatch", "torch-replaced"]
@@ -113,7 +141,9 @@ def test_linking_with_another_release_is_risky(tmp_path):
 
 @pytest.mark.parametrize("label", ["cu12torch2.4cxx11abiTRUE", "cu11torch2.4", "cu12torch2.1"])
 def test_a_name_that_lies_is_called_out(tmp_path, env, label):
-    assert whlfit("check", extension_wheel(tmp_path, label=label), *env.option).codes == ["wheel-mislabelled"]
+    assert whlfit("check", extension_wheel(tmp_path, label=label), *env.option).codes == [
+        "wheel-mislabelled"
+    ]
 
 
 def test_what_cannot_be_known_is_unknown(tmp_path):
@@ -128,7 +158,9 @@ def test_exit_codes_rank_2_1_3_0_and_every_input_is_reported(tmp_path):
     good, unknown = wheel(tmp_path, name="good"), extension_wheel(tmp_path)
     bad = wheel(tmp_path, name="bad", tag="cp38-cp38-win_amd64")
     inputs = [good, unknown, bad, tmp_path / "absent.whl"]
-    reports = [whlfit("check", *inputs[:count], *described("2.99.0+cu130")) for count in (1, 2, 3, 4)]
+    reports = [
+        whlfit("check", *inputs[:count], *described("2.99.0+cu130")) for count in (1, 2, 3, 4)
+    ]
     assert [report.exit for report in reports] == [0, 3, 1, 2]
     assert [w["verdict"] for w in reports[3]["wheels"]] == ["fits", "unknown", "incompatible", None]
 
@@ -139,8 +171,14 @@ def test_wheels_given_together_are_installed_together(tmp_path, env):
     files = {"demo/_C.so": module(needs=[shared], flags=rpath("$ORIGIN/../base"))}
     assert whlfit("check", wheel(tmp_path, files), *env.option).codes == ["library-missing"]
     assert whlfit("check", wheel(tmp_path, files), provider, *env.option).exit == 0
-    assert whlfit("check", wheel(tmp_path, files, metadata="Requires-Dist: base"), *env.option).exit == 0
-    assert whlfit("check", wheel(tmp_path, files, metadata="Requires-Dist: other"), *env.option).exit == 1
+    assert (
+        whlfit("check", wheel(tmp_path, files, metadata="Requires-Dist: base"), *env.option).exit
+        == 0
+    )
+    assert (
+        whlfit("check", wheel(tmp_path, files, metadata="Requires-Dist: other"), *env.option).exit
+        == 1
+    )
 
 
 def test_a_torch_among_the_wheels_is_the_one_compared_with(tmp_path, env):
@@ -152,7 +190,9 @@ def test_the_version_being_replaced_does_not_help_the_new_one(tmp_path, env):
     helper = library("", "libhelper.so")
     user = module(needs=[helper], flags=rpath("$ORIGIN"))
     env.unpack(wheel(tmp_path, {"demo/_C.so": user, "demo/libhelper.so": helper}))
-    assert whlfit("check", wheel(tmp_path, {"demo/_C.so": user}, version="2"), *env.option).exit == 1
+    assert (
+        whlfit("check", wheel(tmp_path, {"demo/_C.so": user}, version="2"), *env.option).exit == 1
+    )
 
 
 def test_the_driver_is_not_missed_without_a_gpu(tmp_path, env):
@@ -174,6 +214,7 @@ def test_a_sibling_counts_only_if_the_package_loads_it(tmp_path, env):
         ("libops_cuda121.so", "libops_cuda118.so", "", False),
         ("libops_cuda118.so", "libops_cuda121.so", "", True),
         ("libio_ffmpeg5.so", "libio_ffmpeg6.so", "", False),
+        ("MPI.openmpi.abi3.so", "MPI.mpich.abi3.so", "import MPI", False),
         ("libcore.so", "libplugin.so", "", False),
         ("libcore.so", "libplugin.so", "load('libplugin.so')", True),
     ],
@@ -210,7 +251,9 @@ def test_names_that_no_installer_accepts(tmp_path, env):
     report = whlfit("check", path.rename("flash.whl"), *env.option)
     assert (report.exit, report.codes) == (1, ["wheel-name"])
     subprocess.run(report.commands[0], shell=True, check=True)
-    assert whlfit("check", path.rename(path.name.replace("1.0", "2.0")), *env.option).codes == ["wheel-metadata"]
+    assert whlfit("check", path.rename(path.name.replace("1.0", "2.0")), *env.option).codes == [
+        "wheel-metadata"
+    ]
 
 
 def test_another_processor(tmp_path):

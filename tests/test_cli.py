@@ -10,7 +10,18 @@ from support.program import PROGRAM, SCHEMA, described, text, whlfit
 from support.server import OFFICIAL
 from support.torches import Environment, extension_wheel
 
-COMMANDS = ["check", "resolve", "download", "install", "doctor", "explain", "probe", "inspect", "env", "index"]
+COMMANDS = [
+    "check",
+    "resolve",
+    "download",
+    "install",
+    "doctor",
+    "explain",
+    "probe",
+    "inspect",
+    "env",
+    "index",
+]
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
@@ -19,13 +30,19 @@ def test_help_has_examples_and_fits_80_columns(command):
     assert "Examples:\n  " in output
     assert max(map(len, output.splitlines())) <= 80
     documented = (ROOT / "docs/commands.md").read_text()
-    assert [option for option in re.findall(r"--[a-z][\w-]+", output) if option not in documented] == []
+    assert [
+        option for option in re.findall(r"--[a-z][\w-]+", output) if option not in documented
+    ] == []
 
 
 def test_every_finding_code_is_documented():
-    table = re.search(r"k_code_names =(.*?);", (ROOT / "src/model/finding.cpp").read_text(), re.DOTALL)[1]
+    table = re.search(
+        r"k_code_names =(.*?);", (ROOT / "src/model/finding.cpp").read_text(), re.DOTALL
+    )[1]
     codes = set(re.findall(r'"([a-z-]+)"', table))
-    assert codes == set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
+    assert codes == set(
+        re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text(), re.MULTILINE)
+    )
     assert codes == set(SCHEMA.schema["$defs"]["code"]["enum"])
 
 
@@ -52,7 +69,15 @@ def test_bad_usage_exits_2_with_a_hint(arguments, words):
 
 
 def test_reports_put_the_verdict_first_and_never_break_a_command(tmp_path):
-    arguments = ["check", extension_wheel(tmp_path, "2.1.2+cu121"), *described(), "--gpu", "A100", "--gpu", "H100"]
+    arguments = [
+        "check",
+        extension_wheel(tmp_path, "2.1.2+cu121"),
+        *described(),
+        "--gpu",
+        "A100",
+        "--gpu",
+        "H100",
+    ]
     lines = text(*arguments).stdout.splitlines()
     command = whlfit(*arguments).commands[0]
     assert lines[0].startswith("incompatible: demo-1.0")
@@ -64,7 +89,12 @@ def test_reports_put_the_verdict_first_and_never_break_a_command(tmp_path):
 @pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_is_for_terminals_that_want_it(variables, coloured):
     screen, terminal = os.openpty()
-    subprocess.run([PROGRAM, "env"], stdout=terminal, env={**os.environ, "TERM": "xterm", **variables}, check=True)
+    subprocess.run(
+        [PROGRAM, "env"],
+        stdout=terminal,
+        env={**os.environ, "TERM": "xterm", **variables},
+        check=True,
+    )
     assert (b"\x1b[" in os.read(screen, 4096)) == coloured
 
 
@@ -79,7 +109,9 @@ def test_completions(tmp_path, shell):
         "fish": "complete -C 'whlfit resolve --fo'",
     }
     start = "compdef() { :; }; " * (shell == "zsh")
-    assert "--format" in subprocess.check_output([shell, "-c", f"{start}source ./script; {trials[shell]}"], text=True)
+    assert "--format" in subprocess.check_output(
+        [shell, "-c", f"{start}source ./script; {trials[shell]}"], text=True
+    )
 
 
 def test_it_starts_under_a_wrong_library_path_and_with_no_home(tmp_path):
@@ -95,12 +127,20 @@ def test_the_examples_whlfit_lines_run(tmp_path, server, fake_driver, example):
     name = {"name": "flash_attn", "version": "2.7.4", "label": "cu12torch2.4cxx11abiFALSE"}
     server.release(OFFICIAL, "v2.7.4", extension_wheel(tmp_path / "dist", **name))
     content = (ROOT / "examples" / example).read_text().replace("/tmp/", "./")
-    content = re.sub(r"\$\{\{ matrix\.(\w+) \}\}", lambda m: {"python": "3.12", "torch": "2.4.0", "cuda": "12.1", "channel": "cu121"}[m[1]], content)
-    lines = re.findall(r"^(?:RUN|CMD| +- run:| +run:) +(.*\bwhlfit [a-z].*)$", content, re.MULTILINE)
+    content = re.sub(
+        r"\$\{\{ matrix\.(\w+) \}\}",
+        lambda m: {"python": "3.12", "torch": "2.4.0", "cuda": "12.1", "channel": "cu121"}[m[1]],
+        content,
+    )
+    lines = re.findall(
+        r"^(?:RUN|CMD| +- run:| +run:) +(.*\bwhlfit [a-z].*)$", content, re.MULTILINE
+    )
     variables = dict(re.findall(r'^ENV (WHLFIT_\w+)="(.+)"', content, re.MULTILINE))
     variables["WHLFIT_MIRROR"] = " ".join(option.split("=", 1)[1] for option in server.as_github)
     variables.update(PATH=f"{PROGRAM.parent}:{os.environ['PATH']}", GITHUB_OUTPUT="output")
     assert len(lines) >= 2
     for line in lines:
         script = f'pip() {{ {env.python} -m pip "$@"; }}; exec() {{ :; }}; {line}'
-        subprocess.run(["bash", "-eo", "pipefail", "-c", script], env={**os.environ, **variables}, check=True)
+        subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", script], env={**os.environ, **variables}, check=True
+        )

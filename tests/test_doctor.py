@@ -12,7 +12,9 @@ from support.torches import USUAL, Environment, cudart, extension, extension_whe
 
 def mends(env, command, name="demo", **settings):
     script = f"{command} && {env.python} -c 'import {name}'"
-    result = subprocess.run(["bash", "-c", script], env={**os.environ, **settings}, capture_output=True)
+    result = subprocess.run(
+        ["bash", "-c", script], env={**os.environ, **settings}, capture_output=True
+    )
     assert result.returncode == 0, result.stderr
     return True
 
@@ -43,12 +45,19 @@ def test_one_command_mends_all_and_keeps_versions(tmp_path, installer):
     assert mends(env, command, "demo, other")
     after = whlfit("doctor", *env.option)
     versions = {part["name"]: part["version"] for part in after["wheels"]}
-    assert (after.exit, versions["demo"], versions["other"], versions["torch"]) == (0, "1.0", "2.0", "2.4.0")
+    assert (after.exit, versions["demo"], versions["other"], versions["torch"]) == (
+        0,
+        "1.0",
+        "2.0",
+        "2.4.0",
+    )
 
 
 def test_in_a_uv_project_the_command_is_uv_add(tmp_path):
     env = Environment(tmp_path / ".venv")
-    (tmp_path / "pyproject.toml").write_text('[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.8"\n')
+    (tmp_path / "pyproject.toml").write_text(
+        '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.8"\n'
+    )
     subprocess.run(["uv", "lock", "-q", "--offline"], check=True)
     env.unpack(extension_wheel(tmp_path / "old", "2.1.2+cu121"))
     extension_wheel(tmp_path / "index")
@@ -62,11 +71,16 @@ def test_a_system_library_that_shadows_torchs(tmp_path, env):
     (tmp_path / "cuda").mkdir()
     (tmp_path / "cuda/libcudart.so.12").write_bytes(cudart(USUAL, "cudaOld"))
     first = env.site / "torch/lib/libtorch_global_deps.so"
-    first.write_bytes(library("", None, [cudart(USUAL)], runpath("$ORIGIN/../../nvidia/cuda_runtime/lib")))
+    first.write_bytes(
+        library("", None, [cudart(USUAL)], runpath("$ORIGIN/../../nvidia/cuda_runtime/lib"))
+    )
     settings = {"LD_LIBRARY_PATH": f"{tmp_path}/cuda:/kept"}
     assert "undefined symbol: cudaFree" in env.import_error("torch", env={**os.environ, **settings})
     report = whlfit("doctor", *env.option, env=settings)
-    assert (report.codes, report.commands) == (["library-shadowed"], ["export LD_LIBRARY_PATH=/kept"])
+    assert (report.codes, report.commands) == (
+        ["library-shadowed"],
+        ["export LD_LIBRARY_PATH=/kept"],
+    )
     assert mends(env, report.commands[0], "torch", **settings)
 
 
@@ -77,10 +91,15 @@ def test_an_old_libstdcxx_that_hides_a_newer_one(tmp_path):
     binary = module("extern int recent; int* p = &recent;", needs=[newer], flags=runpath(tmp_path))
     env.unpack(wheel(tmp_path, {"demo/_C.so": binary}))
     (tmp_path / "old").mkdir()
-    (tmp_path / "old/libstdc++.so.6").write_bytes(library("", "libstdc++.so.6", versions="GLIBCXX_3.4 { *; };"))
+    (tmp_path / "old/libstdc++.so.6").write_bytes(
+        library("", "libstdc++.so.6", versions="GLIBCXX_3.4 { *; };")
+    )
     settings = {"LD_LIBRARY_PATH": f"{tmp_path}/old"}
     report = whlfit("doctor", "--offline", *env.option, env=settings)
-    assert (report.codes, report.commands[0]) == (["libstdcxx-too-old", "library-shadowed"], "unset LD_LIBRARY_PATH")
+    assert (report.codes, report.commands[0]) == (
+        ["libstdcxx-too-old", "library-shadowed"],
+        "unset LD_LIBRARY_PATH",
+    )
 
 
 def test_an_nvidia_wheel_that_does_not_match(tmp_path, env):
@@ -88,8 +107,13 @@ def test_an_nvidia_wheel_that_does_not_match(tmp_path, env):
     files = {"nvidia/cuda_runtime/lib/libcudart.so.12": cudart(USUAL, "cudaOld")}
     env.unpack(wheel(tmp_path, files, "nvidia_cuda_runtime_cu12", "12.0"))
     report = whlfit("doctor", *env.option)
-    assert (report.exit, report.says("torch requires nvidia-cuda-runtime-cu12==12.1; you have 12.0")) == (1, True)
-    assert mends(env, report.commands[0], "torch", PIP_NO_INDEX="1", PIP_FIND_LINKS=f"{env.prefix}/wheels")
+    assert (
+        report.exit,
+        report.says("torch requires nvidia-cuda-runtime-cu12==12.1; you have 12.0"),
+    ) == (1, True)
+    assert mends(
+        env, report.commands[0], "torch", PIP_NO_INDEX="1", PIP_FIND_LINKS=f"{env.prefix}/wheels"
+    )
 
 
 def test_a_second_cuda_major_is_mentioned(tmp_path, env):
@@ -109,14 +133,22 @@ def test_numpy_1_against_2(tmp_path, env):
 
 @pytest.mark.parametrize("kind", ["editable", "egg-info", "egg"])
 def test_every_kind_of_install_is_examined(tmp_path, env, kind):
-    home = {"editable": tmp_path / "source", "egg-info": env.site, "egg": env.site / "demo-1.egg"}[kind]
+    home = {"editable": tmp_path / "source", "egg-info": env.site, "egg": env.site / "demo-1.egg"}[
+        kind
+    ]
     (home / "demo").mkdir(parents=True)
     (home / f"demo/_C{SUFFIX}").write_bytes(patched(extension(), "--add-needed", "libgone.so"))
-    info = {"editable": env.site / "demo-1.dist-info", "egg-info": env.site / "demo.egg-info"}.get(kind, home / "EGG-INFO")
+    info = {"editable": env.site / "demo-1.dist-info", "egg-info": env.site / "demo.egg-info"}.get(
+        kind, home / "EGG-INFO"
+    )
     info.mkdir()
-    (info / ("METADATA" if kind == "editable" else "PKG-INFO")).write_text("Name: demo\nVersion: 1\n")
+    (info / ("METADATA" if kind == "editable" else "PKG-INFO")).write_text(
+        "Name: demo\nVersion: 1\n"
+    )
     (env.site / "easy-install.pth").write_text(f"{home}\n")
     if kind == "editable":
         (info / "RECORD").write_text("easy-install.pth,,\n")
-        (info / "direct_url.json").write_text(json.dumps({"url": home.as_uri(), "dir_info": {"editable": True}}))
+        (info / "direct_url.json").write_text(
+            json.dumps({"url": home.as_uri(), "dir_info": {"editable": True}})
+        )
     assert whlfit("doctor", *env.option).codes == ["library-missing"]

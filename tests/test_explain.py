@@ -25,45 +25,84 @@ def each_line(change):
 
 
 def hard_wrapped(log, width):
-    return [line[at : at + width] for line in log.splitlines() for at in range(0, len(line) or 1, width)]
+    return [
+        line[at : at + width] for line in log.splitlines() for at in range(0, len(line) or 1, width)
+    ]
 
 
 SHAPES = {
     "rank": each_line(lambda line, _: f"[rank0]: {line}"),
     "eight ranks": each_line(lambda line, _: "\n".join(f"[rank{n}]: {line}" for n in range(8))),
     "ray": each_line(lambda line, _: f"\x1b[36m(TaskRunner pid=41)\x1b[0m (Worker pid=7) {line}"),
-    "vllm": each_line(lambda line, _: f"(EngineCore_DP0 pid=9) ERROR 01-05 12:12:01 [core.py:842] {line}"),
-    "buildkit": each_line(lambda line, rng: f"2026-01-05T12:00:01.123Z #41 {rng.uniform(1, 99):.2f} {line}"),
+    "vllm": each_line(
+        lambda line, _: f"(EngineCore_DP0 pid=9) ERROR 01-05 12:12:01 [core.py:842] {line}"
+    ),
+    "buildkit": each_line(
+        lambda line, rng: f"2026-01-05T12:00:01.123Z #41 {rng.uniform(1, 99):.2f} {line}"
+    ),
     "journald": each_line(lambda line, _: f"Jan  5 12:00:01 node python[812]: {line}"),
     "compose": each_line(lambda line, _: f"api-1  | {line}"),
     "pytest": each_line(lambda line, _: f"E   {line}"),
     "quoted": each_line(lambda line, _: f"> {line}" + " " * 90),
     "colour": each_line(lambda line, _: re.sub(r"(\w+Error|symbol)", "\x1b[0;31m\\1\x1b[0m", line)),
-    "jupyter": lambda log, _: re.sub(r"(?<!\S)(/[\w./+-]+)", r"[\1](https://hub.example.com\1#line=2)", log),
+    "jupyter": lambda log, _: re.sub(
+        r"(?<!\S)(/[\w./+-]+)", r"[\1](https://hub.example.com\1#line=2)", log
+    ),
     "curly quotes": lambda log, _: log.replace("`", "\u2018").replace("'", "\u2019"),
     "flattened": lambda log, _: " ".join(log.split()),
     "hard wrapped": lambda log, rng: "\n".join(hard_wrapped(log, rng.randint(50, 120))),
-    "word wrapped": each_line(lambda line, rng: textwrap.fill(line, rng.randint(40, 90), subsequent_indent="      ", break_long_words=False, break_on_hyphens=False)),
-    "boxed": lambda log, _: "".join(f"\u2502 {line:<76} \u2502\n" for line in hard_wrapped(log, 76)),
+    "word wrapped": each_line(
+        lambda line, rng: textwrap.fill(
+            line,
+            rng.randint(40, 90),
+            subsequent_indent="      ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    ),
+    "boxed": lambda log, _: "".join(
+        f"\u2502 {line:<76} \u2502\n" for line in hard_wrapped(log, 76)
+    ),
     "crlf": lambda log, _: log.replace("\n", "\r\n"),
     "utf-16": lambda log, _: log.encode("utf-16"),
-    "buried": lambda log, _: "nvcc -c a.cu: warning: unused\n" * 20000 + log + "ptxas info: 0 bytes\n" * 20000,
+    "buried": lambda log, _: (
+        "nvcc -c a.cu: warning: unused\n" * 20000 + log + "ptxas info: 0 bytes\n" * 20000
+    ),
 }
 
 
 def real_import_error(tmp_path, code):
     """Causes the failure for real, and returns its traceback with a line of `pip freeze`."""
     env = Environment(tmp_path / "env", "2.4.0+cpu" if code == "torch-not-cuda" else "2.4.0+cu121")
-    built_for = {"torch-mismatch": "2.1.2+cu121", "torch-abi": "2.6.0+cu126", "cuda-runtime": "2.4.0+cu118", "torch-not-cuda": "2.4.0+cu121"}
-    versions = {"glibc-too-old": ("libc.so.6", "GLIBC_2.98"), "libstdcxx-too-old": ("libstdc++.so.6", "GLIBCXX_3.4.99")}
+    built_for = {
+        "torch-mismatch": "2.1.2+cu121",
+        "torch-abi": "2.6.0+cu126",
+        "cuda-runtime": "2.4.0+cu118",
+        "torch-not-cuda": "2.4.0+cu121",
+    }
+    versions = {
+        "glibc-too-old": ("libc.so.6", "GLIBC_2.98"),
+        "libstdcxx-too-old": ("libstdc++.so.6", "GLIBCXX_3.4.99"),
+    }
     if code in built_for:
         env.unpack(extension_wheel(tmp_path, built_for[code]))
     else:
         name = "PyGone_Function" if code == "python-abi" else "gone"
-        needs = [library("int gone;", versions[code][0], versions=f"{versions[code][1]} {{ *; }};")] if code in versions else []
+        needs = (
+            [library("int gone;", versions[code][0], versions=f"{versions[code][1]} {{ *; }};")]
+            if code in versions
+            else []
+        )
         needs += [library("", "libgone.so.1")] * (code == "library-missing")
-        env.unpack(wheel(tmp_path, {"demo/_C.so": module(f"extern int {name}; int* p = &{name};", needs=needs)}))
-    return env, env.run("-c", "import demo._C").stderr + f"torch=={'2.4.0+cpu' if code == 'torch-not-cuda' else '2.4.0+cu121'}\n"
+        env.unpack(
+            wheel(
+                tmp_path,
+                {"demo/_C.so": module(f"extern int {name}; int* p = &{name};", needs=needs)},
+            )
+        )
+    return env, env.run(
+        "-c", "import demo._C"
+    ).stderr + f"torch=={'2.4.0+cpu' if code == 'torch-not-cuda' else '2.4.0+cu121'}\n"
 
 
 def assert_same_in_every_shape(log, code):
@@ -78,7 +117,17 @@ def assert_same_in_every_shape(log, code):
 
 @pytest.mark.parametrize(
     "code",
-    ["torch-mismatch", "torch-abi", "cuda-runtime", "torch-not-cuda", "glibc-too-old", "libstdcxx-too-old", "python-abi", "symbol-missing", "library-missing"],
+    [
+        "torch-mismatch",
+        "torch-abi",
+        "cuda-runtime",
+        "torch-not-cuda",
+        "glibc-too-old",
+        "libstdcxx-too-old",
+        "python-abi",
+        "symbol-missing",
+        "library-missing",
+    ],
 )
 def test_a_real_import_error_in_every_shape(tmp_path, code):
     assert_same_in_every_shape(real_import_error(tmp_path, code)[1], code)
@@ -96,7 +145,10 @@ def test_public_reports(case):
     assert report.exit == (0 if case["codes"] else 3)
     assert not case["codes"] or report["findings"][0]["code"] in case["codes"]
     assert all(finding["fixes"] for finding in report["findings"][:1])
-    wheels = {"core-torch-upgraded": r"Dao.*cu11\d?torch2\.4cxx11abiFALSE-cp310", "core-setdevice-freeze": r"Dao.*cu12torch2\.3cxx11abiFALSE-cp310"}
+    wheels = {
+        "core-torch-upgraded": r"Dao.*cu11\d?torch2\.4cxx11abiFALSE-cp310",
+        "core-setdevice-freeze": r"Dao.*cu12torch2\.3cxx11abiFALSE-cp310",
+    }
     if case["id"].startswith("core-"):
         assert re.search(wheels.get(case["id"], r"torch\.__version__"), unquote(report.commands[0]))
 
@@ -106,32 +158,65 @@ def test_the_command_mends_this_environment(tmp_path):
     extension_wheel(tmp_path / "index")
     report = explain(log.splitlines()[-2], "--index", "index", env={"VIRTUAL_ENV": env.prefix})
     assert report["target"]["origins"]["torch"] == "this machine"
-    subprocess.run(shlex.split(report.commands[0].replace(f"{env.python} -m pip install", f"uv pip install -p {env.python}")), check=True)
+    subprocess.run(
+        shlex.split(
+            report.commands[0].replace(
+                f"{env.python} -m pip install", f"uv pip install -p {env.python}"
+            )
+        ),
+        check=True,
+    )
     assert env.import_error() == ""
     assert explain(SET_DEVICE, env={"VIRTUAL_ENV": env.prefix})["target"]["torch"] is None
 
 
 def test_the_symbol_is_dated_and_options_fill_gaps(tmp_path):
-    (tmp_path / "urls.txt").write_text(f"https://github.com/Dao-AILab/a/flash_attn-2.6.3%2Bcu123torch2.4cxx11abiFALSE-{TAG}.whl")
+    (tmp_path / "urls.txt").write_text(
+        f"https://github.com/Dao-AILab/a/flash_attn-2.6.3%2Bcu123torch2.4cxx11abiFALSE-{TAG}.whl"
+    )
     bare = explain(SET_DEVICE)
-    assert bare["symbols"] == [{"mangled": "_ZN3c104cuda9SetDeviceEi", "demangled": "c10::cuda::SetDevice(int)", "torch_releases": ["2.1", "2.2"]}]
+    assert bare["symbols"] == [
+        {
+            "mangled": "_ZN3c104cuda9SetDeviceEi",
+            "demangled": "c10::cuda::SetDevice(int)",
+            "torch_releases": ["2.1", "2.2"],
+        }
+    ]
     assert bare.says("does not say which torch")
-    command = explain(SET_DEVICE, "--torch", "2.4.0", "--python-version", PYTHON, "--index", "urls.txt").commands[0]
-    assert all(part in command for part in ("--no-deps", "--no-cache-dir", "--force-reinstall", "torch2.4"))
+    command = explain(
+        SET_DEVICE, "--torch", "2.4.0", "--python-version", PYTHON, "--index", "urls.txt"
+    ).commands[0]
+    assert all(
+        part in command for part in ("--no-deps", "--no-cache-dir", "--force-reinstall", "torch2.4")
+    )
 
 
 @pytest.mark.parametrize(
     ("facts", "expected"),
     [
-        ("PyTorch version: 2.5.1\nCUDA used to build PyTorch: 11.8\nCUDA runtime version: 12.6.77\nLibc version: glibc-2.31", ("2.5.1+cu118", "2.31", None, "12.6")),
-        ("| NVIDIA-SMI 550.54.14  Driver Version: 550.54.14  CUDA Version: 12.4 |\ntorch   2.9.0", ("2.9.0", None, "12.4", None)),
-        ("pytorch  2.5.1  cuda126_py310_300  conda-forge\nUbuntu 22.04.3 LTS", ("2.5.1+cu126", "2.35", None, None)),
+        (
+            "PyTorch version: 2.5.1\nCUDA used to build PyTorch: 11.8\nCUDA runtime version: 12.6.77\nLibc version: glibc-2.31",
+            ("2.5.1+cu118", "2.31", None, "12.6"),
+        ),
+        (
+            "| NVIDIA-SMI 550.54.14  Driver Version: 550.54.14  CUDA Version: 12.4 |\ntorch   2.9.0",
+            ("2.9.0", None, "12.4", None),
+        ),
+        (
+            "pytorch  2.5.1  cuda126_py310_300  conda-forge\nUbuntu 22.04.3 LTS",
+            ("2.5.1+cu126", "2.35", None, None),
+        ),
         ("I use torch 2.3 and nvcc 11.7", ("2.3.0", None, None, "11.7")),
     ],
 )
 def test_the_three_cudas_are_kept_apart(facts, expected):
     target = explain(f"{SET_DEVICE}\n{facts}")["target"]
-    assert (target["torch"]["version"], target["glibc"], (target["driver"] or {}).get("cuda"), target.get("nvcc")) == expected
+    assert (
+        target["torch"]["version"],
+        target["glibc"],
+        (target["driver"] or {}).get("cuda"),
+        target.get("nvcc"),
+    ) == expected
 
 
 def test_contradictions_and_second_problems_are_said():
@@ -140,9 +225,19 @@ def test_contradictions_and_second_problems_are_said():
     assert explain(f"{SET_DEVICE}\nGPU: Tesla T4").codes == ["torch-mismatch", "gpu-arch"]
 
 
-@pytest.mark.parametrize("damaged", ["_ZN3c104cuda9SetDeviceEiImportError", "_ZN3c104cuda9Set\nDeviceEi", "_ZN3c104cuda9SetDevceEi"])
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "_ZN3c104cuda9SetDeviceEiImportError",
+        "_ZN3c104cuda9Set\nDeviceEi",
+        "_ZN3c104cuda9SetDevceEi",
+    ],
+)
 def test_a_damaged_symbol_is_recovered(damaged):
-    assert explain(f"undefined symbol: {damaged}")["symbols"][0]["mangled"] == "_ZN3c104cuda9SetDeviceEi"
+    assert (
+        explain(f"undefined symbol: {damaged}")["symbols"][0]["mangled"]
+        == "_ZN3c104cuda9SetDeviceEi"
+    )
 
 
 def test_a_symbol_cut_short():

@@ -22,13 +22,22 @@ def gpu_wheel(folder, *containers, **options):
         (["compute_100f"], {}, "RTX 5090", "580", "incompatible", "gpu-arch"),
         (["sm_120a"], {}, "GB10", "580", "incompatible", "gpu-arch"),
         (["compute_80"], {}, "sm_90", "535", "risky", "gpu-arch"),
-        (["compute_80"], {"ptx_isa": (8, 7)}, "sm_90", "535.104.05", "incompatible", "driver-too-old"),
+        (
+            ["compute_80"],
+            {"ptx_isa": (8, 7)},
+            "sm_90",
+            "535.104.05",
+            "incompatible",
+            "driver-too-old",
+        ),
         (["sm_90", "compute_80"], {"ptx_isa": (8, 7)}, "sm_90", "535", "fits", None),
         (["sm_90"], {"zstd": True}, "sm_90", "535", "incompatible", "driver-too-old"),
         (["sm_90"], {"zstd": True}, "sm_90", "550", "fits", None),
     ],
 )
-def test_gpu_code_is_judged_for_the_gpu_and_driver(tmp_path, targets, options, gpu, driver, verdict, code):
+def test_gpu_code_is_judged_for_the_gpu_and_driver(
+    tmp_path, targets, options, gpu, driver, verdict, code
+):
     path = gpu_wheel(tmp_path, container(*targets, **options))
     report = whlfit("check", path, *described("2.4.0+cpu"), "--gpu", gpu, "--driver", driver)
     assert (report["verdict"], report.codes) == (verdict, [code] if code else [])
@@ -53,7 +62,9 @@ def test_host_code_limits_and_torch_itself(tmp_path):
     user = wheel(tmp_path, name="user", metadata="Requires-Dist: torch")
     assert whlfit("check", user, *described(), "--gpu", "B200").codes == ["gpu-arch"]
     assert whlfit("check", wheel(tmp_path), *described(), "--gpu", "B200").codes == []
-    assert whlfit("check", user, *described("2.11.0"), "--driver", "570").codes == ["driver-too-old"]
+    assert whlfit("check", user, *described("2.11.0"), "--driver", "570").codes == [
+        "driver-too-old"
+    ]
 
 
 def test_probe_runs_every_test_on_every_gpu(fake_driver):
@@ -63,7 +74,10 @@ def test_probe_runs_every_test_on_every_gpu(fake_driver):
     tests = {test["name"]: test for test in report["devices"][1]["tests"]}
     assert list(tests) == ["context", "memory", "kernel", "attention", "causal-attention"]
     assert 0 < tests["attention"]["largest_error"] < 1e-6
-    assert len(whlfit("probe", "--no-python", "--device", "1", env={"FAKE_GPUS": "90,75"})["devices"]) == 1
+    assert (
+        len(whlfit("probe", "--no-python", "--device", "1", env={"FAKE_GPUS": "90,75"})["devices"])
+        == 1
+    )
     assert whlfit("probe", "--device", "1").exit == 2
 
 
@@ -111,7 +125,9 @@ def test_the_visible_gpus_are_the_target(fake_driver, tmp_path, env):
     assert target["gpus"] == [{"name": "Fake GPU 0", "architecture": "sm_86"}]
     path = gpu_wheel(tmp_path, container("sm_90"))
     assert whlfit("check", path, *env.option, env={"FAKE_GPUS": "86"}).codes == ["gpu-arch"]
-    assert whlfit("check", path, *env.option, env={"FAKE_FAIL": "cuInit:803"}).codes == ["driver-mismatch"]
+    assert whlfit("check", path, *env.option, env={"FAKE_FAIL": "cuInit:803"}).codes == [
+        "driver-mismatch"
+    ]
     assert whlfit("check", path, *env.option, env={"FAKE_FAIL": "cuInit:34"}).exit == 0
 
 

@@ -30,7 +30,10 @@ def test_inspect_agrees_with_readelf(tmp_path):
 
 
 def test_a_wheel_is_dated_by_its_symbols(tmp_path):
-    assert whlfit("inspect", extension_wheel(tmp_path, "2.1.2+cu121")).part["torch_releases"] == ["2.1", "2.2"]
+    assert whlfit("inspect", extension_wheel(tmp_path, "2.1.2+cu121")).part["torch_releases"] == [
+        "2.1",
+        "2.2",
+    ]
     stable = library("int torch_library_impl(void); int f(void) { return torch_library_impl(); }")
     result = whlfit("inspect", wheel(tmp_path, {"demo/_C.so": stable})).part
     assert (result["stable_abi"], result["torch_releases"][0]) == (True, "2.10")
@@ -38,7 +41,9 @@ def test_a_wheel_is_dated_by_its_symbols(tmp_path):
 
 def test_elf_files_are_found_under_any_name_and_compression(tmp_path):
     for method in (zipfile.ZIP_STORED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
-        path = wheel(tmp_path, {"demo/tool": extension(), "demo/data.so": "text"}, compression=method)
+        path = wheel(
+            tmp_path, {"demo/tool": extension(), "demo/data.so": "text"}, compression=method
+        )
         assert [lib["path"] for lib in whlfit("inspect", path).part["libraries"]] == ["demo/tool"]
 
 
@@ -53,10 +58,15 @@ def test_the_short_read_agrees_with_the_full_one(tmp_path, env, layout):
     if layout == "patchelf":
         binary = patched(binary, "--set-rpath", "$ORIGIN/" + "long" * 50)
     path = extension_wheel(tmp_path, binary=binary)
-    (short,), (full,) = (whlfit("inspect", path, *more).part["libraries"] for more in ([], ["--full"]))
+    (short,), (full,) = (
+        whlfit("inspect", path, *more).part["libraries"] for more in ([], ["--full"])
+    )
     assert short["inferred"] == (layout != "patchelf")
     assert sorted(short["needed"]) == sorted(full["needed"])
-    assert (short["undefined_symbols"], short["versions"]) == (full["undefined_symbols"], full["versions"])
+    assert (short["undefined_symbols"], short["versions"]) == (
+        full["undefined_symbols"],
+        full["versions"],
+    )
     assert full["gpu_code"] == {"sass": ["sm_80", "sm_90", "sm_100"], "ptx": [], "complete": True}
     if layout != "patchelf":
         assert short["gpu_code"] == {"sass": ["sm_80", "sm_90"], "ptx": [], "complete": False}
@@ -72,11 +82,18 @@ def test_it_reads_on_where_the_verdict_would_rest_on_a_hint(tmp_path, env):
 
     (tmp_path / "libgone.so").write_bytes(gone)
     assert whlfit("check", extension_wheel(tmp_path, binary=large([gone])), *env.option).exit == 1
-    assert whlfit("check", extension_wheel(tmp_path, binary=large([gone], rpath(tmp_path))), *env.option).exit == 0
+    assert (
+        whlfit(
+            "check", extension_wheel(tmp_path, binary=large([gone], rpath(tmp_path))), *env.option
+        ).exit
+        == 0
+    )
 
 
 def test_it_reads_on_where_the_sample_does_not_fit_the_gpu(tmp_path):
     path = extension_wheel(tmp_path, binary=large())
     assert whlfit("check", path, *described(), "--gpu", "H100").part["partly_read"]
-    assert "gpu-arch" not in [f["code"] for f in whlfit("check", path, *described("2.4.0+cpu"), "--gpu", "B200").problems]
+    assert "gpu-arch" not in [
+        f["code"] for f in whlfit("check", path, *described("2.4.0+cpu"), "--gpu", "B200").problems
+    ]
     assert whlfit("check", path, *described(), "--gpu", "T4").codes == ["gpu-arch"]

@@ -19,7 +19,11 @@ def provider(number, flaw=None, **options):
     hidden = '__attribute__((visibility("hidden")))' * (flaw == "hidden")
     source = f"#include <stdlib.h>\nvoid* keep{number}(void) {{ return malloc(1); }}\n"
     source += options.pop("body", "") + ("" if flaw == "absent" else f"{hidden} int {name};")
-    scripts = {"old": "V1 { global: *; };", "moved": f"V1 {{ {name}; }}; V2 {{ *; }};", "plain": None}
+    scripts = {
+        "old": "V1 { global: *; };",
+        "moved": f"V1 {{ {name}; }}; V2 {{ *; }};",
+        "plain": None,
+    }
     return library(source, f"lib{number}.so", versions=scripts.get(flaw, "V2 { *; };"), **options)
 
 
@@ -48,7 +52,9 @@ def test_the_model_agrees_with_dlopen(tmp_path, seed):
     files = {"demo/_C.so": module(**linked(rng, -1, count, folders))}
     for number in range(count):
         for place in rng.sample(list(places.values()), rng.randint(1, 2)):
-            flaw = rng.choice([None] * 10 + ["absent", "hidden", "old", "moved", "plain", "foreign"])
+            flaw = rng.choice(
+                [None] * 10 + ["absent", "hidden", "old", "moved", "plain", "foreign"]
+            )
             content = provider(number, flaw, **linked(rng, number, count, folders))
             if flaw == "foreign":
                 content = content[:18] + b"\x16" + content[19:]
@@ -61,7 +67,9 @@ def test_the_model_agrees_with_dlopen(tmp_path, seed):
     if rng.random() < 0.4:
         settings["LD_LIBRARY_PATH"] = str(rng.choice([env.site / "b", env.site / "c"]))
     if rng.random() < 0.2:
-        (tmp_path / "first.so").write_bytes(provider(rng.randrange(count), rng.choice([None, "old"])))
+        (tmp_path / "first.so").write_bytes(
+            provider(rng.randrange(count), rng.choice([None, "old"]))
+        )
         settings["LD_PRELOAD"] = str(tmp_path / "first.so")
 
     path = wheel(tmp_path, files)

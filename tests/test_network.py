@@ -18,7 +18,9 @@ from support.torches import extension, extension_wheel
 @pytest.fixture
 def flash(tmp_path, server):
     """Options that resolve one small flash-attn wheel from the fake GitHub."""
-    path = extension_wheel(tmp_path, name="flash_attn", version="2.6.3", label="cu12torch2.4cxx11abiFALSE")
+    path = extension_wheel(
+        tmp_path, name="flash_attn", version="2.6.3", label="cu12torch2.4cxx11abiFALSE"
+    )
     server.release(OFFICIAL, "v2.7", wheel(tmp_path, name="flash_attn_4"))
     server.release(OFFICIAL, "v2.6.3", path)
     return ["flash-attn", *server.as_github, *described()]
@@ -26,7 +28,9 @@ def flash(tmp_path, server):
 
 @pytest.fixture(scope="module")
 def huge():
-    return extension(needs=[section(container("sm_90") + container("sm_90", payload=noise(60 << 20)))])
+    return extension(
+        needs=[section(container("sm_90") + container("sm_90", payload=noise(60 << 20)))]
+    )
 
 
 def test_a_large_wheel_is_judged_by_2_percent_on_one_connection(tmp_path, server, huge):
@@ -63,21 +67,35 @@ def test_a_small_wheel_is_read_from_a_server_that_ignores_ranges(server, flash):
 
 def test_an_expired_link_is_asked_for_again(server, flash):
     uses = set()
-    server.hooks["download"] = lambda seen: (618, {}, b"") if "signature" in seen.query and (str(seen.query) in uses or uses.add(str(seen.query))) else None
+    server.hooks["download"] = lambda seen: (
+        (618, {}, b"")
+        if "signature" in seen.query and (str(seen.query) in uses or uses.add(str(seen.query)))
+        else None
+    )
     assert whlfit("resolve", *flash).part["chosen"]["evidence"] == "binary"
 
 
 def test_pages_that_time_out_are_made_smaller(server, flash):
-    server.hooks["/api/"] = lambda seen: (504, {}, b"") if seen.query.get("per_page") == ["100"] else None
+    server.hooks["/api/"] = lambda seen: (
+        (504, {}, b"") if seen.query.get("per_page") == ["100"] else None
+    )
     assert whlfit("resolve", *flash).codes == []
 
 
 OUTAGES = {
-    "rate limit": lambda _: (403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "9999999999"}, b""),
+    "rate limit": lambda _: (
+        403,
+        {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "9999999999"},
+        b"",
+    ),
     "HTTP status 503": lambda _: (503, {}, b""),
     "not valid JSON": lambda _: (200, {}, b"<html>Please log in</html>"),
     "nested too deeply": lambda _: (200, {}, b"[" * 100000),
-    "do not end": lambda seen: (200, {"Link": f'<?page={int(seen.query.get("page", [0])[0]) + 1}>; rel="next"'}, b"[]"),
+    "do not end": lambda seen: (
+        200,
+        {"Link": f'<?page={int(seen.query.get("page", [0])[0]) + 1}>; rel="next"'},
+        b"[]",
+    ),
     "redirects more than": lambda seen: (302, {"Location": seen.path}, b""),
     "safe web address": lambda _: (302, {"Location": "file:///etc/passwd"}, b""),
 }
@@ -93,7 +111,11 @@ def test_an_outage_is_never_no_wheel_and_the_cache_serves(tmp_path, server, flas
         header, content = entry.read_bytes().split(b"\n", 1)
         entry.write_bytes(header.split()[0] + b" 0\n" + content)
     stale = whlfit("resolve", *flash)
-    assert (stale.exit, set(stale.codes), stale.part["chosen"]["version"]) == (0, {"source-unavailable"}, "2.6.3")
+    assert (stale.exit, set(stale.codes), stale.part["chosen"]["version"]) == (
+        0,
+        {"source-unavailable"},
+        "2.6.3",
+    )
 
 
 def test_one_source_down_costs_a_warning(server, flash):
@@ -107,10 +129,19 @@ def test_a_proxys_page_and_a_silent_server_are_outages(server):
     release = threading.Event()
     server.hooks["/silent"] = lambda _: release.wait(60) and None
     for index in ("portal", "silent"):
-        report = whlfit("resolve", "demo", "--index", f"{server.url}/{index}", *described(), env={"WHLFIT_TIMEOUT": 1})
+        report = whlfit(
+            "resolve",
+            "demo",
+            "--index",
+            f"{server.url}/{index}",
+            *described(),
+            env={"WHLFIT_TIMEOUT": 1},
+        )
         assert (report.exit, report.codes) == (3, ["source-unavailable"])
     release.set()
-    assert whlfit("resolve", "demo", "--index", f"{server.url}/simple", *described()).codes == ["no-wheel"]
+    assert whlfit("resolve", "demo", "--index", f"{server.url}/simple", *described()).codes == [
+        "no-wheel"
+    ]
 
 
 def test_listings_are_cached_and_revalidated(server, flash):
@@ -123,24 +154,44 @@ def test_listings_are_cached_and_revalidated(server, flash):
 
 def test_a_token_goes_to_its_own_host_only(server, flash):
     elsewhere = Server()
-    server.hooks[COMMUNITY] = lambda _: (301, {"Location": f"{elsewhere.url}/api/repos/a/b/releases"}, b"")
-    result = text("resolve", *flash, "-v", env={"GH_TOKEN": "s3cret", "WHLFIT_GITHUB_API": f"{server.url}/api"})
+    server.hooks[COMMUNITY] = lambda _: (
+        301,
+        {"Location": f"{elsewhere.url}/api/repos/a/b/releases"},
+        b"",
+    )
+    result = text(
+        "resolve",
+        *flash,
+        "-v",
+        env={"GH_TOKEN": "s3cret", "WHLFIT_GITHUB_API": f"{server.url}/api"},
+    )
     elsewhere.close()
-    assert (result.returncode, "s3cret" in result.stderr, "signature" in result.stderr) == (0, False, False)
-    assert all((seen.headers["Authorization"] == "Bearer s3cret") == ("/api/" in seen.path) for seen in server.requests)
+    assert (result.returncode, "s3cret" in result.stderr, "signature" in result.stderr) == (
+        0,
+        False,
+        False,
+    )
+    assert all(
+        (seen.headers["Authorization"] == "Bearer s3cret") == ("/api/" in seen.path)
+        for seen in server.requests
+    )
     assert [seen.headers["Authorization"] for seen in elsewhere.requests] == [None]
 
     server.hooks.clear()
     server.requests.clear()
     text("index", "update", *flash, env={"GH_TOKEN": "s3cret"})
-    assert not any(seen.headers["Authorization"] for seen in server.requests), "a mirror is another host"
+    assert not any(seen.headers["Authorization"] for seen in server.requests), (
+        "a mirror is another host"
+    )
 
 
 @pytest.mark.parametrize("where", ["url", "netrc"])
 def test_passwords_are_used_and_never_shown_or_stored(tmp_path, server, where):
     index = server.index("demo", wheel(tmp_path))
     expected = "Basic " + base64.b64encode(b"me:s3cret").decode()
-    server.hooks["."] = lambda seen: None if seen.headers["Authorization"] == expected else (401, {}, b"")
+    server.hooks["."] = lambda seen: (
+        None if seen.headers["Authorization"] == expected else (401, {}, b"")
+    )
     if where == "netrc":
         (tmp_path / "home/.netrc").write_text("machine 127.0.0.1 login me password s3cret\n")
     index = index.replace("//", "//me:s3cret@") if where == "url" else index
@@ -153,13 +204,22 @@ def test_passwords_are_used_and_never_shown_or_stored(tmp_path, server, where):
 
 def test_a_proxy_is_used(tmp_path, server):
     server.index("demo", wheel(tmp_path))
-    report = whlfit("resolve", "demo", "--index", "http://index.invalid/simple", *described(), env={"http_proxy": server.url})
+    report = whlfit(
+        "resolve",
+        "demo",
+        "--index",
+        "http://index.invalid/simple",
+        *described(),
+        env={"http_proxy": server.url},
+    )
     assert report.part["chosen"]["url"].startswith("http://index.invalid/files/")
 
 
 def test_https_needs_a_trusted_certificate(tmp_path):
     request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=x -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([CXX.rpartition("/")[0] + "/openssl", *request.split()], check=True, capture_output=True)
+    subprocess.run(
+        [CXX.rpartition("/")[0] + "/openssl", *request.split()], check=True, capture_output=True
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("cert", "key")
     server = Server(context)
@@ -172,31 +232,57 @@ def test_https_needs_a_trusted_certificate(tmp_path):
 
 def test_json_indexes_and_pages_of_links(tmp_path, server):
     url = server.add(wheel(tmp_path))
-    document = {"meta": {"api-version": "1.1"}, "files": [{"url": url, "hashes": {}, "yanked": False}]}
-    server.hooks["/json/demo/"] = lambda _: (200, {"Content-Type": "application/vnd.pypi.simple.v1+json"}, json.dumps(document).encode())
+    document = {
+        "meta": {"api-version": "1.1"},
+        "files": [{"url": url, "hashes": {}, "yanked": False}],
+    }
+    server.hooks["/json/demo/"] = lambda _: (
+        200,
+        {"Content-Type": "application/vnd.pypi.simple.v1+json"},
+        json.dumps(document).encode(),
+    )
     server.files["/links"] = f"<!-- <a href='x-1-a-b-c.whl'> --><A title='>' HREF={url}>".encode()
     for index in ("json", "links"):
-        assert whlfit("resolve", "demo", "--index", f"{server.url}/{index}", *described()).part["chosen"]["url"] == url
+        assert (
+            whlfit("resolve", "demo", "--index", f"{server.url}/{index}", *described()).part[
+                "chosen"
+            ]["url"]
+            == url
+        )
 
 
 def test_a_remote_page_cannot_reach_local_files_or_leave_the_folder(tmp_path, server):
     local = wheel(tmp_path)
     links = [local.as_uri(), f"/files/demo-1.0-..%2F..%2F{local.name}", f"/files/..%2F{local.name}"]
-    server.files["/simple/demo/"] = ("Links for demo" + "".join(f'<a href="{link}">' for link in links)).encode()
-    assert whlfit("download", "demo", "--index", f"{server.url}/simple", "-d", "out", *described()).codes == ["no-wheel"]
+    server.files["/simple/demo/"] = (
+        "Links for demo" + "".join(f'<a href="{link}">' for link in links)
+    ).encode()
+    assert whlfit(
+        "download", "demo", "--index", f"{server.url}/simple", "-d", "out", *described()
+    ).codes == ["no-wheel"]
 
 
 def test_a_dead_link_is_passed_over(tmp_path, server):
     dead = wheel(tmp_path, version="1.1")
     index = server.index("demo", dead, wheel(tmp_path))
     del server.files[f"/files/{dead.name}"]
-    assert whlfit("resolve", "demo", "--index", index, *described()).part["chosen"]["version"] == "1.0"
+    assert (
+        whlfit("resolve", "demo", "--index", index, *described()).part["chosen"]["version"] == "1.0"
+    )
 
 
 @pytest.fixture
 def download(tmp_path, server):
     path = wheel(tmp_path, {"demo/data": noise(3 << 20)})
-    return path, ["download", "demo", "--index", server.index("demo", path), "-d", "out", *described()]
+    return path, [
+        "download",
+        "demo",
+        "--index",
+        server.index("demo", path),
+        "-d",
+        "out",
+        *described(),
+    ]
 
 
 def test_a_dropped_download_resumes(tmp_path, server, download):
@@ -211,7 +297,9 @@ def test_an_interrupted_download_leaves_no_wheel_and_resumes(tmp_path, server, d
     path, options = download
     stalled, release = threading.Event(), threading.Event()
     server.cut_after = [2 << 20]
-    server.hooks["whl"] = lambda seen: (seen.headers["Range"] or "").endswith("-") and (stalled.set() or release.wait(60)) and None
+    server.hooks["whl"] = lambda seen: (
+        (seen.headers["Range"] or "").endswith("-") and (stalled.set() or release.wait(60)) and None
+    )
     process = subprocess.Popen([PROGRAM, *options], stderr=subprocess.DEVNULL)
     assert stalled.wait(60)
     process.send_signal(signal.SIGINT)
@@ -225,9 +313,13 @@ def test_an_interrupted_download_leaves_no_wheel_and_resumes(tmp_path, server, d
 
 def test_a_wrong_hash_or_a_full_disk_leaves_nothing(server, download):
     path, options = download
-    full = whlfit(*options, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+    full = whlfit(
+        *options, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+    )
     assert (full.exit, full.says("cannot write"), os.listdir("out")) == (2, True, [])
-    server.files[f"/files/{path.name}"] = wheel(path.parent, {"demo/data": noise(4 << 20)}).read_bytes()
+    server.files[f"/files/{path.name}"] = wheel(
+        path.parent, {"demo/data": noise(4 << 20)}
+    ).read_bytes()
     wrong = whlfit(*options)
     assert (wrong.exit, wrong.codes, os.listdir("out")) == (2, ["wheel-corrupt"], [])
 

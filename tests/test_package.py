@@ -16,7 +16,9 @@ pytestmark = pytest.mark.skipif(not WHEEL, reason="run ./dev package first")
 
 
 def target_python(*command, **variables):
-    output = subprocess.check_output([*command, "env", "--json"], env={**os.environ, **variables}, cwd="/")
+    output = subprocess.check_output(
+        [*command, "env", "--json"], env={**os.environ, **variables}, cwd="/"
+    )
     return json.loads(output)["target"]["python"]["executable"]
 
 
@@ -24,7 +26,11 @@ def test_the_wheel_installs_a_native_program_that_needs_only_glibc(env):
     assert WHEEL.stat().st_size < 20e6
     assert env.run("-m", "pip", "install", "--no-index", WHEEL).returncode == 0
     loaded = subprocess.check_output(["ldd", env.prefix / "bin/whlfit"], text=True).splitlines()
-    outside = {line.split()[0].split(".")[0] for line in loaded if "=>" in line and str(env.prefix) not in line}
+    outside = {
+        line.split()[0].split(".")[0]
+        for line in loaded
+        if "=>" in line and str(env.prefix) not in line
+    }
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libresolv"}
     assert target_python(env.python, "-m", "whlfit") == str(env.python)
 
@@ -40,6 +46,11 @@ def test_the_archive_runs_from_anywhere(tmp_path):
     with tarfile.open(next((ROOT / "dist").glob("*.tar.gz"))) as archive:
         archive.extractall("some where", filter="data")
     (program,) = tmp_path.glob("some where/*/bin/whlfit")
-    assert subprocess.run([program, "check", extension_wheel(tmp_path), *described()], env={}).returncode == 0
+    assert (
+        subprocess.run(
+            [program, "check", extension_wheel(tmp_path), *described()], env={}
+        ).returncode
+        == 0
+    )
     assert (program.parent.parent / "share/licenses/whlfit/liblief").is_dir()
     assert subprocess.run(["grep", "-rq", str(ROOT), "some where"]).returncode == 1

@@ -18,7 +18,10 @@ def listing(tmp_path, *names, repository=OFFICIAL):
     with (tmp_path / "urls.txt").open("a") as file:
         for name in names:
             name = name if name.endswith(".whl") else f"{name}-{TAG}.whl"
-            print(f"https://github.com/{repository}/releases/download/v0.9/flash_attn-{name}", file=file)
+            print(
+                f"https://github.com/{repository}/releases/download/v0.9/flash_attn-{name}",
+                file=file,
+            )
     return ["--offline", "--index", tmp_path / "urls.txt"]
 
 
@@ -29,7 +32,15 @@ def chosen_name(report):
 @needs_shared
 @pytest.mark.parametrize("case", map(json.loads, CASES), ids=lambda case: case.get("id"))
 def test_real_questions_over_real_listings(case):
-    report = whlfit("resolve", *case["args"], "--offline", "--arch", "x86_64", "--index", SHARED / "index" / case["index"])
+    report = whlfit(
+        "resolve",
+        *case["args"],
+        "--offline",
+        "--arch",
+        "x86_64",
+        "--index",
+        SHARED / "index" / case["index"],
+    )
     if case["url_matches"]:
         assert re.search(case["url_matches"], unquote(report.part["chosen"]["url"]))
     else:
@@ -52,19 +63,41 @@ def test_every_real_name_parses(name):
 
 def test_known_to_fit_then_newest_then_official(tmp_path):
     listing(tmp_path, "2.7.0+cu124torch2.4", "2.6.3+cu124torch2.4", repository=COMMUNITY)
-    index = listing(tmp_path, "2.6.3+cu123torch2.4cxx11abiFALSE", "2.6.3+cu123torch2.4cxx11abiTRUE", "2.9+cu12torch2.5cxx11abiFALSE")
+    index = listing(
+        tmp_path,
+        "2.6.3+cu123torch2.4cxx11abiFALSE",
+        "2.6.3+cu123torch2.4cxx11abiTRUE",
+        "2.9+cu12torch2.5cxx11abiFALSE",
+    )
     newest = whlfit("resolve", "flash-attn", *index, *described())
-    assert (chosen_name(newest), newest.part["chosen"]["evidence"]) == ("2.7.0+cu124torch2.4", "name")
-    for more in (["flash-attn==2.6.3"], ["flash-attn", "--glibc", "2.33"], ["flash-attn", "--official-only"]):
-        assert chosen_name(whlfit("resolve", *index, *described(), *more)) == "2.6.3+cu123torch2.4cxx11abiFALSE"
+    assert (chosen_name(newest), newest.part["chosen"]["evidence"]) == (
+        "2.7.0+cu124torch2.4",
+        "name",
+    )
+    for more in (
+        ["flash-attn==2.6.3"],
+        ["flash-attn", "--glibc", "2.33"],
+        ["flash-attn", "--official-only"],
+    ):
+        assert (
+            chosen_name(whlfit("resolve", *index, *described(), *more))
+            == "2.6.3+cu123torch2.4cxx11abiFALSE"
+        )
     result = text("resolve", "flash-attn", "--quiet", *index, *described())
-    assert (result.stdout, "mjun0812" in result.stderr) == (newest.part["chosen"]["url"] + "\n", True)
+    assert (result.stdout, "mjun0812" in result.stderr) == (
+        newest.part["chosen"]["url"] + "\n",
+        True,
+    )
 
 
 def test_among_equals_the_wheel_for_more_gpus_wins(tmp_path):
     index = listing(tmp_path, "2.8.3+cu126torch2.8", "2.8.3+cu129torch2.8", repository=COMMUNITY)
-    assert "cu129" in chosen_name(whlfit("resolve", "flash-attn", *index, *described("2.8.0+cu126")))
-    assert "cu126" in chosen_name(whlfit("resolve", "flash-attn", *index, *described("2.8.0+cu126"), "--gpu", "A100"))
+    assert "cu129" in chosen_name(
+        whlfit("resolve", "flash-attn", *index, *described("2.8.0+cu126"))
+    )
+    assert "cu126" in chosen_name(
+        whlfit("resolve", "flash-attn", *index, *described("2.8.0+cu126"), "--gpu", "A100")
+    )
 
 
 def test_an_older_major_is_offered_but_not_taken(tmp_path):
@@ -78,31 +111,75 @@ def test_an_older_major_is_offered_but_not_taken(tmp_path):
 
 def test_ways_out_come_cheapest_first(tmp_path, env):
     other_python = f"2.6.3+cu123torch2.4cxx11abiFALSE-cp311-cp311-linux_{ARCH}.whl"
-    index = listing(tmp_path, "2.6.3+cu123torch2.3cxx11abiFALSE", "2.5.9+cu122torch2.4cxx11abiFALSE", other_python)
+    index = listing(
+        tmp_path,
+        "2.6.3+cu123torch2.3cxx11abiFALSE",
+        "2.5.9+cu122torch2.4cxx11abiFALSE",
+        other_python,
+    )
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/nvcc").write_text("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'")
+    (tmp_path / "bin/nvcc").write_text(
+        "#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'"
+    )
     (tmp_path / "bin/nvcc").chmod(0o755)
-    report = whlfit("resolve", "flash-attn==2.6.3", *index, *env.option, "--gpu", "RTX-4090", env={"CUDA_HOME": tmp_path})
-    assert (report.codes, report.part["rejected"][0]["code"]) == (["no-wheel", "torch-mismatch"], "torch-mismatch")
+    report = whlfit(
+        "resolve",
+        "flash-attn==2.6.3",
+        *index,
+        *env.option,
+        "--gpu",
+        "RTX-4090",
+        env={"CUDA_HOME": tmp_path},
+    )
+    assert (report.codes, report.part["rejected"][0]["code"]) == (
+        ["no-wheel", "torch-mismatch"],
+        "torch-mismatch",
+    )
     ways = report.part["findings"][0]["fixes"]
-    assert [way["description"].split()[0] for way in ways] == ["Take", "Change", "Use", "Build", "Run"]
+    assert [way["description"].split()[0] for way in ways] == [
+        "Take",
+        "Change",
+        "Use",
+        "Build",
+        "Run",
+    ]
     assert "torch==2.3.1" in ways[1]["command"]
-    for part in ("MAX_JOBS=", "FORCE_BUILD=TRUE", "ARCH_LIST=8.9", "ARCHS=80", "--no-build-isolation", "--no-cache-dir"):
+    for part in (
+        "MAX_JOBS=",
+        "FORCE_BUILD=TRUE",
+        "ARCH_LIST=8.9",
+        "ARCHS=80",
+        "--no-build-isolation",
+        "--no-cache-dir",
+    ):
         assert part in ways[3]["command"]
     assert report.says("nvcc is CUDA 11.8, and torch is built with 12.1")
 
 
 def test_a_wheel_whose_binary_fails_is_passed_over(tmp_path, server, env):
-    liar = extension_wheel(tmp_path, "2.6.0+cu126", "flash_attn", version="2.7.4", label="cu12torch2.4cxx11abiFALSE")
-    honest = extension_wheel(tmp_path, name="flash_attn", version="2.7.3", label="cu12torch2.4cxx11abiFALSE")
+    liar = extension_wheel(
+        tmp_path, "2.6.0+cu126", "flash_attn", version="2.7.4", label="cu12torch2.4cxx11abiFALSE"
+    )
+    honest = extension_wheel(
+        tmp_path, name="flash_attn", version="2.7.3", label="cu12torch2.4cxx11abiFALSE"
+    )
     server.release(OFFICIAL, "v2.7.4", liar)
     server.release(OFFICIAL, "v2.7.3", honest)
     report = whlfit("resolve", "flash-attn", *server.as_github, *env.option)
     chosen = report.part["chosen"]
-    assert (chosen["version"], chosen["evidence"], chosen["publisher"]) == ("2.7.3", "binary", "Dao-AILab")
-    assert (chosen["sha256"], report.part["rejected"][0]["code"]) == (sha256(honest.read_bytes()), "torch-abi")
+    assert (chosen["version"], chosen["evidence"], chosen["publisher"]) == (
+        "2.7.3",
+        "binary",
+        "Dao-AILab",
+    )
+    assert (chosen["sha256"], report.part["rejected"][0]["code"]) == (
+        sha256(honest.read_bytes()),
+        "torch-abi",
+    )
 
-    path = text("download", "flash-attn", "-d", "out", *server.as_github, *env.option).stdout.strip()
+    path = text(
+        "download", "flash-attn", "-d", "out", *server.as_github, *env.option
+    ).stdout.strip()
     assert [str(file.relative_to(tmp_path)) for file in (tmp_path / "out").iterdir()] == [path]
     assert env.run("-m", "pip", "install", "--no-index", path).returncode == 0
     assert env.import_error("flash_attn") == ""
@@ -111,20 +188,36 @@ def test_a_wheel_whose_binary_fails_is_passed_over(tmp_path, server, env):
 @pytest.mark.parametrize("served_metadata", [False, True])
 def test_without_a_torch_in_the_name_the_metadata_decides(tmp_path, server, env, served_metadata):
     for version, torch in (("3.0", "2.5.1"), ("2.9", "2.4.0"), ("3.1rc1", "2.4.0")):
-        path = extension_wheel(tmp_path, version=version, metadata=f"Requires-Dist: torch (=={torch})")
+        path = extension_wheel(
+            tmp_path, version=version, metadata=f"Requires-Dist: torch (=={torch})"
+        )
         index = server.index("demo", path, attributes='data-core-metadata="true"' * served_metadata)
-        server.files[f"/files/{path.name}.metadata"] = f"Name: demo\nVersion: {version}\nRequires-Dist: torch=={torch}".encode()
+        server.files[f"/files/{path.name}.metadata"] = (
+            f"Name: demo\nVersion: {version}\nRequires-Dist: torch=={torch}".encode()
+        )
     report = whlfit("resolve", "demo>=2", *env.option, env={"PIP_INDEX_URL": index})
     assert (report.part["chosen"]["version"], report.part["chosen"]["official"]) == ("2.9", True)
     assert report.part["rejected"][0]["code"] == "torch-replaced"
-    assert any(seen.path.endswith("3.0-" + TAG + ".whl") for seen in server.requests) != served_metadata
-    assert whlfit("resolve", "demo>=3.1rc1", "--index", index, *env.option).part["chosen"]["version"] == "3.1rc1"
+    assert (
+        any(seen.path.endswith("3.0-" + TAG + ".whl") for seen in server.requests)
+        != served_metadata
+    )
+    assert (
+        whlfit("resolve", "demo>=3.1rc1", "--index", index, *env.option).part["chosen"]["version"]
+        == "3.1rc1"
+    )
 
 
 def test_yanked_files_requires_python_and_installed_limits(tmp_path, server, env):
     server.index("demo", wheel(tmp_path, version="1.4"), attributes="data-yanked='bad'")
-    server.index("demo", wheel(tmp_path, version="1.3"), attributes='data-requires-python="&gt;=3.99"')
-    options = ["--index", server.index("demo", wheel(tmp_path, version="1.2"), wheel(tmp_path, version="1.1")), *env.option]
+    server.index(
+        "demo", wheel(tmp_path, version="1.3"), attributes='data-requires-python="&gt;=3.99"'
+    )
+    options = [
+        "--index",
+        server.index("demo", wheel(tmp_path, version="1.2"), wheel(tmp_path, version="1.1")),
+        *env.option,
+    ]
     assert whlfit("resolve", "Demo", *options).part["chosen"]["version"] == "1.2"
     assert whlfit("resolve", "demo==1.4", *options).codes == ["yanked"]
     env.unpack(wheel(tmp_path, name="user", metadata="Requires-Dist: demo<1.2"))
@@ -134,9 +227,17 @@ def test_yanked_files_requires_python_and_installed_limits(tmp_path, server, env
 @pytest.mark.parametrize("where", ["pip.conf", "uv.toml", "UV_DEFAULT_INDEX"])
 def test_the_installers_own_index_is_used(tmp_path, server, env, where):
     index = server.index("demo", wheel(tmp_path))
-    contents = {"pip.conf": f"[global]\nindex-url = {index}", "uv.toml": f'[[index]]\nurl = "{index}"\ndefault = true'}
+    contents = {
+        "pip.conf": f"[global]\nindex-url = {index}",
+        "uv.toml": f'[[index]]\nurl = "{index}"\ndefault = true',
+    }
     (tmp_path / where).write_text(contents.get(where, ""))
-    assert whlfit("resolve", "demo", *env.option, env={"PIP_CONFIG_FILE": "pip.conf", where: index}).exit == 0
+    assert (
+        whlfit(
+            "resolve", "demo", *env.option, env={"PIP_CONFIG_FILE": "pip.conf", where: index}
+        ).exit
+        == 0
+    )
 
 
 def test_with_no_torch_one_is_suggested(tmp_path):
@@ -144,11 +245,19 @@ def test_with_no_torch_one_is_suggested(tmp_path):
     index = listing(tmp_path, "2.8.3+cu12torch2.8cxx11abiTRUE", "2.8.3+cu13torch2.9cxx11abiTRUE")
     options = ["flash-attn", *index, *bare, "--glibc", "2.35", "--gpu", "H100"]
     result = text("resolve", *options)
-    assert (result.returncode, result.stdout, "torch==2.9.1+cu130" in result.stderr) == (3, "", True)
-    lines = text("resolve", *options, "--driver", "535", "--format", "requirement").stdout.splitlines()
+    assert (result.returncode, result.stdout, "torch==2.9.1+cu130" in result.stderr) == (
+        3,
+        "",
+        True,
+    )
+    lines = text(
+        "resolve", *options, "--driver", "535", "--format", "requirement"
+    ).stdout.splitlines()
     assert (lines[0], "cu12torch2.8" in lines[1]) == ("torch==2.8.0", True)
     steps = text("resolve", *options, "--format", "dockerfile").stdout.splitlines()
-    assert steps[0].endswith("torch==2.9.1+cu130 --index-url https://download.pytorch.org/whl/cu130")
+    assert steps[0].endswith(
+        "torch==2.9.1+cu130 --index-url https://download.pytorch.org/whl/cu130"
+    )
     assert whlfit("resolve", "demo", "--index", wheel(tmp_path).parent, *bare).exit == 0
 
 
@@ -169,14 +278,18 @@ def test_the_torch_that_a_file_pins_is_taken(tmp_path, env, encoding):
 def test_a_projects_lock_file_gives_the_torch(tmp_path):
     (tmp_path / "uv.lock").write_text('[[package]]\nname = "torch"\nversion = "2.5.1"\n')
     index = listing(tmp_path, "2.7.3+cu12torch2.5cxx11abiFALSE", "2.7.4+cu12torch2.6cxx11abiFALSE")
-    assert "torch2.5" in chosen_name(whlfit("resolve", "flash-attn", *index, *Environment(tmp_path / "env", None).option))
+    assert "torch2.5" in chosen_name(
+        whlfit("resolve", "flash-attn", *index, *Environment(tmp_path / "env", None).option)
+    )
 
 
 @pytest.mark.parametrize("form", ["url", "requirement", "uv-pip", "uv", "dockerfile"])
 def test_real_installers_accept_each_format(tmp_path, server, form):
     env = Environment(tmp_path / ".venv", pip=True)
     index = server.index("demo", extension_wheel(tmp_path, label="cu12torch2.4cxx11abiFALSE"))
-    answer = text("resolve", "demo", "--index", index, "--format", form.replace("uv-pip", "requirement")).stdout
+    answer = text(
+        "resolve", "demo", "--index", index, "--format", form.replace("uv-pip", "requirement")
+    ).stdout
     (tmp_path / "answer").write_text(answer)
     project = f'[project]\nname = "app"\nversion = "1"\nrequires-python = "=={PYTHON}.*"\ndependencies = ["demo"]\n'
     (tmp_path / "pyproject.toml").write_text(project + answer * (form == "uv"))
@@ -187,22 +300,40 @@ def test_real_installers_accept_each_format(tmp_path, server, form):
         "uv": "uv sync --inexact",
         "dockerfile": answer.replace("RUN ", ""),
     }
-    subprocess.run(["bash", "-ec", f'pip() {{ {env.python} -m pip "$@"; }}\n{commands[form]}'], check=True)
+    subprocess.run(
+        ["bash", "-ec", f'pip() {{ {env.python} -m pip "$@"; }}\n{commands[form]}'], check=True
+    )
     assert env.import_error() == ""
 
 
 def test_a_users_rules_add_a_source_and_what_is_known_of_it(tmp_path, server):
     index = server.index("demo", extension_wheel(tmp_path, label="cu12torch2.4"))
-    publisher = {"name": "Lab", "urls": [server.url], "official_for": ["demo"], "indexes": [{"url": index}]}
+    publisher = {
+        "name": "Lab",
+        "urls": [server.url],
+        "official_for": ["demo"],
+        "indexes": [{"url": index}],
+    }
     rules = {"format": 1, "publishers": [{**publisher, "builds": [{"glibc_needed": "2.34"}]}]}
     (tmp_path / "rules.json").write_text(json.dumps(rules))
     options = ["resolve", "demo", "--rules", "rules.json"]
-    assert whlfit(*options, *described(), env={"PIP_NO_INDEX": 1}).part["chosen"]["publisher"] == "Lab"
-    assert whlfit(*options, *described(glibc="2.31"), env={"PIP_NO_INDEX": 1}).codes == ["no-wheel", "glibc-too-old"]
+    assert (
+        whlfit(*options, *described(), env={"PIP_NO_INDEX": 1}).part["chosen"]["publisher"] == "Lab"
+    )
+    assert whlfit(*options, *described(glibc="2.31"), env={"PIP_NO_INDEX": 1}).codes == [
+        "no-wheel",
+        "glibc-too-old",
+    ]
 
 
 def test_the_matrix_marks_this_cell_and_leaves_out_impossible_ones(tmp_path):
-    options = ["index", "matrix", "flash-attn", *listing(tmp_path, "2.6.3+cu123torch2.4cxx11abiFALSE"), *described()]
+    options = [
+        "index",
+        "matrix",
+        "flash-attn",
+        *listing(tmp_path, "2.6.3+cu123torch2.4cxx11abiFALSE"),
+        *described(),
+    ]
     assert re.search(r"^2\.4 +12\.1 .*\[x\]", text(*options).stdout, re.MULTILINE)
     cells = {(c["python"], c["torch"], c["cuda"]) for c in whlfit(*options, "--missing")["include"]}
     assert {(PYTHON, "2.4", "11.8"), ("3.11", "2.1", "12.1")} <= cells
@@ -210,7 +341,17 @@ def test_the_matrix_marks_this_cell_and_leaves_out_impossible_ones(tmp_path):
 
 
 def test_an_export_and_a_download_folder_serve_without_a_network(tmp_path, server, env):
-    server.release(COMMUNITY, "v1", extension_wheel(tmp_path, name="flash_attn", version="2.6", label="cu12torch2.4", tag=f"{CP}-abi3-linux_{ARCH}"))
+    server.release(
+        COMMUNITY,
+        "v1",
+        extension_wheel(
+            tmp_path,
+            name="flash_attn",
+            version="2.6",
+            label="cu12torch2.4",
+            tag=f"{CP}-abi3-linux_{ARCH}",
+        ),
+    )
     online = [*server.as_github, *env.option]
     assert whlfit("index", "export", "flash-attn", "-o", "all.json", *online).exit == 0
     assert whlfit("download", "flash-attn", "-d", "wheels", *online).exit == 0

@@ -31,12 +31,16 @@ def test_env_names_the_libstdcxx_that_python_really_gets(env):
 
 
 def test_the_target_is_found_as_uv_finds_it(tmp_path, monkeypatch):
-    active, conda, near = (Environment(tmp_path / name, None) for name in ("active", "conda", ".venv"))
+    active, conda, near = (
+        Environment(tmp_path / name, None) for name in ("active", "conda", ".venv")
+    )
     (tmp_path / "deep/er").mkdir(parents=True)
     variables = {"VIRTUAL_ENV": active.prefix, "CONDA_PREFIX": conda.prefix}
     assert python_of("--python", near.prefix, env=variables) == str(near.python)
     assert python_of(env=variables) == str(active.python)
-    assert python_of(env={"CONDA_PREFIX": conda.prefix, "CONDA_DEFAULT_ENV": "conda"}) == str(conda.python)
+    assert python_of(env={"CONDA_PREFIX": conda.prefix, "CONDA_DEFAULT_ENV": "conda"}) == str(
+        conda.python
+    )
     base = {"CONDA_PREFIX": conda.prefix, "CONDA_DEFAULT_ENV": "base"}
     assert python_of(env=base, cwd="deep/er") == str(near.python)
     assert os.path.samefile(python_of(cwd="/"), sys.executable)
@@ -54,16 +58,27 @@ def test_packages_are_found_through_pth_files_and_the_user_site(tmp_path, env):
 
 def test_a_described_machine_needs_no_python():
     options = ["--python-version", "3.14t", "--torch", "2.6.0", "--glibc", "2.31", "--gpu", "h100"]
-    target = whlfit("env", *options, "--driver", "535.104.05", "--arch", "x86_64", env={"PATH": ""})["target"]
+    target = whlfit(
+        "env", *options, "--driver", "535.104.05", "--arch", "x86_64", env={"PATH": ""}
+    )["target"]
     assert (target["python"]["abi"], target["driver"]["cuda"]) == ("cp314t", "12.2")
     assert (target["torch"]["cuda"], target["torch"]["cxx11_abi"]) == ("12.4", False)
     assert set(target["origins"].values()) == {"option"}
-    assert whlfit("env", env={"WHLFIT_TORCH": "2.6.0+cu126"})["target"]["torch"]["cxx11_abi"] is True
+    assert (
+        whlfit("env", env={"WHLFIT_TORCH": "2.6.0+cu126"})["target"]["torch"]["cxx11_abi"] is True
+    )
 
 
 @pytest.mark.parametrize(
     "option",
-    ["--gpu=Voodoo", "--glibc=new", "--torch=x", "--arch=mips", "--driver=12.4", "--cxx11-abi=maybe"],
+    [
+        "--gpu=Voodoo",
+        "--glibc=new",
+        "--torch=x",
+        "--arch=mips",
+        "--driver=12.4",
+        "--cxx11-abi=maybe",
+    ],
 )
 def test_a_bad_description_is_bad_usage(option):
     report = whlfit("env", option)
@@ -85,7 +100,9 @@ def test_a_profile_speaks_for_a_torch_that_the_history_lacks(tmp_path, env, fake
 
 
 def test_with_python_too_the_machine_is_the_profiles(tmp_path, env):
-    (tmp_path / "node.json").write_text(text("env", "--json", "--glibc", "2.28", "--gpu", "T4").stdout)
+    (tmp_path / "node.json").write_text(
+        text("env", "--json", "--glibc", "2.28", "--gpu", "T4").stdout
+    )
     report = whlfit("check", extension_wheel(tmp_path), "--profile", "node.json", *env.option)
     assert (report.exit, report["target"]["glibc"]) == (0, "2.28")
     assert report["target"]["origins"]["gpus"] == "profile"
@@ -95,7 +112,10 @@ def test_with_python_too_the_machine_is_the_profiles(tmp_path, env):
 def test_a_profile_does_not_guess_at_libraries_that_it_only_lists(tmp_path, env):
     helper = library("int helped;", "libhelper.so")
     (tmp_path / "libhelper.so").write_bytes(helper)
-    path = wheel(tmp_path, {"demo/libuser.so": library("extern int helped; int* p = &helped;", needs=[helper])})
+    path = wheel(
+        tmp_path,
+        {"demo/libuser.so": library("extern int helped; int* p = &helped;", needs=[helper])},
+    )
     profile = text("env", "--json", *env.option, env={"LD_LIBRARY_PATH": tmp_path}).stdout
     (tmp_path / "node.json").write_text(profile)
     assert whlfit("check", path, "--profile", "node.json").exit == 3
@@ -105,8 +125,14 @@ def test_a_profile_does_not_guess_at_libraries_that_it_only_lists(tmp_path, env)
 def test_files_of_format_1_still_open(tmp_path):
     stored = ROOT / "fixtures/format-1"
     options = ["--profile", stored / "profile.json", "--rules", stored / "rules.json"]
-    assert json.loads((stored / "profile.json").read_text())["target"]["python"]["version"].startswith(PYTHON)
+    assert json.loads((stored / "profile.json").read_text())["target"]["python"][
+        "version"
+    ].startswith(PYTHON)
     assert whlfit("check", extension_wheel(tmp_path), *options).exit == 0
-    assert whlfit("check", extension_wheel(tmp_path, "2.1.2+cu121"), *options).codes == ["torch-mismatch"]
-    chosen = whlfit("resolve", "demo", "--offline", "--index", stored / "index.json", *options).part["chosen"]
+    assert whlfit("check", extension_wheel(tmp_path, "2.1.2+cu121"), *options).codes == [
+        "torch-mismatch"
+    ]
+    chosen = whlfit(
+        "resolve", "demo", "--offline", "--index", stored / "index.json", *options
+    ).part["chosen"]
     assert (chosen["version"], chosen["publisher"], chosen["official"]) == ("1.0", "Example", True)

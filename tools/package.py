@@ -52,7 +52,9 @@ def prepare(file: Path, search_path: str, prefix: Path) -> None:
     needs = output_of(f"{tool}readelf", "--version-info", file)
     newest = max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs)), default=0)
     if newest > OLDEST_GLIBC:
-        raise SystemExit(f"{file.name} needs glibc 2.{newest}, and the wheel promises 2.{OLDEST_GLIBC}")
+        raise SystemExit(
+            f"{file.name} needs glibc 2.{newest}, and the wheel promises 2.{OLDEST_GLIBC}"
+        )
     # conda writes its prefix into libraries, as the place of certificates, settings and plug-ins.
     # Nothing must ever be loaded from there on another machine.
     place = str(prefix).encode()
@@ -97,7 +99,9 @@ def write_wheel(tree: Path, version: str, output: Path) -> Path:
         f"Description-Content-Type: text/markdown\n\n{(ROOT / 'README.md').read_text()}"
     ).encode()
     tags = "".join(f"Tag: py3-none-{name}\n" for name in platforms)
-    members[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: whlfit\nRoot-Is-Purelib: false\n{tags}".encode()
+    members[f"{info}/WHEEL"] = (
+        f"Wheel-Version: 1.0\nGenerator: whlfit\nRoot-Is-Purelib: false\n{tags}".encode()
+    )
     record = ""
     for name, content in members.items():
         digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()

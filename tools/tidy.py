@@ -35,8 +35,18 @@ def main() -> int:
     units = [row["file"] for row in json.loads(Path(build, "compile_commands.json").read_text())]
     commands = [[*tidy, "-p", build, unit] for unit in units if "embedded_files" not in unit]
     fixture = ["--", "-std=c++20", "-DDEVICE_INDEX=int", "-isystem", sysconfig.get_path("include")]
-    commands += [[*tidy, FOREIGN_NAMES, str(file), *fixture] for file in ROOT.glob("fixtures/*.cpp")]
-    cuda = ["--", "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=sm_60", "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent"]
+    commands += [
+        [*tidy, FOREIGN_NAMES, str(file), *fixture] for file in ROOT.glob("fixtures/*.cpp")
+    ]
+    cuda = [
+        "--",
+        "-xcuda",
+        "--cuda-device-only",
+        "--cuda-gpu-arch=sm_60",
+        "-nocudainc",
+        "-nocudalib",
+        "--cuda-path=/nonexistent",
+    ]
     for_kernels = f"{FOREIGN_NAMES},-modernize-avoid-c-arrays"
     commands += [[*tidy, for_kernels, str(file), *cuda] for file in ROOT.glob("probes/*.cu")]
 

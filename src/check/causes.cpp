@@ -80,7 +80,8 @@ Finding missing_cuda_library(const std::string& name, const CudaLibrary& known,
   const uint64_t major = cuda ? (*cuda)[0] : 0;
   const bool suffixed = major < 13 || known.sonames.empty();
   finding.fixes.push_back(
-      {"Install NVIDIA's wheel of it beside torch, in the same site-packages. Do not put a system CUDA on LD_LIBRARY_PATH.",
+      {"Install NVIDIA's wheel of it beside torch, in the same site-packages. Do not put a system "
+       "CUDA on LD_LIBRARY_PATH.",
        major == 0 ? ""
                   : install_command(
                         target, {known.package + (suffixed ? fmt::format("-cu{}", major) : "")})});
@@ -170,7 +171,8 @@ Finding needs_cuda_torch(const Target& target) {
           (target.torch ? "; you have " + target.torch->str() : ", and the installed one is not")};
   if (target.torch && target.torch->accelerator == "rocm") {
     finding.fixes.push_back(
-        {"On an AMD GPU, use the package's ROCm build or go without it. Installing CUDA will not help."});
+        {"On an AMD GPU, use the package's ROCm build or go without it. Installing CUDA will not "
+         "help."});
   } else if (const auto cuda = target.torch ? std::optional(describe_torch(
                                                   target.torch->version.base(), target.arch))
                                             : std::nullopt;
@@ -192,7 +194,9 @@ Finding other_cuda_major(uint64_t built_for, const Target& target) {
           fmt::format("built for CUDA {}{}", built_for,
                       cuda ? "; your torch brings CUDA " + cuda->str() : ""),
           {},
-          {{"The CUDA major must be torch's. A link from one version's name to another's does not work."}}};
+          {{fmt::format("Use a torch that is built for CUDA {}. Linking one version's name to "
+                        "another does not work.",
+                        built_for)}}};
 }
 
 Finding other_cxx11_abi(bool built_with, const Target& target) {
@@ -216,14 +220,16 @@ Finding missing_library(const std::string& name, const Target& target) {
     finding.message = fmt::format("links to {}, which this Python does not have", name);
   } else if (cuda_rules().is_driver_library(name)) {
     finding.fixes.push_back(
-        {"It comes with the NVIDIA driver. Run on a machine with a GPU; start a container with --gpus all."});
+        {"It comes with the NVIDIA driver. Run on a machine with a GPU; start a container with "
+         "--gpus all."});
   } else if (const auto package = system_rules().apt_packages.find(name);
              package != system_rules().apt_packages.end()) {
     finding.fixes.push_back({"Install it from the system's packages. On Debian and Ubuntu:",
                              "sudo apt-get install -y " + package->second});
   } else {
     finding.fixes.push_back(
-        {"Install the package that has it, or put its folder on LD_LIBRARY_PATH. On Debian and Ubuntu this finds the package:",
+        {"Install the package that has it, or put its folder on LD_LIBRARY_PATH. On Debian and "
+         "Ubuntu this finds the package:",
          shell_command({"apt-file", "search", name})});
   }
   return finding;

@@ -24,7 +24,9 @@ namespace {
 
 std::string proper_name(const WheelFacts& facts) {
   if (facts.file) {
-    return facts.file->is_valid() ? facts.file->file_name : replace_all(facts.file->file_name, "-" + facts.file->build + "-", "-");
+    return facts.file->is_valid()
+               ? facts.file->file_name
+               : replace_all(facts.file->file_name, "-" + facts.file->build + "-", "-");
   }
   std::array<Strings, 3> parts;
   for (const auto& tag : facts.declared_tags) {
@@ -44,7 +46,8 @@ Finding name_finding(const WheelFacts& facts) {
   const auto actual = facts.saved_as.empty() ? tidy_file_name(facts.location)
                                              : std::string(base_name(facts.saved_as));
   // A browser's change leaves no doubt about the wheel itself, so it does not spoil the verdict.
-  Finding finding{Code::wheel_name, facts.file && facts.file->is_valid() ? Severity::note : Severity::error,
+  Finding finding{Code::wheel_name,
+                  facts.file && facts.file->is_valid() ? Severity::note : Severity::error,
                   fmt::format("pip will not accept the file name {}", actual)};
   if (const auto name = proper_name(facts); !name.empty()) {
     finding.fixes.push_back({"Give it its proper name.",
@@ -75,7 +78,8 @@ Findings judge_metadata(const WheelName& file, const Metadata& metadata) {
        file.version.local.empty() ? Severity::note : Severity::warning,
        fmt::format("the name says {}, and METADATA says {}", file.version.str(), metadata.version),
        {},
-       {{"Install it with pip, by its path or URL. uv, and pip through an index, may refuse it."}}}};
+       {{"Install it with pip, by its path or URL. uv, and pip through an index, may refuse "
+         "it."}}}};
 }
 
 std::optional<Specifier> torch_specifier(const Metadata& metadata, const Target& target) {
@@ -231,7 +235,8 @@ Findings judge_torch_pin(const Metadata& metadata, const Target& target, bool in
       Code::torch_replaced, Severity::warning,
       fmt::format(
           fmt::runtime(installed
-                           ? "it requires torch{}, so the next install or upgrade of it would replace your torch {}"
+                           ? "it requires torch{}, so the next install or upgrade of it would "
+                             "replace your torch {}"
                            : "it requires torch{}, so installing it would replace your torch {}"),
           wanted->str(), target.torch->version.str())};
   if (!installed) {
@@ -329,7 +334,10 @@ Findings judge_candidate(const Candidate& candidate, const Target& target) {
   }
   append(findings, judge_requires_python(candidate.listed.requires_python, target));
 
-  if (!candidate.file.is_valid()) findings.push_back({Code::wheel_name, Severity::error, "installers will not accept its file name"});
+  if (!candidate.file.is_valid()) {
+    findings.push_back(
+        {Code::wheel_name, Severity::error, "installers will not accept its file name"});
+  }
 
   const auto& known = candidate.known;
   if (target.libc && !target.musl && known.glibc_needed > target.libc) {

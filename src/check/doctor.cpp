@@ -53,12 +53,12 @@ Findings judge_numpy_pin(const Distribution& package, const Target& target) {
     if (same_major || requirement.specifier.pinned_minor().value_or(Version())[0] == (*numpy)[0]) {
       continue;
     }
-    return {{Code::numpy_abi,
-             Severity::warning,
-             fmt::format("it requires {}; you have {}", requirement.str(), numpy->str()),
-             {},
-             {{"Install the NumPy that it asks for.",
-               install_command(target, {requirement.str()})}}}};
+    return {
+        {Code::numpy_abi,
+         Severity::warning,
+         fmt::format("it requires {}; you have {}", requirement.str(), numpy->str()),
+         {},
+         {{"Install the NumPy that it asks for.", install_command(target, {requirement.str()})}}}};
   }
   return {};
 }
@@ -69,8 +69,8 @@ WheelResult examine(const Distribution& package, const Starts& starts, const Tar
       !target.gpus.empty() && !package.name.starts_with("nvidia-") && package.name != "torch";
   auto facts = read_installed(package, target, with_gpu_code);
   auto judgement = judge_wheel(facts, starts, target, {}, false);
-  if (judgement.wants.mentions) {
-    read_installed_mentions(package, facts);
+  while (!judgement.wants.mentions.empty()) {
+    read_installed_mentions(package, facts, judgement.wants.mentions);
     judgement = judge_wheel(facts, starts, target, {}, false);
   }
   auto& findings = judgement.result.findings;

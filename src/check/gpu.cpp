@@ -126,7 +126,8 @@ Findings judge_one_gpu(const GpuCode& code, const Gpu& gpu, const Driver& driver
          fmt::format("{} has only PTX for {}, so the first run compiles it, which can take minutes",
                      subject, gpu.str()),
          evidence,
-         {{"Keep the compiled code between runs: the driver's cache is in ~/.nv, and may be too small.",
+         {{"Keep the compiled code between runs: the driver's cache is in ~/.nv, and may be too "
+           "small.",
            "export CUDA_CACHE_MAXSIZE=4294967296"}}});
     if (!driver.cuda && best.image->ptx) {
       if (const auto needed = cuda_needed(*best.image)) {
@@ -138,7 +139,8 @@ Findings judge_one_gpu(const GpuCode& code, const Gpu& gpu, const Driver& driver
   if (const uint64_t lacking = containers[Outcome::nothing] + containers[Outcome::needs_driver];
       lacking > 0) {
     findings.push_back({Code::gpu_arch, Severity::note,
-                        fmt::format("{} of {} source files have no code for {}, as is usual where a package picks kernels by GPU",
+                        fmt::format("{} of {} source files have no code for {}, as is usual where "
+                                    "a package picks kernels by GPU",
                                     lacking, total, gpu.str())});
   }
   return findings;

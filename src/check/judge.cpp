@@ -10,6 +10,7 @@
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
 #include "whlfit/target/torch.hpp"
+#include "whlfit/wheel/installed.hpp"
 
 #include <fmt/format.h>
 
@@ -238,7 +239,10 @@ Findings judge_reach(const WheelFacts& facts, const Linking& linking, const Targ
 bool uses_torch_or_gpu(const WheelFacts& facts, const Target& target) {
   const auto requirements = applicable(facts.metadata.requires_dist, target.markers());
   return std::ranges::find(requirements, "torch", &Requirement::name) != requirements.end() ||
-         std::ranges::any_of(facts.binaries, [](const Binary& binary) { return !binary.elf || !binary.gpu_code.groups.empty() || std::ranges::any_of(binary.elf->linkage.needed, is_torch_library); });
+         std::ranges::any_of(facts.binaries, [](const Binary& binary) {
+           return !binary.elf || !binary.gpu_code.groups.empty() ||
+                  std::ranges::any_of(binary.elf->linkage.needed, is_torch_library);
+         });
 }
 
 /// A torch among the wheels takes the place of the installed one.
@@ -312,7 +316,7 @@ Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Targe
   }
   append(findings, judge_label_against_binary(facts, needs, target, links, strict));
   append(findings, judge_torch_pin(facts.metadata, target, installed));
-  if (!has_code(findings, Code::cuda_runtime)) {
+  if (links) {
     append(findings, judge_second_runtime(cuda_major_of(required), needs, target));
   }
   if (!has_code(findings, Code::libstdcxx_too_old) && !has_code(findings, Code::glibc_too_old)) {
@@ -368,7 +372,11 @@ std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, c
                                       bool strict, Findings& environment) {
   std::vector<const WheelFacts*> facts;
   Strings names;
-  for (const auto* wheel : wheels) {
+  for (auto* wheel : wheels) {
+    if (const auto* old = given.package(wheel->facts.metadata.name);
+        old != nullptr && !old->site.empty()) {
+      wheel->facts.replaces = native_files(*old);
+    }
     facts.push_back(&wheel->facts);
     names.push_back(wheel->facts.metadata.name);
   }
@@ -399,12 +407,18 @@ std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, c
         continue;
       }
       results.push_back(std::move(judgement.result));
-      if (!brings_torch && wheel == wheels.front()) environment = judge_environment(starts, target);
+      if (!brings_torch && wheel == wheels.front()) {
+        environment = judge_environment(starts, target);
+      }
     }
   }
   // A broken torch or driver is no mark against wheels that use neither.
-  if (std::ranges::none_of(facts, [&](const WheelFacts* wheel) { return uses_torch_or_gpu(*wheel, given); }))
-    for (auto& finding : environment) finding.severity = Severity::note;
+  if (std::ranges::none_of(
+          facts, [&](const WheelFacts* wheel) { return uses_torch_or_gpu(*wheel, given); })) {
+    for (auto& finding : environment) {
+      finding.severity = Severity::note;
+    }
+  }
   return results;
 }
 

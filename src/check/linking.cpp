@@ -92,7 +92,13 @@ class WheelLinker {
 
   Linking run() {
     for (size_t i = 0; i < m_trials.size(); ++i) {
-      if (m_facts.binaries[i].elf && m_roles[i].kind != Role::Kind::program) {
+      if (m_facts.binaries[i].elf && m_roles[i].kind != Role::Kind::program &&
+          m_roles[i].kind != Role::Kind::dependency) {
+        try_loading(i);
+      }
+    }
+    for (size_t i = 0; i < m_trials.size(); ++i) {
+      if (m_facts.binaries[i].elf && m_roles[i].kind == Role::Kind::dependency) {
         try_loading(i);
       }
     }
@@ -141,24 +147,39 @@ class WheelLinker {
       }
     }
     for (const size_t index : candidates) {
-      const auto mention = m_facts.binaries[index].mention;
-      m_linking.wants.mentions = m_linking.wants.mentions || mention == Binary::Mention::unsearched;
-      if (!has(loaded, index) &&
-          (mention == Binary::Mention::exact || mention == Binary::Mention::unsearched ||
-           is_reached_by_module(index, loaded[0]))) {
+      if (!has(loaded, index) && (may_be_named(index) || is_reached_by_module(index, loaded[0]))) {
         return index;
       }
     }
     return std::nullopt;
   }
 
-  /// A library that another module finds by itself is loaded once the package has imported that module.
+  /// Until the package's code has been searched, which this asks for, it may.
+  bool may_be_named(size_t index) {
+    const auto& binary = m_facts.binaries[index];
+    if (binary.mention == Binary::Mention::unsearched) {
+      m_linking.wants.mentions.insert(binary.path);
+    }
+    return binary.mention == Binary::Mention::unsearched ||
+           binary.mention == Binary::Mention::exact;
+  }
+
+  /// A library that another module finds by itself is loaded once the package has imported that
+  /// module.
   bool is_reached_by_module(size_t wanted, size_t asking) {
     for (size_t i = 0; i < m_trials.size(); ++i) {
-      if (i == asking || !m_facts.binaries[i].python_module || m_facts.binaries[i].mention != Binary::Mention::exact) continue;
+      if (i == asking || !m_facts.binaries[i].python_module || i == wanted) {
+        continue;
+      }
       const auto [reached, is_new] = m_reached.try_emplace(i);
-      if (is_new) reached->second = Process(m_starts.with_torch).open(path_of(i), {.verify = false}).scope;
-      if (std::ranges::find(reached->second, m_facts.binaries[wanted].elf, &LoadedObject::library) != reached->second.end()) return i != wanted;
+      if (is_new) {
+        reached->second = Process(m_starts.with_torch).open(path_of(i), {.verify = false}).scope;
+      }
+      if (std::ranges::find(reached->second, m_facts.binaries[wanted].elf,
+                            &LoadedObject::library) != reached->second.end() &&
+          may_be_named(i)) {
+        return true;
+      }
     }
     return false;
   }
@@ -172,13 +193,22 @@ class WheelLinker {
       for (const size_t sibling : first | std::views::reverse) {
         trial.result.add(process.open(path_of(sibling), {.global = sibling != index}));
       }
-      const auto sibling =
-          trial.result.fails() ? hand_loaded_sibling(trial.result, first) : std::nullopt;
+      const auto sibling = trial.result.fails() && !trial.loaded_by_sibling
+                               ? hand_loaded_sibling(trial.result, first)
+                               : std::nullopt;
       if (!sibling) {
         break;
       }
       first.push_back(*sibling);
       trial.after_siblings = true;
+    }
+    // A dependency inherits its user's search path, so it may load there and not alone.
+    for (const auto* object : trial.result.scope) {
+      if (const auto sibling = m_by_library.find(object->library.get());
+          sibling != m_by_library.end() && sibling->second != index && !trial.result.fails() &&
+          m_roles[sibling->second].kind == Role::Kind::dependency) {
+        m_trials[sibling->second].loaded_by_sibling = true;
+      }
     }
     trial.missing_libraries =
         distinct(trial.result.libraries, [](const auto& missing) { return missing.name; });
@@ -275,21 +305,13 @@ class WheelLinker {
       if (kind == Role::Kind::variant) {
         families[m_roles[i].family].push_back(i);
       }
-      // A dependency inherits its user's search path, so it may load there and not alone.
-      for (const auto* object : m_trials[i].result.scope) {
-        if (const auto sibling = m_by_library.find(object->library.get());
-            !fails && sibling != m_by_library.end() && sibling->second != i &&
-            m_roles[sibling->second].kind == Role::Kind::dependency) {
-          m_trials[sibling->second].loaded_by_sibling = true;
-        }
-      }
     }
     for (size_t i = 0; i < m_trials.size(); ++i) {
       const auto kind = m_roles[i].kind;
       const bool fails = m_trials[i].result.fails() && !m_trials[i].loaded_by_sibling;
       const bool unsearched = m_facts.binaries[i].mention == Binary::Mention::unsearched;
       if (kind == Role::Kind::unreferenced && fails && unsearched) {
-        m_linking.wants.mentions = true;
+        m_linking.wants.mentions.insert(m_facts.binaries[i].path);
       }
       // A torch extension that only optional siblings need is still the package's core.
       const bool uses_torch =

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <string>
@@ -21,6 +22,8 @@ namespace whlfit {
 namespace {
 
 constexpr size_t k_most_objects = 2000;
+constexpr const char* k_cache = "ld.so.cache";
+constexpr const char* k_default_folders = "default folders";
 
 std::vector<const LoadedObject*> breadth_first(const LoadedObject* root) {
   std::vector<const LoadedObject*> scope{root};
@@ -178,11 +181,11 @@ std::vector<SearchStep> Process::search(const std::string& name, const LoadedObj
   }
   for (const auto& path : store().cached(name)) {
     if (!link.no_default_folders || !has(m_default_folders, dir_name(path))) {
-      look("ld.so.cache", path);
+      look(k_cache, path);
     }
   }
   if (!link.no_default_folders) {
-    look_in("default folders", m_default_folders, requester);
+    look_in(k_default_folders, m_default_folders, requester);
   }
   return steps;
 }
@@ -258,10 +261,16 @@ LoadResult Process::open(const std::string& path, Mode mode) {
     }
   }
   if (mode.verify && fits_machine(*library)) {
-    for (const auto* object : fresh) {
+    // A machine with another glibc has system libraries to match, whatever this one's need.
+    const auto* libc = loaded("libc.so.6");
+    const auto is_judged = [&](const LoadedObject* object) {
+      return libc == nullptr || libc->library->is_real() ||
+             (object->found_by != k_cache && object->found_by != k_default_folders);
+    };
+    for (const auto* object : fresh | std::views::filter(is_judged)) {
       verify(*object, result);
     }
-    for (const auto* object : fresh) {
+    for (const auto* object : fresh | std::views::filter(is_judged)) {
       verify_symbols(*object, result);
     }
   }

@@ -29,7 +29,10 @@ bool links_torch(const Binary& binary) {
 std::string family_of(const std::string& path) {
   static const Regex token(
       R"((?<![a-z])(cuda|cu|rocm|sm|ffmpeg|core|ops|decoder|cpython)([-_]?)\d+[a-z]?(_nocublaslt)?)");
-  return std::ranges::any_of(path, is_digit) ? token.replace(path, "$1$2#") : path;
+  // Modules that differ only between their name and their Python tag: MPI.mpich.cpython-312….so
+  static const Regex flavour(R"(\.[a-z]\w*(?=\.(cpython|abi3)[^/]*$))");
+  return std::ranges::any_of(path, is_digit) ? token.replace(flavour.replace(path, ".#"), "$1$2#")
+                                             : path;
 }
 
 /// Whether the name is for this torch's CUDA; nothing where it names no CUDA.

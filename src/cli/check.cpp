@@ -11,7 +11,6 @@
 #include "whlfit/resolve/torch_choice.hpp"
 #include "whlfit/rules/catalogue.hpp"
 #include "whlfit/target/described.hpp"
-#include "whlfit/wheel/installed.hpp"
 
 #include <fmt/format.h>
 
@@ -46,10 +45,7 @@ Input open_wheel(Context& context, const Target& target, Listed listed) {
     if (facts.file) {
       facts.label = read_label(*facts.file, listed.url, Catalogue::get().publisher_of(listed.url));
     }
-    if (const auto* old = target.package(facts.metadata.name);
-        old != nullptr && !old->site.empty()) {
-      facts.replaces = native_files(*old);
-    }
+
     input.reader = std::move(reader);
   } catch (const NotFound& error) {
     input.result.findings = {{Code::input_unreadable, Severity::error, error.what()}};
@@ -103,6 +99,18 @@ Input open_line(Context& context, const RequirementsFile& file, const Requiremen
 
 std::vector<Input> open_inputs(Context& context, Target& target) {
   const auto& options = context.options;
+  std::vector<Input> inputs;
+  const auto open_arguments = [&] {
+    while (inputs.size() < options.inputs.size()) {
+      inputs.push_back(open_wheel(context, target, {options.inputs[inputs.size()]}));
+    }
+  };
+  // Local wheels are read while the Python starts. Remote ones wait for its pip's settings.
+  const bool all_local =
+      options.requirement_files.empty() && std::ranges::none_of(options.inputs, is_http);
+  target =
+      all_local ? gather_target(options.target, open_arguments) : gather_target(options.target);
+  open_arguments();
   RequirementsFile file;
   for (const auto& path : options.requirement_files) {
     file.read(path);
@@ -111,10 +119,7 @@ std::vector<Input> open_inputs(Context& context, Target& target) {
   if (target.python && !options.requirement_files.empty()) {
     target = with_pinned_torch(std::move(target), file);
   }
-  std::vector<Input> inputs;
-  for (const auto& location : options.inputs) {
-    inputs.push_back(open_wheel(context, target, {location}));
-  }
+
   for (const auto& line : file.lines) {
     if (target.python && line.requirement.applies(target.markers())) {
       inputs.push_back(open_line(context, file, line, target, installed));
@@ -163,7 +168,7 @@ int run_check(Context& context) {
     fail_usage("check needs a wheel, its URL, or -r FILE",
                "To check what is installed, use `whlfit doctor`.");
   }
-  CheckReport report{gather_target(options.target)};
+  CheckReport report;
   auto inputs = open_inputs(context, report.target);
   if (report.target.gpus.empty()) {
     report.not_checked.emplace_back("gpu");

@@ -71,7 +71,8 @@ int run_explain(Context& context) {
     context.out.paragraph(
         "not recognised: ", Style::caution,
         trim(text).empty() ? "the input is empty. Errors go to standard error, so pipe with 2>&1."
-                           : "nothing here points to a wheel that does not fit, or to a failed build. If an import fails, paste its whole traceback.");
+                           : "nothing here points to a wheel that does not fit, or to a failed "
+                             "build. If an import fails, paste its whole traceback.");
   } else {
     if (!diagnosis.package.empty()) {
       context.out.line(trim(diagnosis.package + " " + diagnosis.version), 0, Style::bold);

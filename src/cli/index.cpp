@@ -123,7 +123,8 @@ void add_matrix(Context& context, Json& cells, const Matrix& matrix) {
                              {"version", cell.version},
                              {"python", cell.python},
                              {"torch", cell.torch},
-                             {"cuda", cell.cuda}, {"channel", cell.channel},
+                             {"cuda", cell.cuda},
+                             {"channel", cell.channel},
                              {"has_wheel", cell.has_wheel},
                              {"is_target", cell.is_target}}));
     if (options.missing && !options.json) {

@@ -316,7 +316,8 @@ std::optional<std::string> parse_command_line(const Strings& arguments, Options&
   }
 
   CLI::App app(
-      "Tells whether a prebuilt wheel will load and run here, and finds the one that\nwill. With no command, it runs doctor.",
+      "Tells whether a prebuilt wheel will load and run here, and finds the one that\nwill. With "
+      "no command, it runs doctor.",
       "whlfit");
   app.get_formatter()->column_width(31);
   app.get_formatter()->right_column_width(49);

@@ -76,11 +76,10 @@ Strings as_uv_table(const ResolveReport& report, const std::string& pin, const s
   lines.emplace_back("[tool.uv.sources]");
   for (const auto& result : report.results) {
     const auto& choice = result.chosen.value();
-    lines.push_back(fmt::format(
-        "{} = {{ {} }}", choice.candidate.file.name,
-        is_http(choice.url)
-            ? "url = " + toml_string(choice.url)
-            : "path = " + toml_string(local_path(choice.url))));
+    lines.push_back(fmt::format("{} = {{ {} }}", choice.candidate.file.name,
+                                is_http(choice.url)
+                                    ? "url = " + toml_string(choice.url)
+                                    : "path = " + toml_string(local_path(choice.url))));
   }
   if (!index.empty()) {
     append(lines, {R"(torch = { index = "pytorch" })", "", "[[tool.uv.index]]",
@@ -162,7 +161,8 @@ void approve_publisher(Context& context, const Candidate& candidate) {
   }
   if (context.err.is_interactive() && isatty(STDIN_FILENO) != 0) {
     context.err.paragraph(
-        fmt::format("{} is published by {}, not by its own project. whlfit checks that a wheel works, not that it is safe.",
+        fmt::format("{} is published by {}, not by its own project. whlfit checks that a wheel "
+                    "works, not that it is safe.",
                     candidate.file.file_name, candidate.publisher));
     context.err.write("Install it? [y/N] ");
     if (std::string reply;
@@ -171,7 +171,8 @@ void approve_publisher(Context& context, const Candidate& candidate) {
       return;
     }
   }
-  fail_usage(fmt::format("the wheel that fits is published by {}, a third party, and installing it needs your consent",
+  fail_usage(fmt::format("the wheel that fits is published by {}, a third party, and installing it "
+                         "needs your consent",
                          candidate.publisher),
              fmt::format("Pass --allow-publisher {}, or --official-only.",
                          shell_quote(candidate.publisher)));

@@ -22,8 +22,6 @@ Style style_of(Severity severity) {
                                          : Style::bold;
 }
 
-
-
 void show_library(Terminal& terminal, const LibraryResult& library) {
   const auto* state = !library.loads ? "unknown " : *library.loads ? "loads   " : "fails   ";
   terminal.paragraph(state, Style::dim, library.path + (library.required ? "" : " (optional)"), 2);
@@ -95,7 +93,9 @@ void show_findings(Terminal& terminal, const Findings& findings, const Options& 
     }
     const size_t shown_before = shown.size();
     for (const auto& fix : finding.fixes) {
-      if (has(shown, fix)) continue;
+      if (has(shown, fix)) {
+        continue;
+      }
       show_fix(terminal, fix, indent + 2, shown.size() > shown_before);
       shown.push_back(fix);
     }
@@ -124,8 +124,12 @@ void show_target(Terminal& terminal, const Target& target, const Strings& not_ch
   };
   if (const auto& python = target.python) {
     const bool real = !python->executable.empty();
-    if (real) show_fact(terminal, std::exchange(label, ""), fmt::format("{} ({})", python->executable, target.origin("python")));
-    add(real && target.origin("python") != "profile" ? "packages" : "python", "Python " + python->str());
+    if (real) {
+      show_fact(terminal, std::exchange(label, ""),
+                fmt::format("{} ({})", python->executable, target.origin("python")));
+    }
+    add(real && target.origin("python") != "profile" ? "packages" : "python",
+        "Python " + python->str());
   }
   add("torch", target.torch ? "torch " + target.torch->str() : "no torch");
   if (target.libc) {
@@ -136,7 +140,7 @@ void show_target(Terminal& terminal, const Target& target, const Strings& not_ch
   if (const auto driver = describe(target.driver); !driver.empty()) {
     add("driver", "driver " + driver);
   }
-  
+
   for (const auto& [origin, facts] : groups) {
     show_fact(terminal, std::exchange(label, ""),
               fmt::format("{}: {}", origin == "option" ? "options" : origin, join(facts, ", ")));

@@ -267,16 +267,15 @@ class Reasoner {
     // torch of that CUDA would have brought it, so the stated CUDA is the less likely part.
     if (cuda != nullptr && cuda->name == "libcudart" && finding.code == Code::library_missing) {
       finding = {Code::cuda_runtime, Severity::error,
-                 fmt::format("needs {}, which your torch should bring: it may be built for another CUDA major than stated, or was not imported first",
+                 fmt::format("needs {}, which your torch should bring: it may be built for another "
+                             "CUDA major than stated, or was not imported first",
                              name)};
     }
     finding.evidence.push_back(name + " was not found");
     return {finding};
   }
 
-  Findings exec_stack(const Hit& hit) {
-    return {exec_stack_refused(hit.match["file"])};
-  }  
+  Findings exec_stack(const Hit& hit) { return {exec_stack_refused(hit.match["file"])}; }
 
   Findings driver_error(const Hit& hit) {
     auto number = to_number(hit.match["number"]);
@@ -396,7 +395,8 @@ void name_assumptions(const Stated& stated, Strings assumptions, ExplainReport& 
       versions.push_back(mention.version.str());
     }
     assumptions.push_back(
-        fmt::format("the paste names torch {}; {} is assumed, as the one in use at the error. --torch picks another",
+        fmt::format("the paste names torch {}; {} is assumed, as the one in use at the error. "
+                    "--torch picks another",
                     listed(versions), report.target.torch.value().version.str()));
   }
   if (report.target.origin("torch") == "paste") {

@@ -60,8 +60,11 @@ Findings without_a_torch(const Strings& names, const Target& target) {
   if (lasting && (abi || names.size() > 1)) {
     auto finding = abi ? other_cxx11_abi(*abi, target)
                        : Finding{Code::torch_abi, Severity::error,
-                                 "probably built with the other C++ ABI than your torch; the part of the symbol that says which is cut off"};
-    finding.evidence = {evidence[0], fmt::format("or the release may be wrong: the symbol is in torch {}", describe_releases(releases_of(builds)))};
+                                 "probably built with the other C++ ABI than your torch; the part "
+                                 "of the symbol that says which is cut off"};
+    finding.evidence = {evidence[0],
+                        fmt::format("or the release may be wrong: the symbol is in torch {}",
+                                    describe_releases(releases_of(builds)))};
     return {finding};
   }
   Findings findings = missing_torch_symbols({{names[0]}}, {names[0]}, target,
@@ -102,7 +105,8 @@ Findings with_a_torch(const Strings& names, Target& target) {
     Finding finding{
         Code::torch_mismatch,
         Severity::error,
-        fmt::format("built for torch {}; torch {} has this symbol, so the Python that failed must hold another torch",
+        fmt::format("built for torch {}; torch {} has this symbol, so the Python that failed must "
+                    "hold another torch",
                     describe_releases(releases_of(builds_with_any(names))), torch.version.str()),
         {"wants " + signature_of(name), "the symbol is believed over the stated version"}};
     target.torch.reset();
@@ -172,10 +176,13 @@ Strings recover_symbol(const std::string& token, std::string_view after) {
     }
   }
   // What does not even demangle may have a slip of the hand in it.
-  for (const auto& name : table().starting_with(
-           token.substr(0, std::max<size_t>(overload_prefix(token).size(), 10)), 400)) {
-    if (token.size() < 600 && edit_distance(name, token) <= 2) {
-      return {name};
+  for (const size_t length : {overload_prefix(token).size(), size_t{12}}) {
+    for (const auto& name : length < 12 || token.size() > 600
+                                ? Strings()
+                                : table().starting_with(token.substr(0, length), 400)) {
+      if (edit_distance(name, token) <= 2) {
+        return {name};
+      }
     }
   }
   return {token};
@@ -214,7 +221,8 @@ Findings explain_symbol(const Strings& names, const std::string& version, Target
                                  : "an older {} was loaded than the one that goes with this torch"),
                      library->name),
          evidence,
-         {{fmt::format("Take any system CUDA off LD_LIBRARY_PATH, and match {} to torch. This shows which copy wins, and the command that mends it:",
+         {{fmt::format("Take any system CUDA off LD_LIBRARY_PATH, and match {} to torch. This "
+                       "shows which copy wins, and the command that mends it:",
                        library->package),
            "whlfit doctor"}}}};
   }

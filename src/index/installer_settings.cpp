@@ -148,7 +148,8 @@ std::string default_index(const Target& target, const Cache& cache) {
   // A Python without pip of its own still carries one for ensurepip.
   const Strings bundled_help{
       "-c",
-      "import ensurepip, glob, runpy, sys; sys.path[:1] = glob.glob(ensurepip.__path__[0] + '/_bundled/pip-*.whl'); runpy.run_module('pip', run_name='__main__')",
+      "import ensurepip, glob, runpy, sys; sys.path[:1] = glob.glob(ensurepip.__path__[0] + "
+      "'/_bundled/pip-*.whl'); runpy.run_module('pip', run_name='__main__')",
       "--isolated", "install", "--help"};
   const auto python =
       target.python && is_file(target.python->executable) ? target.python->executable : "python3";

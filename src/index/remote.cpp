@@ -148,7 +148,8 @@ Pages fetch_releases(Http& http, const std::string& repository, const Pages& cac
 /// Nothing where there is no such page.
 std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& cached) {
   Request request{url,
-                  {"Accept: application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01"},
+                  {"Accept: application/vnd.pypi.simple.v1+json, "
+                   "application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01"},
                   {},
                   k_largest_page};
   const auto* unchanged = make_conditional(request, cached);
@@ -181,7 +182,8 @@ std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& 
       R"((?i)links for|pypi:repository-version|index of|directory listing|\.(whl|tar\.gz|zip)\b|"files"|<body>\s*</body>|\A\s*\z)");
   if (page.files.empty() && !signs_of_an_index.search(response.body)) {
     fail_network(
-        fmt::format("{} answered with a page that is no package listing; a proxy or a login page may be in the way",
+        fmt::format("{} answered with a page that is no package listing; a proxy or a login page "
+                    "may be in the way",
                     shown_url(url)));
   }
   return page;

@@ -4,7 +4,6 @@
 #include "whlfit/check/judge.hpp"
 #include "whlfit/net/download.hpp"
 #include "whlfit/net/url.hpp"
-#include "whlfit/wheel/installed.hpp"
 
 #include <functional>
 #include <optional>
@@ -23,10 +22,6 @@ Findings check_in_full(const std::string& path, Choice& choice, Network& network
   WheelReader reader(network, {path}, choice.candidate.file.file_name);
   reader.facts.label = choice.candidate.label;
   reader.read(WheelReader::Depth::full);
-  if (const auto* old = target.package(choice.candidate.file.name);
-      old != nullptr && !old->site.empty()) {
-    reader.facts.replaces = native_files(*old);
-  }
 
   Findings environment;
   auto result = std::move(check_wheels({&reader}, target, false, environment)[0]);

@@ -199,7 +199,8 @@ void require_installable(const Target& target, const InstallOptions& options) {
   if (target.python->externally_managed && !options.break_system_packages) {
     fail_usage(fmt::format("{} is externally managed: its packages belong to the system",
                            target.python->executable),
-               "Make a virtual environment with `python3 -m venv .venv`, or pass --break-system-packages.");
+               "Make a virtual environment with `python3 -m venv .venv`, or pass "
+               "--break-system-packages.");
   }
   if (target.package("pip") == nullptr && find_program("uv").empty()) {
     fail_usage(

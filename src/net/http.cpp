@@ -144,7 +144,8 @@ void fail_status(const std::string& url, const Response& response) {
   }
   const bool denied = response.status == 401 || response.status == 403;
   fail_network(fmt::format("{} answered with HTTP status {}", shown_url(url), response.status),
-               denied ? "If it needs a password, put that in ~/.netrc. A proxy may also be refusing the request."
+               denied ? "If it needs a password, put that in ~/.netrc. A proxy may also be "
+                        "refusing the request."
                       : "");
 }
 

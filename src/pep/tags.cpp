@@ -31,7 +31,7 @@ Strings platforms_of(const TagSet::Interpreter& interpreter) {
       }
     }
   }
-  
+
   return platforms;
 }
 

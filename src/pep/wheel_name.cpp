@@ -27,7 +27,7 @@ std::optional<WheelName> WheelName::parse(std::string_view file_name) {
   };
   auto version = Version::parse(parts[1]);
   if (!version || trim(parts[1]) != parts[1] || !is_project_name(parts[0]) ||
-      !std::all_of(parts.begin() + 2, parts.end(), is_tag) ) {
+      !std::all_of(parts.begin() + 2, parts.end(), is_tag)) {
     return std::nullopt;
   }
   const size_t tags = parts.size() - 3;

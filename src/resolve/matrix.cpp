@@ -2,6 +2,7 @@
 
 #include "whlfit/index/label.hpp"
 #include "whlfit/rules/platform.hpp"
+#include "whlfit/rules/torch_history.hpp"
 
 #include <fmt/format.h>
 
@@ -13,7 +14,6 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "whlfit/rules/torch_history.hpp"
 
 namespace whlfit {
 
@@ -77,7 +77,8 @@ Matrix make_matrix(const std::vector<Candidate>& wheels, const std::string& pack
           const bool here =
               target.python && target.torch && target.python->version.minor() == python &&
               target.torch->version.minor() == release.minor && target.torch->cuda == cuda;
-          matrix.cells.push_back({version.str(), release.minor.str(), cuda.str(), channel_of({.cuda = cuda}), python.str(),
+          matrix.cells.push_back({version.str(), release.minor.str(), cuda.str(),
+                                  channel_of({.cuda = cuda}), python.str(),
                                   std::ranges::any_of(fitting,
                                                       [&](const Candidate* candidate) {
                                                         return serves(*candidate, release, cuda,

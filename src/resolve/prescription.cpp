@@ -19,7 +19,8 @@ namespace whlfit {
 namespace {
 
 constexpr const char* k_ask_torch =
-    "python -c 'import sys, torch; print(\"Python\", sys.version.split()[0], \"torch\", torch.__version__)'";
+    "python -c 'import sys, torch; print(\"Python\", sys.version.split()[0], \"torch\", "
+    "torch.__version__)'";
 
 /// The error proves that the machine's glibc is older than the one that was needed.
 std::optional<Version> glibc_below_need(const Findings& findings) {
@@ -40,7 +41,8 @@ std::optional<Version> glibc_below_need(const Findings& findings) {
 Fix ask_for(const std::string& fact, const Diagnosis& diagnosis) {
   const auto package = diagnosis.package.empty() ? "PACKAGE" : shell_quote(diagnosis.package);
   return {
-      fmt::format("A prebuilt wheel that fits mends this, but the paste does not say {}. On that machine, `whlfit install {}` finds it. Or paste again with the output of:",
+      fmt::format("A prebuilt wheel that fits mends this, but the paste does not say {}. On that "
+                  "machine, `whlfit install {}` finds it. Or paste again with the output of:",
                   fact, package),
       k_ask_torch};
 }
@@ -54,10 +56,17 @@ void prescribe(Diagnosis& diagnosis, Resolver& resolver) {
   const bool hopeless = std::ranges::any_of(findings, [](const Finding& finding) {
     return finding.final && finding.code == Code::gpu_arch;
   });
-  if (findings.empty()) return;
+  if (findings.empty()) {
+    return;
+  }
   if (!diagnosis.on_linux || package == "torch" || package == "nvidia") {
-    if (findings[0].fixes.empty())
-      findings[0].fixes.push_back(diagnosis.on_linux ? Fix{"torch itself does not load. On that machine, this shows why:", "whlfit doctor"} : Fix{"Install a Windows wheel built for your torch's minor release and CUDA major. whlfit resolves for Linux and WSL only."});
+    if (findings[0].fixes.empty()) {
+      findings[0].fixes.push_back(
+          diagnosis.on_linux
+              ? Fix{"torch itself does not load. On that machine, this shows why:", "whlfit doctor"}
+              : Fix{"Install a Windows wheel built for your torch's minor release and CUDA major. "
+                    "whlfit resolves for Linux and WSL only."});
+    }
     return;
   }
 
@@ -83,7 +92,8 @@ void prescribe(Diagnosis& diagnosis, Resolver& resolver) {
         ask_for(target.torch ? "which Python this is" : "which torch is installed", diagnosis)};
   } else if (package.empty()) {
     stand_in[0].fixes = {
-        {"The paste does not say which package this is. On that machine, this finds it and the wheel that fits:",
+        {"The paste does not say which package this is. On that machine, this finds it and the "
+         "wheel that fits:",
          "whlfit doctor"}};
   } else {
     if (!target.libraries) {
@@ -95,7 +105,8 @@ void prescribe(Diagnosis& diagnosis, Resolver& resolver) {
       describe_libraries(target, {.glibc = true, .python = true});
       target.libc = stated_libc;
     }
-    Remedies(resolver, target, Remedies::Keep::publisher).mend(package, diagnosis.version, stand_in);
+    Remedies(resolver, target, Remedies::Keep::publisher)
+        .mend(package, diagnosis.version, stand_in);
   }
   cured->fixes.insert(cured->fixes.begin(), stand_in[0].fixes.begin(), stand_in[0].fixes.end());
 }

@@ -59,15 +59,21 @@ void Remedies::mend(const std::string& package, const std::string& version, Find
   const Requirement any{package};
   if (Catalogue::get().package(package).source_only) {
     suggest_another_wheel(
-        findings, {fmt::format("Uninstall {} if you do not use it; else build it again against this torch, with --no-build-isolation and --no-cache-dir.",
+        findings, {fmt::format("Uninstall {} if you do not use it; else build it again against "
+                               "this torch, with --no-build-isolation and --no-cache-dir.",
                                package)});
     return;
   }
   Resolution resolution;
   const auto same = Version::parse(version);
-  for (const bool official_only : {m_keep == Keep::publisher, false})
-    for (const auto& requirement : {same ? Requirement::parse(package + "==" + same->without_local().str()) : any, any})
-      if (!resolution.chosen) resolution = m_resolver.resolve(requirement, m_target, {official_only});
+  for (const bool official_only : {m_keep == Keep::publisher, false}) {
+    for (const auto& requirement :
+         {same ? Requirement::parse(package + "==" + same->without_local().str()) : any, any}) {
+      if (!resolution.chosen) {
+        resolution = m_resolver.resolve(requirement, m_target, {official_only});
+      }
+    }
+  }
 
   if (const auto& choice = resolution.chosen) {
     const auto& candidate = choice->candidate;

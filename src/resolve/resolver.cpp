@@ -5,9 +5,9 @@
 #include "whlfit/check/gpu.hpp"
 #include "whlfit/check/judge.hpp"
 #include "whlfit/index/label.hpp"
+#include "whlfit/net/remote_file.hpp"
 #include "whlfit/net/url.hpp"
 #include "whlfit/rules/catalogue.hpp"
-#include "whlfit/wheel/installed.hpp"
 
 #include <fmt/format.h>
 
@@ -156,7 +156,14 @@ void Resolver::prefetch_metadata(std::span<const Shortlist::Entry> entries) {
 void Resolver::look_inside(WheelReader& reader, const Target& target, Verified& verified) const {
   auto& [choice, findings, dead_link] = verified;
   const auto& metadata = reader.facts.metadata;
-  reader.read(WheelReader::Depth::metadata);
+  try {
+    reader.read(WheelReader::Depth::metadata);
+  } catch (const OverBudget&) {
+    if (!m_full) {
+      throw;
+    }
+    reader.read(WheelReader::Depth::full);
+  }
   choice.evidence = Evidence::metadata;
   auto objections = judge_torch_pin(metadata, target, false);
   append(objections, judge_requires_python(metadata.requires_python, target));
@@ -168,9 +175,7 @@ void Resolver::look_inside(WheelReader& reader, const Target& target, Verified& 
   }
 
   reader.read(m_full ? WheelReader::Depth::full : WheelReader::Depth::heads);
-  if (const auto* old = target.package(metadata.name); old != nullptr && !old->site.empty()) {
-    reader.facts.replaces = native_files(*old);
-  }
+
   Findings environment;
   auto result = std::move(check_wheels({&reader}, target, false, environment)[0]);
   choice.requires_dist = metadata.requires_dist;
@@ -270,7 +275,8 @@ std::optional<Resolver::Verified> Resolver::choose(const Shortlist& shortlist, c
   return fallback;
 }
 
-Resolution Resolver::resolve(const Requirement& requirement, const Target& target, ShortlistOptions options) {
+Resolution Resolver::resolve(const Requirement& requirement, const Target& target,
+                             ShortlistOptions options) {
   Resolution resolution{requirement.name.empty() ? shown_url(requirement.url) : requirement.str()};
   if (!requirement.url.empty()) {
     auto verified = verify(direct_shortlist(requirement, m_sources.network()).entries[0], target);

@@ -141,7 +141,8 @@ Fix source_build_fix(const Requirement& requirement, const Target& target,
   auto command = installer_command(target, "install");
   append(command, {"--no-build-isolation", "--no-cache-dir", "--no-deps", "--force-reinstall",
                    "--no-binary", requirement.name, requirement.str()});
-  return {fmt::format("Build it from source, with ninja, packaging, psutil and wheel installed. It can take an hour{}.",
+  return {fmt::format("Build it from source, with ninja, packaging, psutil and wheel installed. It "
+                      "can take an hour{}.",
                       dotted.empty() ? "; name your GPU with --gpu for a shorter build" : ""),
           join(variables, " ") + " " + shell_command(command)};
 }

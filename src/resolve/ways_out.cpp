@@ -66,7 +66,8 @@ std::optional<Fix> another_torch(const ProjectListing& all, const Requirement& r
       continue;
     }
     if (const auto version = version_that_fits(listing, requirement, target, official_only)) {
-      return Fix{fmt::format("Change torch to {}, for which {} {} has a wheel. Your other torch extensions must then change too.",
+      return Fix{fmt::format("Change torch to {}, for which {} {} has a wheel. Your other torch "
+                             "extensions must then change too.",
                              torch.str(), requirement.name, version->str()),
                  torch_install_command(target, torch)};
     }

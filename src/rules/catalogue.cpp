@@ -252,7 +252,10 @@ const Publisher* Catalogue::own_publisher_of(std::string_view package) const {
 
 const PackageRules& Catalogue::package(std::string_view name) const {
   static const PackageRules defaults;
-  const auto found = std::ranges::find(m_packages, name, &PackageRules::name);
+  const auto found = std::ranges::find_if(m_packages, [&](const PackageRules& entry) {
+    return entry.name == name ||
+           (entry.name.ends_with('*') && name.starts_with(cut(entry.name, "*").first));
+  });
   return found == m_packages.end() ? defaults : *found;
 }
 

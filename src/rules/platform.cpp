@@ -67,11 +67,9 @@ CudaRules read_cuda_rules() {
                               numbers(row["adds"])});
   }
   for (const auto& row : json["libraries"].items()) {
-    CudaLibrary library{row["name"].required_text(),
-                        row["package"].required_text(),
-                        {},
-                        row["symbols"].texts(),
-                        row["with_torch"].flag()};
+    CudaLibrary library{
+        row["name"].required_text(), row["package"].required_text(), {},
+        row["symbols"].texts(),      row["with_torch"].flag(),       row["needs"].texts()};
     for (const auto& [major, suffixes] : row["sonames"].members()) {
       for (const auto& suffix : suffixes.texts()) {
         library.sonames[Version::require(major)[0]].push_back(library.name + ".so." + suffix);

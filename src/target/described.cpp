@@ -237,7 +237,10 @@ class DescribedTorch : public Overlay {
       return {};
     }
     const auto names = cuda->sonames.find((*m_torch.cuda)[0]);
-    return names == cuda->sonames.end() ? name : names->second.back();
+    if (names != cuda->sonames.end()) {
+      return names->second.back();
+    }
+    return cuda->sonames.empty() ? name : "";
   }
 
   LibraryPtr cuda_library(const CudaLibrary& known, const std::string& name) const {
@@ -258,7 +261,14 @@ class DescribedTorch : public Overlay {
         return std::make_shared<HistoryLibrary>(name, part->slot);
       }
     }
-    return std::make_shared<NamedLibrary>(name, known.symbols);
+    auto library = std::make_shared<NamedLibrary>(name, known.symbols);
+    library->linkage.rpath = {"$ORIGIN"};
+    for (const auto& needed : known.needs) {
+      if (const auto own = for_this_cuda(needed); !own.empty()) {
+        library->linkage.needed.push_back(own);
+      }
+    }
+    return library;
   }
 
   Torch m_torch;
@@ -270,6 +280,10 @@ class DescribedTorch : public Overlay {
 void describe_libraries(Target& target, Described described) {
   if (described.python) {
     target.python.value().binary = "/<environment>/bin/python";
+    // This shell's loader variables are not those of a Python that runs elsewhere.
+    if (target.origin("python") != "profile") {
+      target.library_path = target.preload = {};
+    }
   }
   if (described.glibc || described.python) {
     target.libraries = std::make_shared<DescribedSystem>(target, described);

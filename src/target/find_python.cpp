@@ -63,7 +63,9 @@ std::optional<FoundPython> find_python(const std::string& given) {
     return FoundPython{path, "--python"};
   }
 
-  if (const auto parent = environment("WHLFIT_PARENT"); is_file(parent)) return FoundPython{parent, "python -m"};
+  if (const auto parent = environment("WHLFIT_PARENT"); is_file(parent)) {
+    return FoundPython{parent, "python -m"};
+  }
   const auto active = environment("VIRTUAL_ENV");
   if (const auto path = python_in(active); !path.empty() && !is_tool_environment(active)) {
     return FoundPython{path, "VIRTUAL_ENV"};

@@ -68,7 +68,7 @@ Target this_machine() {
   return target;
 }
 
-Target gather_live(const TargetOptions& options) {
+Target gather_live(const TargetOptions& options, const std::function<void()>& meanwhile) {
   const bool wants_python =
       !options.python.empty() ||
       (options.profile.empty() && (options.python_version.empty() || options.torch.empty()));
@@ -83,6 +83,8 @@ Target gather_live(const TargetOptions& options) {
   if (wants_gpus) {
     gpus.emplace();
   }
+
+  meanwhile();
 
   auto target = this_machine();
   for (const char* fact : {"arch", "glibc", "gpus", "driver"}) {
@@ -103,15 +105,15 @@ Target gather_live(const TargetOptions& options) {
   return target;
 }
 
-Target gather_saved(const TargetOptions& options) {
+Target gather_saved(const TargetOptions& options, const std::function<void()>& meanwhile) {
   auto target = read_profile(options.profile);
+  const auto live = gather_live(options, meanwhile);
   for (const char* fact : {"python", "torch", "arch", "glibc", "gpus", "driver"}) {
     target.origins[fact] = "profile";
   }
   if (options.python.empty()) {
     return target;
   }
-  const auto live = gather_live(options);
   target.origins["python"] = "--python";
   target.origins["torch"] = k_here;
   return with_live_python(std::move(target), live);
@@ -203,8 +205,9 @@ void apply_options(Target& target, const TargetOptions& options) {
   }
 }
 
-Target gather_target(const TargetOptions& options) {
-  auto target = options.profile.empty() ? gather_live(options) : gather_saved(options);
+Target gather_target(const TargetOptions& options, const std::function<void()>& meanwhile) {
+  auto target =
+      options.profile.empty() ? gather_live(options, meanwhile) : gather_saved(options, meanwhile);
   const auto real_libc = target.libc;
   apply_options(target, options);
   if (!target.system_known && target.python) {

@@ -139,7 +139,8 @@ Gpu parse_gpu(const std::string& text) {
       Catalogue::get().gpus_in(is_digit(text.empty() ? ' ' : text[0]) ? "RTX " + text : text);
   if (named.size() != 1) {
     fail_usage(fmt::format("'{}' is not a GPU that whlfit knows", text),
-               "Give its compute capability, such as sm_90. `nvidia-smi --query-gpu=compute_cap --format=csv` prints it.");
+               "Give its compute capability, such as sm_90. `nvidia-smi --query-gpu=compute_cap "
+               "--format=csv` prints it.");
   }
   return {text, named[0].capability};
 }

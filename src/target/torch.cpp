@@ -22,8 +22,9 @@ std::string assigned(const std::string& source, const std::string& name) {
   return match ? (*match)["value"] : "";
 }
 
-std::string find_in_nvidia_wheels(const Strings& paths, const Torch& torch,
-                                  const std::string& stem) {
+/// In the order in which torch looks.
+Strings libraries_of_nvidia_wheels(const Strings& paths, const Torch& torch) {
+  Strings libraries;
   for (const auto& site : paths) {
     for (const auto& component : list_folder(site + "/nvidia")) {
       // CUDA 13 put all components in one folder, of which each major has its own.
@@ -33,13 +34,13 @@ std::string find_in_nvidia_wheels(const Strings& paths, const Torch& torch,
       }
       const auto folder = fmt::format("{}/nvidia/{}/lib", site, component);
       for (const auto& name : list_folder(folder)) {
-        if (name.starts_with(stem) && is_digit(name.back())) {
-          return join_path(folder, name);
+        if (is_digit(name.back())) {
+          libraries.push_back(join_path(folder, name));
         }
       }
     }
   }
-  return {};
+  return libraries;
 }
 
 /// Which libraries torch opens by hand, and when, changes by release; its own source says.
@@ -52,14 +53,18 @@ void read_preloads(Torch& torch, const Strings& paths) {
   const auto after_success = cut(cut(source, "/proc/self/maps").second, "except OSError").first;
   const bool preloads_all = contains(after_success, "_preload_cuda_deps()");
   Strings stems;
-  for (const auto& match : Regex(R"(['"](?<stem>lib[\w-]+\.so\.)\*)").search_all(source)) {
+  for (const auto& match : Regex(R"(['"](?<stem>lib[\w-]+\.so\.)\*)", true).search_all(source)) {
     add_unique(stems, match["stem"]);
   }
+  const auto libraries = libraries_of_nvidia_wheels(paths, torch);
   for (const auto& stem : stems) {
-    const auto path = find_in_nvidia_wheels(paths, torch, stem);
-    if (path.empty()) {
+    const auto found = std::ranges::find_if(libraries, [&](const std::string& library) {
+      return base_name(library).starts_with(stem);
+    });
+    if (found == libraries.end()) {
       continue;
     }
+    const auto& path = *found;
     torch.rescue_preloads.push_back(path);
     if (preloads_all || contains(after_success, stem)) {
       torch.preloads.push_back(path);

@@ -63,7 +63,11 @@ bool is_named_as_module(const std::string& path) {
   return path.ends_with("-linux-gnu.so") || path.ends_with("-linux-musl.so");
 }
 
-enum class Reach : uint8_t { head, whole };
+enum class Reach : uint8_t { head, head_or_whole, whole };
+
+Binary unread(const ZipEntry& entry) {
+  return {.path = entry.name, .gpu_code = {.complete = false}};
+}
 
 std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry, Reach reach,
                                   bool verify_any) {
@@ -77,11 +81,13 @@ std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry, Re
     }
     return std::nullopt;
   }
-  if (reach == Reach::head) {
+  if (reach != Reach::whole) {
     if (auto binary = read_binary_head(member, entry.name)) {
       return binary;
     }
-    return Binary{.path = entry.name, .gpu_code = {.complete = false}};
+  }
+  if (reach == Reach::head) {
+    return unread(entry);
   }
   auto binary = read_binary(member, entry.name);
   member.verify();
@@ -188,9 +194,13 @@ void read_binaries(WheelArchive& archive, WheelFacts& facts, bool full) {
     const bool whole = full || entry.stored_size <= (remote ? k_small_remote : k_small_local);
     std::optional<Binary> binary;
     try {
-      binary = read_member(source, entry, whole ? Reach::whole : Reach::head, verify_all);
+      binary = read_member(source, entry,
+                           whole    ? Reach::whole
+                           : remote ? Reach::head
+                                    : Reach::head_or_whole,
+                           verify_all);
     } catch (const OverBudget&) {
-      binary = Binary{.path = entry.name, .gpu_code = {.complete = false}};
+      binary = unread(entry);
     }
     const std::scoped_lock lock(mutex);
     if (binary) {
@@ -199,6 +209,7 @@ void read_binaries(WheelArchive& archive, WheelFacts& facts, bool full) {
   });
   std::ranges::sort(facts.binaries, {}, &Binary::path);
 
+  // A remote wheel's budget goes to every head first, and only then to whole members.
   std::set<std::string> unsettled;
   for (const auto& binary : facts.binaries) {
     if (!binary.elf) {
@@ -228,12 +239,13 @@ void read_on(WheelArchive& archive, WheelFacts& facts, const std::set<std::strin
   std::erase_if(facts.binaries, [](const Binary& binary) { return binary.path.empty(); });
 }
 
-void note_mentions(std::string_view python_source, std::vector<Binary>& binaries) {
+void note_mentions(std::string_view python_source, const std::set<std::string>& paths,
+                   std::vector<Binary>& binaries) {
   const auto holds = [&](std::string_view part) {
     return memmem(python_source.data(), python_source.size(), part.data(), part.size()) != nullptr;
   };
   for (auto& binary : binaries) {
-    if (binary.mention == Binary::Mention::exact) {
+    if (binary.mention == Binary::Mention::exact || !paths.contains(binary.path)) {
       continue;
     }
     const auto stem = cut(base_name(binary.path), ".").first;
@@ -247,16 +259,16 @@ void note_mentions(std::string_view python_source, std::vector<Binary>& binaries
   }
 }
 
-void read_mentions(WheelArchive& archive, WheelFacts& facts) {
+void read_mentions(WheelArchive& archive, WheelFacts& facts, const std::set<std::string>& paths) {
   if (!facts.can_read_on) {
     return;
   }
-  note_mentions("", facts.binaries);
+  note_mentions("", paths, facts.binaries);
   for (const auto& entry : archive.entries) {
     if (entry.name.ends_with(".py") && entry.size <= k_largest_text) {
       note_mentions(
           about(entry, [&] { return MemberSource(*archive.source, entry).read(0, entry.size); }),
-          facts.binaries);
+          paths, facts.binaries);
     }
   }
 }

@@ -208,11 +208,12 @@ WheelFacts read_installed(const Distribution& package, const Target& target, boo
   return facts;
 }
 
-void read_installed_mentions(const Distribution& package, WheelFacts& facts) {
-  note_mentions("", facts.binaries);
+void read_installed_mentions(const Distribution& package, WheelFacts& facts,
+                             const std::set<std::string>& paths) {
+  note_mentions("", paths, facts.binaries);
   for (const auto& path :
        files_of(package, [](std::string_view name) { return name.ends_with(".py"); })) {
-    note_mentions(try_read_file(path).value_or(""), facts.binaries);
+    note_mentions(try_read_file(path).value_or(""), paths, facts.binaries);
   }
 }
 

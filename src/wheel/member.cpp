@@ -16,7 +16,8 @@ namespace {
 
 constexpr uint64_t k_window = 256 * k_kib;
 /// A member up to this size stays in the window whole, so that going back costs nothing.
-constexpr uint64_t k_kept_whole = 2 * k_mib;
+constexpr uint64_t k_kept_whole = 512 * k_kib;
+constexpr uint64_t k_least_spacing = 512 * k_kib;
 constexpr uint64_t k_checkpoints = 32;
 constexpr uint64_t k_largest_rare_member = 512 * k_mib;
 
@@ -105,7 +106,7 @@ std::string_view MemberSource::chunk(uint64_t offset, uint64_t wanted) {
 }
 
 void MemberSource::advance(uint64_t wanted) {
-  const uint64_t spacing = std::max(size() / k_checkpoints, k_kept_whole);
+  const uint64_t spacing = std::max(size() / k_checkpoints, k_least_spacing);
   if (m_position.produced >=
       (m_checkpoints.empty() ? 0 : m_checkpoints.back().produced) + spacing) {
     m_checkpoints.push_back(m_position);

@@ -31,12 +31,13 @@ WheelReader::WheelReader(Network& network, Listed listed, const std::string& fil
   const auto name = file_name.empty() ? tidy_file_name(facts.remote ? source : m_path) : file_name;
   facts.location = file_name.empty() ? shown_url(m_listed.url) : file_name;
   facts.file = WheelName::parse(name);
-  if (!facts.remote && file_name.empty() && (!facts.file || !facts.file->is_valid() || base_name(m_path) != name)) {
+  if (!facts.remote && file_name.empty() &&
+      (!facts.file || !facts.file->is_valid() || base_name(m_path) != name)) {
     facts.saved_as = m_path;
   }
 }
 
-WheelArchive& WheelReader::archive() {
+void WheelReader::open() {
   if (!m_archive.source && !m_path.empty()) {
     m_archive.source = std::make_unique<FileSource>(m_path);
     m_archive.path = m_path;
@@ -46,6 +47,10 @@ WheelArchive& WheelReader::archive() {
     facts.can_read_on = remote->is_small();
     m_archive.source = std::move(remote);
   }
+}
+
+WheelArchive& WheelReader::archive() {
+  open();
   if (m_archive.entries.empty()) {
     m_archive.entries = read_zip_directory(*m_archive.source);
   }
@@ -92,12 +97,12 @@ void WheelReader::read_to(Depth depth) {
              sha256_of_file(m_path) != m_listed.sha256) {
     fail_corrupt("its SHA-256 is not the one listed");
   }
-  archive();
+  open();
   // Only now is the validator known, which stands in for a missing hash.
   if (by_parts && m_listed.sha256.empty() && load_cached(depth)) {
     return;
   }
-  read_metadata(m_archive, facts);
+  read_metadata(archive(), facts);
   if (depth > Depth::metadata) {
     read_binaries(m_archive, facts, depth == Depth::full);
   }
@@ -116,7 +121,7 @@ bool WheelReader::read_served_metadata() {
 }
 
 bool WheelReader::read_more(const Wants& wants) {
-  if (wants.whole.empty() && !wants.mentions) {
+  if (wants.whole.empty() && wants.mentions.empty()) {
     return false;
   }
   const auto progress = [&] {
@@ -126,8 +131,8 @@ bool WheelReader::read_more(const Wants& wants) {
   const auto before = progress();
   try {
     read_on(archive(), facts, wants.whole);
-    if (wants.mentions) {
-      read_mentions(m_archive, facts);
+    if (!wants.mentions.empty()) {
+      read_mentions(m_archive, facts, wants.mentions);
     }
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::network) {

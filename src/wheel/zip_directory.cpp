@@ -41,7 +41,8 @@ constexpr uint32_t k_see_zip64 = 0xFFFFFFFF;
   }
   if (contains(text, "<html") || contains(text, "<!doctype") || text.starts_with("<?xml")) {
     throw Error(Error::Kind::corrupt, "it is a web page",
-                "Use the link to the file itself, not to the page about it. A login page or a proxy may also have answered.");
+                "Use the link to the file itself, not to the page about it. A login page or a "
+                "proxy may also have answered.");
   }
   if (start.starts_with("PK\x03\x04")) {
     throw Error(Error::Kind::corrupt,
@@ -130,7 +131,8 @@ void check_layout(std::vector<ZipEntry>& entries, uint64_t directory_offset) {
     total += entry.size;
     if (entry.size > k_largest_member || total > k_largest_total) {
       fail_corrupt(
-          fmt::format("it would unpack to more than the limit of {} GiB a file or {} GiB in all, like a zip bomb",
+          fmt::format("it would unpack to more than the limit of {} GiB a file or {} GiB in all, "
+                      "like a zip bomb",
                       k_largest_member / k_gib, k_largest_total / k_gib));
     }
     if (entry.offset > directory_offset ||

@@ -19,12 +19,12 @@
 #include "whlfit/wheel/contents.hpp"
 
 #include <fmt/format.h>
-#include <iostream>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <iostream>
 #include <memory>
 #include <optional>
 #include <random>
@@ -46,8 +46,11 @@ struct FuzzTarget {
 };
 
 void parse_elf(const std::string& bytes, const std::string& path) {
-  if (const auto mapped = MappedLibrary::open(path))
-    for (const auto& symbol : mapped->imports()) mapped->exports(SymbolQuery(signature_of(symbol.name), overload_prefix(symbol.name)));
+  if (const auto mapped = MappedLibrary::open(path)) {
+    for (const auto& symbol : mapped->imports()) {
+      mapped->exports(SymbolQuery(signature_of(symbol.name), overload_prefix(symbol.name)));
+    }
+  }
   MemorySource source(bytes);
   read_binary_head(source, "_C.so");
   read_binary(source, "_C.so");
@@ -63,9 +66,16 @@ void parse_wheel(const std::string& bytes, const std::string& /*path*/) {
 
 void parse_listing(const std::string& bytes, const std::string& path) {
   const std::string base = "https://host/simple/demo/";
-  const auto listing = bytes.starts_with('<') ? parse_links(bytes, base) : bytes.starts_with('[') ? parse_releases(bytes, base) : bytes.starts_with('{') ? parse_simple_json(JsonView::parse(bytes, path), base) : parse_url_list(bytes, path, "");
-  for (const auto& file : listing)
-    if (const auto name = WheelName::parse(tidy_file_name(file.url))) make_candidate(file, *name);
+  const auto listing = bytes.starts_with('<')   ? parse_links(bytes, base)
+                       : bytes.starts_with('[') ? parse_releases(bytes, base)
+                       : bytes.starts_with('{')
+                           ? parse_simple_json(JsonView::parse(bytes, path), base)
+                           : parse_url_list(bytes, path, "");
+  for (const auto& file : listing) {
+    if (const auto name = WheelName::parse(tidy_file_name(file.url))) {
+      make_candidate(file, *name);
+    }
+  }
 }
 
 void parse_paste(const std::string& bytes, const std::string& /*path*/) {
@@ -80,26 +90,42 @@ constexpr std::array<FuzzTarget, 8> k_targets{{
     {"wheel", parse_wheel},
     {"listing", parse_listing},
     {"paste", parse_paste, 20},
-    {"requirements", [](const std::string&, const std::string& path) { RequirementsFile().read(path); }},
+    {"requirements",
+     [](const std::string&, const std::string& path) { RequirementsFile().read(path); }},
     {"profile", [](const std::string&, const std::string& path) { read_profile(path); }, 4},
-    {"rules", [](const std::string& bytes, const std::string& path) { Catalogue().add(JsonView::parse(bytes, path), false); }},
-    {"loader-cache", [](const std::string& bytes, const std::string&) { parse_loader_cache(bytes); }},
+    {"rules",
+     [](const std::string& bytes, const std::string& path) {
+       Catalogue().add(JsonView::parse(bytes, path), false);
+     }},
+    {"loader-cache",
+     [](const std::string& bytes, const std::string&) { parse_loader_cache(bytes); }},
 }};
 
 std::string mutated(std::string bytes, std::mt19937_64& random) {
-  constexpr std::array<uint64_t, 8> k_edges{0, 1, 0x7F, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 0xFFFFFFFFFFFFFFF0, UINT64_MAX};
+  constexpr std::array<uint64_t, 8> k_edges{
+      0, 1, 0x7F, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 0xFFFFFFFFFFFFFFF0, UINT64_MAX};
   for (uint64_t changes = 1 + random() % 3; changes > 0 && !bytes.empty(); --changes) {
     // Headers and tables lie at the two ends of a file.
     const size_t depth = random() % std::min<size_t>(bytes.size(), size_t{256} << (random() % 8));
     const size_t at = random() % 3 == 0 ? bytes.size() - 1 - depth : depth;
     const size_t width = std::min<size_t>(size_t{1} << (random() % 4), bytes.size() - at / 4 * 4);
     switch (random() % 8) {
-      case 0: bytes.erase(at, random() % 2 == 0 ? width : bytes.size()); break;
-      case 1: bytes.insert(at, bytes.substr(random() % bytes.size(), random() % 40)); break;
+      case 0:
+        bytes.erase(at, random() % 2 == 0 ? width : bytes.size());
+        break;
+      case 1:
+        bytes.insert(at, bytes.substr(random() % bytes.size(), random() % 40));
+        break;
       case 2:
-      case 3: std::memcpy(&bytes[at / 4 * 4], &k_edges.at(random() % k_edges.size()), width); break;
-      case 4: bytes[at] = bytes[random() % bytes.size()]; break;
-      default: bytes[at] = static_cast<char>(bytes[at] + 1 + static_cast<int>(random() % (random() % 2 == 0 ? 3 : 255)));
+      case 3:
+        std::memcpy(&bytes[at / 4 * 4], &k_edges.at(random() % k_edges.size()), width);
+        break;
+      case 4:
+        bytes[at] = bytes[random() % bytes.size()];
+        break;
+      default:
+        bytes[at] = static_cast<char>(bytes[at] + 1 +
+                                      static_cast<int>(random() % (random() % 2 == 0 ? 3 : 255)));
     }
   }
   return bytes;
@@ -108,13 +134,16 @@ std::string mutated(std::string bytes, std::mt19937_64& random) {
 void fuzz(const FuzzTarget& target, const std::string& seeds, uint64_t runs, uint64_t seed) {
   Strings corpus;
   const auto folder = seeds + "/" + target.name + "/";
-  for (const auto& name : list_folder(folder)) corpus.push_back(read_file(folder + name));
+  for (const auto& name : list_folder(folder)) {
+    corpus.push_back(read_file(folder + name));
+  }
   const size_t seed_count = corpus.size();
   const auto path = seeds + "/last-input";
   std::mt19937_64 random(seed);
   uint64_t refused = 0;
   for (uint64_t run = 0; run < seed_count + runs / target.cost; ++run) {
-    const auto input = run < seed_count ? corpus[run] : mutated(corpus.at(random() % corpus.size()), random);
+    const auto input =
+        run < seed_count ? corpus[run] : mutated(corpus.at(random() % corpus.size()), random);
     write_file(path, input);
     g_reached_new = false;
     try {
@@ -122,9 +151,13 @@ void fuzz(const FuzzTarget& target, const std::string& seeds, uint64_t runs, uin
     } catch (const Error&) {
       ++refused;
     }
-    if (g_reached_new && run >= seed_count) corpus.push_back(input);
+    if (g_reached_new && run >= seed_count) {
+      corpus.push_back(input);
+    }
   }
-  std::cout << fmt::format("{}: {} runs, {} refused, {} reached new code\n", target.name, runs / target.cost, refused, corpus.size() - seed_count) << std::flush;
+  std::cout << fmt::format("{}: {} runs, {} refused, {} reached new code\n", target.name,
+                           runs / target.cost, refused, corpus.size() - seed_count)
+            << std::flush;
 }
 
 }  // namespace
@@ -135,13 +168,18 @@ void fuzz(const FuzzTarget& target, const std::string& seeds, uint64_t runs, uin
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" [[gnu::no_sanitize_coverage]] void __sanitizer_cov_trace_pc() {
   // Relative to this function, so that a seed gives the same run wherever the program is loaded.
-  const auto place = reinterpret_cast<uintptr_t>(__builtin_return_address(0)) - reinterpret_cast<uintptr_t>(&__sanitizer_cov_trace_pc);
+  const auto place = reinterpret_cast<uintptr_t>(__builtin_return_address(0)) -
+                     reinterpret_cast<uintptr_t>(&__sanitizer_cov_trace_pc);
   bool& reached = reinterpret_cast<bool*>(&whlfit::g_reached)[place / 8 % sizeof whlfit::g_reached];
   whlfit::g_reached_new |= !reached;
   reached = true;
 }
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
-  for (const auto& target : whlfit::k_targets) whlfit::fuzz(target, argv[1], std::stoull(argv[2]), std::stoull(argv[3]));
+  if (argc != 4) {
+    return 2;
+  }
+  for (const auto& target : whlfit::k_targets) {
+    whlfit::fuzz(target, argv[1], std::stoull(argv[2]), std::stoull(argv[3]));
+  }
 }

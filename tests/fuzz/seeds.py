@@ -15,25 +15,60 @@ shutil.rmtree(folder, ignore_errors=True)
 url = "https://github.com/Dao-AILab/a/releases/download/v1/flash_attn-2.8.3%2Bcu12torch2.8cxx11abiTRUE-cp312-cp312-linux_x86_64.whl"
 small = ["-s", "-Wl,-z,noseparate-code,-z,max-page-size=16"]
 code = section(container("sm_80", "compute_90a") + container("sm_100f"))
-versioned = library("#include <stdlib.h>\nint f(void) { return rand(); }", "liba.so", flags=small, versions="V1 { *; };")
+versioned = library(
+    "#include <stdlib.h>\nint f(void) { return rand(); }",
+    "liba.so",
+    flags=small,
+    versions="V1 { *; };",
+)
 stored = FIXTURES / "format-1"
 seeds = {
-    "elf": [extension(needs=[code], options=[*small, f"-Wl,--hash-style={style}"]) for style in ("gnu", "sysv")] + [versioned],
-    "wheel": [wheel(folder, {"demo/_C.so": versioned}, compression=method).read_bytes() for method in (0, 8, 12)],
+    "elf": [
+        extension(needs=[code], options=[*small, f"-Wl,--hash-style={style}"])
+        for style in ("gnu", "sysv")
+    ]
+    + [versioned],
+    "wheel": [
+        wheel(folder, {"demo/_C.so": versioned}, compression=method).read_bytes()
+        for method in (0, 8, 12)
+    ],
     "listing": [
         f'<base href="/a/"><a href="{url}#sha256={"0" * 64}" data-yanked data-requires-python="&gt;=3&#46;8">',
-        json.dumps([{"assets": [{"state": "uploaded", "size": 1, "digest": "sha256:00", "browser_download_url": url}]}]),
+        json.dumps(
+            [
+                {
+                    "assets": [
+                        {
+                            "state": "uploaded",
+                            "size": 1,
+                            "digest": "sha256:00",
+                            "browser_download_url": url,
+                        }
+                    ]
+                }
+            ]
+        ),
         f"# comment\n{url}\nnatten-0.17+torch210cu121-1-cp310-abi3-any.whl\n",
         (stored / "index.json").read_text(),
     ],
     "paste": [path.read_text() for path in (FIXTURES / "logs").iterdir()]
-    + ["[rank0]: a.cpython-310-x86_64-linux-gnu.so: undefined symbol: _ZN3c104cuda9SetDeviceEi\ntorch==2.4.0+cu121 T4 driver 535.1 sm_75 is not compatible"],
-    "requirements": [f"-i https://a/b\na[b,c] (>=1!2.0rc1.post2,!=3.*) ; 'x' in extra or (os_name<'a') \\\n --hash=x # c\nb @ {url}\n-e .\n${{A}}"],
+    + [
+        "[rank0]: a.cpython-310-x86_64-linux-gnu.so: undefined symbol: _ZN3c104cuda9SetDeviceEi\ntorch==2.4.0+cu121 T4 driver 535.1 sm_75 is not compatible"
+    ],
+    "requirements": [
+        f"-i https://a/b\na[b,c] (>=1!2.0rc1.post2,!=3.*) ; 'x' in extra or (os_name<'a') \\\n --hash=x # c\nb @ {url}\n-e .\n${{A}}"
+    ],
     "profile": [(stored / "profile.json").read_text()],
     "rules": [(stored / "rules.json").read_text()],
-    "loader-cache": [b"glibc-ld.so.cache1.1\1" + bytes(31) + b"H\0\0\0H" + bytes(15) + b"liba.so\0"],
+    "loader-cache": [
+        b"glibc-ld.so.cache1.1\1" + bytes(31) + b"H\0\0\0H" + bytes(15) + b"liba.so\0"
+    ],
 }
 for parser, inputs in seeds.items():
     (folder / parser).mkdir(parents=True)
-    for number, content in enumerate([*inputs, *map(Path.read_bytes, FIXTURES.glob(f"fuzz/{parser}/*"))]):
-        (folder / parser / str(number)).write_bytes(content.encode() if isinstance(content, str) else content)
+    for number, content in enumerate(
+        [*inputs, *map(Path.read_bytes, FIXTURES.glob(f"fuzz/{parser}/*"))]
+    ):
+        (folder / parser / str(number)).write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )

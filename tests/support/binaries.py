@@ -39,7 +39,17 @@ def library(source, soname=None, needs=(), flags=(), versions=None):
         with tempfile.TemporaryDirectory() as scratch:
             is_file = isinstance(source, Path)
             Path(scratch, "plain.specs").write_text(plain_specs())
-            command = [CXX, "-specs=plain.specs", "-shared", "-fPIC", "-w", "-o", "out", "-Wl,--no-as-needed", *flags]
+            command = [
+                CXX,
+                "-specs=plain.specs",
+                "-shared",
+                "-fPIC",
+                "-w",
+                "-o",
+                "out",
+                "-Wl,--no-as-needed",
+                *flags,
+            ]
             command += [source, "-std=c++20"] if is_file else ["-x", "c", "-", "-x", "none"]
             command += [] if is_file else ["-nodefaultlibs"]
             command += [f"-Wl,-soname,{soname}"] if soname else []
@@ -53,7 +63,7 @@ def library(source, soname=None, needs=(), flags=(), versions=None):
             text = "" if is_file else source
             subprocess.run(command, input=text, text=True, cwd=scratch, check=True)
             _built[key] = Path(scratch, "out").read_bytes()
-            
+
     return _built[key]
 
 

@@ -61,7 +61,9 @@ class Server:
             f"{attributes}>{w.name}</a>"
             for w in wheels
         )
-        self.files[f"/simple/{project}/"] = self.files.get(f"/simple/{project}/", b"") + links.encode()
+        self.files[f"/simple/{project}/"] = (
+            self.files.get(f"/simple/{project}/", b"") + links.encode()
+        )
         return f"{self.url}/simple"
 
     @property
@@ -77,7 +79,11 @@ class Server:
         headers = {"ETag": f'"{sha256(body)}"'}
         if page < len(releases):
             headers["Link"] = f'<{self.url}{seen.path}?page={page + 1}>; rel="next"'
-        return (304, {}, b"") if seen.headers["If-None-Match"] == headers["ETag"] else (200, headers, body)
+        return (
+            (304, {}, b"")
+            if seen.headers["If-None-Match"] == headers["ETag"]
+            else (200, headers, body)
+        )
 
     def answer(self, seen):
         for pattern, hook in self.hooks.items():
@@ -114,12 +120,18 @@ class Server:
 
             def do_GET(self):
                 url = urlsplit(self.path)
-                seen = Seen(unquote(url.path), parse_qs(url.query), self.headers, self.client_address[1])
+                seen = Seen(
+                    unquote(url.path), parse_qs(url.query), self.headers, self.client_address[1]
+                )
                 server.requests.append(seen)
                 status, headers, body = server.answer(seen)
                 self.send_response(status)
                 kind = "text/html" if seen.path.endswith("/") else "application/octet-stream"
-                for name, value in {"Content-Length": len(body), "Content-Type": kind, **headers}.items():
+                for name, value in {
+                    "Content-Length": len(body),
+                    "Content-Type": kind,
+                    **headers,
+                }.items():
                     self.send_header(name, value)
                 self.end_headers()
                 if server.cut_after and len(body) > server.cut_after[0]:

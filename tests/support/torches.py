@@ -109,6 +109,3 @@ class Environment:
     def import_error(self, name="demo", **options):
         """The real loader's word: the last line of the traceback, or nothing."""
         return "".join(self.run("-c", f"import {name}", **options).stderr.splitlines()[-1:])
-
-
-

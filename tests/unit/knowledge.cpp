@@ -20,7 +20,9 @@ namespace {
 std::string label_of(const std::string& folder, const std::string& local_version) {
   const auto name = "x-1" + local_version + "-cp312-cp312-linux_x86_64.whl";
   const auto label = make_candidate({folder + name}, WheelName::parse(name).value()).label;
-  return fmt::format("{}{}{} {}", label.torch ? label.torch->str() : "", label.torch_or_later ? "+" : "", label.ngc, label.cuda ? label.cuda->str() : label.accelerator);
+  return fmt::format("{}{}{} {}", label.torch ? label.torch->str() : "",
+                     label.torch_or_later ? "+" : "", label.ngc,
+                     label.cuda ? label.cuda->str() : label.accelerator);
 }
 
 }  // namespace
@@ -41,14 +43,28 @@ TEST_CASE("each publisher's names are read in its own grammar") {
 }
 
 TEST_CASE("GPUs are known by their usual names") {
-  for (const auto& [name, capability] : std::map<std::string, int>{{"sm_90a", 90}, {"12.0", 120}, {"NVIDIA A100-SXM4-80GB", 80}, {"a10g", 86}, {"RTX 5000 Ada", 89}, {"5090", 120}, {"rtx3090ti", 86}, {"Quadro RTX 5000", 75}, {"RTX A6000", 86}})
+  for (const auto& [name, capability] : std::map<std::string, int>{{"sm_90a", 90},
+                                                                   {"12.0", 120},
+                                                                   {"NVIDIA A100-SXM4-80GB", 80},
+                                                                   {"a10g", 86},
+                                                                   {"RTX 5000 Ada", 89},
+                                                                   {"5090", 120},
+                                                                   {"rtx3090ti", 86},
+                                                                   {"Quadro RTX 5000", 75},
+                                                                   {"RTX A6000", 86}}) {
     CHECK_MESSAGE(parse_gpu(name).capability == capability, name);
+  }
 }
 
-TEST_CASE("the history has PyPI's build of every release that the rules know, and agrees with them") {
-  for (const auto& release : torch_rules().releases | std::views::drop(1)) CHECK(TorchHistory::get().pypi_build(release.minor) != nullptr);
+TEST_CASE(
+    "the history has PyPI's build of every release that the rules know, and agrees with them") {
+  for (const auto& release : torch_rules().releases | std::views::drop(1)) {
+    CHECK(TorchHistory::get().pypi_build(release.minor) != nullptr);
+  }
   for (const auto& build : TorchHistory::get().builds()) {
-    if (build.origin != "pypi") continue;
+    if (build.origin != "pypi") {
+      continue;
+    }
     CAPTURE(build.version.str());
     REQUIRE(torch_rules().release(build.version) != nullptr);
     CHECK(has(torch_rules().release(build.version)->cuda, build.cuda));
@@ -58,7 +74,8 @@ TEST_CASE("the history has PyPI's build of every release that the rules know, an
 
 TEST_CASE("symbols are dated and told apart") {
   const auto& history = TorchHistory::get();
-  CHECK(describe_releases(releases_of(history.builds_with({"_ZN3c104cuda9SetDeviceEa"}))) == "2.3 to 2.7");
+  CHECK(describe_releases(releases_of(history.builds_with({"_ZN3c104cuda9SetDeviceEa"}))) ==
+        "2.3 to 2.7");
   CHECK(history.builds_with({"_ZN3c104cuda9SetDeviceEz"}).empty());
   CHECK(history.builds_with({""}).empty());
   CHECK(is_torch_symbol("_ZNK2at10TensorBase4nameB5cxx11Ev"));
@@ -68,14 +85,19 @@ TEST_CASE("symbols are dated and told apart") {
 }
 
 TEST_CASE("every signature compiles, and they cover each code that can show in a log") {
-  std::set<Code> covered{Code::torch_abi, Code::glibc_too_old, Code::libstdcxx_too_old, Code::wheel_mislabelled, Code::third_party};
+  std::set<Code> covered{Code::torch_abi, Code::glibc_too_old, Code::libstdcxx_too_old,
+                         Code::wheel_mislabelled, Code::third_party};
   for (const auto& signature : Catalogue::get().signatures()) {
     CHECK_NOTHROW(Regex(signature.pattern + "|" + signature.context));
     covered.insert(signature.finding.code);
   }
   Strings others;
-  for (auto code = Code::wheel_corrupt; code < Code::third_party; code = static_cast<Code>(static_cast<int>(code) + 1))
-    if (!covered.contains(code)) others.emplace_back(name_of(code));
+  for (auto code = Code::wheel_corrupt; code < Code::third_party;
+       code = static_cast<Code>(static_cast<int>(code) + 1)) {
+    if (!covered.contains(code)) {
+      others.emplace_back(name_of(code));
+    }
+  }
   CHECK(join(others, " ") == "version-conflict no-gpu install-failed yanked unverified");
 }
 

@@ -35,7 +35,8 @@ TEST_CASE("UTF-16 decodes however it is cut into pieces") {
 TEST_CASE("paths and URLs") {
   CHECK(normal_path("/a/./b//../../../c") == "/c");
   CHECK(normal_path("../a/..") == "..");
-  CHECK(without_credentials("see https://me:p@ss@host/a@b and http://plain/") == "see https://host/a@b and http://plain/");
+  CHECK(without_credentials("see https://me:p@ss@host/a@b and http://plain/") ==
+        "see https://host/a@b and http://plain/");
   CHECK(origin_of("HTTPS://me@Host:8/x") == "https://host:8");
   CHECK(resolve_link("https://host/simple/a/", "../../f/a%2Bb.whl") == "https://host/f/a%2Bb.whl");
   CHECK(tidy_file_name("https://host/a-1%2Bb-c-d-e.whl?download=true") == "a-1+b-c-d-e.whl");

@@ -12,8 +12,8 @@ namespace whlfit {
 struct Matrix {
   struct Cell {
     std::string version;
-    std::string torch;  ///< "2.4"
-    std::string cuda;   ///< "12.1"
+    std::string torch;    ///< "2.4"
+    std::string cuda;     ///< "12.1"
     std::string channel;  ///< "cu121"
     std::string python;
     bool has_wheel = false;

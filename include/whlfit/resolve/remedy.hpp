@@ -14,7 +14,8 @@ class Remedies {
   /// What to give up last: the version, or the project's own publisher.
   enum class Keep : uint8_t { version, publisher };
 
-  Remedies(Resolver& resolver, const Target& target, Keep keep) : m_resolver(resolver), m_target(target), m_keep(keep) {}
+  Remedies(Resolver& resolver, const Target& target, Keep keep)
+      : m_resolver(resolver), m_target(target), m_keep(keep) {}
 
   /// Finds the wheel for a package, of `version` where one fits, and adds the way out to those of
   /// `findings` that it cures. `version` may be empty.

@@ -18,7 +18,8 @@ class Resolver {
   Resolver(Sources& sources, bool full) : m_sources(sources), m_full(full) {}
 
   /// With no choice, the findings name the obstacle. The ways out are added by add_ways_out.
-  Resolution resolve(const Requirement& requirement, const Target& target, ShortlistOptions options = {});
+  Resolution resolve(const Requirement& requirement, const Target& target,
+                     ShortlistOptions options = {});
 
   /// Leaves a wheel out from now on, after its whole file was found wanting.
   void exclude(const std::string& url, const Finding& reason) { m_excluded[url] = reason; }

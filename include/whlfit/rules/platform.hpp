@@ -66,6 +66,7 @@ struct CudaLibrary {
   std::map<uint64_t, Strings> sonames;
   Strings symbols;
   bool with_torch = false;
+  Strings needs;
 
   /// The CUDA majors that have a library of this file name; none where the name does not tell.
   std::vector<uint64_t> majors(std::string_view file_name) const;

@@ -2,6 +2,7 @@
 
 #include "whlfit/model/target.hpp"
 
+#include <functional>
 #include <string>
 
 namespace whlfit {
@@ -22,7 +23,8 @@ struct TargetOptions {
 };
 
 /// Each fact comes from an option, else from the profile, else from this machine.
-Target gather_target(const TargetOptions& options);
+/// `meanwhile` runs once, while the Python and the driver are being asked.
+Target gather_target(const TargetOptions& options, const std::function<void()>& meanwhile = [] {});
 
 /// Lays the options' facts over `target`, which need have no libraries.
 void apply_options(Target& target, const TargetOptions& options);

@@ -27,9 +27,10 @@ void read_binaries(WheelArchive& archive, WheelFacts& facts, bool full);
 /// Replaces the facts about these libraries by those from a whole read.
 void read_on(WheelArchive& archive, WheelFacts& facts, const std::set<std::string>& paths);
 
-/// Searches the package's Python code for the names of its libraries.
-void read_mentions(WheelArchive& archive, WheelFacts& facts);
+/// Searches the package's Python code for the names of these libraries.
+void read_mentions(WheelArchive& archive, WheelFacts& facts, const std::set<std::string>& paths);
 /// The same for one source file, wherever it came from.
-void note_mentions(std::string_view python_source, std::vector<Binary>& binaries);
+void note_mentions(std::string_view python_source, const std::set<std::string>& paths,
+                   std::vector<Binary>& binaries);
 
 }  // namespace whlfit

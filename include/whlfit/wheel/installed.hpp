@@ -17,6 +17,7 @@ Strings native_files(const Distribution& package);
 
 /// The facts about an installed package, as for a wheel. It has no binaries if it is pure Python.
 WheelFacts read_installed(const Distribution& package, const Target& target, bool with_gpu_code);
-void read_installed_mentions(const Distribution& package, WheelFacts& facts);
+void read_installed_mentions(const Distribution& package, WheelFacts& facts,
+                             const std::set<std::string>& paths);
 
 }  // namespace whlfit

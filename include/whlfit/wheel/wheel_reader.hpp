@@ -12,8 +12,8 @@ namespace whlfit {
 
 /// What a judge would like to know before its verdict is final.
 struct Wants {
-  std::set<std::string> whole;  ///< Libraries of which the head was not enough.
-  bool mentions = false;
+  std::set<std::string> whole;     ///< Libraries of which the head was not enough.
+  std::set<std::string> mentions;  ///< Libraries that matter only if the package's code names them.
 };
 
 /// One wheel, read as deeply as is asked for and no more. Facts about remote ones are cached.
@@ -34,6 +34,7 @@ class WheelReader {
 
  private:
   void read_to(Depth depth);
+  void open();
   WheelArchive& archive();
   bool read_served_metadata();
   std::string cache_key(Depth depth);
