@@ -54,7 +54,9 @@ endif()
 
 add_executable(whlfit src/main.cpp ${cli_sources})
 target_link_libraries(whlfit PRIVATE whlfit-core CLI11::CLI11)
-target_precompile_headers(whlfit REUSE_FROM whlfit-core)
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  target_precompile_headers(whlfit REUSE_FROM whlfit-core)
+endif()
 install(TARGETS whlfit)
 
 # For builds from cold, such as the linter's and the fuzzer's: one translation unit a module.

@@ -45,7 +45,7 @@ def build_log(megabytes: int) -> Path:
     """Compiler output with the cause on one line in its middle."""
     path, rng = FOLDER / f"{megabytes}.log", random.Random(1)
     forms = [
-        "[{0}/85] nvcc -I/env/site-packages/torch/include -c flash_fwd_hdim{1}.cu -Werror=format -O3\n",
+        "[{0}/85] nvcc -I/env/site-packages/torch/include -c fwd_hdim{1}.cu -Werror=format -O3\n",
         "ptxas info    : Used {0} registers, {1} bytes smem, 0 bytes spill stores\n",
         "/src/cute/layout.hpp({1}): warning #{0}-D: variable was declared but never referenced\n",
     ]
@@ -57,8 +57,8 @@ def build_log(megabytes: int) -> Path:
 
 def jobs() -> dict[str, Command]:
     science = inputs.environment(FOLDER, "sci", "torch==2.8.0", "torchvision", *inputs.SCIENCE)
-    flash = ["check", inputs.flash_attn_wheel(FOLDER), "--python", flash_python()]
-    old = ["--python", inputs.torch_environment(FOLDER, "2.4.0")]
+    flash: Command = ["check", inputs.flash_attn_wheel(FOLDER), "--python", flash_python()]
+    old: Command = ["--python", inputs.torch_environment(FOLDER, "2.4.0")]
     table: dict[str, Command] = {
         "check flash-attn": flash,
         "check --full flash-attn": [*flash, "--full"],
@@ -74,7 +74,7 @@ def jobs() -> dict[str, Command]:
 
 
 def flash_python() -> Path:
-    """The wheel links with PyPI's torch 2.11, given a libstdc++ as new as the one it was built with."""
+    """The wheel links with PyPI's torch 2.11, given a libstdc++ as new as conda-forge's."""
     (FOLDER / "lib").mkdir(exist_ok=True)
     shutil.copy(WHLFIT.parents[2] / ".deps/build/lib/libstdc++.so.6", FOLDER / "lib")
     os.environ["LD_LIBRARY_PATH"] = str(FOLDER / "lib")

@@ -18,7 +18,7 @@ extern "C" __global__ void attention(const Half* queries, const Half* keys, cons
   const int row = blockIdx.x * k_tile + threadIdx.x;
   // Threads past the end still help to load tiles, and must reach every barrier.
   const bool active = row < length;
-  const int visible = !active ? 0 : causal ? row + 1 : length;
+  const int visible = !active ? 0 : causal != 0 ? row + 1 : length;
 
   float query[k_dimension];
   float weighted[k_dimension];

@@ -240,6 +240,13 @@ def test_the_installers_own_index_is_used(tmp_path, server, env, where):
     )
 
 
+def test_naming_the_installers_own_index_keeps_its_wheels_official(tmp_path, server, env):
+    index = server.index("demo", wheel(tmp_path))
+    options = ["resolve", "demo", "--index", index, "--official-only", *env.option]
+    assert whlfit(*options).codes == ["no-wheel", "third-party"]
+    assert whlfit(*options, env={"PIP_INDEX_URL": index + "/"}).exit == 0
+
+
 def test_with_no_torch_one_is_suggested(tmp_path):
     bare = Environment(tmp_path / "env", None).option
     index = listing(tmp_path, "2.8.3+cu12torch2.8cxx11abiTRUE", "2.8.3+cu13torch2.9cxx11abiTRUE")

@@ -95,7 +95,8 @@ def write_wheel(tree: Path, version: str, output: Path) -> Path:
         if file.is_file() and file.suffix != ".pyc"
     }
     members[f"{info}/METADATA"] = (
-        f"Metadata-Version: 2.1\nName: whlfit\nVersion: {version}\nSummary: {SUMMARY}\nLicense: MIT\n"
+        f"Metadata-Version: 2.1\nName: whlfit\nVersion: {version}\nSummary: {SUMMARY}\n"
+        "License: MIT\n"
         f"Description-Content-Type: text/markdown\n\n{(ROOT / 'README.md').read_text()}"
     ).encode()
     tags = "".join(f"Tag: py3-none-{name}\n" for name in platforms)

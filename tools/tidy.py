@@ -47,7 +47,8 @@ def main() -> int:
         "-nocudalib",
         "--cuda-path=/nonexistent",
     ]
-    for_kernels = f"{FOREIGN_NAMES},-modernize-avoid-c-arrays"
+    # Device code has no std::array, and CUDA's own indexes are unsigned.
+    for_kernels = f"{FOREIGN_NAMES},-modernize-avoid-c-arrays,-bugprone-narrowing-conversions"
     commands += [[*tidy, for_kernels, str(file), *cuda] for file in ROOT.glob("probes/*.cu")]
 
     def passes(command: list[str]) -> bool:

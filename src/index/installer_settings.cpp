@@ -146,11 +146,10 @@ std::string default_index(const Target& target, const Cache& cache) {
   }
   const Strings pip_help{"-m", "pip", "--isolated", "install", "--help"};
   // A Python without pip of its own still carries one for ensurepip.
-  const Strings bundled_help{
-      "-c",
-      "import ensurepip, glob, runpy, sys; sys.path[:1] = glob.glob(ensurepip.__path__[0] + "
-      "'/_bundled/pip-*.whl'); runpy.run_module('pip', run_name='__main__')",
-      "--isolated", "install", "--help"};
+  const std::string bundled_pip = R"(import ensurepip, glob, runpy, sys
+sys.path[:1] = glob.glob(ensurepip.__path__[0] + "/_bundled/pip-*.whl")
+runpy.run_module("pip", run_name="__main__"))";
+  const Strings bundled_help{"-c", bundled_pip, "--isolated", "install", "--help"};
   const auto python =
       target.python && is_file(target.python->executable) ? target.python->executable : "python3";
   const Regex default_url(

@@ -113,11 +113,24 @@ void Sources::add_installer_sources(const Target& target, std::vector<Source>& s
   }
 }
 
+/// Naming the installer's own index does not make strangers of the projects on it.
+bool Sources::is_installers_own(const std::string& index, const Target& target) const {
+  if (!is_http(index)) {
+    return false;
+  }
+  const auto plain = [](const std::string& url) {
+    return without_credentials(url.ends_with('/') ? url : url + "/");
+  };
+  return plain(index) == plain(read_installer_settings(target).index) ||
+         (index.starts_with("https:") &&
+          plain(index) == plain(default_index(target, m_network.cache)));
+}
+
 std::vector<Source> Sources::sources_for(const std::string& project, const Target& target,
                                          Scope scope, Findings& problems) {
   std::vector<Source> sources;
   for (const auto& index : m_options.indexes) {
-    sources.push_back({index});
+    sources.push_back({index, false, is_installers_own(index, target)});
   }
   if (sources.empty()) {
     bool known = false;

@@ -108,9 +108,8 @@ std::optional<Fix> Remedies::combine(std::vector<WheelResult>& wheels) const {
     names.push_back(describe(choice));
     single_commands.push_back(command_for({choice}));
   }
-  const Fix all{
-      fmt::format("Install {}, leaving torch as it is.", listed(names, "and", names.size())),
-      command_for(m_choices)};
+  Fix all{fmt::format("Install {}, leaving torch as it is.", listed(names, "and", names.size())),
+          command_for(m_choices)};
   for (auto& wheel : wheels) {
     for (auto& finding : wheel.findings) {
       std::ranges::replace_if(

@@ -283,6 +283,10 @@ Resolution Resolver::resolve(const Requirement& requirement, const Target& targe
     resolution.findings = std::move(verified.findings);
     if (verdict_of(resolution.findings) <= Verdict::risky) {
       resolution.chosen = std::move(verified.choice);
+      const auto& candidate = resolution.chosen->candidate;
+      if (!candidate.official && is_http(candidate.listed.url)) {
+        resolution.findings.push_back(third_party_note(candidate));
+      }
     }
     return resolution;
   }

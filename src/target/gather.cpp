@@ -18,6 +18,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <future>
 #include <memory>
 #include <optional>
 #include <set>
@@ -84,7 +85,8 @@ Target gather_live(const TargetOptions& options, const std::function<void()>& me
     gpus.emplace();
   }
 
-  meanwhile();
+  // Only after the forks above may another thread run.
+  auto side_work = std::async(std::launch::async | std::launch::deferred, meanwhile);
 
   auto target = this_machine();
   for (const char* fact : {"arch", "glibc", "gpus", "driver"}) {
@@ -102,6 +104,7 @@ Target gather_live(const TargetOptions& options, const std::function<void()>& me
   if (gpus) {
     gpus->finish(target);
   }
+  side_work.get();
   return target;
 }
 

@@ -164,9 +164,9 @@ void fuzz(const FuzzTarget& target, const std::string& seeds, uint64_t runs, uin
 
 }  // namespace whlfit
 
-// GCC calls this in every basic block of code built with -fsanitize-coverage=trace-pc.
+// GCC calls this in every basic block of whlfit-core, which has -fsanitize-coverage=trace-pc.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" [[gnu::no_sanitize_coverage]] void __sanitizer_cov_trace_pc() {
+extern "C" void __sanitizer_cov_trace_pc() {
   // Relative to this function, so that a seed gives the same run wherever the program is loaded.
   const auto place = reinterpret_cast<uintptr_t>(__builtin_return_address(0)) -
                      reinterpret_cast<uintptr_t>(&__sanitizer_cov_trace_pc);

@@ -34,7 +34,7 @@ inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t 
 template <typename T>
 T load(std::string_view bytes, uint64_t offset) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof(T)).data(), sizeof(T));
+  slice(bytes, offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 

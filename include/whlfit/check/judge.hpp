@@ -19,7 +19,7 @@ Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Targe
 
 /// Judges wheels as installed together, reading on in each until its verdict is settled.
 /// What is wrong with the environment itself goes into `environment`.
-std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, const Target& target,
+std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, const Target& given,
                                       bool strict, Findings& environment);
 
 /// What stops torch from loading, or from using the GPUs.

@@ -58,6 +58,7 @@ class Sources {
  private:
   std::vector<Source> sources_for(const std::string& project, const Target& target, Scope scope,
                                   Findings& problems);
+  bool is_installers_own(const std::string& index, const Target& target) const;
   void add_installer_sources(const Target& target, std::vector<Source>& sources,
                              Findings& problems);
 

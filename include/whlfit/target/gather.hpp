@@ -23,7 +23,7 @@ struct TargetOptions {
 };
 
 /// Each fact comes from an option, else from the profile, else from this machine.
-/// `meanwhile` runs once, while the Python and the driver are being asked.
+/// `meanwhile` runs once, on another thread, while the Python and the driver are being asked.
 Target gather_target(const TargetOptions& options, const std::function<void()>& meanwhile = [] {});
 
 /// Lays the options' facts over `target`, which need have no libraries.

@@ -3,6 +3,7 @@
 #include "whlfit/model/target.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
+#include <set>
 #include <vector>
 
 namespace whlfit {
