@@ -1,7 +1,7 @@
 """Imports torch, then opens each library in a fork of its own, and prints what the loader said.
 
-Standard input is a JSON list of paths. A sibling that the loader asks for is opened first, as the
-package's own code would do.
+Each line of standard input is a JSON list of paths. A sibling that the loader asks for is opened
+first, as the package's own code would do.
 """
 
 from __future__ import annotations
@@ -39,6 +39,7 @@ def load_in_fork(path: str, siblings: dict[str, str]) -> str:
     return text or "crashes"
 
 
-paths = json.load(sys.stdin)
-by_name = {os.path.basename(path): path for path in paths}
-print(json.dumps([load_in_fork(path, by_name) for path in paths]))
+for line in sys.stdin:
+    paths = json.loads(line)
+    by_name = {os.path.basename(path): path for path in paths}
+    print(json.dumps([load_in_fork(path, by_name) for path in paths]), flush=True)

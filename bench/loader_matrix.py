@@ -10,6 +10,7 @@ history alone. Exits 1 on any disagreement.
 from __future__ import annotations
 
 import collections
+import functools
 import json
 import re
 import shutil
@@ -34,6 +35,14 @@ def agrees(library: Any, real: str) -> bool:
     )
 
 
+@functools.lru_cache(None)
+def loader_for(python: Path) -> subprocess.Popen[str]:
+    """One for each torch, since importing it takes longer than all the rest."""
+    command = [python, Path(__file__).with_name("load_each.py")]
+    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet, text=True)
+
+
 def load_for_real(python: Path, unpacked: Path, paths: list[str]) -> list[str]:
     """The files must lie in site-packages for their $ORIGIN paths to be right."""
     site = next(python.parent.parent.glob("lib/*/site-packages"))
@@ -41,10 +50,11 @@ def load_for_real(python: Path, unpacked: Path, paths: list[str]) -> list[str]:
     assert not any(top.exists() for top in tops), "the environment must hold torch alone"
     subprocess.run(["cp", "-al", f"{unpacked}/.", site], check=True)
     try:
-        loader = [python, Path(__file__).with_name("load_each.py")]
-        request = json.dumps([str(site / path) for path in paths])
-        result = subprocess.run(loader, input=request, capture_output=True, text=True, check=True)
-        return list(json.loads(result.stdout))
+        loader = loader_for(python)
+        assert loader.stdin
+        assert loader.stdout
+        print(json.dumps([str(site / path) for path in paths]), file=loader.stdin, flush=True)
+        return list(json.loads(loader.stdout.readline()))
     finally:
         subprocess.run(["rm", "-rf", *tops], check=True)
 

@@ -103,6 +103,11 @@ def test_a_described_torch_brings_what_its_cuda_libraries_need(tmp_path):
     assert whlfit("check", path, *described("2.4.0+cu118")).codes == ["cuda-runtime"]
 
 
+def test_a_described_torch_makes_openmp_global(tmp_path):
+    binary = module("int omp_get_thread_num(void); int f(void) { return omp_get_thread_num(); }")
+    assert whlfit("check", wheel(tmp_path, {"demo/_C.so": binary}), *described()).codes == []
+
+
 def test_all_causes_are_reported_root_cause_first(tmp_path, env):
     files = {
         "demo/a/_C.so": extension("2.1.2+cu121"),

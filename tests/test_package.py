@@ -7,7 +7,7 @@ import sys
 import tarfile
 
 import pytest
-from support.binaries import ROOT
+from support.binaries import ROOT, library
 from support.program import described
 from support.torches import Environment, extension_wheel
 
@@ -52,5 +52,7 @@ def test_the_archive_runs_from_anywhere(tmp_path):
         ).returncode
         == 0
     )
+    (tmp_path / "old.so").write_bytes(library("", "libstdc++.so.6", versions="GLIBCXX_3.4 { *; };"))
+    assert subprocess.run([program, "--version"], env={"LD_PRELOAD": "./old.so"}).returncode == 0
     assert (program.parent.parent / "share/licenses/whlfit/liblief").is_dir()
     assert subprocess.run(["grep", "-rq", str(ROOT), "some where"]).returncode == 1

@@ -25,6 +25,8 @@ ROOT = Path(__file__).resolve().parent.parent
 OLDEST_GLIBC = 17
 # Compiled into the program, so no file in the bundle leads to their licences.
 BUILT_IN = ["cli11", "libarchive", "nlohmann_json", "tomlplusplus"]
+# People put an old libstdc++ in LD_PRELOAD, where it would answer to the usual name before ours.
+RENAMED = {"libstdc++.so.6": "libstdc++-whlfit.so.6"}
 SUMMARY = "Tells whether a prebuilt wheel will load and run here, and finds the one that will"
 
 
@@ -41,7 +43,7 @@ def copy_libraries(program: Path, prefix: Path, folder: Path) -> list[Path]:
             source = prefix / "lib" / name
             if source.exists() and source not in originals:
                 originals.append(source)
-                shutil.copy(source, folder / name)
+                shutil.copy(source, folder / RENAMED.get(name, name))
     return originals[1:]
 
 
@@ -49,6 +51,9 @@ def prepare(file: Path, search_path: str, prefix: Path) -> None:
     tool = f"{prefix}/bin/{platform.machine()}-conda-linux-gnu-"
     output_of(f"{tool}strip", "--strip-unneeded", file)
     output_of(prefix / "bin/patchelf", "--force-rpath", "--set-rpath", search_path, file)
+    for old, new in RENAMED.items():
+        change = ["--set-soname", new] if file.name == new else ["--replace-needed", old, new]
+        output_of(prefix / "bin/patchelf", *change, file)
     needs = output_of(f"{tool}readelf", "--version-info", file)
     newest = max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", needs)), default=0)
     if newest > OLDEST_GLIBC:

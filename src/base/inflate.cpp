@@ -36,7 +36,8 @@ size_t Inflater::inflate(std::string_view& input, std::span<char> output) {
   if (isal_inflate(m_state.get()) < 0) {
     fail_corrupt("its compressed data is damaged");
   }
-  input.remove_prefix(offered - m_state->avail_in);
+  // At the end of a stream ISA-L hands back bytes that it had read ahead, even an earlier call's.
+  input.remove_prefix(offered - std::min(m_state->avail_in, offered));
   return output.size() - m_state->avail_out;
 }
 

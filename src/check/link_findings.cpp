@@ -283,6 +283,10 @@ class Explainer {
                          const std::function<bool(const Library&)>& suits) const {
     Strings paths;
     if (const auto* cuda = cuda_rules().library(name)) {
+      // A wrong copy in the nvidia-* wheels is mended there, not covered up with a system CUDA.
+      if (in_use != nullptr && is_under(normal_path(in_use->path), m_target.site() + "/nvidia")) {
+        return {};
+      }
       const auto component =
           replace_all(cuda->package.substr(std::string_view("nvidia-").size()), "-", "_");
       const auto major = m_target.torch && m_target.torch->cuda ? (*m_target.torch->cuda)[0] : 0;

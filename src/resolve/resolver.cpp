@@ -86,6 +86,13 @@ Findings explain_failure(const Requirement& requirement, const Shortlist& shortl
     findings.push_back(undecided(Code::source_unavailable, dead->reason.message));
   }
   if (certain.empty() && !findings.empty()) {
+    if (!rejected.empty()) {
+      findings.push_back(
+          {rejected[0].reason.code,
+           Severity::note,
+           "the nearest of those that could be listed: " + rejected[0].reason.message,
+           {tidy_file_name(rejected[0].url)}});
+    }
     return findings;
   }
 

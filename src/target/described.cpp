@@ -149,7 +149,9 @@ class DescribedSystem : public Overlay {
   Made make(const std::string& path, const std::string& name) override {
     if (path == m_interpreter) {
       auto python = std::make_shared<NamedLibrary>(name, Strings{"Py", "_Py"});
-      python->linkage.needed = {"libc.so.6", "libm.so.6"};
+      // Extensions count on these, which were apart from libc until glibc 2.34.
+      python->linkage.needed = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0",
+                                "libutil.so.1"};
       return python;
     }
     const auto& rules = system_rules();
@@ -185,6 +187,11 @@ class DescribedTorch : public Overlay {
 
  private:
   Made make(const std::string& path, const std::string& name) override {
+    // torch bundles OpenMP and makes it global, and extensions use it without linking to it.
+    if (name.starts_with("libgomp") && is_under(normal_path(path), m_torch.folder)) {
+      return std::make_shared<CompilerRuntime>(name,
+                                               system_rules().base_libraries.at("libgomp.so.1"));
+    }
     const auto* cuda = cuda_rules().library(name);
     if (cuda == nullptr && !is_torch_library(name)) {
       return std::nullopt;
@@ -227,8 +234,9 @@ class DescribedTorch : public Overlay {
   std::string for_this_cuda(const std::string& name) const {
     const auto* cuda = cuda_rules().library(name);
     if (cuda == nullptr) {
-      const bool system =
-          has(system_rules().glibc_libraries, name) || system_rules().base_libraries.contains(name);
+      const bool system = has(system_rules().glibc_libraries, name) ||
+                          system_rules().base_libraries.contains(name) ||
+                          name.starts_with("libgomp");
       return (system && !name.starts_with("ld-")) || (is_torch_library(name) && belongs(name))
                  ? name
                  : "";

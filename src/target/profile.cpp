@@ -148,7 +148,10 @@ void add_profile(Json& document, const Target& target, const Strings& loaded) {
   auto cache = Json::object();
   DiskStore disk;
   for (const auto& [name, paths] : disk.loader_cache()) {
-    if (const auto known = target.libraries->cached(name); !known.empty()) {
+    auto known = target.libraries->cached(name);
+    // ld.so.cache can outlive its files.
+    std::erase_if(known, [&](const std::string& path) { return !is_file(path); });
+    if (!known.empty()) {
       cache.set(name, known);
     }
   }
