@@ -176,16 +176,17 @@ Strings recover_symbol(const std::string& token, std::string_view after) {
     }
   }
   // What does not even demangle may have a slip of the hand in it.
+  std::pair<size_t, std::string> nearest{3, token};
   for (const size_t length : {overload_prefix(token).size(), size_t{12}}) {
     for (const auto& name : length < 12 || token.size() > 600
                                 ? Strings()
                                 : table().starting_with(token.substr(0, length), 400)) {
-      if (edit_distance(name, token) <= 2) {
-        return {name};
+      if (const size_t distance = edit_distance(name, token); distance < nearest.first) {
+        nearest = {distance, name};
       }
     }
   }
-  return {token};
+  return {nearest.second};
 }
 
 DatedSymbol date_symbol(const Strings& names) {

@@ -115,7 +115,13 @@ void read_torch_libraries(Torch& torch, LibraryStore& libraries) {
     return libraries.open(fmt::format("{}/lib/{}.so", torch.folder, name));
   };
   if (const auto c10 = library("libc10")) {
-    torch.cxx11_abi = cxx11_abi_of(c10->imports());
+    // Its own functions tell for certain. A wheel's are not kept by name, so there its imports must
+    // do.
+    std::vector<Import> own;
+    for (const auto& name : c10->exports_starting_with("_ZN3c10")) {
+      own.push_back({name});
+    }
+    torch.cxx11_abi = cxx11_abi_of(own.empty() ? c10->imports() : own);
   }
   if (!torch.accelerator.empty()) {
     return;
