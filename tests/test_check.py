@@ -233,6 +233,16 @@ def test_variants_and_plug_ins_are_optional(tmp_path, env, good, broken, source,
     assert whlfit("check", wheel(tmp_path, {f"demo/{broken}": failing}), *env.option).exit == 1
 
 
+def test_a_sibling_may_be_named_by_a_format_string(tmp_path, env):
+    helper = library("", "libio5.so")
+    files = {
+        "demo/_C.so": module(needs=[helper]),
+        "demo/libio5.so": helper,
+        "demo/a.py": 'load(f"libio{n}.so")',
+    }
+    assert whlfit("check", wheel(tmp_path, files), *env.option).exit == 0
+
+
 def test_a_top_level_module_is_told_to_come_after_torch(tmp_path, env):
     path = wheel(tmp_path, {f"_C{SUFFIX}": extension()})
     assert whlfit("check", path, *env.option).says("import torch before _C")

@@ -248,7 +248,12 @@ void note_mentions(std::string_view python_source, const std::set<std::string>& 
     if (binary.mention == Binary::Mention::exact || !paths.contains(binary.path)) {
       continue;
     }
-    const auto stem = cut(base_name(binary.path), ".").first;
+    std::string stem(cut(base_name(binary.path), ".").first);
+    // A number at its end is often filled in, as in f"libtorio_ffmpeg{version}".
+    if (const auto pattern = stem.substr(0, stem.find_last_not_of("0123456789") + 1) + "{";
+        pattern.size() <= stem.size() && holds(pattern)) {
+      stem = pattern;
+    }
     const bool loose = holds(stem.substr(stem.starts_with("lib") ? 3 : 0));
     if (loose && holds(stem)) {
       binary.mention = Binary::Mention::exact;
