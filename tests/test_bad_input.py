@@ -210,6 +210,13 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, option, content, words):
     assert (report.exit, report.says(words)) == (2, True)
 
 
+@pytest.mark.parametrize("command", ["resolve", "download", "install"])
+def test_an_empty_requirements_file_is_not_a_success(tmp_path, env, command):
+    (tmp_path / "empty").write_text("# nothing\n")
+    report = whlfit(command, "-r", "empty", *env.option)
+    assert (report.exit, report.says("nothing to resolve")) == (2, True)
+
+
 def test_endless_input_meets_a_limit():
     assert capped("env", "--profile", "/dev/zero").says("larger than the limit")
 

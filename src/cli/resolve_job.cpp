@@ -13,7 +13,11 @@ Job::Job(Context& context)
     : requirements(context.requirements()),
       target(with_pinned_torch(gather_target(context.options.target), requirements)),
       resolver(context.sources(target, requirements), context.options.full),
-      report(resolve_all(resolver, requirements, target)) {}
+      report(resolve_all(resolver, requirements, target)) {
+  if (target.python && report.results.empty()) {
+    fail_usage("there is nothing to resolve: no line of the requirements applies to this target");
+  }
+}
 
 void Job::require_own_torch() {
   if (!report.torch_suggested) {
