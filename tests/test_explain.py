@@ -139,7 +139,7 @@ def test_a_recorded_failure_in_every_shape(path):
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
-@pytest.mark.parametrize("case", map(json.loads, CASES), ids=lambda case: case.get("id"))
+@pytest.mark.parametrize("case", list(map(json.loads, CASES)), ids=lambda case: case.get("id"))
 def test_public_reports(case):
     report = explain(case["log"], "--index", SHARED / "index/flash-attn.txt")
     assert report.exit == (0 if case["codes"] else 3)

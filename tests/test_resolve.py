@@ -30,7 +30,7 @@ def chosen_name(report):
 
 
 @needs_shared
-@pytest.mark.parametrize("case", map(json.loads, CASES), ids=lambda case: case.get("id"))
+@pytest.mark.parametrize("case", list(map(json.loads, CASES)), ids=lambda case: case.get("id"))
 def test_real_questions_over_real_listings(case):
     report = whlfit(
         "resolve",
