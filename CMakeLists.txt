@@ -37,7 +37,7 @@ file(GLOB embedded RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
      rules/*.json rules/*.bin probes/*.ptx probes/*.py)
 whlfit_embed("${PROJECT_BINARY_DIR}/embedded_files.cpp" ${embedded})
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/*/*/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(REMOVE_ITEM sources ${cli_sources})
 

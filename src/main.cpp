@@ -1,7 +1,7 @@
-#include "whlfit/base/file.hpp"
-#include "whlfit/base/interrupt.hpp"
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/text_view.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/interrupt.hpp"
 #include "whlfit/rules/catalogue.hpp"
 
 #include <map>
@@ -33,11 +33,11 @@ int report_failure(const Options& options, const Error& error) {
   if (options.json) {
     context.print(context.document(findings)
                       .set("failed", true)
-                      .set("verdict", error.kind() == Error::Kind::network ? "unknown" : Json()));
+                      .set("verdict", error.is_from_fetching() ? "unknown" : Json()));
   } else {
     show_findings(context.err, findings, {}, 0);
   }
-  return error.kind() == Error::Kind::network ? 3 : 2;
+  return error.is_from_fetching() ? 3 : 2;
 }
 
 int run(const Strings& arguments) {

@@ -1,6 +1,6 @@
 #include "whlfit/base/digest.hpp"
 
-#include "whlfit/base/file.hpp"
+#include "whlfit/io/file.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

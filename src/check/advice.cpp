@@ -1,9 +1,9 @@
 #include "whlfit/check/advice.hpp"
 
 #include "whlfit/base/encoding.hpp"
+#include "whlfit/gather/target/gather.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
-#include "whlfit/target/gather.hpp"
 
 #include <algorithm>
 #include <array>
@@ -13,7 +13,7 @@ namespace whlfit {
 
 namespace {
 
-bool uses_uv(const Target& target) {
+bool uses_uv(const Environment& target) {
   if (!target.python || target.python->executable.empty()) {
     return false;
   }
@@ -24,7 +24,8 @@ bool uses_uv(const Target& target) {
   return target.python->kind == "uv" || (by_uv && target.package("pip") == nullptr);
 }
 
-std::string command_for(const Target& target, const Strings& options, const Strings& requirements) {
+std::string command_for(const Environment& target, const Strings& options,
+                        const Strings& requirements) {
   // `uv sync` would undo what `uv pip install` does in a project.
   const bool project = target.python && !target.python->uv_project.empty();
   auto command = project ? Strings{"uv", "add", "--project", target.python->uv_project}
@@ -44,22 +45,22 @@ std::string command_for(const Target& target, const Strings& options, const Stri
 
 }  // namespace
 
-Strings installer_command(const Target& target, const std::string& action) {
+Strings installer_command(const Environment& target, const std::string& action) {
   const std::string python =
       target.python && !target.python->executable.empty() ? target.python->executable : "python";
   return uses_uv(target) ? Strings{"uv", "pip", action, "--python", python}
                          : Strings{python, "-m", "pip", action};
 }
 
-std::string install_command(const Target& target, const Strings& requirements) {
+std::string install_command(const Environment& target, const Strings& requirements) {
   return command_for(target, {}, requirements);
 }
 
-std::string replace_command(const Target& target, const Strings& requirements) {
+std::string replace_command(const Environment& target, const Strings& requirements) {
   return command_for(target, {"--force-reinstall", "--no-deps", "--no-cache-dir"}, requirements);
 }
 
-std::string torch_install_command(const Target& target, const Torch& torch) {
+std::string torch_install_command(const Environment& target, const Torch& torch) {
   const auto plain = "torch==" + torch.version.without_local().str();
   if (is_default_build(torch, target.arch)) {
     return install_command(target, {plain});
@@ -70,12 +71,12 @@ std::string torch_install_command(const Target& target, const Torch& torch) {
                           torch_rules().index + channel_of(torch)});
 }
 
-bool is_at_hand(const Target& target) {
+bool is_at_hand(const Environment& target) {
   return target.python && !target.python->executable.empty() &&
          !(target.torch && target.torch->described) && target.origin("glibc") == "this machine";
 }
 
-Fix fitting_wheel_fix(const Target& target, const std::string& package) {
+Fix fitting_wheel_fix(const Environment& target, const std::string& package) {
   const bool at_hand = is_at_hand(target);
   Strings command{"whlfit", at_hand ? "install" : "resolve", package};
   if (!at_hand) {

@@ -2,8 +2,8 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/symbols.hpp"
 #include "whlfit/check/advice.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
@@ -31,11 +31,11 @@ std::string newest(const Strings& versions) {
   });
 }
 
-std::string you_have(const Target& target) {
+std::string you_have(const Environment& target) {
   return target.torch ? "; you have " + target.torch->version.str() : "";
 }
 
-Finding missing_torch_library(const std::string& name, const Target& target) {
+Finding missing_torch_library(const std::string& name, const Environment& target) {
   const bool for_cuda = contains(name, "_cuda");
   if (target.torch && for_cuda && !target.torch->accelerator.empty() &&
       target.torch->accelerator != "cuda") {
@@ -64,7 +64,7 @@ Finding missing_torch_library(const std::string& name, const Target& target) {
 }
 
 Finding missing_cuda_library(const std::string& name, const CudaLibrary& known,
-                             const Target& target) {
+                             const Environment& target) {
   const auto majors = known.majors(name);
   const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
   if (!majors.empty() && cuda && !has(majors, (*cuda)[0])) {
@@ -90,7 +90,8 @@ Finding missing_cuda_library(const std::string& name, const CudaLibrary& known,
 
 /// The builds with the same C++ ABI say which releases a binary is for; the others would only blur
 /// it.
-Finding other_release(const TorchNeeds& needs, const TorchBuilds& builds, const Target& target) {
+Finding other_release(const TorchNeeds& needs, const TorchBuilds& builds,
+                      const Environment& target) {
   auto releases = releases_of(builds);
   Finding finding{Code::torch_mismatch, Severity::error};
   if (releases.empty()) {
@@ -114,7 +115,7 @@ bool TorchNeeds::stable() const {
   return !symbols.empty() && std::ranges::all_of(symbols, is_stable_torch_symbol);
 }
 
-Finding glibc_too_old(const Strings& versions, const Target& target) {
+Finding glibc_too_old(const Strings& versions, const Environment& target) {
   const auto name = newest(versions);
   const auto release = system_rules().glibc_release(name);
   Finding finding{Code::glibc_too_old, Severity::error,
@@ -132,7 +133,7 @@ Finding glibc_too_old(const Strings& versions, const Target& target) {
 }
 
 Finding libstdcxx_too_old(const Strings& versions, const std::string& provider,
-                          const Target& target) {
+                          const Environment& target) {
   Finding finding{Code::libstdcxx_too_old, Severity::error,
                   fmt::format("needs {}, which the {} in use lacks", newest(versions),
                               newest(versions).starts_with("GCC") ? "libgcc" : "libstdc++")};
@@ -164,7 +165,7 @@ Finding exec_stack_refused(const std::string& path) {
            {"Let glibc allow it.", "export GLIBC_TUNABLES=glibc.rtld.execstack=2"}}};
 }
 
-Finding needs_cuda_torch(const Target& target) {
+Finding needs_cuda_torch(const Environment& target) {
   Finding finding{
       Code::torch_not_cuda, Severity::error,
       "needs a CUDA build of torch" +
@@ -187,7 +188,7 @@ Finding needs_cuda_torch(const Target& target) {
   return finding;
 }
 
-Finding other_cuda_major(uint64_t built_for, const Target& target) {
+Finding other_cuda_major(uint64_t built_for, const Environment& target) {
   const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
   return {Code::cuda_runtime,
           Severity::error,
@@ -199,7 +200,7 @@ Finding other_cuda_major(uint64_t built_for, const Target& target) {
                         built_for)}}};
 }
 
-Finding other_cxx11_abi(bool built_with, const Target& target) {
+Finding other_cxx11_abi(bool built_with, const Environment& target) {
   return {Code::torch_abi, Severity::error,
           fmt::format("built with the {} (cxx11abi{}); {} has the {}", abi_name(built_with),
                       built_with ? "TRUE" : "FALSE",
@@ -207,7 +208,7 @@ Finding other_cxx11_abi(bool built_with, const Target& target) {
                       built_with ? "old" : "new")};
 }
 
-Finding missing_library(const std::string& name, const Target& target) {
+Finding missing_library(const std::string& name, const Environment& target) {
   if (is_torch_library(name)) {
     return missing_torch_library(name, target);
   }
@@ -235,7 +236,7 @@ Finding missing_library(const std::string& name, const Target& target) {
   return finding;
 }
 
-Finding missing_python_symbols(const Strings& symbols, const Target& target) {
+Finding missing_python_symbols(const Strings& symbols, const Environment& target) {
   return {Code::python_abi,
           Severity::error,
           "built for another Python" + (target.python ? " than " + target.python->str() : ""),
@@ -252,7 +253,7 @@ std::string most_alike(const std::string& symbol, const Strings& names) {
 }
 
 Findings missing_torch_symbols(const TorchNeeds& needs, const Strings& missing,
-                               const Target& target,
+                               const Environment& target,
                                const std::function<std::string(const std::string&)>& nearest) {
   const auto describe = [&](Finding finding, const Strings& symbols) {
     for (const auto& symbol :

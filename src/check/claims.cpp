@@ -82,7 +82,7 @@ Findings judge_metadata(const WheelName& file, const Metadata& metadata) {
          "it."}}}};
 }
 
-std::optional<Specifier> torch_specifier(const Metadata& metadata, const Target& target) {
+std::optional<Specifier> torch_specifier(const Metadata& metadata, const Environment& target) {
   std::optional<Specifier> all;
   Strings lines = metadata.requires_dist;
   std::erase_if(lines, [](const std::string& line) { return !lower(line).starts_with("torch"); });
@@ -111,7 +111,7 @@ std::optional<Version> glibc_needed(const WheelFacts& facts) {
   return highest;
 }
 
-Findings judge_candidate_torch(const Candidate& candidate, const Target& target) {
+Findings judge_candidate_torch(const Candidate& candidate, const Environment& target) {
   const auto& label = candidate.label;
   const auto& torch = target.torch.value();
   const auto have = torch.version.str();
@@ -165,7 +165,7 @@ Findings judge_candidate_torch(const Candidate& candidate, const Target& target)
 
 }  // namespace
 
-Finding tag_finding(const WheelName& file, TagMismatch mismatch, const Target& target) {
+Finding tag_finding(const WheelName& file, TagMismatch mismatch, const Environment& target) {
   const Strings evidence{"its tag is " + file.tag()};
   if (const auto floor = manylinux_floor(file.platform); mismatch == TagMismatch::libc && floor) {
     auto finding = glibc_too_old({"GLIBC_" + floor->str()}, target);
@@ -186,7 +186,7 @@ Finding tag_finding(const WheelName& file, TagMismatch mismatch, const Target& t
   return {Code::wheel_tag, Severity::error, message, evidence};
 }
 
-Findings judge_requires_python(const std::string& specifier, const Target& target) {
+Findings judge_requires_python(const std::string& specifier, const Environment& target) {
   const auto allowed = Specifier::parse(specifier);
   auto version = target.python.value().version;
   // "3.9" describes any 3.9, so it is taken for a late one.
@@ -202,7 +202,7 @@ Findings judge_requires_python(const std::string& specifier, const Target& targe
            {"Requires-Python says so"}}};
 }
 
-Findings judge_installability(const WheelFacts& facts, const Target& target) {
+Findings judge_installability(const WheelFacts& facts, const Environment& target) {
   Findings findings = judge_requires_python(facts.metadata.requires_python, target);
   if (!facts.file || !facts.file->is_valid() || !facts.saved_as.empty()) {
     findings.push_back(name_finding(facts));
@@ -218,7 +218,7 @@ Findings judge_installability(const WheelFacts& facts, const Target& target) {
   return findings;
 }
 
-Findings judge_torch_pin(const Metadata& metadata, const Target& target, bool installed) {
+Findings judge_torch_pin(const Metadata& metadata, const Environment& target, bool installed) {
   const auto wanted = torch_specifier(metadata, target);
   auto have = target.version_of("torch");
   if (!wanted || !have || !target.torch || wanted->allows(*have)) {
@@ -245,7 +245,7 @@ Findings judge_torch_pin(const Metadata& metadata, const Target& target, bool in
   return {finding};
 }
 
-bool may_use_any_torch(const Metadata& metadata, const Target& target) {
+bool may_use_any_torch(const Metadata& metadata, const Environment& target) {
   const auto wanted = torch_specifier(metadata, target);
   return wanted && !wanted->pinned_minor();
 }
@@ -263,7 +263,7 @@ uint64_t cuda_major_of(const std::vector<const Library*>& libraries) {
 }
 
 Findings judge_label_against_binary(const WheelFacts& facts, const TorchNeeds& needs,
-                                    const Target& target, bool links, bool strict) {
+                                    const Environment& target, bool links, bool strict) {
   Findings findings;
   const auto& label = facts.label;
   const auto harmless = strict || !links ? Severity::warning : Severity::note;
@@ -327,7 +327,7 @@ Findings judge_label_against_binary(const WheelFacts& facts, const TorchNeeds& n
   return findings;
 }
 
-Findings judge_candidate(const Candidate& candidate, const Target& target) {
+Findings judge_candidate(const Candidate& candidate, const Environment& target) {
   Findings findings = target.torch ? judge_candidate_torch(candidate, target) : Findings();
   if (first_error(findings) != nullptr) {
     return findings;

@@ -1,10 +1,10 @@
 #include "whlfit/check/cuda_packages.hpp"
 
 #include "whlfit/base/encoding.hpp"
-#include "whlfit/base/file.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/check/advice.hpp"
 #include "whlfit/check/link_findings.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/platform.hpp"
 
@@ -21,7 +21,7 @@ namespace whlfit {
 namespace {
 
 /// torch's pins on NVIDIA's wheels, some of which it makes through cuda-toolkit's extras.
-std::vector<Requirement> nvidia_requirements(const Target& target) {
+std::vector<Requirement> nvidia_requirements(const Environment& target) {
   std::vector<Requirement> result;
   const auto* torch = target.package("torch");
   const auto* toolkit = target.package("cuda-toolkit");
@@ -48,7 +48,8 @@ std::string without_cuda_suffix(const std::string& name) {
                                                                            : name;
 }
 
-std::optional<Finding> judge_pins(const std::vector<Requirement>& wanted, const Target& target) {
+std::optional<Finding> judge_pins(const std::vector<Requirement>& wanted,
+                                  const Environment& target) {
   Finding finding{Code::cuda_runtime, Severity::warning,
                   "the nvidia-* packages are not the ones that torch was built with"};
   Strings pins;
@@ -71,7 +72,7 @@ std::optional<Finding> judge_pins(const std::vector<Requirement>& wanted, const 
 
 /// cuDNN and NCCL keep their file names across CUDA majors, so their wheels overwrite each other.
 std::optional<Finding> judge_second_major(const std::vector<Requirement>& wanted,
-                                          const Target& target) {
+                                          const Environment& target) {
   Strings strangers;
   Strings overwritten;
   for (const auto& package : target.packages) {
@@ -109,7 +110,7 @@ std::optional<Finding> judge_second_major(const std::vector<Requirement>& wanted
 }
 
 /// A foreign copy that happens to link is still not the one that torch was tested with.
-Findings judge_foreign_copies(const Starts& starts, const Target& target) {
+Findings judge_foreign_copies(const Starts& starts, const Environment& target) {
   Findings findings;
   const auto& process = starts.with_torch;
   for (const auto& own : target.torch.value().rescue_preloads) {
@@ -147,7 +148,7 @@ Findings judge_foreign_copies(const Starts& starts, const Target& target) {
 
 }  // namespace
 
-void judge_cuda_packages(const Starts& starts, const Target& target, Findings& findings) {
+void judge_cuda_packages(const Starts& starts, const Environment& target, Findings& findings) {
   if (!target.torch || !target.torch->cuda || target.torch->described) {
     return;
   }

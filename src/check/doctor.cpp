@@ -4,9 +4,9 @@
 #include "whlfit/check/claims.hpp"
 #include "whlfit/check/cuda_packages.hpp"
 #include "whlfit/check/judge.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/platform.hpp"
-#include "whlfit/wheel/installed.hpp"
 
 #include <fmt/format.h>
 
@@ -20,7 +20,7 @@ namespace whlfit {
 
 namespace {
 
-Findings judge_numpy(const Target& target) {
+Findings judge_numpy(const Environment& target) {
   const auto numpy = target.version_of("numpy");
   if (!target.torch || !numpy || (*numpy)[0] < 2 ||
       target.torch->version.minor() >= torch_rules().numpy2_from) {
@@ -38,7 +38,7 @@ Findings judge_numpy(const Target& target) {
 }
 
 /// A module built for NumPy 2 loads under NumPy 1, but its package may still refuse to work.
-Findings judge_numpy_pin(const Distribution& package, const Target& target) {
+Findings judge_numpy_pin(const Distribution& package, const Environment& target) {
   const auto numpy = target.version_of("numpy");
   Strings lines = package.requires_dist;
   std::erase_if(lines, [](const std::string& line) { return !lower(line).starts_with("numpy"); });
@@ -63,7 +63,7 @@ Findings judge_numpy_pin(const Distribution& package, const Target& target) {
   return {};
 }
 
-WheelResult examine(const Distribution& package, const Starts& starts, const Target& target) {
+WheelResult examine(const Distribution& package, const Starts& starts, const Environment& target) {
   // NVIDIA's own libraries hold gigabytes of GPU code, and serve every GPU that their CUDA does.
   const bool with_gpu_code =
       !target.gpus.empty() && !package.name.starts_with("nvidia-") && package.name != "torch";
@@ -92,7 +92,7 @@ WheelResult examine(const Distribution& package, const Starts& starts, const Tar
 
 }  // namespace
 
-CheckReport examine_environment(Target target, const Strings& names) {
+CheckReport examine_environment(Environment target, const Strings& names) {
   CheckReport report{std::move(target)};
   const auto& here = report.target;
   const Starts starts(here, here.libraries, true);

@@ -158,7 +158,8 @@ bool image_runs_on(const GpuImage& image, int capability) {
   return built <= gpu && (built / 10 == gpu / 10 || (image.ptx && image.suffix == 0));
 }
 
-Findings judge_gpu_code(const GpuCode& code, const Target& target, const std::string& subject) {
+Findings judge_gpu_code(const GpuCode& code, const Environment& target,
+                        const std::string& subject) {
   Findings findings;
   std::set<int> seen;
   for (const auto& gpu : target.gpus) {
@@ -170,7 +171,7 @@ Findings judge_gpu_code(const GpuCode& code, const Target& target, const std::st
 }
 
 Findings judge_gpu_limits(const std::string& package, const Version& version,
-                          const Target& target) {
+                          const Environment& target) {
   const auto& rules = Catalogue::get().package(package);
   Findings findings;
   for (const auto& limit : rules.gpu_limits) {
@@ -194,7 +195,7 @@ Findings judge_gpu_limits(const std::string& package, const Version& version,
   return findings;
 }
 
-Findings judge_driver(uint64_t cuda_major, const Target& target, const std::string& subject) {
+Findings judge_driver(uint64_t cuda_major, const Environment& target, const std::string& subject) {
   if (!target.driver.cuda || target.driver.error != 0 || cuda_major <= (*target.driver.cuda)[0]) {
     return {};
   }
@@ -206,7 +207,7 @@ Findings judge_driver(uint64_t cuda_major, const Target& target, const std::stri
            {newer_driver(Version::of({cuda_major, 0}))}}};
 }
 
-Findings judge_torch_on_gpus(const Target& target) {
+Findings judge_torch_on_gpus(const Environment& target) {
   if (!target.torch || !target.torch->cuda) {
     return {};
   }

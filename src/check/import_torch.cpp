@@ -61,7 +61,7 @@ LoadResult load_global_dependencies(Process& process, const Torch& torch, bool v
 
 }  // namespace
 
-LoadResult import_torch(Process& process, const Target& target, bool verify) {
+LoadResult import_torch(Process& process, const Environment& target, bool verify) {
   const auto& torch = target.torch.value();
   auto result =
       target.torch_global ? LoadResult() : load_global_dependencies(process, torch, verify);

@@ -1,16 +1,16 @@
 #include "whlfit/check/judge.hpp"
 
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/symbols.hpp"
 #include "whlfit/check/advice.hpp"
 #include "whlfit/check/claims.hpp"
 #include "whlfit/check/gpu.hpp"
 #include "whlfit/check/link_findings.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
+#include "whlfit/gather/target/torch.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
-#include "whlfit/target/torch.hpp"
-#include "whlfit/wheel/installed.hpp"
 
 #include <fmt/format.h>
 
@@ -35,7 +35,7 @@ std::vector<const Library*> libraries_of(const std::vector<const Binary*>& binar
   return libraries;
 }
 
-Strings coming_with(const WheelFacts& facts, const Target& target, const Strings& together) {
+Strings coming_with(const WheelFacts& facts, const Environment& target, const Strings& together) {
   Strings names;
   if (!facts.installed_in.empty()) {
     return names;
@@ -49,7 +49,7 @@ Strings coming_with(const WheelFacts& facts, const Target& target, const Strings
 }
 
 /// Why a wheel that uses torch cannot be compared with this target's.
-std::optional<Finding> torch_unknown(const TorchNeeds& needs, const Target& target) {
+std::optional<Finding> torch_unknown(const TorchNeeds& needs, const Environment& target) {
   if (target.torch &&
       (!target.torch->described || TorchHistory::get().stand_in_for(*target.torch) != nullptr)) {
     const bool foreign = std::ranges::any_of(needs.libraries, [](const std::string& name) {
@@ -99,7 +99,7 @@ void forget_torch(Linking& linking) {
   linking.wants = {};
 }
 
-Findings judge_modules(const std::vector<const Binary*>& required, const Target& target) {
+Findings judge_modules(const std::vector<const Binary*>& required, const Environment& target) {
   Findings findings;
   const auto& python = target.python.value();
   const auto numpy = target.version_of("numpy");
@@ -126,7 +126,7 @@ Findings judge_modules(const std::vector<const Binary*>& required, const Target&
 }
 
 /// Two CUDA runtimes can share a process, but not streams, graphs or memory pools.
-Findings judge_second_runtime(uint64_t major, const TorchNeeds& needs, const Target& target) {
+Findings judge_second_runtime(uint64_t major, const TorchNeeds& needs, const Environment& target) {
   if (major == 0 || needs.symbols.empty() || !target.torch || !target.torch->cuda ||
       major == (*target.torch->cuda)[0]) {
     return {};
@@ -141,7 +141,7 @@ Findings judge_second_runtime(uint64_t major, const TorchNeeds& needs, const Tar
 /// A described glibc comes without a libstdc++, so this machine's answers for it and may be too
 /// kind.
 Findings judge_described_libstdcxx(const std::vector<const Library*>& libraries,
-                                   const Target& target) {
+                                   const Environment& target) {
   if (!target.libc || target.origin("glibc") != "option" || target.python.value().kind == "conda") {
     return {};
   }
@@ -165,7 +165,7 @@ Findings judge_described_libstdcxx(const std::vector<const Library*>& libraries,
 }
 
 void judge_gpus(const WheelFacts& facts, const std::vector<const Binary*>& required,
-                const Target& target, Judgement& judgement) {
+                const Environment& target, Judgement& judgement) {
   auto& result = judgement.result;
   GpuCode code;
   for (const auto* binary : required) {
@@ -208,7 +208,7 @@ void judge_gpus(const WheelFacts& facts, const std::vector<const Binary*>& requi
   }
 }
 
-Findings judge_reach(const WheelFacts& facts, const Linking& linking, const Target& target) {
+Findings judge_reach(const WheelFacts& facts, const Linking& linking, const Environment& target) {
   Findings findings;
   const Fix full{"Pass --full to download and read all of it."};
   for (const auto* binary : linking.required) {
@@ -236,7 +236,7 @@ Findings judge_reach(const WheelFacts& facts, const Linking& linking, const Targ
   return findings;
 }
 
-bool uses_torch_or_gpu(const WheelFacts& facts, const Target& target) {
+bool uses_torch_or_gpu(const WheelFacts& facts, const Environment& target) {
   const auto requirements = applicable(facts.metadata.requires_dist, target.markers());
   return std::ranges::find(requirements, "torch", &Requirement::name) != requirements.end() ||
          std::ranges::any_of(facts.binaries, [](const Binary& binary) {
@@ -246,8 +246,8 @@ bool uses_torch_or_gpu(const WheelFacts& facts, const Target& target) {
 }
 
 /// A torch among the wheels takes the place of the installed one.
-Target with_given_torch(Target target, const std::vector<const WheelFacts*>& wheels,
-                        LibraryStore& store) {
+Environment with_given_torch(Environment target, const std::vector<const WheelFacts*>& wheels,
+                             LibraryStore& store) {
   const auto folder = target.site() + "/torch";
   for (const auto* wheel : wheels) {
     const auto version = Version::parse(wheel->metadata.version);
@@ -270,7 +270,7 @@ Finding no_python_finding() {
       {{"Name one with --python, or describe one with --python-version and --torch."}});
 }
 
-Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Target& target,
+Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Environment& target,
                       const Strings& installed_together, bool strict) {
   const bool installed = !facts.installed_in.empty();
   Judgement judgement{{facts.location, facts.metadata.name,
@@ -331,7 +331,7 @@ Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Targe
   return judgement;
 }
 
-Findings judge_environment(const Starts& starts, const Target& target) {
+Findings judge_environment(const Starts& starts, const Environment& target) {
   Findings findings;
   if (target.torch && !target.torch->described && !target.musl) {
     auto failures = starts.torch_result;
@@ -368,8 +368,9 @@ Findings judge_environment(const Starts& starts, const Target& target) {
   return findings;
 }
 
-std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, const Target& given,
-                                      bool strict, Findings& environment) {
+std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels,
+                                      const Environment& given, bool strict,
+                                      Findings& environment) {
   std::vector<const WheelFacts*> facts;
   Strings names;
   for (auto* wheel : wheels) {

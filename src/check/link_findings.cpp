@@ -2,8 +2,8 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/mapped_library.hpp"
-#include "whlfit/binary/symbols.hpp"
+#include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
@@ -47,7 +47,7 @@ Strings describe_search(const std::vector<SearchStep>& steps) {
 
 class Explainer {
  public:
-  Explainer(const LoadResult& result, const Process& process, const Target& target)
+  Explainer(const LoadResult& result, const Process& process, const Environment& target)
       : m_result(result), m_process(process), m_target(target) {}
 
   Findings run(const TorchNeeds& needs) {
@@ -314,7 +314,7 @@ class Explainer {
 
   const LoadResult& m_result;
   const Process& m_process;
-  const Target& m_target;
+  const Environment& m_target;
   Findings m_findings;
 };
 
@@ -357,12 +357,12 @@ TorchNeeds torch_needs(const std::vector<const Library*>& libraries,
   return needs;
 }
 
-Findings link_findings(const LoadResult& result, const Process& process, const Target& target,
+Findings link_findings(const LoadResult& result, const Process& process, const Environment& target,
                        const TorchNeeds& needs) {
   return Explainer(result, process, target).run(needs);
 }
 
-Finding shadowed(const LoadedObject& loaded, const std::string& better, const Target& target) {
+Finding shadowed(const LoadedObject& loaded, const std::string& better, const Environment& target) {
   const auto winner = normal_path(loaded.path);
   Finding finding{
       Code::library_shadowed,

@@ -1,8 +1,8 @@
 #include "whlfit/check/linking.hpp"
 
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/symbols.hpp"
 #include "whlfit/check/import_torch.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/platform.hpp"
 
@@ -72,7 +72,7 @@ Strings distinct(const std::vector<Missing>& list, const Name& name) {
 
 class WheelLinker {
  public:
-  WheelLinker(const WheelFacts& facts, const Starts& starts, const Target& target,
+  WheelLinker(const WheelFacts& facts, const Starts& starts, const Environment& target,
               const Strings& coming)
       : m_facts(facts),
         m_starts(starts),
@@ -410,7 +410,7 @@ class WheelLinker {
 
   const WheelFacts& m_facts;
   const Starts& m_starts;
-  const Target& m_target;
+  const Environment& m_target;
   const Strings& m_coming;
   std::vector<Role> m_roles;
   std::vector<Trial> m_trials;
@@ -425,7 +425,7 @@ class WheelLinker {
 
 }  // namespace
 
-Starts::Starts(const Target& target, std::shared_ptr<LibraryStore> store, bool verify_torch)
+Starts::Starts(const Environment& target, std::shared_ptr<LibraryStore> store, bool verify_torch)
     : bare(target, std::move(store)), with_torch(bare) {
   if (target.torch) {
     torch_result = import_torch(with_torch, target, verify_torch);
@@ -438,7 +438,7 @@ std::shared_ptr<LibraryStore> with_wheels(std::shared_ptr<LibraryStore> below,
   return std::make_shared<WheelOverlay>(std::move(below), site, wheels);
 }
 
-Linking link_wheel(const WheelFacts& facts, const Starts& starts, const Target& target,
+Linking link_wheel(const WheelFacts& facts, const Starts& starts, const Environment& target,
                    const Strings& coming) {
   return WheelLinker(facts, starts, target, coming).run();
 }

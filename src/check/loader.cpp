@@ -1,8 +1,8 @@
 #include "whlfit/check/loader.hpp"
 
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/mapped_library.hpp"
-#include "whlfit/binary/symbols.hpp"
+#include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/rules/platform.hpp"
 
 #include <fmt/format.h>
@@ -81,7 +81,7 @@ void LoadResult::add(const LoadResult& other) {
   }
 }
 
-Process::Process(const Target& target, std::shared_ptr<LibraryStore> store)
+Process::Process(const Environment& target, std::shared_ptr<LibraryStore> store)
     : m_shared(std::make_shared<Shared>(target, std::move(store))) {
   const auto triplet = "/" + target.arch + "-linux-gnu";
   const bool debian =

@@ -2,8 +2,8 @@
 
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
-#include "whlfit/binary/read_binary.hpp"
-#include "whlfit/binary/symbols.hpp"
+#include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/rules/catalogue.hpp"
 
 #include <fmt/format.h>
@@ -36,7 +36,7 @@ std::string family_of(const std::string& path) {
 }
 
 /// Whether the name is for this torch's CUDA; nothing where it names no CUDA.
-std::optional<bool> suits_cuda(const std::string& path, const Target& target) {
+std::optional<bool> suits_cuda(const std::string& path, const Environment& target) {
   static const Regex token(R"((?<![a-z])(cuda|cu)_?(?<digits>\d{2,3})(?<rest>\w*))");
   const auto match = token.search(path);
   if (!match || !target.torch) {
@@ -72,7 +72,7 @@ std::string module_abi(std::string_view path) {
   return tag.empty() ? "" : "cp" + std::string(tag);
 }
 
-std::vector<Role> assign_roles(const WheelFacts& facts, const Target& target) {
+std::vector<Role> assign_roles(const WheelFacts& facts, const Environment& target) {
   std::set<std::string, std::less<>> needed;
   std::map<std::string, size_t> family_sizes;
   std::vector<Role> roles;

@@ -2,7 +2,7 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/json.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"

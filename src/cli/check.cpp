@@ -1,16 +1,16 @@
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/check/advice.hpp"
 #include "whlfit/check/judge.hpp"
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/json_view.hpp"
 #include "whlfit/cli/text_view.hpp"
-#include "whlfit/index/label.hpp"
-#include "whlfit/net/url.hpp"
-#include "whlfit/probe/wheel_probe.hpp"
+#include "whlfit/gather/index/label.hpp"
+#include "whlfit/gather/probe/wheel_probe.hpp"
+#include "whlfit/gather/target/described.hpp"
 #include "whlfit/resolve/pip_choice.hpp"
 #include "whlfit/resolve/torch_choice.hpp"
 #include "whlfit/rules/catalogue.hpp"
-#include "whlfit/target/described.hpp"
 
 #include <fmt/format.h>
 
@@ -28,7 +28,7 @@ struct Input {
   std::unique_ptr<WheelReader> reader;
 };
 
-Input open_wheel(Context& context, const Target& target, Listed listed) {
+Input open_wheel(Context& context, const Environment& target, Listed listed) {
   auto& network = context.network(target);
   listed.url = network.http.keep_credentials(listed.url);
   if (contains(listed.url, "://") && contains(listed.url, "#")) {
@@ -47,16 +47,16 @@ Input open_wheel(Context& context, const Target& target, Listed listed) {
     }
 
     input.reader = std::move(reader);
-  } catch (const NotFound& error) {
-    input.result.findings = {{Code::input_unreadable, Severity::error, error.what()}};
   } catch (const Error& error) {
-    input.result.findings = {finding_for(error)};
+    input.result.findings = error.kind() == Error::Kind::not_found
+                                ? Findings{{Code::input_unreadable, Severity::error, error.what()}}
+                                : Findings{finding_for(error)};
   }
   return input;
 }
 
 Input open_line(Context& context, const RequirementsFile& file, const RequirementsFile::Line& line,
-                const Target& target, const Target& installed) {
+                const Environment& target, const Environment& installed) {
   auto requirement = line.requirement;
   const auto subject = fmt::format(
       "{} ({})", requirement.name.empty() ? shown_url(requirement.url) : requirement.str(),
@@ -97,7 +97,7 @@ Input open_line(Context& context, const RequirementsFile& file, const Requiremen
                  fitting_wheel_fix(target, requirement.str()).command}}});
 }
 
-std::vector<Input> open_inputs(Context& context, Target& target) {
+std::vector<Input> open_inputs(Context& context, Environment& target) {
   const auto& options = context.options;
   std::vector<Input> inputs;
   const auto open_arguments = [&] {

@@ -1,8 +1,8 @@
 #include "whlfit/cli/context.hpp"
 
+#include "whlfit/base/url.hpp"
 #include "whlfit/cli/json_view.hpp"
-#include "whlfit/index/installer_settings.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/gather/index/installer_settings.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -41,7 +41,7 @@ Context::Context(Options given)
       out(STDOUT_FILENO, options.color),
       err(STDERR_FILENO, options.color) {}
 
-Network& Context::network(const Target& target) {
+Network& Context::network(const Environment& target) {
   if (m_network) {
     return *m_network;
   }
@@ -67,7 +67,7 @@ Network& Context::network(const Target& target) {
   return *m_network;
 }
 
-Sources& Context::sources(const Target& target, const RequirementsFile& requirements) {
+Sources& Context::sources(const Environment& target, const RequirementsFile& requirements) {
   options.sources.file_index = requirements.index_url;
   options.sources.file_extra_indexes = requirements.extra_indexes;
   if (!m_sources) {

@@ -1,11 +1,11 @@
 #include "whlfit/check/doctor.hpp"
 
-#include "whlfit/base/file.hpp"
 #include "whlfit/check/judge.hpp"
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/json_view.hpp"
 #include "whlfit/cli/text_view.hpp"
-#include "whlfit/probe/probe.hpp"
+#include "whlfit/gather/probe/probe.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/resolve/remedy.hpp"
 
 #include <fmt/format.h>
@@ -18,7 +18,7 @@ namespace whlfit {
 namespace {
 
 /// A profile holds no package's files, so they are read from its Python where that is here too.
-Target gather_with_packages(TargetOptions options) {
+Environment gather_with_packages(TargetOptions options) {
   auto target = gather_target(options);
   if (options.profile.empty() || !options.python.empty() || !target.python ||
       !is_file(target.python->executable)) {

@@ -2,7 +2,7 @@
 #include "whlfit/check/judge.hpp"
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/text_view.hpp"
-#include "whlfit/target/profile.hpp"
+#include "whlfit/gather/target/profile.hpp"
 
 #include <fmt/format.h>
 
@@ -46,7 +46,8 @@ StandardLibrary find_libstdcxx(const Process& process) {
   return {normal_path(found.path), newest("GLIBCXX_"), newest("CXXABI_")};
 }
 
-void show(Terminal& out, const Target& target, const StandardLibrary& libstdcxx, bool verbose) {
+void show(Terminal& out, const Environment& target, const StandardLibrary& libstdcxx,
+          bool verbose) {
   const auto fact = [&](const char* label, const char* key, const std::string& text) {
     const auto origin = target.origin(key);
     show_fact(

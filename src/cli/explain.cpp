@@ -1,8 +1,8 @@
-#include "whlfit/base/file.hpp"
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/json_view.hpp"
 #include "whlfit/cli/text_view.hpp"
-#include "whlfit/explain/excerpt.hpp"
+#include "whlfit/gather/paste/excerpt.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/resolve/prescription.hpp"
 
 #include <unistd.h>
@@ -35,7 +35,7 @@ std::string read_paste(Context& context) {
   return excerpt.finish();
 }
 
-std::optional<Target> local_target(const std::string& text, const TargetOptions& options) {
+std::optional<Environment> local_target(const std::string& text, const TargetOptions& options) {
   if (!options.python.empty() || !options.profile.empty()) {
     return gather_target(options);
   }

@@ -1,9 +1,9 @@
-#include "whlfit/base/file.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/text_view.hpp"
-#include "whlfit/index/label.hpp"
+#include "whlfit/gather/index/label.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/model/stored.hpp"
-#include "whlfit/net/url.hpp"
 #include "whlfit/resolve/matrix.hpp"
 #include "whlfit/rules/catalogue.hpp"
 

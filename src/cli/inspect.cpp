@@ -1,7 +1,4 @@
-#include "whlfit/base/file.hpp"
-#include "whlfit/binary/elf_layout.hpp"
-#include "whlfit/binary/read_binary.hpp"
-#include "whlfit/binary/symbols.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/check/claims.hpp"
 #include "whlfit/check/gpu.hpp"
 #include "whlfit/check/link_findings.hpp"
@@ -9,9 +6,12 @@
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/json_view.hpp"
 #include "whlfit/cli/text_view.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/gather/binary/elf_layout.hpp"
+#include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
+#include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/rules/torch_history.hpp"
-#include "whlfit/wheel/wheel_reader.hpp"
 
 #include <fmt/format.h>
 
@@ -184,10 +184,10 @@ int run_inspect(Context& context) {
     try {
       wheel.facts = read_input(context, location);
       date(wheel);
-    } catch (const NotFound& error) {
-      wheel.findings = {{Code::input_unreadable, Severity::error, error.what()}};
     } catch (const Error& error) {
-      wheel.findings = {finding_for(error)};
+      wheel.findings = error.kind() == Error::Kind::not_found
+                           ? Findings{{Code::input_unreadable, Severity::error, error.what()}}
+                           : Findings{finding_for(error)};
     }
     verdict = std::max(verdict, verdict_of(wheel.findings));
     if (!context.options.json) {

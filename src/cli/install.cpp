@@ -1,10 +1,10 @@
 #include "whlfit/base/encoding.hpp"
-#include "whlfit/base/file.hpp"
 #include "whlfit/check/advice.hpp"
 #include "whlfit/cli/answers.hpp"
 #include "whlfit/cli/resolve_job.hpp"
 #include "whlfit/install/fetch.hpp"
 #include "whlfit/install/installer.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/resolve/plan.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
@@ -63,7 +63,7 @@ void take_real_target(Options& options) {
                  "Use `whlfit download` to fetch wheels for another machine.");
     }
   };
-  const auto torch = [](const Target& target) {
+  const auto torch = [](const Environment& target) {
     return target.torch ? fmt::format("{}+{} ({})", target.torch->version.without_local().str(),
                                       channel_of(*target.torch),
                                       abi_name(target.torch->cxx11_abi.value_or(true)))

@@ -1,8 +1,8 @@
 #include "whlfit/cli/json_view.hpp"
 
-#include "whlfit/binary/symbols.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/model/stored.hpp"
-#include "whlfit/net/url.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "whlfit/cli/options.hpp"
 
-#include "whlfit/base/file.hpp"
 #include "whlfit/cli/completions.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/rules/platform.hpp"
 
 #include <CLI/CLI.hpp>
@@ -229,7 +229,7 @@ void read_variables(Options& options) {
                                                    {"DRIVER", &target.driver},
                                                    {"CACHE_DIR", &options.cache_dir}};
   for (const auto& [name, value] : values) {
-    *value = environment("WHLFIT_" + name);
+    *value = read_variable("WHLFIT_" + name);
   }
   const std::map<std::string, Strings*> lists{{"GPU", &target.gpus},
                                               {"INDEX", &options.sources.indexes},
@@ -237,10 +237,10 @@ void read_variables(Options& options) {
                                               {"MIRROR", &options.mirrors},
                                               {"RULES", &options.rules}};
   for (const auto& [name, list] : lists) {
-    *list = words(replace_all(environment("WHLFIT_" + name), ",", " "));
+    *list = words(replace_all(read_variable("WHLFIT_" + name), ",", " "));
   }
   const auto is_on = [](const std::string& name) {
-    return has(Strings{"1", "true", "yes", "on"}, lower(environment(name)));
+    return has(Strings{"1", "true", "yes", "on"}, lower(read_variable(name)));
   };
   options.offline = is_on("WHLFIT_OFFLINE");
   options.sources.official_only = is_on("WHLFIT_OFFICIAL_ONLY");

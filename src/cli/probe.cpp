@@ -1,4 +1,4 @@
-#include "whlfit/probe/probe.hpp"
+#include "whlfit/gather/probe/probe.hpp"
 
 #include "whlfit/cli/context.hpp"
 #include "whlfit/cli/json_view.hpp"

@@ -1,8 +1,8 @@
 #include "whlfit/cli/terminal.hpp"
 
 #include "whlfit/base/encoding.hpp"
-#include "whlfit/base/file.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/io/file.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -30,7 +30,7 @@ bool wants_color(int fd, const std::string& choice) {
   if (choice != "auto") {
     return choice == "always";
   }
-  return environment("NO_COLOR").empty() && environment("TERM") != "dumb" && isatty(fd) != 0;
+  return read_variable("NO_COLOR").empty() && read_variable("TERM") != "dumb" && isatty(fd) != 0;
 }
 
 /// Words, but a `quoted command` is one.

@@ -1,7 +1,7 @@
 #include "whlfit/cli/text_view.hpp"
 
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/symbols.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 
 #include <fmt/format.h>
 
@@ -108,7 +108,7 @@ void show_fact(Terminal& terminal, std::string_view label, std::string_view valu
   }
 }
 
-void show_target(Terminal& terminal, const Target& target, const Strings& not_checked) {
+void show_target(Terminal& terminal, const Environment& target, const Strings& not_checked) {
   std::vector<std::pair<std::string, Strings>> groups;
   const char* label = "target";
   const auto add = [&](std::string_view fact, const std::string& text) {

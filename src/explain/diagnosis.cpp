@@ -1,13 +1,13 @@
 #include "whlfit/explain/diagnosis.hpp"
 
-#include "whlfit/base/file.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/binary/symbols.hpp"
 #include "whlfit/check/gpu.hpp"
-#include "whlfit/explain/paste.hpp"
 #include "whlfit/explain/reasoner.hpp"
-#include "whlfit/explain/stated.hpp"
-#include "whlfit/index/label.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
+#include "whlfit/gather/index/label.hpp"
+#include "whlfit/gather/paste/paste.hpp"
+#include "whlfit/gather/paste/stated.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/pep/requirement.hpp"
 
 #include <fmt/format.h>
@@ -173,7 +173,7 @@ Strings paste_anchors() {
   return anchors;
 }
 
-bool is_from(std::string_view text, const Target& local) {
+bool is_from(std::string_view text, const Environment& local) {
   if (!local.python) {
     return false;
   }
@@ -195,7 +195,7 @@ bool is_from(std::string_view text, const Target& local) {
          (torches.empty() || std::ranges::any_of(torches, is_local_torch));
 }
 
-Diagnosis diagnose(std::string_view text, const std::optional<Target>& local,
+Diagnosis diagnose(std::string_view text, const std::optional<Environment>& local,
                    const TargetOptions& options) {
   const auto signatures = Catalogue::get().signatures();
   const Paste paste(text);

@@ -189,7 +189,7 @@ class Reasoner {
 
   const std::string& m_text;
   ExplainReport& m_report;
-  Target& m_target;
+  Environment& m_target;
 };
 
 }  // namespace

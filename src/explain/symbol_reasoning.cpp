@@ -1,7 +1,7 @@
 #include "whlfit/explain/symbol_reasoning.hpp"
 
-#include "whlfit/binary/symbols.hpp"
 #include "whlfit/check/causes.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
@@ -52,7 +52,7 @@ bool outlasts_releases(const TorchBuilds& builds, std::optional<bool> abi) {
   return 4 * releases_of(builds).size() >= 3 * releases_of(comparable).size();
 }
 
-Findings without_a_torch(const Strings& names, const Target& target) {
+Findings without_a_torch(const Strings& names, const Environment& target) {
   const auto builds = builds_with_any(names);
   const auto abi = abi_of(names);
   const Strings evidence{"wants " + signature_of(names[0])};
@@ -77,7 +77,7 @@ Findings without_a_torch(const Strings& names, const Target& target) {
   return findings;
 }
 
-Findings with_a_torch(const Strings& names, Target& target) {
+Findings with_a_torch(const Strings& names, Environment& target) {
   auto& torch = target.torch.value();
   const auto& history = TorchHistory::get();
   const auto exported_by = [&](const TorchBuild* build, const std::string& name) {
@@ -194,7 +194,7 @@ DatedSymbol date_symbol(const Strings& names) {
           is_torch_symbol(names[0]) ? releases_of(builds_with_any(names)) : Strings()};
 }
 
-Findings explain_symbol(const Strings& names, const std::string& version, Target& target) {
+Findings explain_symbol(const Strings& names, const std::string& version, Environment& target) {
   const auto& name = names[0];
   const Strings evidence{"wants " + signature_of(name)};
   if (is_python_symbol(name)) {

@@ -1,9 +1,9 @@
 #include "whlfit/install/fetch.hpp"
 
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/check/judge.hpp"
-#include "whlfit/net/download.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/io/download.hpp"
 
 #include <functional>
 #include <optional>
@@ -18,7 +18,7 @@ namespace {
 constexpr int k_attempts = 3;
 
 Findings check_in_full(const std::string& path, Choice& choice, Network& network,
-                       const Target& target) {
+                       const Environment& target) {
   WheelReader reader(network, {path}, choice.candidate.file.file_name);
   reader.facts.label = choice.candidate.label;
   reader.read(WheelReader::Depth::full);
@@ -35,8 +35,8 @@ Findings check_in_full(const std::string& path, Choice& choice, Network& network
 }
 
 /// Returns the reason where the wheel is whole but does not fit.
-std::optional<Finding> fetch_one(Resolution& resolution, Network& network, const Target& target,
-                                 const std::string& folder) {
+std::optional<Finding> fetch_one(Resolution& resolution, Network& network,
+                                 const Environment& target, const std::string& folder) {
   auto& choice = resolution.chosen.value();
   auto& listed = choice.candidate.listed;
   const auto destination = join_path(folder.empty() ? network.cache.workspace(listed.url) : folder,

@@ -2,15 +2,15 @@
 
 #include "whlfit/base/embedded.hpp"
 #include "whlfit/base/encoding.hpp"
-#include "whlfit/base/interrupt.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/process.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/check/advice.hpp"
+#include "whlfit/gather/probe/probe.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/install/snapshot.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/io/interrupt.hpp"
+#include "whlfit/io/process.hpp"
 #include "whlfit/pep/requirement.hpp"
-#include "whlfit/probe/probe.hpp"
-#include "whlfit/wheel/installed.hpp"
 
 #include <fmt/format.h>
 
@@ -37,7 +37,7 @@ std::vector<const Choice*> choices_of(const ResolveReport& report) {
   return choices;
 }
 
-Strings base_command(const Target& target, const InstallOptions& options) {
+Strings base_command(const Environment& target, const InstallOptions& options) {
   auto command = installer_command(target, "install");
   // An environment without pip can still be served by uv, and one that uv made may have pip.
   const bool has_uv = !find_program("uv").empty();
@@ -56,7 +56,7 @@ Strings base_command(const Target& target, const InstallOptions& options) {
 }
 
 /// Those that are not met already, leaving out torch and the wheels themselves.
-Strings missing_dependencies(const std::vector<const Choice*>& choices, const Target& target) {
+Strings missing_dependencies(const std::vector<const Choice*>& choices, const Environment& target) {
   Strings missing;
   for (const auto* choice : choices) {
     Strings extras = choice->extras;
@@ -80,7 +80,7 @@ Strings missing_dependencies(const std::vector<const Choice*>& choices, const Ta
 }
 
 /// torch, and the packages that it would break without.
-std::string held_versions(const Target& target) {
+std::string held_versions(const Environment& target) {
   std::string lines;
   for (const auto& package : target.packages) {
     if (target.torch && (package.name == "torch" || package.name == "triton" ||
@@ -192,7 +192,7 @@ Findings prove(const ResolveReport& report) {
 
 }  // namespace
 
-void require_installable(const Target& target, const InstallOptions& options) {
+void require_installable(const Environment& target, const InstallOptions& options) {
   if (!target.python || target.python->executable.empty()) {
     fail_usage("there is no Python here to install into", "Name one with --python.");
   }

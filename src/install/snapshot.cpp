@@ -1,8 +1,8 @@
 #include "whlfit/install/snapshot.hpp"
 
-#include "whlfit/base/file.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/wheel/installed.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -53,7 +53,7 @@ void remove_package(const Distribution& package) {
 
 }  // namespace
 
-Snapshot::Snapshot(const Target& target, const Strings& packages)
+Snapshot::Snapshot(const Environment& target, const Strings& packages)
     : m_target(target),
       m_packages(packages),
       m_folder(fmt::format("{}/.whlfit-undo-{}", target.site(), getpid())) {

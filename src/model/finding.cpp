@@ -48,10 +48,16 @@ Finding undecided(Code code, std::string message, Strings evidence, std::vector<
 }
 
 Finding finding_for(const Error& error) {
-  constexpr std::array k_by_kind{Code::usage,      Code::input_unreadable,   Code::wheel_corrupt,
-                                 Code::wheel_name, Code::source_unavailable, Code::system_error};
+  constexpr std::array k_by_kind{Code::usage,
+                                 Code::input_unreadable,
+                                 Code::wheel_corrupt,
+                                 Code::system_error,
+                                 Code::source_unavailable,
+                                 Code::source_unavailable,
+                                 Code::source_unavailable,
+                                 Code::source_unavailable};
   Finding finding{k_by_kind.at(static_cast<size_t>(error.kind())), Severity::error, error.what()};
-  if (error.kind() == Error::Kind::network) {
+  if (error.is_from_fetching()) {
     finding = undecided(finding.code, finding.message);
   }
   if (!error.hint().empty()) {

@@ -132,7 +132,7 @@ Json to_json(const Driver& driver) {
                        {"error", driver.error != 0 ? Json(driver.error) : Json()}});
 }
 
-Json to_json(const Target& target) {
+Json to_json(const Environment& target) {
   const auto gpu = [](const Gpu& g) {
     return Json::object({{"name", Json::text_or_null(g.name)},
                          {"architecture", fmt::format("sm_{}", g.capability)}});
@@ -151,8 +151,8 @@ Json to_json(const Target& target) {
                        {"origins", origins}});
 }
 
-Target target_from_json(const JsonView& json) {
-  Target target;
+Environment target_from_json(const JsonView& json) {
+  Environment target;
   if (json["python"].present()) {
     target.python = python_from_json(json["python"]);
   }

@@ -1,6 +1,6 @@
 #include "whlfit/resolve/matrix.hpp"
 
-#include "whlfit/index/label.hpp"
+#include "whlfit/gather/index/label.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
@@ -42,7 +42,7 @@ bool serves(const Candidate& candidate, const TorchRelease& release, const Versi
 }  // namespace
 
 Matrix make_matrix(const std::vector<Candidate>& wheels, const std::string& package,
-                   const Specifier& versions, const Target& target) {
+                   const Specifier& versions, const Environment& target) {
   std::map<Version, std::vector<Candidate>, std::greater<>> by_version;
   for (const auto& wheel : wheels) {
     if (!wheel.listed.yanked && !(wheel.file.version.is_prerelease() && versions.empty())) {

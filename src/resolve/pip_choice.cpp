@@ -8,7 +8,7 @@
 namespace whlfit {
 
 std::optional<Listed> what_pip_would_take(Sources& sources, const Requirement& requirement,
-                                          const Target& target) {
+                                          const Environment& target) {
   const auto& listing = sources.list(requirement.name, target, Sources::Scope::installer);
   const auto tags = target.tags();
   const auto installed = target.version_of(requirement.name);

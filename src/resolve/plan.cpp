@@ -3,10 +3,10 @@
 #include "whlfit/check/advice.hpp"
 #include "whlfit/check/gpu.hpp"
 #include "whlfit/check/judge.hpp"
+#include "whlfit/gather/target/described.hpp"
 #include "whlfit/resolve/torch_choice.hpp"
 #include "whlfit/resolve/ways_out.hpp"
 #include "whlfit/rules/catalogue.hpp"
-#include "whlfit/target/described.hpp"
 
 #include <fmt/format.h>
 
@@ -19,7 +19,7 @@ namespace whlfit {
 namespace {
 
 std::vector<Resolution> resolve_each(Resolver& resolver, const std::vector<Requirement>& wanted,
-                                     const Target& target, bool stop_at_failure) {
+                                     const Environment& target, bool stop_at_failure) {
   std::vector<Resolution> results;
   for (const auto& requirement : wanted) {
     try {
@@ -74,7 +74,7 @@ bool choose_torch(Resolver& resolver, const std::vector<Requirement>& wanted,
 }  // namespace
 
 std::vector<Requirement> wanted_requirements(const RequirementsFile& requirements,
-                                             const Target& target) {
+                                             const Environment& target) {
   std::vector<Requirement> wanted;
   for (const auto& line : requirements.lines) {
     auto requirement = line.requirement;
@@ -99,7 +99,7 @@ std::vector<Requirement> wanted_requirements(const RequirementsFile& requirement
 }
 
 ResolveReport resolve_all(Resolver& resolver, const RequirementsFile& requirements,
-                          const Target& target) {
+                          const Environment& target) {
   ResolveReport report{target};
   if (!target.python) {
     report.findings.push_back(no_python_finding());

@@ -2,9 +2,9 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/check/advice.hpp"
+#include "whlfit/gather/target/described.hpp"
 #include "whlfit/resolve/remedy.hpp"
 #include "whlfit/rules/platform.hpp"
-#include "whlfit/target/described.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "whlfit/resolve/remedy.hpp"
 
+#include "whlfit/base/url.hpp"
 #include "whlfit/check/advice.hpp"
-#include "whlfit/net/url.hpp"
 #include "whlfit/resolve/source_build.hpp"
 #include "whlfit/resolve/ways_out.hpp"
 #include "whlfit/rules/catalogue.hpp"

@@ -1,12 +1,12 @@
 #include "whlfit/resolve/resolver.hpp"
 
 #include "whlfit/base/parallel.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/check/claims.hpp"
 #include "whlfit/check/gpu.hpp"
 #include "whlfit/check/judge.hpp"
-#include "whlfit/index/label.hpp"
-#include "whlfit/net/remote_file.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/gather/index/label.hpp"
+#include "whlfit/io/remote_file.hpp"
 #include "whlfit/rules/catalogue.hpp"
 
 #include <fmt/format.h>
@@ -30,7 +30,7 @@ constexpr size_t k_patience = 6;
 constexpr size_t k_prefetched = 8;
 
 /// What the name does not promise, and so could only be seen inside.
-bool is_in_doubt(const Choice& choice, const Findings& findings, const Target& target) {
+bool is_in_doubt(const Choice& choice, const Findings& findings, const Environment& target) {
   if (verdict_of(findings) != Verdict::fits) {
     return true;
   }
@@ -62,7 +62,7 @@ Shortlist direct_shortlist(const Requirement& requirement, Network& network) {
 
 Findings explain_failure(const Requirement& requirement, const Shortlist& shortlist,
                          const ProjectListing& listing, const std::vector<Rejection>& rejected,
-                         const Target& target) {
+                         const Environment& target) {
   Findings findings = listing.outages;
   // Some obstacles stand whatever is listed, and whether or not the sources answer.
   const auto& rules = Catalogue::get().package(requirement.name);
@@ -160,12 +160,16 @@ void Resolver::prefetch_metadata(std::span<const Shortlist::Entry> entries) {
   });
 }
 
-void Resolver::look_inside(WheelReader& reader, const Target& target, Verified& verified) const {
+void Resolver::look_inside(WheelReader& reader, const Environment& target,
+                           Verified& verified) const {
   auto& [choice, findings, dead_link] = verified;
   const auto& metadata = reader.facts.metadata;
   try {
     reader.read(WheelReader::Depth::metadata);
-  } catch (const OverBudget&) {
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::too_large) {
+      throw;
+    }
     if (!m_full) {
       throw;
     }
@@ -198,7 +202,7 @@ void Resolver::look_inside(WheelReader& reader, const Target& target, Verified& 
   findings = std::move(result.findings);
 }
 
-Resolver::Verified Resolver::verify(const Shortlist::Entry& entry, const Target& target) {
+Resolver::Verified Resolver::verify(const Shortlist::Entry& entry, const Environment& target) {
   const auto& candidate = entry.candidate;
   Verified verified{{candidate, m_sources.network().http.mirrored(candidate.listed.url)},
                     entry.doubts};
@@ -210,9 +214,8 @@ Resolver::Verified Resolver::verify(const Shortlist::Entry& entry, const Target&
   try {
     look_inside(reader, target, verified);
   } catch (const Error& error) {
-    dead_link =
-        error.kind() == Error::Kind::unreadable || dynamic_cast<const NotFound*>(&error) != nullptr;
-    if (dead_link || error.kind() != Error::Kind::network) {
+    dead_link = error.kind() == Error::Kind::unreadable || error.kind() == Error::Kind::not_found;
+    if (dead_link || !error.is_from_fetching()) {
       return {choice,
               {{dead_link ? Code::source_unavailable : finding_for(error).code, Severity::error,
                 error.what()}},
@@ -246,7 +249,8 @@ Resolver::Verified Resolver::verify(const Shortlist::Entry& entry, const Target&
   return verified;
 }
 
-std::optional<Resolver::Verified> Resolver::choose(const Shortlist& shortlist, const Target& target,
+std::optional<Resolver::Verified> Resolver::choose(const Shortlist& shortlist,
+                                                   const Environment& target,
                                                    std::vector<Rejection>& rejected) {
   std::optional<Verified> fallback;
   size_t opened = 0;
@@ -282,7 +286,7 @@ std::optional<Resolver::Verified> Resolver::choose(const Shortlist& shortlist, c
   return fallback;
 }
 
-Resolution Resolver::resolve(const Requirement& requirement, const Target& target,
+Resolution Resolver::resolve(const Requirement& requirement, const Environment& target,
                              ShortlistOptions options) {
   Resolution resolution{requirement.name.empty() ? shown_url(requirement.url) : requirement.str()};
   if (!requirement.url.empty()) {

@@ -3,7 +3,7 @@
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/check/claims.hpp"
-#include "whlfit/index/label.hpp"
+#include "whlfit/gather/index/label.hpp"
 #include "whlfit/rules/catalogue.hpp"
 #include "whlfit/rules/platform.hpp"
 
@@ -32,7 +32,7 @@ struct Parsed {
 
 /// What other installed packages require of this one.
 std::vector<std::pair<std::string, Specifier>> limits_on(const std::string& project,
-                                                         const Target& target) {
+                                                         const Environment& target) {
   std::vector<std::pair<std::string, Specifier>> limits;
   for (const auto& package : target.packages) {
     Strings lines = package.requires_dist;
@@ -70,7 +70,7 @@ void drop_unasked(std::vector<Parsed>& wheels, const Requirement& requirement, b
 }
 
 /// A toolkit newer than torch's may call what torch's CUDA libraries lack.
-uint64_t cuda_distance(const Label& label, const Target& target) {
+uint64_t cuda_distance(const Label& label, const Environment& target) {
   if (!label.cuda || label.cuda->release.size() < 2 || !target.torch || !target.torch->cuda) {
     return 0;
   }
@@ -79,7 +79,7 @@ uint64_t cuda_distance(const Label& label, const Target& target) {
   return built <= have ? have - built : 100 + built - have;
 }
 
-auto rank_of(const Shortlist::Entry& entry, const Target& target) {
+auto rank_of(const Shortlist::Entry& entry, const Environment& target) {
   const auto& candidate = entry.candidate;
   const auto& label = candidate.label;
   const auto served = target.gpus.empty() && candidate.known.gpu_code
@@ -99,7 +99,7 @@ auto rank_of(const Shortlist::Entry& entry, const Target& target) {
                  Version::parse(candidate.release), !candidate.listed.sha256.empty()}};
 }
 
-void put_best_first(std::vector<Shortlist::Entry>& entries, const Target& target) {
+void put_best_first(std::vector<Shortlist::Entry>& entries, const Environment& target) {
   std::vector<std::tuple<Version, decltype(rank_of(entries[0], target)), size_t>> keys;
   for (const auto& entry : entries) {
     keys.emplace_back(entry.candidate.file.version.without_local(), rank_of(entry, target),
@@ -125,7 +125,7 @@ bool names_its_torch(const Candidate& candidate) {
 }
 
 Shortlist make_shortlist(const ProjectListing& listing, const Requirement& requirement,
-                         const Target& target, ShortlistOptions options) {
+                         const Environment& target, ShortlistOptions options) {
   Shortlist shortlist;
   std::vector<Parsed> wheels;
   wheels.reserve(listing.files.size());

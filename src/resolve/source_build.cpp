@@ -2,9 +2,9 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/process.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/check/advice.hpp"
+#include "whlfit/io/process.hpp"
 #include "whlfit/rules/catalogue.hpp"
 #include "whlfit/rules/platform.hpp"
 
@@ -49,21 +49,21 @@ Toolchain find_toolchain() {
                                    ? static_cast<size_t>(CPU_COUNT(&cores))
                                    : 1};
   // In the order of torch.utils.cpp_extension.
-  const auto home = first_environment({"CUDA_HOME", "CUDA_PATH"});
+  const auto home = first_variable({"CUDA_HOME", "CUDA_PATH"});
   toolchain.nvcc = home.empty() ? find_program("nvcc") : home + "/bin/nvcc";
   if (toolchain.nvcc.empty()) {
     toolchain.nvcc = "/usr/local/cuda/bin/nvcc";
   }
   const auto banner = run({toolchain.nvcc, "--version"}, time_limit(10)).out;
   toolchain.cuda = Version::parse(cut(cut(banner, "release ").second, ",").first);
-  const auto compiler = words(first_environment({"CXX", "CC"}) + " g++")[0];
+  const auto compiler = words(first_variable({"CXX", "CC"}) + " g++")[0];
   toolchain.gcc =
       Version::parse(run({compiler, "-dumpfullversion", "-dumpversion"}, time_limit(10)).out);
   return toolchain;
 }
 
 Findings judge_toolchain(const Toolchain& toolchain, const std::string& package,
-                         const Target& target) {
+                         const Environment& target) {
   Findings findings;
   const auto add = [&](Code code, const std::string& problem, const std::string& fix) {
     findings.push_back(
@@ -115,7 +115,7 @@ Findings judge_toolchain(const Toolchain& toolchain, const std::string& package,
   return findings;
 }
 
-Fix source_build_fix(const Requirement& requirement, const Target& target,
+Fix source_build_fix(const Requirement& requirement, const Environment& target,
                      const std::optional<Toolchain>& toolchain) {
   const auto& rules = Catalogue::get().package(requirement.name);
   Strings dotted;

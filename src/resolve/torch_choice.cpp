@@ -1,13 +1,13 @@
 #include "whlfit/resolve/torch_choice.hpp"
 
-#include "whlfit/base/file.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
-#include "whlfit/base/toml.hpp"
 #include "whlfit/check/gpu.hpp"
+#include "whlfit/gather/target/described.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/toml.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
-#include "whlfit/target/described.hpp"
 
 #include <fmt/format.h>
 
@@ -33,7 +33,7 @@ Version with_channel(Version version, const Strings& indexes) {
   return version;
 }
 
-std::optional<Version> locked_torch(const std::string& lock_file, const Target& target) {
+std::optional<Version> locked_torch(const std::string& lock_file, const Environment& target) {
   if (!contains(try_read_file(lock_file).value_or(""), "\"torch\"")) {
     return std::nullopt;
   }
@@ -53,9 +53,9 @@ std::optional<Version> locked_torch(const std::string& lock_file, const Target& 
 
 }  // namespace
 
-std::vector<Torch> suitable_torches(const Target& target) {
+std::vector<Torch> suitable_torches(const Environment& target) {
   std::vector<Torch> torches;
-  Target trial{.gpus = target.gpus, .driver = target.driver};
+  Environment trial{.gpus = target.gpus, .driver = target.driver};
   for (const auto& build : TorchHistory::get().builds() | std::views::reverse) {
     const auto* release = torch_rules().release(build.version);
     if (build.origin != "pypi" ||
@@ -84,7 +84,7 @@ std::vector<Torch> suitable_torches(const Target& target) {
 }
 
 Specifier asked_of(const std::string& project, const RequirementsFile& requirements,
-                   const Target& target) {
+                   const Environment& target) {
   Specifier all;
   auto lines = requirements.constraints;
   for (const auto& line : requirements.lines) {
@@ -98,7 +98,7 @@ Specifier asked_of(const std::string& project, const RequirementsFile& requireme
   return all;
 }
 
-Target with_pinned_torch(Target target, const RequirementsFile& requirements) {
+Environment with_pinned_torch(Environment target, const RequirementsFile& requirements) {
   if (target.origins["torch"] == "option") {
     return target;
   }

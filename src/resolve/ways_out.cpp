@@ -2,12 +2,12 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/check/advice.hpp"
+#include "whlfit/gather/target/gather.hpp"
 #include "whlfit/resolve/source_build.hpp"
 #include "whlfit/resolve/torch_choice.hpp"
 #include "whlfit/rules/catalogue.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
-#include "whlfit/target/gather.hpp"
 
 #include <fmt/format.h>
 
@@ -24,7 +24,7 @@ namespace {
 
 /// By names and rules alone, since dozens of targets are tried.
 std::optional<Version> version_that_fits(const ProjectListing& listing,
-                                         const Requirement& requirement, const Target& target,
+                                         const Requirement& requirement, const Environment& target,
                                          bool official_only) {
   const auto shortlist = make_shortlist(listing, requirement, target, {official_only});
   for (const auto& entry : shortlist.entries) {
@@ -48,7 +48,7 @@ ProjectListing narrowed(const ProjectListing& listing, const Strings& texts) {
 }
 
 std::optional<Fix> another_torch(const ProjectListing& all, const Requirement& requirement,
-                                 Target target, bool official_only) {
+                                 Environment target, bool official_only) {
   if (!target.torch) {
     return std::nullopt;
   }
@@ -76,7 +76,7 @@ std::optional<Fix> another_torch(const ProjectListing& all, const Requirement& r
 }
 
 std::optional<Fix> another_python(const ProjectListing& listing, const Requirement& requirement,
-                                  Target target, bool official_only) {
+                                  Environment target, bool official_only) {
   const auto minor = static_cast<long>(target.python.value().version[1]);
   const auto* release = target.torch ? torch_rules().release(target.torch->version) : nullptr;
   for (const long step : {0, -1, 1, -2, 2, -3, 3}) {
@@ -99,7 +99,7 @@ std::optional<Fix> another_python(const ProjectListing& listing, const Requireme
 }  // namespace
 
 void add_ways_out(Resolution& resolution, Resolver& resolver, const Requirement& requirement,
-                  const Target& target) {
+                  const Environment& target) {
   auto& findings = resolution.findings;
   if (findings.empty() || findings[0].code != Code::no_wheel) {
     return;

@@ -1,8 +1,8 @@
 #include "whlfit/rules/catalogue.hpp"
 
 #include "whlfit/base/embedded.hpp"
-#include "whlfit/base/file.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/model/stored.hpp"
 #include "whlfit/pep/requirement.hpp"
 

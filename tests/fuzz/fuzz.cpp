@@ -5,18 +5,18 @@
 // SEEDS has a folder for each parser. The input being tried is kept in SEEDS/last-input, so after
 // a crash it can be copied to fixtures/fuzz/PARSER/, where it becomes a seed for good.
 
-#include "whlfit/base/file.hpp"
-#include "whlfit/binary/mapped_library.hpp"
-#include "whlfit/binary/read_binary.hpp"
-#include "whlfit/binary/symbols.hpp"
 #include "whlfit/explain/diagnosis.hpp"
-#include "whlfit/explain/excerpt.hpp"
-#include "whlfit/index/formats.hpp"
-#include "whlfit/index/label.hpp"
-#include "whlfit/pep/requirements_file.hpp"
-#include "whlfit/target/disk.hpp"
-#include "whlfit/target/profile.hpp"
-#include "whlfit/wheel/contents.hpp"
+#include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
+#include "whlfit/gather/index/formats.hpp"
+#include "whlfit/gather/index/label.hpp"
+#include "whlfit/gather/paste/excerpt.hpp"
+#include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/gather/target/disk.hpp"
+#include "whlfit/gather/target/profile.hpp"
+#include "whlfit/gather/wheel/contents.hpp"
+#include "whlfit/io/file.hpp"
 
 #include <fmt/format.h>
 

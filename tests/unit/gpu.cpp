@@ -1,5 +1,5 @@
 #include "whlfit/base/embedded.hpp"
-#include "whlfit/probe/probe.hpp"
+#include "whlfit/gather/probe/probe.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,9 +1,9 @@
 #include "whlfit/base/regex.hpp"
-#include "whlfit/binary/symbols.hpp"
-#include "whlfit/index/label.hpp"
+#include "whlfit/gather/binary/symbols.hpp"
+#include "whlfit/gather/index/label.hpp"
+#include "whlfit/gather/target/gpus.hpp"
 #include "whlfit/rules/platform.hpp"
 #include "whlfit/rules/torch_history.hpp"
-#include "whlfit/target/gpus.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>

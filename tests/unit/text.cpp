@@ -1,6 +1,6 @@
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/net/url.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 
 #include <doctest/doctest.h>

@@ -11,13 +11,24 @@ namespace whlfit {
 /// The message is written for the user, and the hint says what to do next.
 class Error : public std::runtime_error {
  public:
-  enum class Kind : uint8_t { usage, unreadable, corrupt, wheel_name, network, system };
+  enum class Kind : uint8_t {
+    usage,
+    unreadable,
+    corrupt,
+    system,
+    network,    ///< A server did not answer, or answered with a failure.
+    offline,    ///< --offline forbids the request.
+    not_found,  ///< The server is there, and says that the file is not.
+    too_large,  ///< Reading on would take a download that nobody asked for.
+  };
 
   Error(Kind kind, const std::string& message, std::string hint = {})
       : std::runtime_error(message), m_kind(kind), m_hint(std::move(hint)) {}
 
   Kind kind() const { return m_kind; }
   const std::string& hint() const { return m_hint; }
+  /// Whether something could not be fetched, which says nothing about the thing itself.
+  bool is_from_fetching() const { return m_kind >= Kind::network; }
 
  private:
   Kind m_kind;

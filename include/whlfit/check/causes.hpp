@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -13,13 +13,13 @@
 namespace whlfit {
 
 /// `versions` are GLIBC_ names.
-Finding glibc_too_old(const Strings& versions, const Target& target);
+Finding glibc_too_old(const Strings& versions, const Environment& target);
 /// `provider` is the copy of libstdc++ or libgcc that lacks them; it may be empty.
 Finding libstdcxx_too_old(const Strings& versions, const std::string& provider,
-                          const Target& target);
+                          const Environment& target);
 Finding exec_stack_refused(const std::string& path);
 
-Finding missing_library(const std::string& name, const Target& target);
+Finding missing_library(const std::string& name, const Environment& target);
 
 struct TorchNeeds {
   Strings symbols;  ///< Sorted.
@@ -33,15 +33,15 @@ struct TorchNeeds {
 /// Tells the C++ ABI from the release. `needs` is all that is known to be wanted, `missing` the
 /// part that this torch lacks, and `nearest` gives what it has in a symbol's place.
 Findings missing_torch_symbols(const TorchNeeds& needs, const Strings& missing,
-                               const Target& target,
+                               const Environment& target,
                                const std::function<std::string(const std::string&)>& nearest);
 
 /// Of `names`, the one that is most like `symbol`; empty where there are none.
 std::string most_alike(const std::string& symbol, const Strings& names);
 
-Finding missing_python_symbols(const Strings& symbols, const Target& target);
-Finding needs_cuda_torch(const Target& target);
-Finding other_cuda_major(uint64_t built_for, const Target& target);
-Finding other_cxx11_abi(bool built_with, const Target& target);
+Finding missing_python_symbols(const Strings& symbols, const Environment& target);
+Finding needs_cuda_torch(const Environment& target);
+Finding other_cuda_major(uint64_t built_for, const Environment& target);
+Finding other_cxx11_abi(bool built_with, const Environment& target);
 
 }  // namespace whlfit

@@ -14,16 +14,16 @@ struct Judgement {
   Wants wants;
 };
 
-Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Target& target,
+Judgement judge_wheel(const WheelFacts& facts, const Starts& starts, const Environment& target,
                       const Strings& installed_together, bool strict);
 
 /// Judges wheels as installed together, reading on in each until its verdict is settled.
 /// What is wrong with the environment itself goes into `environment`.
-std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels, const Target& given,
-                                      bool strict, Findings& environment);
+std::vector<WheelResult> check_wheels(const std::vector<WheelReader*>& wheels,
+                                      const Environment& given, bool strict, Findings& environment);
 
 /// What stops torch from loading, or from using the GPUs.
-Findings judge_environment(const Starts& starts, const Target& target);
+Findings judge_environment(const Starts& starts, const Environment& target);
 
 /// Why nothing can be judged, where the target has no Python.
 Finding no_python_finding();

@@ -13,10 +13,10 @@ TorchNeeds torch_needs(const std::vector<const Library*>& libraries,
                        const std::vector<const Library*>& siblings);
 
 /// Turns what the loader model found missing into causes, with the evidence for each.
-Findings link_findings(const LoadResult& result, const Process& process, const Target& target,
+Findings link_findings(const LoadResult& result, const Process& process, const Environment& target,
                        const TorchNeeds& needs);
 
 /// `loaded` wins over the better copy at `better`: says why, and how to change that.
-Finding shadowed(const LoadedObject& loaded, const std::string& better, const Target& target);
+Finding shadowed(const LoadedObject& loaded, const std::string& better, const Environment& target);
 
 }  // namespace whlfit

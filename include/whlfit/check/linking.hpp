@@ -2,8 +2,8 @@
 
 #include "whlfit/check/loader.hpp"
 #include "whlfit/check/roles.hpp"
+#include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/wheel/wheel_reader.hpp"
 
 #include <memory>
 #include <string>
@@ -14,7 +14,7 @@ namespace whlfit {
 /// A Python process before and after `import torch`, with some wheels installed.
 struct Starts {
   /// `verify_torch` also looks for torch's own versions and symbols.
-  Starts(const Target& target, std::shared_ptr<LibraryStore> store, bool verify_torch);
+  Starts(const Environment& target, std::shared_ptr<LibraryStore> store, bool verify_torch);
 
   Process bare;
   Process with_torch;
@@ -37,7 +37,7 @@ struct Linking {
 };
 
 /// `coming` are the requirements that installing it would bring.
-Linking link_wheel(const WheelFacts& facts, const Starts& starts, const Target& target,
+Linking link_wheel(const WheelFacts& facts, const Starts& starts, const Environment& target,
                    const Strings& coming);
 
 }  // namespace whlfit

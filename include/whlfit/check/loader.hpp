@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 
 #include <deque>
 #include <map>
@@ -77,7 +77,7 @@ class Process {
   };
 
   /// Starts the interpreter: its own libraries and LD_PRELOAD are loaded, and global.
-  Process(const Target& target, std::shared_ptr<LibraryStore> store);
+  Process(const Environment& target, std::shared_ptr<LibraryStore> store);
 
   LoadResult open(const std::string& path, Mode mode);
 
@@ -91,7 +91,7 @@ class Process {
 
  private:
   struct Shared {
-    const Target& target;
+    const Environment& target;
     std::shared_ptr<LibraryStore> store;
     std::deque<LoadedObject> objects;
     /// For a library whose symbols all resolved: the libraries that supplied them.

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
 #include <cstdint>
@@ -27,7 +27,7 @@ struct Role {
 };
 
 /// One role for each of `facts.binaries`. A target without Python or torch picks no variant.
-std::vector<Role> assign_roles(const WheelFacts& facts, const Target& target);
+std::vector<Role> assign_roles(const WheelFacts& facts, const Environment& target);
 
 /// "cp312" for `_C.cpython-312-x86_64-linux-gnu.so`; empty for a module that any Python finds.
 std::string module_abi(std::string_view path);

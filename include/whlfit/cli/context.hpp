@@ -3,9 +3,9 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/cli/options.hpp"
 #include "whlfit/cli/terminal.hpp"
+#include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/pep/requirements_file.hpp"
 
 #include <memory>
 
@@ -17,8 +17,8 @@ class Context {
   explicit Context(Options given);
 
   /// Set up on first use. A command for which sources are a bonus gives up on them sooner.
-  Network& network(const Target& target = {});
-  Sources& sources(const Target& target, const RequirementsFile& requirements = {});
+  Network& network(const Environment& target = {});
+  Sources& sources(const Environment& target, const RequirementsFile& requirements = {});
 
   /// The command's arguments and -r files. Throws where there are none.
   RequirementsFile requirements() const;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "whlfit/index/sources.hpp"
-#include "whlfit/target/gather.hpp"
+#include "whlfit/gather/index/sources.hpp"
+#include "whlfit/gather/target/gather.hpp"
 
 #include <optional>
 #include <string>

@@ -15,7 +15,7 @@ struct Job {
   void require_own_torch();
 
   RequirementsFile requirements;
-  Target target;
+  Environment target;
   Resolver resolver;
   ResolveReport report;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "whlfit/base/text.hpp"
-#include "whlfit/net/network.hpp"
+#include "whlfit/io/network.hpp"
 
 #include <cstdint>
 #include <string>

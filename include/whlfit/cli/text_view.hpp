@@ -23,7 +23,7 @@ void show_fix(Terminal& terminal, const Fix& fix, size_t indent, bool alternativ
 void show_fact(Terminal& terminal, std::string_view label, std::string_view value,
                size_t indent = 0);
 /// The target's facts, grouped by where they came from.
-void show_target(Terminal& terminal, const Target& target, const Strings& not_checked = {});
+void show_target(Terminal& terminal, const Environment& target, const Strings& not_checked = {});
 
 void show_wheel(Terminal& terminal, const WheelResult& wheel, std::string_view subject,
                 const Options& options);

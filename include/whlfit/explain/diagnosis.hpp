@@ -1,7 +1,7 @@
 #pragma once
 
+#include "whlfit/gather/target/gather.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/target/gather.hpp"
 
 #include <optional>
 #include <string>
@@ -24,10 +24,10 @@ Strings paste_anchors();
 
 /// `local` is this machine's target, where the paste is known to come from it; then it is believed
 /// over the paste. `options` are believed over both.
-Diagnosis diagnose(std::string_view text, const std::optional<Target>& local,
+Diagnosis diagnose(std::string_view text, const std::optional<Environment>& local,
                    const TargetOptions& options);
 
 /// Whether a paste names files of this very environment, and no other torch.
-bool is_from(std::string_view text, const Target& local);
+bool is_from(std::string_view text, const Environment& local);
 
 }  // namespace whlfit

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "whlfit/explain/matching.hpp"
+#include "whlfit/gather/paste/matching.hpp"
 #include "whlfit/model/report.hpp"
 
 #include <string>

@@ -16,6 +16,6 @@ DatedSymbol date_symbol(const Strings& names);
 
 /// Why a symbol was not found. `version` is the one that the loader's message names, if any.
 /// Where the symbol proves the target's torch to be other than stated, the target is corrected.
-Findings explain_symbol(const Strings& names, const std::string& version, Target& target);
+Findings explain_symbol(const Strings& names, const std::string& version, Environment& target);
 
 }  // namespace whlfit

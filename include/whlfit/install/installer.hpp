@@ -1,7 +1,7 @@
 #pragma once
 
+#include "whlfit/io/cache.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/net/cache.hpp"
 
 namespace whlfit {
 
@@ -12,7 +12,7 @@ struct InstallOptions {
 };
 
 /// Throws where whlfit must not, or cannot, install into the target.
-void require_installable(const Target& target, const InstallOptions& options);
+void require_installable(const Environment& target, const InstallOptions& options);
 
 /// The commands that install_all would run.
 Strings install_plan(const ResolveReport& report, const InstallOptions& options);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 
 #include <string>
 
@@ -10,7 +10,7 @@ namespace whlfit {
 /// failed install can be undone without a network and whatever those packages came from.
 class Snapshot {
  public:
-  Snapshot(const Target& target, const Strings& packages);
+  Snapshot(const Environment& target, const Strings& packages);
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
   ~Snapshot();
@@ -19,7 +19,7 @@ class Snapshot {
   void restore();
 
  private:
-  const Target& m_target;
+  const Environment& m_target;
   Strings m_packages;
   std::string m_folder;
   Strings m_files;  ///< The file at index N is kept as m_folder/N.

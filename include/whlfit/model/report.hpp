@@ -3,8 +3,8 @@
 #pragma once
 
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
-#include "whlfit/model/target.hpp"
 
 #include <cstdint>
 #include <map>
@@ -37,7 +37,7 @@ struct WheelResult {
 };
 
 struct CheckReport {
-  Target target;
+  Environment target;
   Findings findings;
   std::vector<WheelResult> wheels;
   Strings not_checked;
@@ -84,7 +84,7 @@ struct Resolution {
 };
 
 struct ResolveReport {
-  Target target;
+  Environment target;
   Findings findings;
   std::vector<Resolution> results;
   /// Where there was no torch: the build chosen to go with the wheels, which `target` then
@@ -121,10 +121,10 @@ struct DatedSymbol {
 };
 
 struct ExplainReport {
-  Target target;
+  Environment target;
   Findings findings;
   std::vector<DatedSymbol> symbols;
-  /// Facts in the paste that a Target has no place for, such as "nvcc" and "os".
+  /// Facts in the paste that a Environment has no place for, such as "nvcc" and "os".
   std::map<std::string, std::string> other_facts;
 };
 

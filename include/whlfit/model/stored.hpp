@@ -3,7 +3,7 @@
 #pragma once
 
 #include "whlfit/base/json.hpp"
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
 #include <optional>
@@ -11,8 +11,8 @@
 namespace whlfit {
 
 /// The facts that a report names. A profile adds the packages and libraries.
-Json to_json(const Target& target);
-Target target_from_json(const JsonView& json);
+Json to_json(const Environment& target);
+Environment target_from_json(const JsonView& json);
 Json to_json(const Driver& driver);
 
 Json to_json(const Library& library, bool with_imports);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "whlfit/index/sources.hpp"
+#include "whlfit/gather/index/sources.hpp"
 #include "whlfit/pep/specifier.hpp"
 
 #include <string>
@@ -26,6 +26,6 @@ struct Matrix {
 
 /// For the newest version, or every one that `versions` allows where it is not empty.
 Matrix make_matrix(const std::vector<Candidate>& wheels, const std::string& package,
-                   const Specifier& versions, const Target& target);
+                   const Specifier& versions, const Environment& target);
 
 }  // namespace whlfit

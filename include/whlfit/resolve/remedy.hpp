@@ -14,7 +14,7 @@ class Remedies {
   /// What to give up last: the version, or the project's own publisher.
   enum class Keep : uint8_t { version, publisher };
 
-  Remedies(Resolver& resolver, const Target& target, Keep keep)
+  Remedies(Resolver& resolver, const Environment& target, Keep keep)
       : m_resolver(resolver), m_target(target), m_keep(keep) {}
 
   /// Finds the wheel for a package, of `version` where one fits, and adds the way out to those of
@@ -28,7 +28,7 @@ class Remedies {
   std::string command_for(const std::vector<Choice>& choices) const;
 
   Resolver& m_resolver;
-  const Target& m_target;
+  const Environment& m_target;
   Keep m_keep;
   std::vector<Choice> m_choices;
 };

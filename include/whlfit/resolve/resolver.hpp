@@ -1,7 +1,7 @@
 #pragma once
 
+#include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/resolve/shortlist.hpp"
-#include "whlfit/wheel/wheel_reader.hpp"
 
 #include <map>
 #include <memory>
@@ -18,7 +18,7 @@ class Resolver {
   Resolver(Sources& sources, bool full) : m_sources(sources), m_full(full) {}
 
   /// With no choice, the findings name the obstacle. The ways out are added by add_ways_out.
-  Resolution resolve(const Requirement& requirement, const Target& target,
+  Resolution resolve(const Requirement& requirement, const Environment& target,
                      ShortlistOptions options = {});
 
   /// Leaves a wheel out from now on, after its whole file was found wanting.
@@ -32,10 +32,10 @@ class Resolver {
     bool dead_link = false;
   };
 
-  std::optional<Verified> choose(const Shortlist& shortlist, const Target& target,
+  std::optional<Verified> choose(const Shortlist& shortlist, const Environment& target,
                                  std::vector<Rejection>& rejected);
-  Verified verify(const Shortlist::Entry& entry, const Target& target);
-  void look_inside(WheelReader& reader, const Target& target, Verified& verified) const;
+  Verified verify(const Shortlist::Entry& entry, const Environment& target);
+  void look_inside(WheelReader& reader, const Environment& target, Verified& verified) const;
   void prefetch_metadata(std::span<const Shortlist::Entry> entries);
   WheelReader& reader_for(const Candidate& candidate);
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "whlfit/index/sources.hpp"
+#include "whlfit/gather/index/sources.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/requirement.hpp"
 
@@ -30,7 +30,7 @@ struct ShortlistOptions {
 };
 
 Shortlist make_shortlist(const ProjectListing& listing, const Requirement& requirement,
-                         const Target& target, ShortlistOptions options);
+                         const Environment& target, ShortlistOptions options);
 
 /// Whether its name, or the rules, say which torch it is for.
 bool names_its_torch(const Candidate& candidate);

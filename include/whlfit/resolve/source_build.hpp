@@ -1,6 +1,6 @@
 #pragma once
 
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/pep/requirement.hpp"
 
 #include <cstdint>
@@ -22,11 +22,11 @@ Toolchain find_toolchain();
 
 /// What would make a build fail.
 Findings judge_toolchain(const Toolchain& toolchain, const std::string& package,
-                         const Target& target);
+                         const Environment& target);
 
 /// One command: for the target's GPUs only, with as many jobs as fit, and no isolation or cached
 /// build. `toolchain` is absent for a machine that is not at hand.
-Fix source_build_fix(const Requirement& requirement, const Target& target,
+Fix source_build_fix(const Requirement& requirement, const Environment& target,
                      const std::optional<Toolchain>& toolchain);
 
 }  // namespace whlfit

@@ -4,8 +4,8 @@
 
 #include "whlfit/base/json.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
-#include "whlfit/model/target.hpp"
 #include "whlfit/pep/specifier.hpp"
 
 #include <cstdint>

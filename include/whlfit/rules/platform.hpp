@@ -2,8 +2,8 @@
 
 #pragma once
 
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
-#include "whlfit/model/target.hpp"
 #include "whlfit/pep/specifier.hpp"
 
 #include <cstdint>

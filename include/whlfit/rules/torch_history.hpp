@@ -1,6 +1,6 @@
 #pragma once
 
-#include "whlfit/model/target.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/rules/symbol_table.hpp"
 
 #include <optional>

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "whlfit/io/cache.hpp"
+#include "whlfit/model/environment.hpp"
+
+#include <string>
+
+namespace whlfit {
+
+/// Where the user's own pip or uv would look for packages.
+struct InstallerSettings {
+  std::string index;  ///< Empty where nothing is configured.
+  Strings extra_indexes;
+  bool no_index = false;
+  std::string certificates;
+};
+
+/// From the variables and files of both, the environment's own installer first.
+InstallerSettings read_installer_settings(const Environment& target);
+
+/// pip's `cert` setting.
+std::string configured_certificates(const Environment& target);
+
+/// The index that pip or uv reports as its default. Empty where neither is at hand.
+std::string default_index(const Environment& target, const Cache& cache);
+
+}  // namespace whlfit

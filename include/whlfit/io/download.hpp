@@ -1,0 +1,41 @@
+#pragma once
+
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/network.hpp"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+/// Fetches a file under a hidden name beside its destination, where it stays until it is
+/// committed. What an interrupted run left there is resumed, and a lock keeps others out.
+class Download {
+ public:
+  /// Where `destination` already has the expected hash, nothing is fetched.
+  Download(Network& network, const std::string& url, std::string sha256, std::string destination);
+
+  /// Where the whole file now is.
+  const std::string& path() const { return m_path; }
+  const std::string& sha256() const { return m_sha256; }
+  void commit();
+  void discard();
+
+ private:
+  void lock();
+  void fetch(Network& network, const std::string& url);
+  /// One request. Returns whether the file is whole.
+  bool fetch_rest(Network& network, const std::string& url);
+  void copy(const std::string& source);
+  uint64_t size() const;
+  void restart();
+  void add(std::string_view bytes);
+
+  std::string m_sha256;
+  std::string m_destination;
+  std::string m_path;
+  Descriptor m_file;
+};
+
+}  // namespace whlfit

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/text.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+struct Response {
+  int status = 0;
+  std::string url;  ///< Where the redirects led. It may be signed, so never show or store it.
+  std::map<std::string, std::string, std::less<>> headers;  ///< Names in lower case.
+  std::string body;
+
+  std::string header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? "" : found->second;
+  }
+};
+
+struct Request {
+  std::string url;
+  Strings headers;
+  std::string token;  ///< Sent to the origin of `url` alone: not to a mirror, nor after a redirect
+                      ///< elsewhere.
+  uint64_t limit = 64 * k_mib;
+  /// Takes the body of a successful answer in place of Response::body. False stops the transfer.
+  std::function<bool(const Response&, std::string_view)> sink;
+  bool retry = true;
+};
+
+/// GET through libcurl, with mirrors, credentials, redirects and retries. Safe across threads;
+/// requests made one after another share a connection.
+class Http {
+ public:
+  struct Options {
+    bool offline = false;
+    std::vector<std::pair<std::string, std::string>> mirrors;
+    std::string certificates;  ///< From the installer's settings; variables come first.
+    std::function<void(const std::string&)> trace;
+    int connect_seconds = 10;
+  };
+
+  explicit Http(Options options);
+  Http(const Http&) = delete;
+  Http& operator=(const Http&) = delete;
+  ~Http();
+
+  /// Returns any status. Throws a network Error where there is no answer.
+  Response get(const Request& request);
+
+  /// Keeps the `user:password@` of a URL for requests to its origin, and returns it without.
+  std::string keep_credentials(const std::string& url);
+  std::string mirrored(const std::string& url) const;
+  std::string unmirrored(const std::string& url) const;
+  bool offline() const { return m_options.offline; }
+
+ private:
+  Response get_with_retries(const std::string& url, const Request& request);
+  int perform(const Request& request, Response& response, std::string& problem);
+
+  Options m_options;
+  std::mutex m_mutex;
+  std::vector<void*> m_idle_handles;
+  std::map<std::string, std::string> m_credentials;
+  std::map<std::string, std::string> m_unreachable;
+};
+
+[[noreturn]] void fail_network(const std::string& message, std::string hint = {});
+/// Throws the network Error that describes an unwelcome status.
+[[noreturn]] void fail_status(const std::string& url, const Response& response);
+
+}  // namespace whlfit

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "whlfit/io/file.hpp"
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+namespace whlfit {
+
+struct Outcome {
+  int exit_code = -1;
+  int signal = 0;
+  bool timed_out = false;
+  std::string out;  ///< At most the last 4 MiB.
+  std::string err;
+
+  bool ok() const { return exit_code == 0; }
+  /// "exited with 1", "crashed (Segmentation fault)", "did not finish in time".
+  std::string ending() const;
+  /// The last line of standard error that says something.
+  std::string last_error_line() const;
+};
+
+/// A child in a process group of its own, with no standard input. It runs while the caller does
+/// other work, and nothing in its group outlives this object.
+class Child {
+ public:
+  explicit Child(const Strings& arguments);
+  /// Runs `work` in a fork, for code that may crash or hang. No other thread may be running.
+  explicit Child(const std::function<void()>& work);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  Outcome wait(std::chrono::seconds limit);
+
+ private:
+  int reap();
+
+  int m_pid = 0;
+  Descriptor m_out;
+  Descriptor m_err;
+};
+
+inline Outcome run(const Strings& arguments, std::chrono::seconds limit) {
+  return Child(arguments).wait(limit);
+}
+
+/// `usual`, unless WHLFIT_TIMEOUT gives another number of seconds.
+std::chrono::seconds time_limit(int usual);
+
+}  // namespace whlfit

@@ -1,0 +1,166 @@
+#include "whlfit/gather/binary/fatbin.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+/// The magic number, version 1, and a header of 16 bytes.
+constexpr std::string_view k_container_start{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
+constexpr uint64_t k_container_header_size = 16;
+constexpr size_t k_most_containers = 200'000;
+constexpr size_t k_most_entries = 1000;
+constexpr size_t k_most_groups = 1000;
+
+struct EntryHeader {
+  uint16_t kind;
+  uint16_t version;
+  uint32_t header_size;
+  uint64_t stored_size;
+  uint32_t compressed_size;
+  uint32_t options;
+  uint16_t minor;
+  uint16_t major;
+  uint32_t architecture;
+  uint32_t name_offset;
+  uint32_t name_size;
+  uint64_t flags;
+};
+
+constexpr uint16_t k_ptx = 1;
+constexpr uint16_t k_cubin = 2;
+constexpr uint64_t k_zstd = 0x8000;
+constexpr uint64_t k_one_chip = 0x100000;
+constexpr uint64_t k_family = 0x200000;
+
+GpuImage image_of(const EntryHeader& entry) {
+  GpuImage image{entry.kind == k_ptx, static_cast<int>(entry.architecture)};
+  if ((entry.flags & k_one_chip) != 0) {
+    image.suffix = 'a';
+  } else if ((entry.flags & k_family) != 0) {
+    image.suffix = 'f';
+  }
+  image.ptx_isa = image.ptx ? entry.major * 10 + entry.minor : 0;
+  image.zstd = (entry.flags & k_zstd) != 0;
+  return image;
+}
+
+/// Leaves `at` after the last header that it read, so that the search never goes back.
+std::optional<GpuCode::Group> read_container(ByteSource& source, uint64_t& at, uint64_t limit) {
+  GpuCode::Group group{.offset = at};
+  at += k_container_start.size();
+  if (!within(at, 8, limit)) {
+    return std::nullopt;
+  }
+  const auto size = load<uint64_t>(source.read(at, 8), 0);
+  at += 8;
+  if (!within(at, size, limit)) {
+    return std::nullopt;
+  }
+  group.size = k_container_header_size + size;
+  const uint64_t end = at + size;
+  for (size_t count = 0; at < end; ++count) {
+    if (count == k_most_entries || !within(at, sizeof(EntryHeader), end)) {
+      return std::nullopt;
+    }
+    const auto entry = load<EntryHeader>(source.read(at, sizeof(EntryHeader)), 0);
+    if (entry.header_size < sizeof entry ||
+        !within(at + entry.header_size, entry.stored_size, end)) {
+      return std::nullopt;
+    }
+    if (entry.kind == k_ptx || entry.kind == k_cubin) {
+      if (entry.architecture < 10 || entry.architecture > 999) {
+        return std::nullopt;
+      }
+      group.images.push_back(image_of(entry));
+    }
+    at += entry.header_size + entry.stored_size;
+  }
+  return group;
+}
+
+/// Containers are 8-byte aligned in their section, and so in the file.
+std::optional<uint64_t> find_start(ByteSource& source, uint64_t at, uint64_t end) {
+  const auto wanted = load<uint64_t>(k_container_start, 0);
+  for (uint64_t hint = 8; (at = align_up(at, 8)) + 8 <= end; hint = 256 * k_kib) {
+    const auto piece = source.chunk(at, hint).substr(0, end - at);
+    if (piece.size() < 8) {
+      if (source.read(at, 8) == k_container_start) {
+        return at;
+      }
+      at += 8;
+      continue;
+    }
+    for (const char* word = piece.data(); word + 8 <= piece.end(); word += 8, at += 8) {
+      uint64_t value = 0;
+      std::memcpy(&value, word, 8);
+      if (value == wanted) {
+        return at;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void require_padding(ByteSource& source, uint64_t from, uint64_t to) {
+  if (from < to &&
+      source.read(from, std::min<uint64_t>(to - from, 4)) == k_container_start.substr(0, 4)) {
+    fail_corrupt("its GPU code is damaged: a fat binary's sizes do not add up");
+  }
+}
+
+}  // namespace
+
+std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range, size_t most) {
+  std::vector<GpuCode::Group> containers;
+  const uint64_t end = range.offset + range.size;
+  for (uint64_t at = range.offset; containers.size() < most;) {
+    const auto start = find_start(source, at, end);
+    if (!start) {
+      break;
+    }
+    at = *start;
+    if (auto container = read_container(source, at, end)) {
+      containers.push_back(std::move(*container));
+    }
+    if (containers.size() > k_most_containers) {
+      fail_corrupt("it has more fat binaries than the limit");
+    }
+  }
+  return containers;
+}
+
+GpuCode gpu_code_in(const std::vector<GpuCode::Group>& containers, Extent section,
+                    ByteSource& source) {
+  GpuCode code;
+  uint64_t covered = section.offset;
+  for (const auto& container : containers) {
+    if (container.offset < section.offset || container.offset - section.offset >= section.size) {
+      continue;
+    }
+    if (container.offset - covered >= k_container_header_size) {
+      require_padding(source, covered, container.offset);
+    }
+    covered = container.offset + container.size;
+    code.add(container);
+    if (code.groups.size() > k_most_groups) {
+      fail_corrupt("it has more kinds of fat binary than the limit");
+    }
+  }
+  require_padding(source, covered, section.offset + section.size);
+  return code;
+}
+
+GpuCode read_gpu_code(ByteSource& source) {
+  const Extent section = ElfLayout(source).sections(source)[".nv_fatbin"];
+  return gpu_code_in(find_containers(source, section, SIZE_MAX), section, source);
+}
+
+}  // namespace whlfit

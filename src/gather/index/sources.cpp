@@ -1,0 +1,208 @@
+#include "whlfit/gather/index/sources.hpp"
+
+#include "whlfit/base/parallel.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/installer_settings.hpp"
+#include "whlfit/gather/index/remote.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/rules/catalogue.hpp"
+#include "whlfit/rules/platform.hpp"
+#include "whlfit/rules/torch_history.hpp"
+
+#include <fmt/format.h>
+
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr size_t k_sources_at_once = 8;
+
+bool is_remote(const std::string& location) {
+  return is_http(location) || location.starts_with("github:");
+}
+
+/// None where the pattern needs a torch and there is none.
+Strings fill_pattern(const std::string& pattern, const Environment& target, bool every_torch) {
+  if (!contains(pattern, "{")) {
+    return {pattern};
+  }
+  Strings locations;
+  // PyG keeps one page for each minor release, named after its first.
+  const auto add = [&](const Torch& torch) {
+    add_unique(locations, replace_all(replace_all(pattern, "{channel}", channel_of(torch)),
+                                      "{torch}", torch.version.minor().str() + ".0"));
+  };
+  if (target.torch && !channel_of(*target.torch).empty()) {
+    add(*target.torch);
+  }
+  if (every_torch && target.origin("torch") != "option") {
+    for (const auto& release : torch_rules().releases) {
+      for (const auto& cuda : release.cuda) {
+        add({.version = release.minor, .cuda = cuda});
+      }
+    }
+  }
+  return locations;
+}
+
+void validate(const std::string& location) {
+  if (location.starts_with("github:") && !Regex(R"(\Agithub:[\w.-]+/[\w.-]+\z)").search(location)) {
+    fail_usage(fmt::format("'{}' is not of the form github:OWNER/REPO", location));
+  }
+}
+
+}  // namespace
+
+Listing read_local_source(const std::string& path, const std::string& project) {
+  Listing listing;
+  if (is_folder(path)) {
+    const auto inner = join_path(path, project);
+    if (!project.empty() && is_folder(inner)) {
+      listing = read_local_source(is_file(inner + "/index.html") ? inner + "/index.html" : inner,
+                                  project);
+    }
+    for (const auto& name : list_folder(path)) {
+      if (name.ends_with(".whl") && !name.starts_with('.')) {
+        listing.push_back({file_url(join_path(path, name))});
+      }
+    }
+  } else if (path.ends_with(".whl")) {
+    listing.push_back({file_url(path)});
+  } else {
+    const auto text = read_text_file(path, 256 * k_mib);
+    const auto start = trim(text).substr(0, 1);
+    if (start == "{") {
+      listing = parse_simple_json(JsonView::parse(text, path), file_url(path));
+    } else if (start == "<") {
+      listing = parse_links(text, file_url(path));
+    } else {
+      return parse_url_list(text, path, project);
+    }
+  }
+  std::erase_if(listing, [&](const Listed& file) { return !is_wheel_of(file.url, project); });
+  return listing;
+}
+
+void Sources::add_installer_sources(const Environment& target, std::vector<Source>& sources,
+                                    Findings& problems) {
+  auto settings = read_installer_settings(target);
+  if (!m_options.file_index.empty()) {
+    settings.index = m_options.file_index;
+  }
+  if (settings.index.empty() && !settings.no_index) {
+    settings.index = default_index(target, m_network.cache);
+  }
+  if (!settings.index.empty() && !settings.no_index) {
+    sources.push_back({settings.index, false, true});
+  } else if (!settings.no_index) {
+    problems.push_back(undecided(Code::source_unavailable,
+                                 "there is no pip or uv here to say which package index to use", {},
+                                 {{"Name one with --index, or in PIP_INDEX_URL."}}));
+  }
+  for (const auto& index : settings.extra_indexes) {
+    if (is_http(index) || is_folder(local_path(index)) || is_file(local_path(index))) {
+      sources.push_back({index});
+    }
+  }
+}
+
+/// Naming the installer's own index does not make strangers of the projects on it.
+bool Sources::is_installers_own(const std::string& index, const Environment& target) const {
+  if (!is_http(index)) {
+    return false;
+  }
+  const auto plain = [](const std::string& url) {
+    return without_credentials(url.ends_with('/') ? url : url + "/");
+  };
+  return plain(index) == plain(read_installer_settings(target).index) ||
+         (index.starts_with("https:") &&
+          plain(index) == plain(default_index(target, m_network.cache)));
+}
+
+std::vector<Source> Sources::sources_for(const std::string& project, const Environment& target,
+                                         Scope scope, Findings& problems) {
+  std::vector<Source> sources;
+  for (const auto& index : m_options.indexes) {
+    sources.push_back({index, false, is_installers_own(index, target)});
+  }
+  if (sources.empty()) {
+    bool known = false;
+    for (const auto& publisher : Catalogue::get().publishers()) {
+      for (const auto& index : publisher.indexes) {
+        if (scope == Scope::installer ||
+            (!has(index.packages, project) && !index.packages.empty())) {
+          continue;
+        }
+        known = known || publisher.built_in;
+        if (m_options.official_only && !has(publisher.official_for, project)) {
+          continue;
+        }
+        for (const auto& location : fill_pattern(index.url, target, scope == Scope::every_torch)) {
+          sources.push_back({location, publisher.built_in});
+        }
+      }
+    }
+    if (!known || Catalogue::get().package(project).on_default_index) {
+      add_installer_sources(target, sources, problems);
+    }
+    for (const auto& index : m_options.file_extra_indexes) {
+      sources.push_back({index});
+    }
+  }
+  for (const auto& index : m_options.extra_indexes) {
+    sources.push_back({index});
+  }
+  for (auto& source : sources) {
+    validate(source.location);
+    source.location = m_network.http.keep_credentials(source.location);
+  }
+  return sources;
+}
+
+const ProjectListing& Sources::list(const std::string& project, const Environment& target,
+                                    Scope scope) {
+  ProjectListing result;
+  const auto sources = sources_for(project, target, scope, result.outages);
+  for (const auto& source : sources) {
+    result.sources.push_back(shown_url(source.location));
+  }
+  const auto key = project + " " + join(result.sources, " ");
+  if (const auto earlier = m_listings.find(key); earlier != m_listings.end()) {
+    return earlier->second;
+  }
+
+  std::vector<Fetched> answers(sources.size());
+  parallel_for(sources.size(), k_sources_at_once, [&](size_t i) {
+    const auto& location = sources[i].location;
+    if (is_remote(location)) {
+      answers[i] = fetch_listing(m_network, location, project, m_options.refresh);
+    } else {
+      answers[i].listing = read_local_source(local_path(location), project);
+    }
+  });
+  std::unordered_set<std::string> seen;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (const auto& outage = answers[i].outage) {
+      result.outages.push_back(*outage);
+    }
+    for (auto& file : answers[i].listing) {
+      if (contains(file.url, "@")) {
+        file.url = m_network.http.keep_credentials(file.url);
+      }
+      file.from_default_index = file.from_default_index || sources[i].is_default_index;
+      if (sources.size() == 1 || seen.insert(file.url).second) {
+        result.files.push_back({std::move(file), sources[i].built_in});
+      }
+    }
+  }
+  return m_listings[key] = std::move(result);
+}
+
+}  // namespace whlfit

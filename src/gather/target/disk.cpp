@@ -1,0 +1,70 @@
+#include "whlfit/gather/target/disk.hpp"
+
+#include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/io/file.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+DiskStore::LoaderCache parse_loader_cache(std::string_view bytes) {
+  struct Entry {
+    uint32_t flags;
+    uint32_t name;
+    uint32_t path;
+    uint32_t kernel;
+    uint64_t hardware;
+  };
+  constexpr size_t k_header_size = 48;
+  DiskStore::LoaderCache cache;
+  // Before glibc 2.32, a table in an older format comes first.
+  bytes.remove_prefix(std::min(bytes.find("glibc-ld.so.cache1.1"), bytes.size()));
+  try {
+    for (uint32_t index = 0, count = load<uint32_t>(bytes, 20); index < count; ++index) {
+      const auto entry = load<Entry>(bytes, k_header_size + index * sizeof(Entry));
+      // A copy tuned for newer processors exports what the plain one does.
+      if (entry.hardware == 0) {
+        cache[std::string(c_string_at(bytes, entry.name))].emplace_back(
+            c_string_at(bytes, entry.path));
+      }
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  return cache;
+}
+
+LibraryPtr DiskStore::open(const std::string& path) {
+  const std::scoped_lock lock(m_mutex);
+  const auto [known, is_new] = m_by_path.try_emplace(path);
+  struct stat status{};
+  if (is_new && stat(path.c_str(), &status) == 0) {
+    auto& library = m_by_inode[{status.st_dev, status.st_ino}];
+    if (!library) {
+      library = MappedLibrary::open(path);
+    }
+    known->second = library;
+  }
+  return known->second;
+}
+
+const DiskStore::LoaderCache& DiskStore::loader_cache() {
+  const std::scoped_lock lock(m_mutex);
+  if (!m_cache) {
+    m_cache = parse_loader_cache(try_read_file("/etc/ld.so.cache").value_or(""));
+  }
+  return *m_cache;
+}
+
+Strings DiskStore::cached(const std::string& name) {
+  const auto found = loader_cache().find(name);
+  return found == loader_cache().end() ? Strings() : found->second;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,94 @@
+#include "whlfit/gather/target/find_python.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/io/file.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <optional>
+#include <string>
+
+namespace whlfit {
+
+namespace {
+
+std::string python_in(const std::string& folder) {
+  for (const char* name : {"bin/python", "bin/python3", "python", "python3"}) {
+    if (const auto path = join_path(folder, name); !folder.empty() && is_file(path)) {
+      return absolute_path(path);
+    }
+  }
+  return {};
+}
+
+bool is_tool_environment(const std::string& prefix) {
+  return is_file(prefix + "/uv-receipt.toml") || is_file(prefix + "/pipx_metadata.json");
+}
+
+/// uvx and `pipx run` leave no mark, but put their environment first on PATH.
+bool holds_only_whlfit(const std::string& prefix) {
+  if (!is_file(prefix + "/pyvenv.cfg")) {
+    return false;
+  }
+  for (const auto& version : list_folder(prefix + "/lib")) {
+    for (const auto& name : list_folder(fmt::format("{}/lib/{}/site-packages", prefix, version))) {
+      if (name.ends_with(".dist-info") &&
+          !has(std::array{"whlfit", "pip", "setuptools", "wheel"}, cut(name, "-").first)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool is_conda_base(const std::string& prefix) {
+  const auto name = read_variable("CONDA_DEFAULT_ENV");
+  return prefix == read_variable("_CONDA_ROOT") ||
+         ((name == "base" || name == "root") && base_name(prefix) != name);
+}
+
+}  // namespace
+
+std::optional<FoundPython> find_python(const std::string& given) {
+  if (!given.empty()) {
+    auto path = is_folder(given) ? python_in(given) : is_file(given) ? absolute_path(given) : "";
+    if (path.empty() && !contains(given, "/")) {
+      path = find_program(is_digit(given[0]) ? "python" + given : given);
+    }
+    if (path.empty()) {
+      fail_usage(fmt::format("there is no Python at {}", given),
+                 "--python takes an interpreter or an environment's folder.");
+    }
+    return FoundPython{path, "--python"};
+  }
+
+  if (const auto parent = read_variable("WHLFIT_PARENT"); is_file(parent)) {
+    return FoundPython{parent, "python -m"};
+  }
+  const auto active = read_variable("VIRTUAL_ENV");
+  if (const auto path = python_in(active); !path.empty() && !is_tool_environment(active)) {
+    return FoundPython{path, "VIRTUAL_ENV"};
+  }
+  const auto conda = read_variable("CONDA_PREFIX");
+  if (const auto path = python_in(conda); !path.empty() && !is_conda_base(conda)) {
+    return FoundPython{path, "CONDA_PREFIX"};
+  }
+  if (const auto project = find_upwards(".venv"); !project.empty()) {
+    if (const auto path = python_in(join_path(project, ".venv")); !path.empty()) {
+      return FoundPython{path, "nearest .venv"};
+    }
+  }
+
+  const auto own_folder = dir_name(real_path("/proc/self/exe"));
+  const auto own_prefix = dir_name(own_folder);
+  const bool lone = is_tool_environment(own_prefix) || holds_only_whlfit(own_prefix);
+  for (const char* name : {"python3", "python"}) {
+    if (const auto path = find_program(name, lone ? own_folder : ""); !path.empty()) {
+      return FoundPython{path, "PATH"};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,109 @@
+#include "whlfit/gather/target/python.hpp"
+
+#include "whlfit/base/embedded.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+std::string kind_of(const Python& python) {
+  if (const auto config = try_read_file(python.prefix + "/pyvenv.cfg")) {
+    return contains("\n" + *config, "\nuv = ") ? "uv" : "venv";
+  }
+  return is_folder(python.prefix + "/conda-meta") ? "conda" : "system";
+}
+
+std::string abi_of(const Python& python, const std::string& flags, const std::string& suffix) {
+  if (python.implementation == "cpython") {
+    return fmt::format("cp{}{}{}", python.version[0], python.version[1], flags);
+  }
+  const auto parts = split(cut(suffix, ".").second, '-');  // ".pypy310-pp73-x86_64-linux-gnu.so"
+  return parts.size() < 2 ? "none" : fmt::format("{}_{}", parts[0], parts[1]);
+}
+
+/// musl has no call that tells its version, but its loader prints it when run bare.
+std::optional<Version> musl_version(const std::string& loader) {
+  const auto output = run({loader}, time_limit(5)).err;
+  const auto match = Regex(R"(Version (?<number>\d+\.\d+))").search(output);
+  return match ? Version::parse((*match)["number"]) : Version::of({1, 2});
+}
+
+}  // namespace
+
+PythonQuery::PythonQuery(std::string executable)
+    : m_executable(std::move(executable)),
+      m_child(Strings{m_executable, "-S", "-B", "-c",
+                      std::string(embedded("probes/python_facts.py"))}) {}
+
+void PythonQuery::finish(Environment& target) {
+  const auto outcome = m_child.wait(time_limit(20));
+  const auto fields =
+      split(cut(outcome.out, std::string_view("\0whlfit-facts\0", 14)).second, '\0');
+  Python python;
+  std::map<std::string_view, std::string> facts;
+  for (size_t i = 0; i + 1 < fields.size(); i += 2) {
+    if (fields[i] == "path") {
+      add_unique(python.paths, fields[i + 1]);
+    } else {
+      facts[fields[i]] = fields[i + 1];
+    }
+  }
+  if (!facts.contains("LD_PRELOAD")) {
+    const auto said = outcome.last_error_line();
+    throw Error(Error::Kind::unreadable,
+                fmt::format("{} did not answer as a Python 3: it {}{}", m_executable,
+                            outcome.ending(), said.empty() ? "" : ": " + said),
+                "Name another with --python, or describe one with --python-version and --torch.");
+  }
+
+  python.version = Version::require(facts["version"]);
+  python.implementation = facts["implementation"];
+  python.abi = abi_of(python, facts["abiflags"], facts["suffix"]);
+  python.executable = facts["executable"].empty() ? m_executable : facts["executable"];
+  python.binary = facts["binary"];
+  python.prefix = facts["prefix"];
+  python.base_prefix = facts["base_prefix"];
+  python.kind = kind_of(python);
+  python.site = facts["site"];
+  python.externally_managed =
+      python.prefix == python.base_prefix && is_file(facts["stdlib"] + "/EXTERNALLY-MANAGED");
+  if (const auto project = dir_name(python.prefix); base_name(python.prefix) == ".venv" &&
+                                                    is_file(project + "/uv.lock") &&
+                                                    is_file(project + "/pyproject.toml")) {
+    python.uv_project = project;
+  }
+
+  const auto entries = [](const std::string& value, std::string_view other_separator) {
+    const auto text = replace_all(value, other_separator, ":");
+    const auto parts = split(text, ':');
+    return value.empty() ? Strings() : Strings(parts.begin(), parts.end());
+  };
+  target.library_path = entries(facts["LD_LIBRARY_PATH"], ";");
+  target.preload = entries(facts["LD_PRELOAD"], " ");
+  std::erase(target.preload, "");
+  append(target.preload, words(try_read_file("/etc/ld.so.preload").value_or("")));
+
+  if (const auto program = target.libraries->open(python.binary)) {
+    target.arch = program->linkage.machine;
+    target.musl = contains(program->linkage.interpreter, "ld-musl");
+    if (target.musl) {
+      target.libc = musl_version(program->linkage.interpreter);
+    }
+  }
+  if (facts["libc"].starts_with("glibc ")) {
+    target.libc = Version::parse(facts["libc"].substr(6));
+  }
+  target.python = std::move(python);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,221 @@
+#include "whlfit/gather/wheel/installed.hpp"
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/gather/binary/fatbin.hpp"
+#include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/wheel/contents.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/pep/requirement.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr int k_most_depth = 12;
+constexpr size_t k_most_folders = 20'000;
+
+using Wanted = bool (*)(std::string_view path);
+
+/// Only the header: the description after it can run to megabytes.
+std::optional<Metadata> read_header(const std::string& path) {
+  const auto file = MappedFile::open(path);
+  return file ? std::optional(Metadata::parse(file->bytes())) : std::nullopt;
+}
+
+/// An egg's requirements, up to the first section of extras.
+Strings egg_requirements(const std::string& folder) {
+  const auto text = try_read_file(folder + "/requires.txt").value_or("");
+  Strings lines;
+  for (const auto line : split(text, '\n')) {
+    if (line.starts_with('[')) {
+      break;
+    }
+    if (!trim(line).empty()) {
+      lines.emplace_back(trim(line));
+    }
+  }
+  return lines;
+}
+
+std::optional<Distribution> read_distribution(const std::string& site, const std::string& name) {
+  const auto folder = join_path(site, name);
+  const bool egg = !name.ends_with(".dist-info");
+  auto metadata =
+      read_header(egg && is_file(folder) ? folder : folder + (egg ? "/PKG-INFO" : "/METADATA"));
+  if (!metadata || metadata->name.empty()) {
+    return std::nullopt;
+  }
+  if (egg && metadata->requires_dist.empty()) {
+    metadata->requires_dist = egg_requirements(folder);
+  }
+  return Distribution{metadata->name,
+                      metadata->version,
+                      metadata->requires_dist,
+                      site,
+                      folder,
+                      std::string(trim(try_read_file(folder + "/INSTALLER").value_or("")))};
+}
+
+void walk(const std::string& folder, Wanted wanted, int depth, size_t& folders, Strings& found) {
+  if (depth > k_most_depth || ++folders > k_most_folders || is_file(folder + "/pyvenv.cfg")) {
+    return;
+  }
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const auto& path = entry->path().native();
+    const auto name = base_name(path);
+    if (!entry->is_directory(error)) {
+      if (wanted(path)) {
+        found.push_back(path);
+      }
+    } else if (!name.starts_with('.') &&
+               !has(std::array{"__pycache__", "build", "include", "third_party", "node_modules"},
+                    name) &&
+               !entry->is_symlink(error)) {
+      walk(path, wanted, depth + 1, folders, found);
+    }
+    error.clear();
+  }
+}
+
+std::string editable_folder(const Distribution& package) {
+  const auto text = try_read_file(package.info_folder + "/direct_url.json");
+  if (!text || !contains(*text, "editable")) {
+    return {};
+  }
+  try {
+    const auto json = JsonView::parse(*text, "direct_url.json");
+    return json["dir_info"]["editable"].flag() ? local_path(json["url"].text()) : "";
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// From the package's own list of files where it has one, else from its top-level names.
+Strings files_of(const Distribution& package, Wanted wanted, bool with_sources = true) {
+  Strings found;
+  size_t folders = 0;
+  if (const auto record = MappedFile::open(package.info_folder + "/RECORD")) {
+    for (auto rest = record->bytes(); !rest.empty();) {
+      const auto [line, after] = cut(rest, "\n");
+      rest = after;
+      const auto path =
+          line.starts_with('"') ? cut(line.substr(1), "\"").first : cut(line, ",").first;
+      if (wanted(path)) {
+        found.push_back(normal_path(join_path(package.site, path)));
+      }
+    }
+    if (const auto source = editable_folder(package); with_sources && !source.empty()) {
+      walk(source, wanted, 0, folders, found);
+    }
+  } else {
+    const auto names = words(try_read_file(package.info_folder + "/top_level.txt")
+                                 .value_or(replace_all(package.name, "-", "_")));
+    for (const auto& entry : list_folder(package.site)) {
+      if (!has(names, cut(entry, ".").first)) {
+        continue;
+      }
+      if (wanted(entry)) {
+        found.push_back(join_path(package.site, entry));
+      } else if (has(names, entry)) {
+        walk(join_path(package.site, entry), wanted, 0, folders, found);
+      }
+    }
+  }
+  std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
+}
+
+}  // namespace
+
+std::vector<Distribution> find_distributions(const Strings& paths) {
+  std::vector<Distribution> packages;
+  std::set<std::string> seen;
+  for (const auto& site : paths) {
+    for (const auto& name : list_folder(site)) {
+      if (!name.ends_with(".dist-info") && !name.ends_with(".egg-info") && name != "EGG-INFO") {
+        continue;
+      }
+      if (auto package = read_distribution(site, name);
+          package && seen.insert(package->name).second) {
+        packages.push_back(std::move(*package));
+      }
+    }
+  }
+  return packages;
+}
+
+Strings recorded_files(const Distribution& package) {
+  const Wanted any = [](std::string_view path) { return !path.empty(); };
+  auto files = files_of(package, any, false);
+  size_t folders = 0;
+  if (!package.info_folder.ends_with(".dist-info")) {
+    walk(package.info_folder, any, 0, folders, files);
+  }
+  return files;
+}
+
+Strings native_files(const Distribution& package) {
+  return files_of(package, has_library_name);
+}
+
+WheelFacts read_installed(const Distribution& package, const Environment& target,
+                          bool with_gpu_code) {
+  WheelFacts facts{.location = package.info_folder,
+                   .metadata = {package.name, package.version, {}, package.requires_dist},
+                   .installed_in = package.site};
+  // One module that uses NumPy's C interface speaks for the package, but finding it costs reads.
+  size_t numpy_looks =
+      target.version_of("numpy") >= Version::of({2}) && package.name != "numpy" ? 12 : 0;
+  for (const auto& path : native_files(package)) {
+    Binary binary{is_under(path, package.site) ? path.substr(package.site.size() + 1) : path,
+                  target.libraries->open(path)};
+    if (!binary.elf) {
+      continue;
+    }
+    const bool damaged = binary.elf->linkage.machine == MappedLibrary::k_damaged;
+    binary.python_module =
+        damaged ? !base_name(path).starts_with("lib") : is_python_module(*binary.elf, path);
+    binary.gpu_code.complete = with_gpu_code;
+    const bool look_for_numpy = binary.python_module && numpy_looks > 0;
+    if (!damaged && (with_gpu_code || look_for_numpy)) {
+      FileSource file(path);
+      if (with_gpu_code) {
+        binary.gpu_code = read_gpu_code(file);
+      }
+      if (look_for_numpy) {
+        binary.numpy1_only = is_for_numpy1_only(*binary.elf, file);
+      }
+      numpy_looks -= look_for_numpy ? 1 : 0;
+    }
+    facts.binaries.push_back(std::move(binary));
+  }
+  return facts;
+}
+
+void read_installed_mentions(const Distribution& package, WheelFacts& facts,
+                             const std::set<std::string>& paths) {
+  note_mentions("", paths, facts.binaries);
+  for (const auto& path :
+       files_of(package, [](std::string_view name) { return name.ends_with(".py"); })) {
+    note_mentions(try_read_file(path).value_or(""), paths, facts.binaries);
+  }
+}
+
+}  // namespace whlfit
