@@ -20,6 +20,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Modules.cmake)
 
 # GCC's maybe-uninitialized misfires on std::optional.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
@@ -37,34 +38,24 @@ file(GLOB embedded RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
      rules/*.json rules/*.bin probes/*.ptx probes/*.py)
 whlfit_embed("${PROJECT_BINARY_DIR}/embedded_files.cpp" ${embedded})
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/*/*/*.cpp)
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-list(REMOVE_ITEM sources ${cli_sources})
+# docs/architecture.md says what each module is for.
+whlfit_module(base)
+whlfit_module(pep USES base)
+whlfit_module(model USES pep)
+whlfit_module(rules USES model)
+whlfit_module(judge USES rules)
+whlfit_module(solve USES judge)
+whlfit_module(io USES base)
+whlfit_module(gather USES rules io)
+whlfit_module(app USES gather HIDES solve)
+whlfit_module(render USES rules)
+whlfit_module(cli USES app render)
+target_sources(whlfit-base PRIVATE "${PROJECT_BINARY_DIR}/embedded_files.cpp")
+target_link_libraries(whlfit-cli PRIVATE CLI11::CLI11)
 
-add_library(whlfit-core STATIC ${sources} "${PROJECT_BINARY_DIR}/embedded_files.cpp")
-target_include_directories(whlfit-core PUBLIC include)
-target_link_libraries(whlfit-core PUBLIC whlfit-dependencies)
-target_precompile_headers(whlfit-core PRIVATE
-  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <ranges> <set> <span>
-  <string> <thread> <unordered_map> <vector> <fmt/format.h> <fmt/ranges.h>)
-
-if(WHLFIT_SANITIZE)
-  target_compile_options(whlfit-core PRIVATE -fsanitize-coverage=trace-pc)
-endif()
-
-add_executable(whlfit src/main.cpp ${cli_sources})
-target_link_libraries(whlfit PRIVATE whlfit-core CLI11::CLI11)
-if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  target_precompile_headers(whlfit REUSE_FROM whlfit-core)
-endif()
+add_executable(whlfit src/main.cpp)
+target_link_libraries(whlfit PRIVATE whlfit-cli)
 install(TARGETS whlfit)
-
-# For builds from cold, such as the linter's and the fuzzer's: one translation unit a module.
-set_target_properties(whlfit-core whlfit PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(source IN LISTS sources cli_sources)
-  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" module "${source}")
-  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${module}")
-endforeach()
 
 if(WHLFIT_TESTS)
   add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,4 +1,8 @@
-"""The real environments and wheels that the benchmarks use, made on demand in a folder of yours."""
+#!/usr/bin/env python3
+"""The real environments and wheels that the benchmarks use, made on demand in a folder of yours.
+
+Usage: bench/inputs.py FOLDER     (fetches them all now; needs uv and micromamba on PATH)
+"""
 
 from __future__ import annotations
 
@@ -62,6 +66,10 @@ def torch_environment(folder: Path, version: str) -> Path:
     return environment(folder, f"t{version}", f"torch=={version}", numpy, "pip", "setuptools")
 
 
+def science_environment(folder: Path) -> Path:
+    return environment(folder, "sci", "torch==2.8.0", "torchvision", *SCIENCE)
+
+
 def wheel(folder: Path, name: str, version: str) -> Path:
     pattern = f"wheels/{name.replace('-', '_')}-{version}-*.whl"
     if not any(folder.glob(pattern)):
@@ -102,3 +110,17 @@ def flash_attn_wheel(folder: Path) -> Path:
         for file in sorted(files, key=lambda file: ("dist-info" in str(file), file)):
             output.write(file, file.relative_to(site))
     return path
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]).resolve()
+    all_wheels(folder)
+    for version in TORCHES:
+        torch_environment(folder, version)
+    science_environment(folder)
+    wheel(folder, "torch", "2.4.0")
+    flash_attn_wheel(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -35,7 +35,6 @@ def load_in_fork(path: str, siblings: dict[str, str]) -> str:
     with os.fdopen(reader) as answer:
         text = answer.read()
     os.wait()
-    # An initialiser runs only after the loader has found every symbol.
     return text or "crashes"
 
 

@@ -26,10 +26,13 @@ NAMED = re.compile(r"undefined symbol: ([^\s,]+)|([^\s:]+): cannot open|version 
 
 
 def agrees(library: Any, real: str) -> bool:
-    if real in ("loads", "crashes"):
+    if real == "loads":
         return library["loads"] is True
-    match = NAMED.search(real)
     named = library["missing_libraries"] + library["missing_versions"] + library["missing_symbols"]
+    if real == "crashes":
+        # An initialiser runs only after the loader has found everything, so nothing is missing.
+        return library["loads"] is False and not named
+    match = NAMED.search(real)
     return (
         library["loads"] is not True and match is not None and any(set(match.groups()) & set(named))
     )

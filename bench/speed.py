@@ -56,7 +56,7 @@ def build_log(megabytes: int) -> Path:
 
 
 def jobs() -> dict[str, Command]:
-    science = inputs.environment(FOLDER, "sci", "torch==2.8.0", "torchvision", *inputs.SCIENCE)
+    science = inputs.science_environment(FOLDER)
     flash: Command = ["check", inputs.flash_attn_wheel(FOLDER), "--python", flash_python()]
     old: Command = ["--python", inputs.torch_environment(FOLDER, "2.4.0")]
     table: dict[str, Command] = {
@@ -150,8 +150,12 @@ def sized(kind: str, times: int) -> Command:
         wheel.write(library, "a/lib.so")
         for n in range(5000 * times if kind == "members" else 0):
             wheel.writestr(f"a/{n}.dat", "data" * 50)
-        wheel.writestr("a-1.dist-info/METADATA", "Name: a\nVersion: 1\n")
-        wheel.writestr("a-1.dist-info/WHEEL", "Tag: py3-none-any\n")
+        wheel.writestr("a-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: a\nVersion: 1\n")
+        wheel.writestr(
+            "a-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n"
+        )
+        names = [*wheel.namelist(), "a-1.dist-info/RECORD"]
+        wheel.writestr(names[-1], "".join(f"{name},,\n" for name in names))
     return [WHLFIT, "check", place / "a-1-py3-none-any.whl", *DESCRIBED]
 
 

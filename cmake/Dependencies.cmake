@@ -6,10 +6,13 @@ find_package(fmt 10 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
+# Only for its reader of Unicode encodings.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 add_library(whlfit-dependencies INTERFACE)
-target_include_directories(whlfit-dependencies SYSTEM INTERFACE "${TOML_INCLUDE_DIR}")
+target_include_directories(whlfit-dependencies SYSTEM INTERFACE
+  "${RAPIDJSON_INCLUDE_DIR}" "${TOML_INCLUDE_DIR}")
 target_link_libraries(whlfit-dependencies INTERFACE
   CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads
   ${CMAKE_DL_LIBS})

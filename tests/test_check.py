@@ -292,5 +292,5 @@ def test_a_requirements_file_is_judged_line_by_line(tmp_path, env, server):
     found = [[finding["code"] for finding in line["findings"]] for line in report["wheels"]]
     assert found == [[], ["torch-mismatch"], ["torch-replaced"], ["no-wheel"]]
 
-    (tmp_path / "requirements.txt").write_text(f"-i {index}\ntorch==2.1.2\ndemo\n")
+    (tmp_path / "requirements.txt").write_text(f"-i {index}\ntorch==2.2.2\ndemo\n")
     assert whlfit("check", "-r", "requirements.txt", *env.option).codes == ["torch-replaced"]

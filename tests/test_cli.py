@@ -37,7 +37,7 @@ def test_help_has_examples_and_fits_80_columns(command):
 
 def test_every_finding_code_is_documented():
     table = re.search(
-        r"k_code_names =(.*?);", (ROOT / "src/model/finding.cpp").read_text(), re.DOTALL
+        r"k_code_names =(.*?);", (ROOT / "src/model/code.cpp").read_text(), re.DOTALL
     )[1]
     codes = set(re.findall(r'"([a-z-]+)"', table))
     assert codes == set(

@@ -124,7 +124,10 @@ def test_a_second_cuda_major_is_mentioned(tmp_path, env):
 def test_numpy_1_against_2(tmp_path, env):
     body = 'void* PyCapsule_GetPointer(); const char* f() { PyCapsule_GetPointer(); return "%s _ARRAY_API not found"; }'
     env.unpack(wheel(tmp_path, name="numpy", version="2.1.0"))
-    for imported, codes in (("numpy.core._multiarray_umath", ["numpy-abi"]), ("numpy._core", [])):
+    for imported, codes in (
+        ("numpy.core._multiarray_umath", ["numpy-abi"]),
+        ("numpy._core._multiarray_umath", []),
+    ):
         path = wheel(tmp_path, {"demo/_C.so": module(body % imported)})
         env.unpack(path)
         assert whlfit("doctor", "--offline", *env.option).codes == codes

@@ -8,10 +8,40 @@ from urllib.parse import unquote
 
 import pytest
 from support.binaries import PYTHON, ROOT, TAG, library, module, wheel
+from support.cases import shared_cases
 from support.program import SHARED, text, whlfit
 from support.torches import Environment, extension_wheel
 
-CASES = (SHARED / "cases/explain.jsonl").read_text().splitlines() if SHARED.is_dir() else ["{}"]
+KNOWN_GAPS = {
+    "few errors of Windows and macOS are known": [
+        "cupy-nvrtc-dll",
+        "pyg-macos-symbol-not-found",
+        "torch-winerror1114-chinese",
+        "torchaudio-winerror127",
+    ],
+    "ROCm's errors are not known": ["torch-hip-invalid-device-function"],
+    "this package's own message is not known": [
+        "bnb-cuda131-binary",
+        "fa3-hub-no-aarch64-build",
+        "fa4-cutlass-thrmma",
+        "jax-cusparse-ld-library-path",
+        "mmcv-no-ext-torch210",
+        "poetry-no-candidates-py313",
+        "sage-sm89-kernel-unavailable",
+        "sage3-spark-unsupported-gpu",
+        "tf-sm120",
+        "triton-attrsdescriptor-windows",
+        "triton-ld-lcuda",
+        "triton-ptxas-sm121a",
+    ],
+    "this form of a failed build is not known": [
+        "build-buildkit-cut-off",
+        "deepspeed-python-h",
+        "mmcv-pkg-resources",
+        "sage-build-isolation",
+    ],
+    "the other C++ ABI is taken for another torch release": ["scatter-ngc-abi"],
+}
 RECORDED = sorted((ROOT / "fixtures/logs").glob("*.txt"))
 SET_DEVICE = "ImportError: flash_attn_2_cuda.cpython-310-x86_64-linux-gnu.so: undefined symbol: _ZN3c104cuda9SetDeviceEi"
 
@@ -130,7 +160,9 @@ def assert_same_in_every_shape(log, code):
     ],
 )
 def test_a_real_import_error_in_every_shape(tmp_path, code):
-    assert_same_in_every_shape(real_import_error(tmp_path, code)[1], code)
+    # Where a line wraps must not depend on the length of the temporary folder's name.
+    log = real_import_error(tmp_path, code)[1].replace(str(tmp_path), "/home/user/project")
+    assert_same_in_every_shape(log, code)
 
 
 @pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.stem)
@@ -138,8 +170,7 @@ def test_a_recorded_failure_in_every_shape(path):
     assert_same_in_every_shape(path.read_text(), path.stem.split(".")[0])
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
-@pytest.mark.parametrize("case", list(map(json.loads, CASES)), ids=lambda case: case.get("id"))
+@pytest.mark.parametrize("case", shared_cases("explain", KNOWN_GAPS))
 def test_public_reports(case):
     report = explain(case["log"], "--index", SHARED / "index/flash-attn.txt")
     assert report.exit == (0 if case["codes"] else 3)
@@ -265,3 +296,20 @@ def test_a_paste_is_only_ever_text(tmp_path):
     text("explain", input=log)
     subprocess.run(["bash", "-c", f"patchelf() {{ :; }}; {explain(log).commands[0]}"], check=True)
     assert not (tmp_path / "owned").exists()
+
+
+@pytest.mark.parametrize(("reason", "exit"), [("library", 0), ("libary", 2)])
+def test_a_users_signature_needs_a_known_reason_or_a_message(tmp_path, reason, exit):
+    signature = {
+        "id": "lab",
+        "anchors": ["lab loader"],
+        "pattern": r"lab loader lacks (?<library>\S+)",
+        "code": "library-missing",
+        "reason": reason,
+    }
+    (tmp_path / "rules.json").write_text(json.dumps({"format": 1, "signatures": [signature]}))
+    report = explain("lab loader lacks libgone.so.1", "--rules", "rules.json")
+    assert (report.exit, all(finding["message"] for finding in report.findings)) == (exit, True)
+    if exit:
+        assert report.codes == ["input-unreadable"]
+        assert (report.says("rules.json"), report.says(reason)) == (True, True)

@@ -20,7 +20,7 @@ def gpu_wheel(folder, *containers, **options):
         (["sm_90a", "compute_90a"], {}, "B200", "580", "incompatible", "gpu-arch"),
         (["sm_100f"], {}, "B300", "580", "fits", None),
         (["compute_100f"], {}, "RTX 5090", "580", "incompatible", "gpu-arch"),
-        (["sm_120a"], {}, "GB10", "580", "incompatible", "gpu-arch"),
+        (["sm_120a"], {}, "sm_121", "580", "incompatible", "gpu-arch"),
         (["compute_80"], {}, "sm_90", "535", "risky", "gpu-arch"),
         (
             ["compute_80"],
@@ -60,11 +60,12 @@ def test_host_code_limits_and_torch_itself(tmp_path):
     assert report.says("no wheel of it will help")
     assert report.says("sdpa")
     user = wheel(tmp_path, name="user", metadata="Requires-Dist: torch")
-    assert whlfit("check", user, *described(), "--gpu", "B200").codes == ["gpu-arch"]
+    assert whlfit("check", user, *described(), "--gpu", "B200").codes == ["gpu-arch"] * 2
     assert whlfit("check", wheel(tmp_path), *described(), "--gpu", "B200").codes == []
-    assert whlfit("check", user, *described("2.11.0"), "--driver", "570").codes == [
-        "driver-too-old"
-    ]
+    assert (
+        whlfit("check", user, *described("2.11.0"), "--driver", "570").codes
+        == ["driver-too-old"] * 2
+    )
 
 
 def test_probe_runs_every_test_on_every_gpu(fake_driver):

@@ -43,7 +43,7 @@ def test_a_large_wheel_is_judged_by_2_percent_on_one_connection(tmp_path, server
     assert (len(server.requests) <= 8, len({seen.port for seen in server.requests})) == (True, 1)
 
     server.sent = 0
-    assert whlfit(*options, "--torch", "2.1.2").codes[0] == "torch-mismatch"
+    assert whlfit(*options, "--torch", "2.2.2").codes[0] == "torch-mismatch"
     assert server.sent < 1000, "the facts come from the cache, after one look at the validator"
     assert whlfit(*options, "--gpu", "A100")["verdict"] == "unknown"
     assert whlfit(*options, "--gpu", "A100", "--full")["verdict"] == "incompatible"

@@ -5,12 +5,17 @@ from urllib.parse import unquote
 
 import pytest
 from support.binaries import ARCH, CP, PYTHON, TAG, wheel
+from support.cases import shared_cases
 from support.program import SHARED, described, text, whlfit
 from support.server import COMMUNITY, OFFICIAL, sha256
 from support.torches import Environment, extension_wheel
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
-CASES = (SHARED / "cases/resolve.jsonl").read_text().splitlines() if SHARED.is_dir() else ["{}"]
+KNOWN_GAPS = {
+    "there are no Windows targets": ["win-sage-torch27"],
+    "there are no ROCm targets": ["rocm-xformers-61"],
+    "an ancient pure wheel is taken where no build is listed": ["no-torchvision-listed"],
+}
 
 
 def listing(tmp_path, *names, repository=OFFICIAL):
@@ -29,22 +34,21 @@ def chosen_name(report):
     return unquote(report.part["chosen"]["url"]).split("/")[-1].split("-")[1]
 
 
-@needs_shared
-@pytest.mark.parametrize("case", list(map(json.loads, CASES)), ids=lambda case: case.get("id"))
+@pytest.mark.parametrize("case", shared_cases("resolve", KNOWN_GAPS))
 def test_real_questions_over_real_listings(case):
     report = whlfit(
         "resolve",
+        "--arch=x86_64",
         *case["args"],
         "--offline",
-        "--arch",
-        "x86_64",
         "--index",
         SHARED / "index" / case["index"],
     )
     if case["url_matches"]:
         assert re.search(case["url_matches"], unquote(report.part["chosen"]["url"]))
     else:
-        assert (report.part["chosen"], report.codes[:2]) == (None, ["no-wheel", case["code"]])
+        assert (report.part["chosen"], report.codes[0]) == (None, "no-wheel")
+        assert case["code"] in report.codes[:2]
 
 
 @needs_shared

@@ -24,7 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_GLIBC = 17
 # Compiled into the program, so no file in the bundle leads to their licences.
-BUILT_IN = ["cli11", "libarchive", "nlohmann_json", "tomlplusplus"]
+BUILT_IN = ["cli11", "libarchive", "nlohmann_json", "rapidjson", "tomlplusplus"]
 # People put an old libstdc++ in LD_PRELOAD, where it would answer to the usual name before ours.
 RENAMED = {"libstdc++.so.6": "libstdc++-whlfit.so.6"}
 SUMMARY = "Tells whether a prebuilt wheel will load and run here, and finds the one that will"

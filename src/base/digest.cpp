@@ -1,6 +1,7 @@
 #include "whlfit/base/digest.hpp"
 
-#include "whlfit/io/file.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,45 +16,31 @@
 
 namespace whlfit {
 
-namespace {
-
-class Hasher {
- public:
-  Hasher() {
-    initialise_openssl();
-    EVP_DigestInit_ex(m_context.get(), EVP_sha256(), nullptr);
-  }
-  void add(std::string_view bytes) {
-    EVP_DigestUpdate(m_context.get(), bytes.data(), bytes.size());
-  }
-  std::string finish() {
-    std::array<unsigned char, 32> digest{};
-    if (EVP_DigestFinal_ex(m_context.get(), digest.data(), nullptr) != 1) {
-      throw Error(Error::Kind::system, "OpenSSL cannot compute SHA-256");
-    }
-    return fmt::format("{:02x}", fmt::join(digest, ""));
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> m_context{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
-
-}  // namespace
-
 void initialise_openssl() {
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
 }
 
-std::string sha256(std::string_view bytes) {
-  Hasher hasher;
-  hasher.add(bytes);
-  return hasher.finish();
+Sha256::Sha256() : m_context(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  initialise_openssl();
+  EVP_DigestInit_ex(m_context.get(), EVP_sha256(), nullptr);
 }
 
-std::string sha256_of_file(const std::string& path) {
-  Hasher hasher;
-  stream_file(path, [&](std::string_view piece) { hasher.add(piece); });
-  return hasher.finish();
+void Sha256::add(std::string_view bytes) {
+  EVP_DigestUpdate(m_context.get(), bytes.data(), bytes.size());
+}
+
+std::string Sha256::finish() {
+  std::array<unsigned char, 32> digest{};
+  if (EVP_DigestFinal_ex(m_context.get(), digest.data(), nullptr) != 1) {
+    throw Error(Error::Kind::system, "OpenSSL cannot compute SHA-256");
+  }
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::string sha256(std::string_view bytes) {
+  Sha256 hash;
+  hash.add(bytes);
+  return hash.finish();
 }
 
 bool is_sha256(std::string_view text) {

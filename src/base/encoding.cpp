@@ -1,12 +1,20 @@
+// Unicode is RapidJSON's work, and none of its JSON is used. Its AutoUTFInputStream tells the
+// encoding from the first four bytes, and its Transcoder converts. Percent codes are libcurl's.
+
 #include "whlfit/base/encoding.hpp"
 
+#include <curl/curl.h>
 #include <fmt/format.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <charconv>
 #include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,84 +23,116 @@ namespace whlfit {
 
 namespace {
 
-/// The code point at the start of `text` and its length, which is 0 where it is not UTF-8.
-std::pair<uint32_t, size_t> next_code_point(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) {
-    return {first, 1};
-  }
-  const auto length = static_cast<size_t>(std::countl_one(first));
-  if (length < 2 || length > 4 || length > text.size()) {
-    return {first, 0};
-  }
-  uint32_t value = first & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) {
-      return {first, 0};
-    }
-    value = value << 6U | (next & 0x3FU);
-  }
-  constexpr std::array<uint32_t, 5> k_smallest{0, 0, 0x80, 0x800, 0x10000};
-  const bool valid =
-      value >= k_smallest.at(length) && value <= 0x10FFFF && (value & ~0x7FFU) != 0xD800;
-  return {valid ? value : first, valid ? length : 0};
-}
+using Utf8 = rapidjson::UTF8<>;
+using CurlText = std::unique_ptr<char, void (*)(void*)>;
+
+/// In bytes, in any of the encodings.
+constexpr size_t k_longest_character = 4;
+/// What RapidJSON reads as it opens a stream: a BOM and one unit.
+constexpr size_t k_opening = 2 * k_longest_character;
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names the members of a stream.
+struct StringOutput {
+  using Ch = char;
+  void Put(char byte) { text += byte; }
+
+  std::string& text;
+};
+// NOLINTEND(readability-identifier-naming)
 
 bool steers_terminal(uint32_t c) {
   return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) ||
          (c >= 0x2066 && c <= 0x2069);
 }
 
+std::string spelled_out(uint32_t value) {
+  return value <= 0xFF ? fmt::format("\\x{:02x}", value) : fmt::format("\\u{:04x}", value);
+}
+
 }  // namespace
 
-std::string_view TextDecoder::decode(std::string_view bytes) {
-  if (m_encoding == Encoding::undecided) {
-    const auto zeros_from = [&](size_t i) {
-      return bytes.size() >= 4 && bytes[i] == 0 && bytes[i + 2] == 0 && bytes[1 - i] != 0;
-    };
-    m_encoding = Encoding::utf8;
-    if (bytes.starts_with("\xFF\xFE") || zeros_from(1)) {
-      m_encoding = Encoding::utf16le;
-    } else if (bytes.starts_with("\xFE\xFF") || zeros_from(0)) {
-      m_encoding = Encoding::utf16be;
-    } else if (bytes.starts_with("\xEF\xBB\xBF")) {
-      bytes.remove_prefix(3);
+/// Feeds pieces that are pushed at us to a RapidJSON stream, which pulls, and reads one unit ahead.
+class TextDecoder::Reader {
+ public:
+  enum class More : uint8_t { may_follow, none };
+
+  std::string_view read(std::string_view bytes, More more) {
+    if (m_units && reads_utf8()) {
+      return bytes;
     }
-  }
-  if (m_encoding == Encoding::utf8) {
-    return bytes;
+    m_input.bytes.erase(0, std::exchange(m_input.position, 0));
+    m_input.bytes += bytes;
+    if (!m_units && more == More::may_follow && m_input.bytes.size() < k_opening) {
+      return {};
+    }
+    if (!m_units) {
+      m_units.emplace(m_input);
+    }
+    // UTF-8 needs no converting. The Transcoder would also drop what follows a stray byte.
+    if (reads_utf8()) {
+      return std::string_view(m_input.bytes).substr(m_input.position - 1);
+    }
+    const size_t held_back = more == More::none ? 0 : k_longest_character;
+    m_text.clear();
+    StringOutput output{m_text};
+    while (m_input.position + held_back <= m_input.bytes.size()) {
+      rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, Utf8>::Transcode(*m_units, output);
+    }
+    return m_text;
   }
 
-  m_pending += bytes;
-  m_output.clear();
-  const size_t low = m_encoding == Encoding::utf16le ? 0 : 1;
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<unsigned char>(m_pending[at + low]) +
-           256U * static_cast<unsigned char>(m_pending[at + 1 - low]);
+ private:
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON names the members of a stream.
+  /// The bytes that have arrived. It counts reads past their end, which is how the end is noticed:
+  /// RapidJSON's own streams end at a zero byte, which a log may hold anywhere.
+  struct ByteInput {
+    using Ch = char;
+    char Take() { return at(position++); }
+    const char* Peek4() {
+      peeked = {at(position), at(position + 1), at(position + 2), at(position + 3)};
+      return peeked.data();
+    }
+    char at(size_t index) const { return index < bytes.size() ? bytes[index] : ' '; }
+
+    std::string bytes;
+    size_t position = 0;
+    std::array<char, 4> peeked{};
   };
-  size_t at = 0;
-  for (; at + 2 <= m_pending.size(); at += 2) {
-    uint32_t value = unit(at);
-    if ((value & 0xFC00U) == 0xD800) {
-      if (at + 4 > m_pending.size()) {
-        break;
-      }
-      at += 2;
-      value = 0x10000 + ((value & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    }
-    if (value != 0xFEFF) {
-      append_utf8(m_output, value);
-    }
-  }
-  m_pending.erase(0, at);
-  return m_output;
+  // NOLINTEND(readability-identifier-naming)
+
+  bool reads_utf8() const { return m_units->GetType() == rapidjson::kUTF8; }
+
+  ByteInput m_input;
+  std::optional<rapidjson::AutoUTFInputStream<unsigned, ByteInput>> m_units;
+  std::string m_text;
+};
+
+TextDecoder::TextDecoder() : m_reader(std::make_unique<Reader>()) {}
+TextDecoder::~TextDecoder() = default;
+
+std::string_view TextDecoder::decode(std::string_view bytes) {
+  return m_reader->read(bytes, Reader::More::may_follow);
+}
+
+std::string_view TextDecoder::finish() {
+  return m_reader->read({}, Reader::More::none);
 }
 
 std::string decode_text(std::string_view bytes) {
+  // The decoder copies its first piece, so that is kept short.
+  const auto start = bytes.substr(0, k_opening);
   TextDecoder decoder;
-  std::string text(decoder.decode(bytes));
-  for (const auto& [from, to] : {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}}) {
+  std::string text(decoder.decode(start));
+  text += decoder.decode(bytes.substr(start.size()));
+  text += decoder.finish();
+  return text;
+}
+
+std::string normalise_typed_text(std::string text) {
+  constexpr auto k_no_break_space = "\xC2\xA0";
+  constexpr auto k_inner_bom = "\xEF\xBB\xBF";  // Left where two files were joined.
+  for (const auto& [from, to] :
+       {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {k_no_break_space, " "}, {k_inner_bom, ""}}) {
     if (contains(text, from)) {
       text = replace_all(text, from, to);
     }
@@ -100,31 +140,38 @@ std::string decode_text(std::string_view bytes) {
   return text;
 }
 
+bool is_utf8(std::string_view bytes) {
+  rapidjson::MemoryStream input(bytes.data(), bytes.size());
+  unsigned code_point = 0;
+  while (input.Tell() < bytes.size()) {
+    if (!Utf8::Decode(input, &code_point)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void append_utf8(std::string& text, uint32_t code_point) {
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  unsigned more = 1 + (code_point >= 0x800 ? 1 : 0) + (code_point >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xFF80U >> more) | (code_point >> (6 * more)));
-  while (more-- > 0) {
-    text += static_cast<char>(0x80U | ((code_point >> (6 * more)) & 0x3FU));
-  }
+  StringOutput output{text};
+  Utf8::Encode(output, code_point);
 }
 
 std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    const auto [value, length] = next_code_point(text);
-    if (length > 0 && !steers_terminal(value)) {
-      result += text.substr(0, length);
-    } else if (value <= 0xFF) {
-      result += fmt::format("\\x{:02x}", value);
+    rapidjson::MemoryStream input(text.data(), text.size());
+    unsigned code_point = 0;
+    const bool valid = Utf8::Decode(input, &code_point);
+    const size_t length = valid ? input.Tell() : 1;
+    if (!valid) {
+      result += spelled_out(static_cast<unsigned char>(text[0]));
+    } else if (steers_terminal(code_point)) {
+      result += spelled_out(code_point);
     } else {
-      result += fmt::format("\\u{:04x}", value);
+      result += text.substr(0, length);
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
+    text.remove_prefix(length);
   }
   return result;
 }
@@ -146,29 +193,28 @@ std::string shell_command(const Strings& arguments) {
 }
 
 std::string percent_decode(std::string_view text) {
-  std::string result;
-  result.reserve(text.size());
-  for (size_t at = 0; (at = text.find('%')) != std::string_view::npos;) {
-    const auto digits = text.substr(at + 1, 2);
-    unsigned value = 0;
-    const bool valid = digits.size() == 2 &&
-                       std::from_chars(digits.begin(), digits.end(), value, 16).ptr == digits.end();
-    result.append(text.substr(0, at)) += valid ? static_cast<char>(value) : '%';
-    text.remove_prefix(at + (valid ? 3 : 1));
+  if (!contains(text, "%")) {
+    return std::string(text);
   }
-  return result.append(text);
+  int size = 0;
+  const CurlText decoded(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  if (!decoded) {
+    throw std::bad_alloc();
+  }
+  return {decoded.get(), static_cast<size_t>(size)};
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    if (is_alnum(c) || contains("-._~/", {&c, 1})) {
-      result += c;
-    } else {
-      result += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
+  if (text.empty()) {
+    return {};  // libcurl takes a length of 0 to mean "up to the first zero byte".
   }
-  return result;
+  const CurlText encoded(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
+                         curl_free);
+  if (!encoded) {
+    throw std::bad_alloc();
+  }
+  return replace_all(encoded.get(), "%2F", "/");
 }
 
 }  // namespace whlfit

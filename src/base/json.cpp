@@ -34,7 +34,8 @@ std::optional<std::string> path_to(const nlohmann::json& from, const nlohmann::j
   return std::nullopt;
 }
 
-/// Builds the document from parser events, without the dropped members and to a limited depth.
+/// Builds the document from parser events, without the dropped members and within limits. The
+/// library's parser callback could do the same, but takes quadratic time on a long list of objects.
 class Builder : public nlohmann::json::json_sax_t {
  public:
   Builder(nlohmann::json& root, const Strings& dropped) : m_root(root), m_dropped(dropped) {}
@@ -107,11 +108,6 @@ class Builder : public nlohmann::json::json_sax_t {
   size_t m_values = 0;
 };
 
-template <typename T>
-std::shared_ptr<nlohmann::ordered_json> boxed(const T& value) {
-  return std::make_shared<nlohmann::ordered_json>(value);
-}
-
 }  // namespace
 
 struct JsonView::Document {
@@ -119,16 +115,18 @@ struct JsonView::Document {
   nlohmann::json root;
 };
 
+JsonView::JsonView(nlohmann::json root, std::string name)
+    : m_document(std::make_shared<Document>(std::move(name), std::move(root))),
+      m_value(&m_document->root) {}
+
 JsonView JsonView::parse(std::string_view text, std::string name, const Strings& dropped) {
-  auto document = std::make_shared<Document>();
-  document->name = std::move(name);
-  Builder builder(document->root, dropped);
+  nlohmann::json root;
+  Builder builder(root, dropped);
   if (!nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, true,
                                  true)) {
-    fail_unreadable(fmt::format("{} is not valid JSON: {}", document->name, builder.problem));
+    fail_unreadable(fmt::format("{} is not valid JSON: {}", name, builder.problem));
   }
-  const auto* root = &document->root;
-  return {std::move(document), root};
+  return {std::move(root), std::move(name)};
 }
 
 void JsonView::fail(const std::string& problem) const {
@@ -242,44 +240,8 @@ void JsonView::allow_only(const Strings& keys) const {
   }
 }
 
-Json::Json() : m_value(boxed(nullptr)) {}
-Json::Json(bool value) : m_value(boxed(value)) {}
-Json::Json(int value) : m_value(boxed(value)) {}
-Json::Json(uint64_t value) : m_value(boxed(value)) {}
-Json::Json(double value) : m_value(boxed(value)) {}
-Json::Json(const char* value) : m_value(boxed(value)) {}
-Json::Json(const std::string& value) : m_value(boxed(value)) {}
-Json::Json(std::string_view value) : m_value(boxed(value)) {}
-Json::Json(const Strings& values) : m_value(boxed(values)) {}
-
-Json Json::object(std::initializer_list<std::pair<const char*, Json>> members) {
-  Json result;
-  *result.m_value = nlohmann::ordered_json::object();
-  for (const auto& [key, value] : members) {
-    result.set(key, value);
-  }
-  return result;
-}
-
-Json Json::array() {
-  return Strings();
-}
-Json Json::text_or_null(const std::string& value) {
-  return value.empty() ? Json() : Json(value);
-}
-
-Json& Json::set(const std::string& key, const Json& value) {
-  (*m_value)[key] = *value.m_value;
-  return *this;
-}
-
-Json& Json::push(const Json& value) {
-  m_value->push_back(*value.m_value);
-  return *this;
-}
-
-std::string Json::dump(int indent) const {
-  return m_value->dump(indent, ' ', true, nlohmann::ordered_json::error_handler_t::replace);
+std::string json_text(const Json& document, int indent) {
+  return document.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace whlfit

@@ -2,16 +2,104 @@
 
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/encoding.hpp"
-#include "whlfit/io/file.hpp"
+#include "whlfit/base/text.hpp"
 
 #include <curl/curl.h>
 
 #include <algorithm>
 #include <memory>
+#include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace whlfit {
+
+namespace {
+
+std::optional<std::string> part_of(CURLU* url, CURLUPart part) {
+  char* text = nullptr;
+  if (curl_url_get(url, part, &text, 0) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
+  return text;
+}
+
+/// A URL cut round its `user:password`, which ends at the last `@` before the path.
+struct AroundLogin {
+  std::string_view scheme;  ///< With its "://".
+  std::string_view login;
+  std::string_view rest;  ///< From the host on.
+};
+
+std::optional<AroundLogin> cut_around_login(std::string_view url) {
+  const size_t colon = url.find(':');
+  if (colon == std::string_view::npos || !url.substr(colon).starts_with("://")) {
+    return std::nullopt;
+  }
+  const auto scheme = url.substr(0, colon + 3);
+  const auto rest = url.substr(scheme.size());
+  const size_t sign = rest.substr(0, rest.find_first_of("/?#")).rfind('@');
+  if (sign == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return AroundLogin{scheme, rest.substr(0, sign), rest.substr(sign + 1)};
+}
+
+/// libcurl ends the login at the first `@`, but user names are often e-mail addresses.
+std::string with_login_escaped(std::string_view url) {
+  const auto parts = cut_around_login(url);
+  if (!parts) {
+    return std::string(url);
+  }
+  return (std::string(parts->scheme) + replace_all(parts->login, "@", "%40") + "@")
+      .append(parts->rest);
+}
+
+}  // namespace
+
+Url::Url() : m_handle(curl_url(), curl_url_cleanup) {
+  if (!m_handle) {
+    throw std::bad_alloc();
+  }
+}
+
+std::optional<Url> Url::parse(std::string_view text) {
+  Url url;
+  if (curl_url_set(url.m_handle.get(), CURLUPART_URL, with_login_escaped(text).c_str(),
+                   CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  return url;
+}
+
+std::string Url::host() const {
+  const auto name = lower(part_of(m_handle.get(), CURLUPART_HOST).value_or(""));
+  const auto port = part_of(m_handle.get(), CURLUPART_PORT);
+  return port ? name + ":" + *port : name;
+}
+
+std::string Url::origin() const {
+  return part_of(m_handle.get(), CURLUPART_SCHEME).value_or("") + "://" + host();
+}
+
+std::optional<Credentials> Url::credentials() const {
+  const auto user = part_of(m_handle.get(), CURLUPART_USER);
+  const auto password = part_of(m_handle.get(), CURLUPART_PASSWORD);
+  if (!user && !password) {
+    return std::nullopt;
+  }
+  return Credentials{percent_decode(user.value_or("")), percent_decode(password.value_or(""))};
+}
+
+std::string Url::follow(const std::string& link) const {
+  const decltype(m_handle) target(curl_url_dup(m_handle.get()), curl_url_cleanup);
+  if (curl_url_set(target.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK) {
+    return {};
+  }
+  return part_of(target.get(), CURLUPART_URL).value_or("");
+}
 
 bool is_http(std::string_view location) {
   const auto start = lower(location.substr(0, 8));
@@ -19,14 +107,19 @@ bool is_http(std::string_view location) {
 }
 
 std::string origin_of(std::string_view url) {
-  const auto [scheme, rest] = cut(url, "://");
-  const auto authority = rest.substr(0, rest.find_first_of("/?#"));
-  return lower(
-      std::string(scheme).append("://").append(authority.substr(authority.rfind('@') + 1)));
+  const auto parsed = Url::parse(url);
+  return parsed ? parsed->origin() : "";
 }
 
 std::string host_of(std::string_view url) {
-  return std::string(cut(origin_of(url), "://").second);
+  const auto parsed = Url::parse(url);
+  return parsed ? parsed->host() : "";
+}
+
+// libcurl would also rewrite the rest, and mirrors and publishers are matched by their spelling.
+std::string without_login(std::string_view url) {
+  const auto parts = cut_around_login(url);
+  return parts ? std::string(parts->scheme).append(parts->rest) : std::string(url);
 }
 
 std::string without_credentials(std::string_view text) {
@@ -34,36 +127,30 @@ std::string without_credentials(std::string_view text) {
   for (size_t at = 0; (at = text.find("://")) != std::string_view::npos;) {
     result += text.substr(0, at + 3);
     text.remove_prefix(at + 3);
-    text.remove_prefix(text.substr(0, text.find_first_of("/ \n")).rfind('@') + 1);
+    const auto word = text.substr(0, text.find_first_of(" \n"));
+    // A password with a slash in it makes no URL, and is a secret all the same.
+    const bool is_url = !contains(word, "@") || Url::parse("http://" + std::string(word));
+    text.remove_prefix((is_url ? cut(word, "/").first : word).rfind('@') + 1);
   }
   return result.append(text);
 }
 
 std::string shown_url(std::string_view url) {
-  return without_credentials(url.substr(0, is_http(url) ? url.find_first_of("?#") : url.size()));
+  // Credentials go first, since a password may hold a `?` or a `#`.
+  const auto plain = without_credentials(url);
+  return is_http(url) ? plain.substr(0, plain.find_first_of("?#")) : plain;
 }
 
 std::string resolve_link(const std::string& base, const std::string& link) {
+  auto escaped = replace_all(link, " ", "%20");
   if (is_http(link)) {
-    return replace_all(link, " ", "%20");
+    return escaped;
   }
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
-  char* text = nullptr;
-  if (curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
-      curl_url_set(url.get(), CURLUPART_URL, replace_all(link, " ", "%20").c_str(), 0) !=
-          CURLUE_OK ||
-      curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
-    return {};
-  }
-  std::string result = text;
-  curl_free(text);
-  return result;
+  const auto parsed = Url::parse(base);
+  return parsed ? parsed->follow(escaped) : "";
 }
 
-std::string file_url(const std::string& path) {
-  return "file://" + percent_encode(absolute_path(path));
-}
-
+// libcurl refuses `file:relative/path`, which pip takes.
 std::string local_path(const std::string& location) {
   if (!lower(location.substr(0, 5)).starts_with("file:")) {
     return location;
@@ -77,7 +164,8 @@ std::string local_path(const std::string& location) {
 
 std::string take_sha256(std::string& url) {
   const size_t fragment = url.find('#');
-  if (fragment == std::string::npos) {
+  // Before an @, it is part of a password.
+  if (fragment == std::string::npos || url.find('@', fragment) != std::string::npos) {
     return {};
   }
   const auto text = lower(std::string_view(url).substr(fragment));

@@ -2,6 +2,7 @@
 
 #include "whlfit/base/encoding.hpp"
 
+#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include <map>
@@ -11,6 +12,43 @@
 namespace whlfit {
 
 namespace {
+
+/// A command as completion sees it.
+struct CommandOutline {
+  struct Option {
+    std::string name;  ///< Without its dashes.
+    std::string description;
+    bool takes_value = false;
+    Strings choices;
+  };
+
+  std::string name;
+  std::string description;
+  Strings actions;
+  std::vector<Option> options;
+};
+
+/// CLI11 shows the members of an IsMember check only in the option's type, as in `TEXT:{a,b}`.
+Strings choices_of(const CLI::Option& option) {
+  const auto type = option.get_type_name();
+  return words(replace_all(cut(cut(type, "{").second, "}").first, ",", " "));
+}
+
+CommandOutline outline_of(const CLI::App& command) {
+  CommandOutline outline{command.get_name(), command.get_description()};
+  for (const auto* action : command.get_subcommands({})) {
+    outline.actions.push_back(action->get_name());
+  }
+  for (const auto* option : command.get_options()) {
+    if (!option->nonpositional() || option == command.get_help_ptr()) {
+      continue;
+    }
+    const bool takes_value = option->get_items_expected_max() > 0;
+    outline.options.push_back({option->get_lnames().front(), option->get_description(), takes_value,
+                               takes_value ? choices_of(*option) : Strings()});
+  }
+  return outline;
+}
 
 std::string for_bash(const std::vector<CommandOutline>& commands) {
   Strings names;
@@ -105,11 +143,15 @@ std::string for_fish(const std::vector<CommandOutline>& commands) {
 
 }  // namespace
 
-std::string completion_script(const std::string& shell,
-                              const std::vector<CommandOutline>& commands) {
-  return shell == "bash"  ? for_bash(commands)
-         : shell == "zsh" ? for_zsh(commands)
-                          : for_fish(commands);
+std::string completion_script(const std::string& shell, const CLI::App& program) {
+  std::vector<CommandOutline> commands;
+  for (const auto* command : program.get_subcommands({})) {
+    commands.push_back(outline_of(*command));
+  }
+  if (shell == "bash") {
+    return for_bash(commands);
+  }
+  return shell == "zsh" ? for_zsh(commands) : for_fish(commands);
 }
 
 }  // namespace whlfit

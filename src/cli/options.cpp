@@ -1,103 +1,143 @@
+// The command line, declared to CLI11.
+//
+// The target, source and output options belong to the program, and each command falls through to
+// them. So one set of options serves a whole script, before or after the command's name, while a
+// command's help shows only the groups that matter to it.
+
 #include "whlfit/cli/options.hpp"
 
 #include "whlfit/cli/completions.hpp"
-#include "whlfit/io/file.hpp"
-#include "whlfit/rules/platform.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
 
 namespace {
 
-/// Adds options to one command, and notes them for completion.
-class Declarer {
- public:
-  Declarer(CLI::App& app, CommandOutline& outline, Options& options)
-      : m_app(app), m_outline(outline), m_options(options) {}
+template <typename Value>
+CLI::Option* add_value(CLI::App& app, const std::string& names, Value& value,
+                       const std::string& placeholder, const std::string& help) {
+  auto* option = app.add_option(names, value, help)->option_text(placeholder);
+  if constexpr (std::is_same_v<Value, std::string>) {
+    option->take_last();
+  }
+  // A repeatable option takes one word each time, and leaves the next to the command.
+  return option->allow_extra_args(false);
+}
 
-  template <typename Value>
-  void value(const std::string& names, Value& value, const std::string& placeholder,
-             const std::string& help, const Strings& choices = {}) {
-    auto* option = m_app.add_option(names, value, help)
-                       ->option_text(placeholder)
-                       ->group(m_group)
-                       ->allow_extra_args(false);
-    if (!choices.empty()) {
-      option->check(CLI::IsMember(choices));
+/// A flag that a variable may set. CLI11 passes over a variable that fails its check, so any other
+/// word leaves it off. The blank text keeps the check out of the help.
+CLI::Option* add_switch(CLI::App& app, const std::string& name, bool& value,
+                        const std::string& help) {
+  const Strings known{"1", "true", "yes", "on", "0", "false", "no", "off"};
+  return app.add_flag(name, value, help)
+      ->check(CLI::IsMember(known, CLI::ignore_case))
+      ->option_text(" ");
+}
+
+void add_inputs(CLI::App& app, Options& options, const std::string& name, const std::string& help) {
+  app.add_option(name, options.inputs, help)->option_text("...");
+}
+
+void add_requirement_files(CLI::App& app, Options& options) {
+  add_value(app, "-r,--requirement", options.requirement_files, "FILE",
+            "Also take the lines of a requirements file");
+}
+
+/// An action is a command's first word. It has no options or help of its own, so all that follows
+/// it falls through to the command.
+void add_actions(CLI::App& command, Options& options, const Strings& names) {
+  for (const auto& name : names) {
+    command.add_subcommand(name)->group("")->preparse_callback(
+        [&command, &options, name](size_t /*words_left*/) {
+          if (std::ranges::none_of(command.parse_order(), &CLI::Option::get_positional)) {
+            options.action = name;
+          }
+        });
+  }
+}
+
+void declare_target(CLI::App& app, TargetOptions& target) {
+  app.option_defaults()->group("TARGET");
+  add_value(app, "--python", target.python, "PATH", "The interpreter, or its environment's folder")
+      ->envname("WHLFIT_PYTHON");
+  add_value(app, "--profile", target.profile, "FILE", "A target saved by whlfit env --json")
+      ->envname("WHLFIT_PROFILE");
+  add_value(app, "--python-version", target.python_version, "X.Y", "Such as 3.12 or 3.14t")
+      ->envname("WHLFIT_PYTHON_VERSION");
+  add_value(app, "--torch", target.torch, "VERSION", "Such as 2.4.0+cu121; with no +, PyPI's build")
+      ->envname("WHLFIT_TORCH");
+  add_value(app, "--cxx11-abi", target.cxx11_abi, "BOOL", "torch's C++ ABI, true or false")
+      ->envname("WHLFIT_CXX11_ABI");
+  add_value(app, "--glibc", target.glibc, "X.Y", "Such as 2.31")->envname("WHLFIT_GLIBC");
+  add_value(app, "--arch", target.arch, "NAME", "x86_64 or aarch64")->envname("WHLFIT_ARCH");
+  add_value(app, "--gpu", target.gpus, "GPU", "sm_90, 9.0 or H100; repeatable")
+      ->envname("WHLFIT_GPU");
+  add_value(app, "--driver", target.driver, "VERSION", "Such as 535.104.05")
+      ->envname("WHLFIT_DRIVER");
+}
+
+void declare_sources(CLI::App& app, Options& options) {
+  auto& sources = options.sources;
+  app.option_defaults()->group("SOURCES");
+  add_value(app, "--index", sources.indexes, "SOURCE", "Look only here; repeatable")
+      ->envname("WHLFIT_INDEX");
+  add_value(app, "--extra-index", sources.extra_indexes, "SOURCE", "Look here too; repeatable")
+      ->envname("WHLFIT_EXTRA_INDEX");
+  add_value(app, "--mirror", options.mirrors, "FROM=TO", "Rewrite URLs that start with FROM")
+      ->envname("WHLFIT_MIRROR");
+  add_switch(app, "--official-only", sources.official_only, "Only wheels from their own projects")
+      ->envname("WHLFIT_OFFICIAL_ONLY");
+  add_switch(app, "--offline", options.offline, "Open no connection")->envname("WHLFIT_OFFLINE");
+  add_value(app, "--rules", options.rules, "FILE", "Add rules of your own")
+      ->envname("WHLFIT_RULES");
+  add_value(app, "--cache-dir", options.cache_dir, "DIR", "In place of ~/.cache/whlfit")
+      ->envname("WHLFIT_CACHE_DIR");
+}
+
+void declare_output(CLI::App& app, Options& options) {
+  app.option_defaults()->group("OUTPUT");
+  // It takes effect at once, so that a mistake elsewhere on the line is reported as JSON.
+  app.add_flag("--json", options.json, "Print one JSON object")->trigger_on_parse();
+  app.add_flag("--strict", options.strict, "Fail on risky, and read local wheels in full");
+  app.add_flag("-q,--quiet", options.quiet, "Print only answers and problems");
+  app.add_flag("-v,--verbose", options.verbose, "Show each library, rejection and request");
+  add_value(app, "--color", options.color, "WHEN", "auto, always or never")
+      ->check(CLI::IsMember({"auto", "always", "never"}));
+}
+
+/// A variable holds a whole list, parted by spaces or commas. CLI11's own delimiter would also cut
+/// up the command line's `--gpu "RTX 4090"`.
+void split_lists_from_variables(const CLI::App& app, Options& options) {
+  for (const auto& [name, list] : {std::pair{"--gpu", &options.target.gpus},
+                                   {"--index", &options.sources.indexes},
+                                   {"--extra-index", &options.sources.extra_indexes},
+                                   {"--mirror", &options.mirrors},
+                                   {"--rules", &options.rules}}) {
+    if (!list->empty() && !has(app.parse_order(), app.get_option(name))) {
+      *list = words(replace_all(join(*list, " "), ",", " "));
     }
-    if constexpr (std::is_same_v<Value, std::string>) {
-      option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    }
-    m_outline.options.push_back({names.substr(names.rfind("--") + 2), help, true, choices});
   }
-
-  void flag(const std::string& names, bool& value, const std::string& help) {
-    m_app.add_flag(names, value, help)->group(m_group);
-    m_outline.options.push_back({names.substr(names.rfind("--") + 2), help});
-  }
-
-  void inputs(const std::string& name, const std::string& help) {
-    m_app.add_option(name, m_options.inputs, help)->option_text("...");
-  }
-  void requirement_files() {
-    value("-r,--requirement", m_options.requirement_files, "FILE",
-          "Also take the lines of a requirements file");
-  }
-
-  /// Every command accepts these, so that one set of options serves a whole script, but help shows
-  /// only those that matter to it.
-  void shared(bool show_target, bool show_sources) {
-    auto& target = m_options.target;
-    m_group = show_target ? "TARGET" : "";
-    value("--python", target.python, "PATH", "The interpreter, or its environment's folder");
-    value("--profile", target.profile, "FILE", "A target saved by whlfit env --json");
-    value("--python-version", target.python_version, "X.Y", "Such as 3.12 or 3.14t");
-    value("--torch", target.torch, "VERSION", "Such as 2.4.0+cu121; with no +, PyPI's build");
-    value("--cxx11-abi", target.cxx11_abi, "BOOL", "torch's C++ ABI, true or false");
-    value("--glibc", target.glibc, "X.Y", "Such as 2.31");
-    value("--arch", target.arch, "NAME", "x86_64 or aarch64");
-    value("--gpu", target.gpus, "GPU", "sm_90, 9.0 or H100; repeatable");
-    value("--driver", target.driver, "VERSION", "Such as 535.104.05");
-    m_group = show_sources ? "SOURCES" : "";
-    value("--index", m_options.sources.indexes, "SOURCE", "Look only here; repeatable");
-    value("--extra-index", m_options.sources.extra_indexes, "SOURCE", "Look here too; repeatable");
-    value("--mirror", m_options.mirrors, "FROM=TO", "Rewrite URLs that start with FROM");
-    flag("--official-only", m_options.sources.official_only, "Only wheels from their own projects");
-    flag("--offline", m_options.offline, "Open no connection");
-    value("--rules", m_options.rules, "FILE", "Add rules of your own");
-    value("--cache-dir", m_options.cache_dir, "DIR", "In place of ~/.cache/whlfit");
-    m_group = "OUTPUT";
-    flag("--json", m_options.json, "Print one JSON object");
-    flag("--strict", m_options.strict, "Fail on risky, and read local wheels in full");
-    flag("-q,--quiet", m_options.quiet, "Print only answers and problems");
-    flag("-v,--verbose", m_options.verbose, "Show each library, rejection and request");
-    value("--color", m_options.color, "WHEN", "auto, always or never", {"auto", "always", "never"});
-  }
-
- private:
-  CLI::App& m_app;
-  CommandOutline& m_outline;
-  Options& m_options;
-  std::string m_group = "OPTIONS";
-};
+}
 
 struct Command {
   const char* name;
   const char* description;
   const char* usage;
   Strings examples;
-  void (*declare)(Declarer&, Options&);
-  bool uses_target = true;
-  bool uses_sources = true;
-  Strings actions = {};
+  /// Adds its own options. That takes CLI11 tens of microseconds each, so it waits until the
+  /// command is named.
+  void (*declare)(CLI::App&, Options&);
+  Strings groups_in_help = {"TARGET", "SOURCES", "OUTPUT"};
 };
 
 std::vector<Command> commands() {
@@ -108,11 +148,11 @@ std::vector<Command> commands() {
        {"whlfit check flash_attn-*.whl",
         "whlfit check dist/*.whl --strict --torch 2.8.0 --gpu H100",
         "whlfit check -r requirements.txt"},
-       [](Declarer& add, Options& options) {
-         add.inputs("wheels", "Paths or URLs, judged as installed together");
-         add.requirement_files();
-         add.flag("--full", options.full, "Read every byte, and check every CRC");
-         add.flag("--probe", options.probe, "Have the real driver load its GPU code");
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "wheels", "Paths or URLs, judged as installed together");
+         add_requirement_files(app, options);
+         app.add_flag("--full", options.full, "Read every byte, and check every CRC");
+         app.add_flag("--probe", options.probe, "Have the real driver load its GPU code");
        }},
       {"resolve",
        "Which prebuilt wheel do I need?",
@@ -120,130 +160,138 @@ std::vector<Command> commands() {
        {"url=$(whlfit resolve flash-attn) && pip install \"$url\"",
         "whlfit resolve xformers --python-version 3.12 --torch 2.8.0 --gpu A100",
         "whlfit resolve flash-attn mamba-ssm --format dockerfile"},
-       [](Declarer& add, Options& options) {
-         add.inputs("requirements", "Such as flash-attn or 'flash-attn>=2.7'");
-         add.requirement_files();
-         add.flag("--full", options.full, "Download the wheel to verify all of it");
-         add.value("--format", options.format, "FORM", "url, requirement, uv or dockerfile",
-                   {"url", "requirement", "uv", "dockerfile"});
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "requirements", "Such as flash-attn or 'flash-attn>=2.7'");
+         add_requirement_files(app, options);
+         app.add_flag("--full", options.full, "Download the wheel to verify all of it");
+         add_value(app, "--format", options.format, "FORM", "url, requirement, uv or dockerfile")
+             ->check(CLI::IsMember({"url", "requirement", "uv", "dockerfile"}));
        }},
       {"download",
        "Resolve, fetch and verify a wheel",
        "REQUIREMENT...",
        {"whlfit download flash-attn -d wheels",
         "whlfit download -r requirements.txt --profile node.json"},
-       [](Declarer& add, Options& options) {
-         add.inputs("requirements", "Such as flash-attn or 'flash-attn>=2.7'");
-         add.requirement_files();
-         add.value("-d,--dest", options.folder, "DIR", "In place of the current folder");
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "requirements", "Such as flash-attn or 'flash-attn>=2.7'");
+         add_requirement_files(app, options);
+         add_value(app, "-d,--dest", options.folder, "DIR", "In place of the current folder");
        }},
       {"install",
        "Install a wheel and prove it, leaving torch alone",
        "REQUIREMENT|WHEEL|URL...",
        {"whlfit install flash-attn",
         "whlfit install flash-attn --allow-publisher mjun0812 --dry-run"},
-       [](Declarer& add, Options& options) {
-         add.inputs("requirements", "Requirements, paths or URLs");
-         add.requirement_files();
-         add.flag("--dry-run", options.dry_run, "Print the plan and change nothing");
-         add.value("--allow-publisher", options.allowed_publishers, "NAME",
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "requirements", "Requirements, paths or URLs");
+         add_requirement_files(app, options);
+         app.add_flag("--dry-run", options.dry_run, "Print the plan and change nothing");
+         add_value(app, "--allow-publisher", options.allowed_publishers, "NAME",
                    "Trust this third party; repeatable");
-         add.flag("--break-system-packages", options.break_system_packages,
-                  "Install into an externally managed Python");
+         app.add_flag("--break-system-packages", options.break_system_packages,
+                      "Install into an externally managed Python");
        }},
       {"doctor",
        "What is broken here, and how do I mend it?",
        "[PACKAGE...]",
        {"whlfit doctor", "whlfit doctor flash-attn --probe"},
-       [](Declarer& add, Options& options) {
-         add.inputs("packages", "In place of all that have native code");
-         add.flag("--probe", options.probe, "Also run kernels and attention on the GPU");
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "packages", "In place of all that have native code");
+         app.add_flag("--probe", options.probe, "Also run kernels and attention on the GPU");
        }},
       {"explain",
        "What does this pasted error mean?",
        "[FILE|-]",
        {"python train.py 2>&1 | whlfit explain", "whlfit explain report.txt --torch 2.4.0+cu121"},
-       [](Declarer& add, Options& /*options*/) {
-         add.inputs("file", "In place of standard input");
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "file", "In place of standard input");
        }},
       {"probe",
        "Do the driver, the GPU and attention really work?",
        "",
        {"whlfit probe", "whlfit probe --device 1 --no-python"},
-       [](Declarer& add, Options& options) {
-         add.value("--device", options.device, "N", "Only this one of the visible GPUs");
-         add.flag("--no-python", options.no_python, "Skip the tests that need torch");
+       [](CLI::App& app, Options& options) {
+         add_value(app, "--device", options.device, "N", "Only this one of the visible GPUs");
+         app.add_flag("--no-python", options.no_python, "Skip the tests that need torch");
        },
-       true,
-       false},
+       {"TARGET", "OUTPUT"}},
       {"inspect",
        "What does this binary need, wherever it runs?",
        "WHEEL|URL|LIBRARY...",
        {"whlfit inspect xformers-*.whl", "whlfit inspect _C.so --verbose"},
-       [](Declarer& add, Options& options) {
-         add.inputs("files", "Wheels, their URLs, or shared libraries");
-         add.flag("--full", options.full, "Read every byte, for all of the GPU code");
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "files", "Wheels, their URLs, or shared libraries");
+         app.add_flag("--full", options.full, "Read every byte, for all of the GPU code");
        },
-       false,
-       false},
+       {"OUTPUT"}},
       {"env",
        "What is this machine?",
        "",
        {"whlfit env", "whlfit env --json > node.json"},
-       [](Declarer& /*add*/, Options& /*options*/) {},
-       true,
-       false},
+       [](CLI::App& /*app*/, Options& /*options*/) {},
+       {"TARGET", "OUTPUT"}},
       {"index",
        "Which wheels exist?",
        "list|matrix|update|export [REQUIREMENT...]",
        {"whlfit index list flash-attn==2.8.3", "whlfit index matrix flash-attn --missing --json",
         "whlfit index export flash-attn -o wheels.json"},
-       [](Declarer& add, Options& options) {
-         add.inputs("action", "The action, then the packages");
-         add.flag("--missing", options.missing, "matrix: list the cells with no wheel");
-         add.value("-o,--output", options.output, "FILE", "export: in place of standard output");
-       },
-       true,
-       true,
-       {"list", "matrix", "update", "export"}},
+       [](CLI::App& app, Options& options) {
+         add_actions(app, options, {"list", "matrix", "update", "export"});
+         add_inputs(app, options, "action", "The action, then the packages");
+         app.add_flag("--missing", options.missing, "matrix: list the cells with no wheel");
+         add_value(app, "-o,--output", options.output, "FILE",
+                   "export: in place of standard output");
+       }},
       {"completions",
        "Print a completion script",
        "bash|zsh|fish",
        {"source <(whlfit completions bash)", "whlfit completions fish | source"},
-       [](Declarer& add, Options& /*options*/) { add.inputs("shell", "bash, zsh or fish"); },
-       false,
-       false,
-       {"bash", "zsh", "fish"}},
+       [](CLI::App& app, Options& options) {
+         add_actions(app, options, {"bash", "zsh", "fish"});
+         add_inputs(app, options, "shell", "bash, zsh or fish");
+       },
+       {"OUTPUT"}},
   };
 }
 
-void read_variables(Options& options) {
-  auto& target = options.target;
-  const std::map<std::string, std::string*> values{{"PYTHON", &target.python},
-                                                   {"PROFILE", &target.profile},
-                                                   {"PYTHON_VERSION", &target.python_version},
-                                                   {"TORCH", &target.torch},
-                                                   {"CXX11_ABI", &target.cxx11_abi},
-                                                   {"GLIBC", &target.glibc},
-                                                   {"ARCH", &target.arch},
-                                                   {"DRIVER", &target.driver},
-                                                   {"CACHE_DIR", &options.cache_dir}};
-  for (const auto& [name, value] : values) {
-    *value = read_variable("WHLFIT_" + name);
+void declare_program(CLI::App& app, const std::vector<Command>& all, Options& options) {
+  // Commands inherit these settings. Words that CLI11 does not know are kept for "did you mean".
+  app.require_subcommand(0, 1)->fallthrough()->allow_extras();
+  for (const auto& command : all) {
+    auto* sub = app.add_subcommand(command.name, command.description)->group("COMMANDS");
+    sub->usage(fmt::format("Usage: whlfit {} [OPTIONS] {}", command.name, command.usage));
+    sub->preparse_callback([&app, &command, &options, sub](size_t /*words_left*/) {
+      // After a command, --version reads as a package's version, so it must not fall through.
+      if (app.count("--version") == 0) {
+        app.set_version_flag();
+      }
+      options.command = command.name;
+      command.declare(*sub, options);
+    });
   }
-  const std::map<std::string, Strings*> lists{{"GPU", &target.gpus},
-                                              {"INDEX", &options.sources.indexes},
-                                              {"EXTRA_INDEX", &options.sources.extra_indexes},
-                                              {"MIRROR", &options.mirrors},
-                                              {"RULES", &options.rules}};
-  for (const auto& [name, list] : lists) {
-    *list = words(replace_all(read_variable("WHLFIT_" + name), ",", " "));
+  app.usage("Usage: whlfit [COMMAND] [OPTIONS]");
+  app.set_version_flag(
+      "-V,--version",
+      [] { return fmt::format("whlfit {} (rules of {})\n", WHLFIT_VERSION, Knowledge().date); },
+      "Print the version, and the date of the rules");
+  declare_target(app, options.target);
+  declare_sources(app, options);
+  declare_output(app, options);
+}
+
+/// Null where none was named.
+const CLI::App* named_command(const CLI::App& program) {
+  const auto named = program.get_subcommands();
+  return named.empty() ? nullptr : named.front();
+}
+
+/// The commands of the program, or the actions of a command.
+Strings names_under(const CLI::App& app) {
+  Strings names;
+  for (const auto* sub : app.get_subcommands({})) {
+    names.push_back(sub->get_name());
   }
-  const auto is_on = [](const std::string& name) {
-    return has(Strings{"1", "true", "yes", "on"}, lower(read_variable(name)));
-  };
-  options.offline = is_on("WHLFIT_OFFLINE");
-  options.sources.official_only = is_on("WHLFIT_OFFICIAL_ONLY");
+  return names;
 }
 
 [[noreturn]] void fail_unknown(const std::string& kind, const std::string& given,
@@ -257,129 +305,148 @@ void read_variables(Options& options) {
              distance(nearest) <= 2 ? fmt::format("Did you mean `{}`?", nearest) : otherwise);
 }
 
-void reject_leftovers(const Strings& leftovers, const CommandOutline& outline,
-                      const std::vector<CommandOutline>& all) {
-  if (leftovers.empty()) {
+/// Throws for the first word that CLI11 had no place for.
+void reject_unknown_words(const CLI::App& app) {
+  auto unknown = app.remaining(true);
+  std::erase(unknown, "--");
+  if (unknown.empty()) {
     return;
   }
-  const auto help =
-      fmt::format("See `whlfit {}{}--help`.", outline.name, outline.name.empty() ? "" : " ");
-  Strings known;
-  if (leftovers[0].starts_with('-')) {
-    for (const auto& option : outline.options) {
-      known.push_back("--" + option.name);
+  const auto* command = named_command(app);
+  const auto& word = unknown.front();
+  const auto see_help = command != nullptr
+                            ? fmt::format("See `whlfit {} --help`.", command->get_name())
+                            : "See `whlfit --help`.";
+  if (word.starts_with('-')) {
+    const std::string given(cut(word, "=").first);
+    Strings known;
+    for (const auto* option : (command != nullptr ? *command : app).get_options()) {
+      if (option->nonpositional() && option->get_name() != given) {
+        known.push_back(option->get_name());
+      }
     }
-    fail_unknown("option", std::string(cut(leftovers[0], "=").first), known, help);
+    fail_unknown("option", given, known, see_help);
   }
-  if (!outline.name.empty()) {
-    fail_usage(fmt::format("{} takes no argument '{}'", outline.name, leftovers[0]), help);
+  if (command == nullptr) {
+    fail_unknown("command", word, names_under(app),
+                 word.ends_with(".whl") ? "To check a wheel, use `whlfit check WHEEL`." : see_help);
   }
-  for (const auto& command : all) {
-    known.push_back(command.name);
-  }
-  fail_unknown(
-      "command", leftovers[0], known,
-      leftovers[0].ends_with(".whl") ? "To check a wheel, use `whlfit check WHEEL`." : help);
+  fail_usage(fmt::format("{} takes no argument '{}'", command->get_name(), word), see_help);
 }
 
-void take_action(const Command& command, Options& options) {
-  if (command.actions.empty()) {
+void require_action(const CLI::App& command, Options& options) {
+  const auto actions = names_under(command);
+  if (actions.empty() || !options.action.empty()) {
     return;
   }
   if (options.inputs.empty()) {
-    fail_usage(fmt::format("{} needs one of {}", command.name, listed(command.actions, "or")));
+    fail_usage(fmt::format("{} needs one of {}", options.command, listed(actions, "or")));
   }
+  // After `--`, CLI11 takes even an action for an input.
   options.action = options.inputs.front();
   options.inputs.erase(options.inputs.begin());
-  if (!has(command.actions, options.action)) {
-    fail_unknown(command.name + std::string(" for"), options.action, command.actions,
-                 "Use " + listed(command.actions, "or") + ".");
+  if (!has(actions, options.action)) {
+    fail_unknown(options.command + " for", options.action, actions,
+                 "Use " + listed(actions, "or") + ".");
   }
 }
 
-std::string help_text(const CLI::App& app, const Strings& examples) {
-  auto text = replace_all(app.help(), "\n\n\n", "\n\n");
+/// Lists a command's own options, and then the chosen groups of the program's.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter(const CLI::App& program, Strings groups)
+      : m_program(program), m_groups(std::move(groups)) {
+    column_width(31);
+    right_column_width(49);
+  }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    auto text = make_description(app) + make_usage(app, name) + make_positionals(app) +
+                make_group("OPTIONS", false, options_in(*app, "OPTIONS"));
+    for (const auto& group : m_groups) {
+      text += make_group(group, false, options_in(m_program, group));
+    }
+    return text + make_subcommands(app, mode);
+  }
+
+ private:
+  static std::vector<const CLI::Option*> options_in(const CLI::App& app, const std::string& group) {
+    return app.get_options([&](const CLI::Option* option) {
+      return option->nonpositional() && option->get_group() == group;
+    });
+  }
+
+  const CLI::App& m_program;
+  Strings m_groups;
+};
+
+/// For the command that was named, or else for the program.
+std::string help_text(const CLI::App& app, const std::vector<Command>& all) {
+  const CLI::App* subject = &app;
+  Strings groups{"OUTPUT"};
+  Strings examples{"python train.py 2>&1 | whlfit explain", "whlfit install flash-attn",
+                   "whlfit check flash_attn-*.whl"};
+  for (const auto& command : all) {
+    if (app.got_subcommand(command.name)) {
+      subject = app.get_subcommand(command.name);
+      groups = command.groups_in_help;
+      examples = command.examples;
+    }
+  }
+  auto text = HelpFormatter(app, groups).make_help(subject, "whlfit", CLI::AppFormatMode::Normal);
+  text = replace_all(text, "\n\n\n", "\n\n");
   text.erase(text.find_last_not_of('\n') + 1);
   return fmt::format("{}\n\nExamples:\n  {}\n", text, join(examples, "\n  "));
+}
+
+std::string completions(CLI::App& app, const std::vector<Command>& all, Options& options) {
+  for (const auto& command : all) {
+    if (!app.got_subcommand(command.name)) {
+      command.declare(*app.get_subcommand(command.name), options);
+    }
+  }
+  return completion_script(options.action, app);
+}
+
+/// CLI11 takes the words last first. `help check` stands for `check --help`.
+Strings in_parsing_order(const Strings& arguments) {
+  Strings reversed(arguments.rbegin(), arguments.rend());
+  if (!arguments.empty() && arguments[0] == "help") {
+    reversed.pop_back();
+    reversed.insert(reversed.begin(), "--help");
+  }
+  return reversed;
 }
 
 }  // namespace
 
 std::optional<std::string> parse_command_line(const Strings& arguments, Options& options) {
   const auto all = commands();
-  read_variables(options);
-  options.json = has(arguments, "--json");
-  const auto named = std::ranges::find_first_of(
-      arguments, all, {}, {}, [](const Command& command) { return std::string(command.name); });
-  if (named != arguments.end()) {
-    options.command = *named;
-  }
-
   CLI::App app(
       "Tells whether a prebuilt wheel will load and run here, and finds the one that\nwill. With "
       "no command, it runs doctor.",
       "whlfit");
-  app.get_formatter()->column_width(31);
-  app.get_formatter()->right_column_width(49);
-  app.usage("Usage: whlfit [COMMAND] [OPTIONS]")->require_subcommand(0, 1)->allow_extras();
-  app.set_version_flag(
-      "-V,--version",
-      [] { return fmt::format("whlfit {} (rules of {})\n", WHLFIT_VERSION, torch_rules().date); },
-      "Print the version, and the date of the rules");
-  CommandOutline top;
-  Declarer(app, top, options).shared(false, false);
-  std::vector<CommandOutline> outlines;
-  for (const auto& command : all) {
-    auto* sub =
-        app.add_subcommand(command.name, command.description)
-            ->group("COMMANDS")
-            ->usage(fmt::format("Usage: whlfit {} [OPTIONS] {}", command.name, command.usage));
-    Declarer declarer(
-        *sub, outlines.emplace_back(command.name, command.description, command.actions), options);
-    // Declaring an option takes CLI11 tens of microseconds, so commands that are not named go
-    // without.
-    if (!has(arguments, command.name) && !has(arguments, "completions")) {
-      continue;
-    }
-    command.declare(declarer, options);
-    declarer.shared(command.uses_target, command.uses_sources);
-  }
-
-  const auto chosen = [&] {
-    return static_cast<size_t>(
-        std::ranges::find_if(
-            all, [&](const Command& command) { return app.got_subcommand(command.name); }) -
-        all.begin());
-  };
+  declare_program(app, all, options);
   try {
-    Strings reversed(arguments.rbegin(), arguments.rend());
-    if (!arguments.empty() && arguments[0] == "help") {
-      reversed.pop_back();
-      reversed.insert(reversed.begin(), "--help");
-    }
+    auto reversed = in_parsing_order(arguments);
     app.parse(reversed);
   } catch (const CLI::CallForHelp&) {
-    return help_text(app, chosen() < all.size() ? all[chosen()].examples
-                                                : Strings{"python train.py 2>&1 | whlfit explain",
-                                                          "whlfit install flash-attn",
-                                                          "whlfit check flash_attn-*.whl"});
+    return help_text(app, all);
   } catch (const CLI::CallForVersion& version) {
     return version.what();
   } catch (const CLI::ParseError& error) {
     fail_usage(error.what(), fmt::format("See `whlfit {} --help`.", options.command));
   }
-  reject_leftovers(app.remaining(), top, outlines);
-  options.command = chosen() < all.size() ? all[chosen()].name : "doctor";
-  if (chosen() == all.size()) {
-    return std::nullopt;
+  reject_unknown_words(app);
+  if (const auto* command = named_command(app)) {
+    require_action(*command, options);
   }
-  auto leftovers = app.get_subcommand(options.command)->remaining();
-  std::erase(leftovers, "--");
-  reject_leftovers(leftovers, outlines[chosen()], outlines);
-  take_action(all[chosen()], options);
-  return options.command == "completions"
-             ? std::optional(completion_script(options.action, outlines))
-             : std::nullopt;
+  split_lists_from_variables(app, options);
+  if (options.command == "completions") {
+    return completions(app, all, options);
+  }
+  return std::nullopt;
 }
 
 }  // namespace whlfit

@@ -1,8 +1,11 @@
 #include "whlfit/cli/terminal.hpp"
 
 #include "whlfit/base/encoding.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/io/network.hpp"
+#include "whlfit/render/page.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -11,7 +14,9 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +26,10 @@ namespace whlfit {
 namespace {
 
 constexpr size_t k_width = 80;
+
+/// Worker threads trace requests and show progress. One lock serves both streams, which usually
+/// share a screen.
+std::mutex g_writing;
 
 std::string safe(std::string_view text) {
   return printable(without_credentials(text));
@@ -83,6 +92,16 @@ void Terminal::line(std::string_view text, size_t indent, Style style) {
 }
 
 void Terminal::write(std::string_view text) {
+  const std::scoped_lock lock(g_writing);
+  write_while_locked(text);
+}
+
+bool Terminal::failed() const {
+  const std::scoped_lock lock(g_writing);
+  return m_failed;
+}
+
+void Terminal::write_while_locked(std::string_view text) {
   if (std::exchange(m_progress_shown, false)) {
     write_all(m_fd, "\r\x1b[K");
   }
@@ -101,15 +120,16 @@ Progress Terminal::progress() {
   }
   return [this, last = std::chrono::steady_clock::time_point()](
              const std::string& name, uint64_t done, uint64_t total) mutable {
+    const std::scoped_lock lock(g_writing);
     const auto now = std::chrono::steady_clock::now();
     if (done == total) {
-      write("");
+      write_while_locked("");
     }
     if (done == total || now - last < std::chrono::milliseconds(100)) {
       return;
     }
     last = now;
-    write(fmt::format(
+    write_while_locked(fmt::format(
         "{:.45}  {}{}", safe(name), human_size(done),
         total == 0 ? "" : fmt::format(" of {} ({}%)", human_size(total), 100 * done / total)));
     m_progress_shown = true;

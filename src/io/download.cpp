@@ -57,8 +57,7 @@ Download::Download(Network& network, const std::string& url, std::string sha256,
       actual = sha256_of_file(m_path);
     }
     if (wrong(actual)) {
-      fail_corrupt(fmt::format("{} has the wrong hash: its SHA-256 is {}, and {} was listed",
-                               shown_url(url), actual, m_sha256));
+      fail_wrong_hash(shown_url(url), actual, m_sha256);
     }
     m_sha256 = actual;
   } catch (const Error& error) {

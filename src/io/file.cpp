@@ -1,10 +1,10 @@
 #include "whlfit/io/file.hpp"
 
+#include "whlfit/base/digest.hpp"
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/io/interrupt.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -31,9 +31,12 @@ namespace whlfit {
 
 namespace {
 
-mode_t file_type(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+namespace fs = std::filesystem;
+
+/// Follows links.
+fs::file_status status_of(const std::string& path) {
+  std::error_code ignored;
+  return fs::status(path, ignored);
 }
 
 /// O_NONBLOCK keeps a named pipe with no writer from hanging us.
@@ -73,35 +76,36 @@ std::string configuration_folder() {
 }
 
 bool is_file(const std::string& path) {
-  return file_type(path) == S_IFREG;
+  return fs::is_regular_file(status_of(path));
 }
 bool is_folder(const std::string& path) {
-  return file_type(path) == S_IFDIR;
+  return fs::is_directory(status_of(path));
 }
 
 std::string current_folder() {
   std::error_code ignored;
-  return std::filesystem::current_path(ignored).string();
+  return fs::current_path(ignored).string();
 }
 
 std::string absolute_path(const std::string& path) {
   return normal_path(join_path(current_folder(), path));
 }
 
+std::string file_url(const std::string& path) {
+  return "file://" + percent_encode(absolute_path(path));
+}
+
 std::string real_path(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path.c_str(), nullptr), std::free);
-  return resolved ? resolved.get() : "";
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
 }
 
 Strings list_folder(const std::string& path) {
   Strings names;
-  if (DIR* folder = opendir(path.c_str())) {
-    while (const dirent* entry = readdir(folder)) {
-      if (const std::string_view name = entry->d_name; name != "." && name != "..") {
-        names.emplace_back(name);
-      }
-    }
-    closedir(folder);
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    names.emplace_back(base_name(entry->path().native()));
   }
   std::ranges::sort(names);
   return names;
@@ -109,14 +113,14 @@ Strings list_folder(const std::string& path) {
 
 bool make_folders(const std::string& path) {
   std::error_code error;
-  std::filesystem::create_directories(path, error);
+  fs::create_directories(path, error);
   errno = error.value();
   return !error;
 }
 
 void remove_tree(const std::string& path) {
   std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
+  fs::remove_all(path, ignored);
 }
 
 std::string find_program(const std::string& name, const std::string& skipped_folder) {
@@ -136,7 +140,7 @@ std::string find_program(const std::string& name, const std::string& skipped_fol
 std::string find_upwards(const std::string& name) {
   for (auto folder = current_folder(); !folder.empty();
        folder = folder == "/" ? "" : dir_name(folder)) {
-    if (file_type(join_path(folder, name)) != 0) {
+    if (fs::exists(status_of(join_path(folder, name)))) {
       return folder;
     }
   }
@@ -193,6 +197,16 @@ std::optional<std::string> try_read_file(const std::string& path, uint64_t limit
 
 std::string read_text_file(const std::string& path, uint64_t limit) {
   return decode_text(read_file(path, limit));
+}
+
+std::string read_typed_file(const std::string& path, uint64_t limit) {
+  return normalise_typed_text(read_text_file(path, limit));
+}
+
+std::string sha256_of_file(const std::string& path) {
+  Sha256 hash;
+  stream_file(path, [&](std::string_view piece) { hash.add(piece); });
+  return hash.finish();
 }
 
 bool write_all(int fd, std::string_view bytes) {
@@ -256,6 +270,14 @@ std::unique_ptr<MappedFile> MappedFile::open(const std::string& path) {
     return nullptr;
   }
   return std::make_unique<MappedFile>(std::string_view(static_cast<const char*>(start), size));
+}
+
+void MappedFile::bring_in(std::string_view part) {
+  constexpr int k_populate_read = 22;  // MADV_POPULATE_READ, which old headers lack.
+  const size_t lead = reinterpret_cast<uintptr_t>(part.data()) % static_cast<size_t>(getpagesize());
+  if (!part.empty()) {
+    madvise(const_cast<char*>(part.data()) - lead, lead + part.size(), k_populate_read);
+  }
 }
 
 MappedFile::~MappedFile() {

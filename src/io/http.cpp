@@ -31,26 +31,33 @@ constexpr uint64_t k_longest_wait_seconds = 5;
 struct Transfer {
   const Request& request;
   Response& response;
+  CURL* handle;
+  bool has_head = false;
   bool stopped = false;
   std::exception_ptr failure;
 };
 
-size_t on_header(char* data, size_t /*one*/, size_t size, void* context) {
-  auto& response = static_cast<Transfer*>(context)->response;
-  const std::string_view line(data, size);
-  if (line.starts_with("HTTP/")) {
-    response.headers.clear();
-    response.status = static_cast<int>(to_number(cut(line, " ").second.substr(0, 3)).value_or(0));
-  } else {
-    const auto [name, value] = cut(line, ":");
-    response.headers[lower(name)] = trim(value);
+/// Copies the status and the headers, once all have come.
+void take_head(Transfer& transfer) {
+  if (std::exchange(transfer.has_head, true)) {
+    return;
   }
-  return size;
+  long status = 0;
+  curl_easy_getinfo(transfer.handle, CURLINFO_RESPONSE_CODE, &status);
+  transfer.response.status = static_cast<int>(status);
+  constexpr int k_last_request = -1;
+  for (curl_header* header = nullptr;
+       (header = curl_easy_nextheader(transfer.handle, CURLH_HEADER, k_last_request, header)) !=
+       nullptr;) {
+    transfer.response.headers[lower(header->name)] = header->value;
+  }
 }
 
 size_t on_body(char* data, size_t /*one*/, size_t size, void* context) {
-  auto& [request, response, stopped, failure] = *static_cast<Transfer*>(context);
+  auto& transfer = *static_cast<Transfer*>(context);
+  auto& [request, response, handle, has_head, stopped, failure] = transfer;
   try {
+    take_head(transfer);
     const bool success = response.status / 100 == 2;
     if (success && request.sink) {
       stopped = !request.sink(response, {data, size});
@@ -102,7 +109,6 @@ void set_common_options(CURL* handle) {
   if (const auto netrc = read_variable("NETRC"); !netrc.empty()) {
     curl_easy_setopt(handle, CURLOPT_NETRC_FILE, netrc.c_str());
   }
-  curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
 }
 
@@ -111,11 +117,9 @@ std::optional<std::chrono::milliseconds> pause_before_retry(int result, const Re
                                                             int attempt) {
   const std::chrono::milliseconds backoff(100 << attempt);
   if (result != CURLE_OK) {
-    return has(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING,
-                          CURLE_HTTP2, CURLE_HTTP2_STREAM},
-               result)
-               ? std::optional(backoff)
-               : std::nullopt;
+    constexpr std::array k_passing_faults{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR,
+                                          CURLE_GOT_NOTHING,  CURLE_HTTP2,      CURLE_HTTP2_STREAM};
+    return has(k_passing_faults, result) ? std::optional(backoff) : std::nullopt;
   }
   if (const auto seconds = to_number(response.header("retry-after"));
       seconds && response.status >= 400) {
@@ -161,15 +165,14 @@ Http::~Http() {
 }
 
 std::string Http::keep_credentials(const std::string& url) {
-  auto plain = is_http(url) ? without_credentials(url) : url;
-  if (plain.size() < url.size()) {
-    const auto rest = cut(url, "://").second;
-    const auto [user, password] =
-        cut(rest.substr(0, rest.substr(0, rest.find('/')).rfind('@')), ":");
-    const std::scoped_lock lock(m_mutex);
-    m_credentials[origin_of(plain)] = percent_decode(user) + ":" + percent_decode(password);
+  const auto parsed = is_http(url) && contains(url, "@") ? Url::parse(url) : std::nullopt;
+  const auto credentials = parsed ? parsed->credentials() : std::nullopt;
+  if (!credentials) {
+    return url;
   }
-  return plain;
+  const std::scoped_lock lock(m_mutex);
+  m_credentials[parsed->origin()] = *credentials;
+  return without_login(url);
 }
 
 std::string Http::mirrored(const std::string& url) const {
@@ -216,6 +219,10 @@ Response Http::get(const Request& request) {
 
 Response Http::get_with_retries(const std::string& url, const Request& request) {
   const auto origin = origin_of(url);
+  if (origin.empty()) {
+    fail_network(fmt::format("{} is not a well-formed URL", shown_url(url)),
+                 contains(url, "@") ? "In a password, write # as %23, ? as %3F and / as %2F." : "");
+  }
   if (const std::scoped_lock lock(m_mutex); m_unreachable.contains(origin)) {
     fail_network(m_unreachable[origin]);
   }
@@ -264,7 +271,8 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   }
   CURL* handle = m_idle_handles.back();
   m_idle_handles.pop_back();
-  const auto credentials = m_credentials[origin];
+  const auto kept = m_credentials.find(origin);
+  const auto credentials = kept == m_credentials.end() ? std::nullopt : std::optional(kept->second);
   lock.unlock();
 
   curl_easy_reset(handle);
@@ -275,16 +283,15 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   Strings lines = request.headers;
   if (!request.token.empty() && origin == origin_of(request.url)) {
     lines.push_back("Authorization: Bearer " + request.token);
-  } else if (!credentials.empty()) {
-    lines.push_back("Authorization: Basic " + base64_encode(credentials));
+  } else if (credentials) {
+    curl_easy_setopt(handle, CURLOPT_USERNAME, credentials->user.c_str());
+    curl_easy_setopt(handle, CURLOPT_PASSWORD, credentials->password.c_str());
   }
   // Offsets must count the bytes of the file itself, so only whole pages may come compressed.
   if (request.sink) {
     lines.emplace_back("Accept-Encoding: identity");
   } else {
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
-  }
-  if (!request.sink) {
     curl_easy_setopt(handle, CURLOPT_TIMEOUT, static_cast<long>(4 * time_limit(30).count()));
   }
   curl_slist* headers = nullptr;
@@ -292,12 +299,12 @@ int Http::perform(const Request& request, Response& response, std::string& probl
     headers = curl_slist_append(headers, printable(line).c_str());
   }
 
-  Transfer transfer{request, response};
+  Transfer transfer{request, response, handle};
   curl_easy_setopt(handle, CURLOPT_URL, response.url.c_str());
   curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
-  curl_easy_setopt(handle, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
   const CURLcode result = curl_easy_perform(handle);
+  take_head(transfer);
   curl_slist_free_all(headers);
   problem = curl_easy_strerror(result);
 

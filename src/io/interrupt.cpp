@@ -57,6 +57,8 @@ void install_signal_handlers() {
   // A closed pipe or a file size limit then comes back as an error from write.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Some supervisors leave SIGCHLD ignored, and the kernel then discards each child's exit status.
+  std::signal(SIGCHLD, SIG_DFL);
 }
 
 void watch_child(int pid) {

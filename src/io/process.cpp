@@ -1,3 +1,9 @@
+// Each child leads a process group, so that one signal ends all that it started, and dies with
+// whlfit. Its own end, not that of its pipes, ends the wait.
+//
+// That takes fork and exec. reproc 14.2 gives a child no process group, reports a segmentation
+// fault and `exit 139` alike, and waits for as long as any grandchild lives.
+
 #include "whlfit/io/process.hpp"
 
 #include "whlfit/io/interrupt.hpp"
@@ -67,6 +73,23 @@ void drain(pollfd& stream, std::string& text) {
   }
 }
 
+/// Runs in the fork: it leaves the parent's process group, handlers and standard streams.
+void become_child(pid_t parent, const Descriptor& out, const Descriptor& err) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) {
+    _exit(1);  // The parent died before the line above took effect.
+  }
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
+    std::signal(number, SIG_DFL);
+  }
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(out.get(), STDOUT_FILENO);
+  dup2(err.get(), STDERR_FILENO);
+}
+
+/// The child is not reaped, so that its number cannot go to another process before its group is
+/// killed.
 bool has_ended(int pid) {
   siginfo_t info{};
   return waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
@@ -94,19 +117,13 @@ Child::Child(const Strings& arguments) : Child(executor(arguments)) {}
 Child::Child(const std::function<void()>& work) {
   auto [out, out_end] = make_pipe();
   auto [err, err_end] = make_pipe();
+  const pid_t parent = getpid();
   m_pid = fork();
   if (m_pid < 0) {
     fail_errno(Error::Kind::system, "cannot start a process");
   }
   if (m_pid == 0) {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
-      std::signal(number, SIG_DFL);
-    }
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(out_end.get(), STDOUT_FILENO);
-    dup2(err_end.get(), STDERR_FILENO);
+    become_child(parent, out_end, err_end);
     try {
       work();
     } catch (const std::exception& error) {
@@ -134,7 +151,7 @@ int Child::reap() {
     usleep(1000);
   }
   forget_child(m_pid);
-  int status = SIGKILL;
+  int status = SIGKILL;  // Stands for a process that has still not ended.
   waitpid(std::exchange(m_pid, 0), &status, WNOHANG);
   return status;
 }

@@ -101,6 +101,9 @@ void RemoteFile::fetch(uint64_t offset, uint64_t count) {
   if (response.status != 200 && response.status != 206) {
     fail_status(m_url, response);
   }
+  if (too_large && !m_pieces.empty()) {
+    fail_network(fmt::format("{} stopped serving parts of the file", host_of(m_url)));
+  }
   if (too_large) {
     fail_too_large(fmt::format("{} does not serve parts of a file", host_of(m_url)));
   }

@@ -1,36 +1,69 @@
 #include "whlfit/model/environment.hpp"
 
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/pep/marker.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/tags.hpp"
+#include "whlfit/pep/version.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace whlfit {
+namespace {
 
-std::string Python::str() const {
-  return version.str() + (abi.ends_with('t') ? "t" : "");
+constexpr auto k_accelerator_names =
+    std::to_array<std::string_view>({"", "cpu", "cuda", "rocm", "xpu"});
+constexpr auto k_python_kind_names =
+    std::to_array<std::string_view>({"", "venv", "uv", "conda", "system"});
+
+/// The first value, which is `unknown`, for any other name.
+template <typename Enum>
+Enum value_named(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::ranges::find(names, name);
+  return static_cast<Enum>(found == names.end() ? 0 : found - names.begin());
 }
 
-std::string Torch::str() const {
-  std::string build = accelerator == "cpu"    ? "CPU only"
-                      : accelerator == "rocm" ? "ROCm"
-                                              : accelerator;
+}  // namespace
+
+Python Python::described(const Version& version) {
+  // The flag "m" was part of the ABI's name until 3.8.
+  return {.version = version, .abi = fmt::format("cp3{}{}", version[1], version[1] < 8 ? "m" : "")};
+}
+
+std::string TorchBuild::channel() const {
   if (cuda) {
-    build = "CUDA " + cuda->str();
+    return fmt::format("cu{}{}", (*cuda)[0], (*cuda)[1]);
   }
-  return fmt::format("{} ({}{})", version.str(), build,
-                     cxx11_abi ? fmt::format(", {}", abi_name(*cxx11_abi)) : "");
+  return version.local.starts_with("rocm") ? version.local : std::string(name_of(accelerator));
 }
 
-std::string Gpu::str() const {
-  return name.empty() ? fmt::format("sm_{}", capability)
-                      : fmt::format("{} (sm_{})", name, capability);
+Version cuda_from_number(uint64_t number) {
+  return Version::of({number / 1000, number % 1000 / 10});
 }
 
-std::string_view abi_name(bool cxx11_abi) {
-  return cxx11_abi ? "new C++ ABI" : "old C++ ABI";
+Version cuda_from_digits(uint64_t digits) {
+  return digits <= 20 ? Version::of({digits}) : Version::of({digits / 10, digits % 10});
+}
+
+void Environment::set_gpus(std::vector<Gpu> found, Origin origin) {
+  gpus = Fact<std::vector<Gpu>>::found(
+      found.empty() ? std::nullopt : std::optional(std::move(found)), origin);
+}
+
+void Environment::set_driver(const Driver& found, Origin origin) {
+  driver = Fact<Driver>::found(found.empty() ? std::nullopt : std::optional(found), origin);
 }
 
 const Distribution* Environment::package(std::string_view name) const {
@@ -39,11 +72,24 @@ const Distribution* Environment::package(std::string_view name) const {
 }
 
 std::optional<Version> Environment::version_of(std::string_view name) const {
-  if (name == "torch" && torch && (torch->described || package(name) == nullptr)) {
+  const auto* installed = package(name);
+  if (name == k_torch && torch && (torch->described || installed == nullptr)) {
     return torch->version;
   }
-  const auto* installed = package(name);
   return installed != nullptr ? Version::parse(installed->version) : std::nullopt;
+}
+
+std::optional<TorchBuild> Environment::torch_build() const {
+  return torch ? std::optional<TorchBuild>(*torch) : std::nullopt;
+}
+
+std::optional<Version> Environment::glibc() const {
+  return libc && !has_musl() ? std::optional(libc->version) : std::nullopt;
+}
+
+bool Environment::is_at_hand() const {
+  return python && !python->is_described() && !(torch && torch->described) &&
+         libc.origin() == Origin::this_machine;
 }
 
 std::string Environment::site() const {
@@ -51,17 +97,16 @@ std::string Environment::site() const {
 }
 
 TagSet Environment::tags() const {
-  const auto& interpreter = python.value();
   // With no libc known, no manylinux tag is held against a wheel.
-  return TagSet({interpreter.implementation, interpreter.version, interpreter.abi, arch, musl,
-                 libc.value_or(Version::of({2, 99}))});
+  return TagSet({python->implementation, python->version, python->abi, *arch, has_musl(),
+                 libc ? libc->version : Version::of({2, 99})});
 }
 
 MarkerEnvironment Environment::markers() const {
   MarkerEnvironment markers{{"os_name", "posix"},
                             {"sys_platform", "linux"},
                             {"platform_system", "Linux"},
-                            {"platform_machine", arch}};
+                            {"platform_machine", *arch}};
   if (python) {
     const auto full =
         Version::of({python->version[0], python->version[1], python->version[2]}).str();
@@ -73,6 +118,105 @@ MarkerEnvironment Environment::markers() const {
                      python->implementation == "pypy" ? "PyPy" : "CPython"}});
   }
   return markers;
+}
+
+std::vector<Requirement> Environment::requirements_on(std::string_view project,
+                                                      const Strings& lines) const {
+  // Parsing is slow, and most lines are about other projects.
+  Strings likely;
+  for (const auto& line : lines) {
+    if (!line.empty() && project.starts_with(lower(line[0])) &&
+        normal_name(line).starts_with(project)) {
+      likely.push_back(line);
+    }
+  }
+  auto result = likely.empty() ? std::vector<Requirement>() : applicable(likely, markers());
+  std::erase_if(result,
+                [&](const Requirement& requirement) { return requirement.name != project; });
+  return result;
+}
+
+Installer installer_of(const Environment& target) {
+  if (!target.python || target.python->is_described()) {
+    return Installer::pip;
+  }
+  const bool filled_by_uv =
+      target.package("pip") == nullptr &&
+      std::ranges::find(target.packages, "uv", &Distribution::installer) != target.packages.end();
+  return target.python->kind == Python::Kind::uv || filled_by_uv ? Installer::uv : Installer::pip;
+}
+
+Strings installer_command(Installer installer, const Environment& target,
+                          const std::string& action) {
+  const std::string python =
+      target.python && !target.python->is_described() ? target.python->executable : "python";
+  if (installer == Installer::uv) {
+    return {"uv", "pip", action, "--python", python};
+  }
+  return {python, "-m", "pip", action};
+}
+
+std::string_view name_of(Origin origin) {
+  switch (origin) {
+    case Origin::none:
+      return "";
+    case Origin::this_machine:
+      return "this machine";
+    case Origin::profile:
+      return "profile";
+    case Origin::option:
+      return "option";
+    case Origin::paste:
+      return "paste";
+    case Origin::python_option:
+      return "--python";
+    case Origin::parent_python:
+      return "python -m";
+    case Origin::virtual_env:
+      return "VIRTUAL_ENV";
+    case Origin::conda_prefix:
+      return "CONDA_PREFIX";
+    case Origin::nearest_venv:
+      return "nearest .venv";
+    case Origin::search_path:
+      return "PATH";
+    case Origin::requirements:
+      return "requirements";
+    case Origin::lock_file:
+      return "uv.lock";
+    case Origin::suggestion:
+      return "suggested";
+    case Origin::content:
+      return "wheel";
+  }
+  return "";
+}
+
+std::string_view name_of(Accelerator accelerator) {
+  return k_accelerator_names.at(static_cast<size_t>(accelerator));
+}
+
+std::string_view name_of(Python::Kind kind) {
+  return k_python_kind_names.at(static_cast<size_t>(kind));
+}
+
+Accelerator accelerator_named(std::string_view name) {
+  return value_named<Accelerator>(k_accelerator_names, name);
+}
+
+Python::Kind python_kind_named(std::string_view name) {
+  return value_named<Python::Kind>(k_python_kind_names, name);
+}
+
+std::optional<StringAbi> abi_from_flag(std::optional<bool> is_cxx11) {
+  if (!is_cxx11) {
+    return std::nullopt;
+  }
+  return *is_cxx11 ? StringAbi::cxx11 : StringAbi::old;
+}
+
+std::optional<bool> flag_of(std::optional<StringAbi> abi) {
+  return abi ? std::optional(*abi == StringAbi::cxx11) : std::nullopt;
 }
 
 }  // namespace whlfit

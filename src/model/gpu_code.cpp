@@ -1,6 +1,7 @@
 #include "whlfit/model/gpu_code.hpp"
 
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
 
 #include <fmt/format.h>
 
@@ -73,12 +74,12 @@ void GpuCode::add(const GpuCode& other) {
   complete = complete && other.complete;
 }
 
-Strings GpuCode::names(bool ptx) const {
+Strings GpuCode::names(Form form) const {
   std::set<GpuImage> distinct;
   for (const auto& group : groups) {
     for (const auto& image : group.images) {
-      if (image.ptx == ptx) {
-        distinct.insert({ptx, image.architecture, image.suffix});
+      if (image.ptx == (form == Form::ptx)) {
+        distinct.insert({image.ptx, image.architecture, image.suffix});
       }
     }
   }

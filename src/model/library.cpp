@@ -2,10 +2,14 @@
 
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -32,15 +36,34 @@ uint64_t key(uint64_t name_hash, std::string_view version) {
 }  // namespace
 
 uint32_t gnu_hash(std::string_view name) {
+  constexpr uint32_t k_step = 33;
+  const auto byte = [&](size_t at) -> uint32_t { return static_cast<unsigned char>(name[at]); };
   uint32_t hash = 5381;
+  // Four bytes a step, since C++ names are long and each step waits for the one before.
+  for (; name.size() >= 4; name.remove_prefix(4)) {
+    hash = hash * (k_step * k_step * k_step * k_step) + byte(0) * (k_step * k_step * k_step) +
+           byte(1) * (k_step * k_step) + byte(2) * k_step + byte(3);
+  }
   for (const char c : name) {
-    hash = hash * 33 + static_cast<unsigned char>(c);
+    hash = hash * k_step + static_cast<unsigned char>(c);
   }
   return hash;
 }
 
 SymbolQuery::SymbolQuery(std::string_view symbol, std::string_view symbol_version)
     : name(symbol), version(symbol_version), gnu_hash(whlfit::gnu_hash(symbol)) {}
+
+Strings names_in(const std::map<std::string, LibraryPtr>& files, const std::string& folder) {
+  const auto start = normal_path(folder) + "/";
+  Strings names;
+  for (auto file = files.lower_bound(start); file != files.end() && file->first.starts_with(start);
+       ++file) {
+    if (file->second) {
+      add_unique(names, cut(std::string_view(file->first).substr(start.size()), "/").first);
+    }
+  }
+  return names;
+}
 
 void ExportSet::add(std::string_view name, std::string_view version, bool is_default) {
   const uint64_t hash = fnv1a(k_fnv_start, name);

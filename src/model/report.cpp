@@ -1,38 +1,69 @@
 #include "whlfit/model/report.hpp"
 
+#include "whlfit/base/text.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/pep/requirement.hpp"
+
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <vector>
 
 namespace whlfit {
+namespace {
+
+template <typename Part>
+std::vector<Verdict> verdicts_of_parts(const Findings& own, const std::vector<Part>& parts) {
+  std::vector<Verdict> verdicts{verdict_of(own)};
+  for (const auto& part : parts) {
+    verdicts.push_back(verdict_of(part.findings));
+  }
+  return verdicts;
+}
+
+}  // namespace
+
+Requirement Choice::as_requirement() const {
+  return {.name = candidate.file().name,
+          .extras = extras,
+          .url = with_sha256(url, candidate.listed.sha256)};
+}
+
+std::vector<Verdict> verdicts_in(const CheckReport& report) {
+  return verdicts_of_parts(report.findings, report.wheels);
+}
+
+std::vector<Verdict> verdicts_in(const ResolveReport& report) {
+  return verdicts_of_parts(report.findings, report.results);
+}
 
 Verdict verdict_of(const CheckReport& report) {
-  auto worst = verdict_of(report.findings);
-  for (const auto& wheel : report.wheels) {
-    worst = std::max(worst, verdict_of(wheel.findings));
-  }
-  return worst;
+  return std::ranges::max(verdicts_in(report));
 }
 
 Verdict verdict_of(const ResolveReport& report) {
-  auto worst = verdict_of(report.findings);
-  for (const auto& result : report.results) {
-    worst = std::max(worst, verdict_of(result.findings));
-  }
-  return worst;
+  return std::ranges::max(verdicts_in(report));
 }
 
-Strings not_checked(const ResolveReport& report) {
-  Strings facts;
-  if (report.target.gpus.empty()) {
-    facts.emplace_back("gpu");
+std::vector<Unchecked> not_checked(const ResolveReport& report) {
+  std::vector<Unchecked> all;
+  if (!report.target.gpus) {
+    all.push_back(Unchecked::gpu);
   }
   for (const auto& result : report.results) {
-    if (result.chosen) {
-      for (const auto& fact : result.chosen->not_checked) {
-        add_unique(facts, fact);
-      }
+    for (const auto check :
+         result.chosen ? result.chosen->details.not_checked : std::vector<Unchecked>()) {
+      add_unique(all, check);
     }
   }
-  return facts;
+  return all;
+}
+
+std::string_view name_of(IndexAction action) {
+  return std::array{"list", "matrix", "update", "export"}.at(static_cast<size_t>(action));
 }
 
 }  // namespace whlfit

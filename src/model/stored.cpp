@@ -1,11 +1,28 @@
 #include "whlfit/model/stored.hpp"
 
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/json_building.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/model/stored_library.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,11 +30,179 @@ namespace whlfit {
 
 namespace {
 
-Json to_json(const std::optional<Version>& version) {
-  return version ? Json(version->str()) : Json();
+constexpr int k_profile_format = 1;
+
+Json python_to_json(const Python& python) {
+  return {{"version", python.version.str()},
+          {"implementation", python.implementation},
+          {"abi", python.abi},
+          {"executable", text_or_null(python.executable)},
+          {"binary", text_or_null(python.binary)},
+          {"kind", text_or_null(name_of(python.kind))},
+          {"prefix", text_or_null(python.prefix)},
+          {"base_prefix", text_or_null(python.base_prefix)},
+          {"site_packages", text_or_null(python.site)},
+          {"paths", python.paths},
+          {"externally_managed", python.externally_managed},
+          {"uv_project", text_or_null(python.uv_project)}};
 }
 
-Version required_version(const JsonView& json) {
+std::optional<Python> python_from_json(const JsonView& json) {
+  if (!json.present()) {
+    return std::nullopt;
+  }
+  return Python{.version = version_at(json["version"]),
+                .implementation = lower(json["implementation"].required_text()),
+                .abi = lower(json["abi"].required_text()),
+                .executable = json["executable"].text(),
+                .binary = json["binary"].text(),
+                .prefix = json["prefix"].text(),
+                .base_prefix = json["base_prefix"].text(),
+                .kind = python_kind_named(json["kind"].text()),
+                .site = json["site_packages"].text(),
+                .paths = json["paths"].texts(),
+                .externally_managed = json["externally_managed"].flag(),
+                .uv_project = json["uv_project"].text()};
+}
+
+Json torch_to_json(const Torch& torch) {
+  Json json{{"version", torch.version.str()},
+            {"accelerator", text_or_null(name_of(torch.accelerator))},
+            {"cuda", version_to_json(torch.cuda)},
+            {"cxx11_abi", or_null(flag_of(torch.abi))},
+            {"folder", text_or_null(torch.described ? "" : torch.folder)},
+            {"ngc", text_or_null(torch.ngc)},
+            {"gpu_code", gpu_code_to_json(torch.gpu_code)},
+            {"preloads", torch.preloads},
+            {"rescue_preloads", torch.rescue_preloads}};
+  if (!torch.gone.empty()) {
+    json["gone"] = torch.gone;
+  }
+  return json;
+}
+
+std::optional<Torch> torch_from_json(const JsonView& json) {
+  if (!json.present()) {
+    return std::nullopt;
+  }
+  Torch torch;
+  torch.version = version_at(json["version"]);
+  torch.accelerator = accelerator_named(lower(json["accelerator"].text()));
+  torch.cuda = optional_version(json["cuda"]);
+  torch.abi = abi_from_flag(json["cxx11_abi"].optional_flag());
+  torch.folder = json["folder"].text();
+  torch.described = !json["folder"].present();
+  torch.ngc = json["ngc"].text();
+  torch.gpu_code = gpu_code_from_json(json["gpu_code"]);
+  torch.preloads = json["preloads"].texts();
+  torch.rescue_preloads = json["rescue_preloads"].texts();
+  torch.gone = json["gone"].texts();
+  return torch;
+}
+
+Json origins_to_json(const Environment& target) {
+  const std::initializer_list<std::pair<const char*, Origin>> origins{
+      {"arch", target.arch.origin()},
+      {"cxx11_abi", target.torch ? target.torch->abi_origin : Origin::none},
+      {"driver", target.driver.origin()},
+      {"glibc", target.libc.origin()},
+      {"gpus", target.gpus.origin()},
+      {"python", target.python.origin()},
+      {"torch", target.torch.origin()}};
+  auto json = Json::object();
+  for (const auto& [fact, origin] : origins) {
+    if (origin != Origin::none) {
+      json[fact] = name_of(origin);
+    }
+  }
+  return json;
+}
+
+Environment target_from_json(const JsonView& json) {
+  constexpr auto k_origin = Origin::profile;
+  Environment target{.python = Fact<Python>::found(python_from_json(json["python"]), k_origin),
+                     .torch = Fact<Torch>::found(torch_from_json(json["torch"]), k_origin),
+                     .arch = {lower(json["arch"].required_text()), k_origin}};
+  if (json["musl"].present()) {
+    target.libc = {{version_at(json["musl"]), Libc::Kind::musl}, k_origin};
+  } else if (json["glibc"].present()) {
+    target.libc = {{version_at(json["glibc"])}, k_origin};
+  }
+  std::vector<Gpu> gpus;
+  for (const auto& gpu : json["gpus"].items()) {
+    const auto image = GpuImage::parse(lower(gpu["architecture"].required_text()));
+    if (!image) {
+      gpu["architecture"].fail("must be like sm_90");
+    }
+    gpus.push_back({gpu["name"].text(), image->architecture});
+  }
+  target.set_gpus(std::move(gpus), k_origin);
+  const auto driver = json["driver"];
+  target.set_driver(
+      {driver["version"].text(), optional_version(driver["cuda"]), small_number(driver["error"])},
+      k_origin);
+  return target;
+}
+
+/// The file system that a profile recorded.
+class ProfileStore : public LibraryStore {
+ public:
+  explicit ProfileStore(const JsonView& json) {
+    for (const auto& row : json["libraries"].items()) {
+      const auto library = library_from_json(row);
+      for (const auto& path : row["paths"].texts()) {
+        m_files[path] = library;
+      }
+    }
+    for (const auto& [name, paths] : json["cache"].members()) {
+      m_cache[name] = paths.texts();
+      add_unread(m_cache[name]);
+    }
+    add_unread(json["other_files"].texts());
+  }
+
+  LibraryPtr open(const std::string& path) override {
+    const auto found = m_files.find(normal_path(path));
+    return found == m_files.end() ? nullptr : found->second;
+  }
+  Strings cached(const std::string& name) override { return m_cache[name]; }
+  Strings list(const std::string& folder) override { return names_in(m_files, folder); }
+
+ private:
+  void add_unread(const Strings& paths) {
+    for (const auto& path : paths) {
+      if (auto& library = m_files[normal_path(path)]; !library) {
+        library = RecordedLibrary::unread();
+      }
+    }
+  }
+
+  std::map<std::string, LibraryPtr> m_files;
+  LoaderCache m_cache;
+};
+
+Json package_to_json(const Distribution& package) {
+  Strings requirements = package.requires_dist;
+  // Extras are most of the lines, and matter only in a package that is nothing but extras.
+  const auto is_extra = [](const std::string& line) { return contains(line, "extra =="); };
+  if (!std::ranges::all_of(requirements, is_extra)) {
+    std::erase_if(requirements, is_extra);
+  }
+  return {{"name", package.name},
+          {"version", package.version},
+          {"installer", package.installer},
+          {"requires_dist", requirements}};
+}
+
+Json file_to_json(const SavedFiles::File& file) {
+  auto json = library_to_json(*file.library, file.fails ? Keep::exports_and_needs : Keep::exports);
+  json["paths"] = file.paths;
+  return json;
+}
+
+}  // namespace
+
+Version version_at(const JsonView& json) {
   auto version = Version::parse(json.required_text());
   if (!version) {
     json.fail("must be a version");
@@ -25,243 +210,110 @@ Version required_version(const JsonView& json) {
   return std::move(*version);
 }
 
+std::optional<Version> optional_version(const JsonView& json) {
+  return json.present() ? std::optional(version_at(json)) : std::nullopt;
+}
+
+Specifier specifier_at(const JsonView& json) {
+  auto specifier = Specifier::parse(json.text());
+  if (!specifier) {
+    json.fail("must be a version specifier such as \">=2.4,<3\"");
+  }
+  return std::move(*specifier);
+}
+
+Code code_at(const JsonView& json) {
+  const auto code = code_named(json.required_text());
+  if (!code) {
+    json.fail("must be a finding code");
+  }
+  return *code;
+}
+
 int small_number(const JsonView& json) {
   return static_cast<int>(std::min<uint64_t>(json.number(), 99999));
 }
 
-Json to_json(const GpuCode& code) {
-  const auto image = [](const GpuImage& i) {
-    return Json::object({{"target", i.name()}, {"ptx_isa", i.ptx_isa}, {"zstd", i.zstd}});
-  };
-  const auto group = [&](const GpuCode::Group& g) {
-    return Json::object({{"images", Json::array(g.images, image)},
-                         {"containers", g.containers},
-                         {"offset", g.offset},
-                         {"size", g.size}});
-  };
-  return Json::object({{"groups", Json::array(code.groups, group)}, {"complete", code.complete}});
+Json version_to_json(const std::optional<Version>& version) {
+  return version ? Json(version->str()) : Json();
 }
 
-GpuCode gpu_code_from_json(const JsonView& json) {
-  GpuCode code;
-  code.complete = json["complete"].optional_flag().value_or(true);
-  for (const auto& row : json["groups"].items()) {
-    GpuCode::Group group{
-        {}, row["containers"].number(), row["offset"].number(), row["size"].number()};
-    for (const auto& entry : row["images"].items()) {
-      auto image = GpuImage::parse(entry["target"].required_text());
-      if (!image) {
-        entry["target"].fail("must be a GPU target");
-      }
-      image->ptx_isa = small_number(entry["ptx_isa"]);
-      image->zstd = entry["zstd"].flag();
-      group.images.push_back(*image);
-    }
-    code.add(std::move(group));
-  }
-  return code;
-}
-
-Json to_json(const Python& python) {
-  return Json::object({{"version", python.version.str()},
-                       {"implementation", python.implementation},
-                       {"abi", python.abi},
-                       {"executable", Json::text_or_null(python.executable)},
-                       {"binary", Json::text_or_null(python.binary)},
-                       {"kind", Json::text_or_null(python.kind)},
-                       {"prefix", Json::text_or_null(python.prefix)},
-                       {"base_prefix", Json::text_or_null(python.base_prefix)},
-                       {"site_packages", Json::text_or_null(python.site)},
-                       {"paths", python.paths},
-                       {"externally_managed", python.externally_managed},
-                       {"uv_project", Json::text_or_null(python.uv_project)}});
-}
-
-Python python_from_json(const JsonView& json) {
-  return {required_version(json["version"]),
-          lower(json["implementation"].required_text()),
-          lower(json["abi"].required_text()),
-          json["executable"].text(),
-          json["binary"].text(),
-          json["prefix"].text(),
-          json["base_prefix"].text(),
-          json["kind"].text(),
-          json["site_packages"].text(),
-          json["paths"].texts(),
-          json["externally_managed"].flag(),
-          json["uv_project"].text()};
-}
-
-Json to_json(const Torch& torch) {
-  return Json::object({{"version", torch.version.str()},
-                       {"accelerator", Json::text_or_null(torch.accelerator)},
-                       {"cuda", to_json(torch.cuda)},
-                       {"cxx11_abi", torch.cxx11_abi},
-                       {"folder", Json::text_or_null(torch.described ? "" : torch.folder)},
-                       {"ngc", Json::text_or_null(torch.ngc)},
-                       {"gpu_code", to_json(torch.gpu_code)},
-                       {"preloads", torch.preloads},
-                       {"rescue_preloads", torch.rescue_preloads}});
-}
-
-Torch torch_from_json(const JsonView& json) {
-  return {required_version(json["version"]),
-          lower(json["accelerator"].text()),
-          optional_version(json["cuda"]),
-          json["cxx11_abi"].optional_flag(),
-          json["folder"].text(),
-          !json["folder"].present(),
-          json["ngc"].text(),
-          gpu_code_from_json(json["gpu_code"]),
-          json["preloads"].texts(),
-          json["rescue_preloads"].texts()};
-}
-
-}  // namespace
-
-std::optional<Version> optional_version(const JsonView& json) {
-  return json.present() ? std::optional(required_version(json)) : std::nullopt;
-}
-
-Json to_json(const Driver& driver) {
-  if (driver.version.empty() && !driver.cuda && driver.error == 0) {
+Json driver_to_json(const Driver& driver) {
+  if (driver.empty()) {
     return {};
   }
-  return Json::object({{"version", Json::text_or_null(driver.version)},
-                       {"cuda", to_json(driver.cuda)},
-                       {"error", driver.error != 0 ? Json(driver.error) : Json()}});
+  return {{"version", text_or_null(driver.version)},
+          {"cuda", version_to_json(driver.cuda)},
+          {"error", driver.error != 0 ? Json(driver.error) : Json()}};
 }
 
-Json to_json(const Environment& target) {
+Json target_to_json(const Environment& target) {
   const auto gpu = [](const Gpu& g) {
-    return Json::object({{"name", Json::text_or_null(g.name)},
-                         {"architecture", fmt::format("sm_{}", g.capability)}});
+    return Json{{"name", text_or_null(g.name)},
+                {"architecture", fmt::format("sm_{}", g.capability)}};
   };
-  auto origins = Json::object();
-  for (const auto& [fact, origin] : target.origins) {
-    origins.set(fact, origin);
-  }
-  return Json::object({{"python", target.python ? to_json(*target.python) : Json()},
-                       {"torch", target.torch ? to_json(*target.torch) : Json()},
-                       {"arch", Json::text_or_null(target.arch)},
-                       {"glibc", target.musl ? Json() : to_json(target.libc)},
-                       {"musl", target.musl ? to_json(target.libc) : Json()},
-                       {"gpus", Json::array(target.gpus, gpu)},
-                       {"driver", to_json(target.driver)},
-                       {"origins", origins}});
+  return {{"python", target.python ? python_to_json(*target.python) : Json()},
+          {"torch", target.torch ? torch_to_json(*target.torch) : Json()},
+          {"arch", target.arch ? Json(*target.arch) : Json()},
+          {"glibc", version_to_json(target.glibc())},
+          {"musl", target.has_musl() ? Json(target.libc->version.str()) : Json()},
+          {"gpus", json_array(target.gpu_list(), gpu)},
+          {"driver", target.driver ? driver_to_json(*target.driver) : Json()},
+          {"origins", origins_to_json(target)}};
 }
 
-Environment target_from_json(const JsonView& json) {
-  Environment target;
-  if (json["python"].present()) {
-    target.python = python_from_json(json["python"]);
+void add_profile(Json& document, const Environment& target, const SavedFiles& files) {
+  const auto& loader = target.loader;
+  document["profile"] = k_profile_format;
+  document["target"] = target_to_json(target);
+  document["packages"] = json_array(target.packages, package_to_json);
+  document["loader"] = {{"library_path", loader.library_path},
+                        {"preload", loader.preload},
+                        {"exec_stack_allowed", loader.exec_stack_allowed},
+                        {"torch_global", loader.torch_global},
+                        {"system_known", loader.system_known},
+                        {"page_size", or_null(loader.page_size)},
+                        {"usual_page_size", or_null(loader.usual_page_size)},
+                        {"isa_level", or_null(loader.isa_level)},
+                        {"extra_static_tls", loader.extra_static_tls},
+                        {"libraries", json_array(files.libraries, file_to_json)},
+                        {"cache", files.cache},
+                        {"other_files", files.other_files}};
+}
+
+Environment profile_from_json(const JsonView& json, const std::string& name) {
+  if (!json["profile"].present()) {
+    throw Error(Error::Kind::unreadable, name + " is not a whlfit profile",
+                "Make one with `whlfit env --json > profile.json`.");
   }
-  if (json["torch"].present()) {
-    target.torch = torch_from_json(json["torch"]);
+  if (json["profile"].number() > k_profile_format) {
+    json["profile"].fail("is newer than this whlfit reads; upgrade whlfit");
   }
-  target.arch = lower(json["arch"].required_text());
-  target.musl = json["musl"].present();
-  target.libc = optional_version(json[target.musl ? "musl" : "glibc"]);
-  for (const auto& gpu : json["gpus"].items()) {
-    const auto image = GpuImage::parse(lower(gpu["architecture"].required_text()));
-    if (!image) {
-      gpu["architecture"].fail("must be like sm_90");
-    }
-    target.gpus.push_back({gpu["name"].text(), image->architecture});
+  auto target = target_from_json(json["target"]);
+  for (const auto& row : json["packages"].items()) {
+    target.packages.push_back({.name = row["name"].required_text(),
+                               .version = row["version"].text(),
+                               .requires_dist = row["requires_dist"].texts(),
+                               .installer = row["installer"].text()});
   }
-  target.driver = {json["driver"]["version"].text(), optional_version(json["driver"]["cuda"]),
-                   small_number(json["driver"]["error"])};
+  const auto loader = json["loader"];
+  target.loader = {.library_path = loader["library_path"].texts(),
+                   .preload = loader["preload"].texts(),
+                   .exec_stack_allowed = loader["exec_stack_allowed"].flag(),
+                   .torch_global = loader["torch_global"].flag(),
+                   .system_known = loader["system_known"].flag(),
+                   .extra_static_tls = loader["extra_static_tls"].number()};
+  if (loader["page_size"].present()) {
+    target.loader.page_size = loader["page_size"].number();
+  }
+  if (loader["usual_page_size"].present()) {
+    target.loader.usual_page_size = loader["usual_page_size"].number();
+  }
+  if (loader["isa_level"].present()) {
+    target.loader.isa_level = small_number(loader["isa_level"]);
+  }
+  target.libraries = std::make_shared<ProfileStore>(loader);
   return target;
-}
-
-Json to_json(const Library& library, bool with_imports) {
-  const auto& link = library.linkage;
-  const auto exports = library.export_set();
-  auto json = Json::object({{"machine", link.machine},
-                            {"soname", link.soname},
-                            {"needed", link.needed},
-                            {"rpath", link.rpath},
-                            {"runpath", link.runpath},
-                            {"program", link.program},
-                            {"exec_stack", link.exec_stack},
-                            {"no_default_folders", link.no_default_folders},
-                            {"defined_versions", link.defined_versions},
-                            {"exports", exports ? Json(exports->encode()) : Json()}});
-  if (with_imports) {
-    json.set("versions", Json::array(link.versions, [](const VersionNeed& need) {
-               return Json::object(
-                   {{"library", need.library}, {"name", need.name}, {"weak", need.weak}});
-             }));
-    json.set("imports", Json::array(library.imports(), [](const Import& symbol) {
-               return Json::object(
-                   {{"name", symbol.name}, {"version", symbol.version}, {"weak", symbol.weak}});
-             }));
-  }
-  return json;
-}
-
-LibraryPtr library_from_json(const JsonView& json) {
-  Linkage link{json["machine"].text(),
-               json["program"].flag(),
-               json["exec_stack"].flag(),
-               json["no_default_folders"].flag(),
-               {},
-               json["soname"].text(),
-               json["needed"].texts(),
-               json["rpath"].texts(),
-               {},
-               {},
-               json["defined_versions"].texts()};
-  if (json["runpath"].present()) {
-    link.runpath = json["runpath"].texts();
-  }
-  for (const auto& need : json["versions"].items()) {
-    link.versions.push_back({need["library"].text(), need["name"].text(), need["weak"].flag()});
-  }
-  std::vector<Import> imports;
-  for (const auto& symbol : json["imports"].items()) {
-    imports.push_back({symbol["name"].text(), symbol["version"].text(), symbol["weak"].flag()});
-  }
-  const auto exports = json["exports"];
-  return std::make_shared<RecordedLibrary>(
-      std::move(link), std::move(imports),
-      exports.present() ? std::optional(ExportSet::decode(exports.text())) : std::nullopt);
-}
-
-Json content_to_json(const WheelFacts& facts) {
-  const auto binary = [](const Binary& b) {
-    return Json::object({{"path", b.path},
-                         {"elf", b.elf ? to_json(*b.elf, true) : Json()},
-                         {"gpu_code", to_json(b.gpu_code)},
-                         {"python_module", b.python_module},
-                         {"numpy1_only", b.numpy1_only},
-                         {"mention", static_cast<int>(b.mention)},
-                         {"inferred", b.inferred},
-                         {"unexplained_strings", b.unexplained_strings}});
-  };
-  return Json::object({{"name", facts.metadata.name},
-                       {"version", facts.metadata.version},
-                       {"requires_python", facts.metadata.requires_python},
-                       {"requires_dist", facts.metadata.requires_dist},
-                       {"tags", facts.declared_tags},
-                       {"top_level", facts.top_level},
-                       {"can_read_on", facts.can_read_on},
-                       {"binaries", Json::array(facts.binaries, binary)}});
-}
-
-void content_from_json(const JsonView& json, WheelFacts& facts) {
-  facts.metadata = {json["name"].text(), json["version"].text(), json["requires_python"].text(),
-                    json["requires_dist"].texts()};
-  facts.declared_tags = json["tags"].texts();
-  facts.top_level = json["top_level"].texts();
-  facts.can_read_on = json["can_read_on"].flag();
-  for (const auto& row : json["binaries"].items()) {
-    facts.binaries.push_back(
-        {row["path"].text(), row["elf"].present() ? library_from_json(row["elf"]) : nullptr,
-         gpu_code_from_json(row["gpu_code"]), row["python_module"].flag(),
-         row["numpy1_only"].flag(), static_cast<Binary::Mention>(row["mention"].number() % 4),
-         row["inferred"].flag(), row["unexplained_strings"].flag()});
-  }
 }
 
 }  // namespace whlfit

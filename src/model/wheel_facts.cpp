@@ -1,8 +1,85 @@
 #include "whlfit/model/wheel_facts.hpp"
 
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/pep/version.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace whlfit {
+namespace {
+
+constexpr auto k_flaw_names =
+    std::to_array<std::string_view>({"bad-requirement",       "legacy-specifier",
+                                     "bad-specifier-version", "trailing-comma",
+                                     "empty-version-clause",  "bad-requires-python",
+                                     "undefined-comparison",  "not-utf8",
+                                     "foreign-dist-info",     "dist-info-of-longer-name",
+                                     "bad-dist-info-version", "second-dist-info",
+                                     "stray-dist-info",       "no-record",
+                                     "no-wheel-version",      "newer-wheel-version",
+                                     "odd-wheel-version",     "wheel-version-with-text",
+                                     "unknown-data-key",      "foreign-data-folder",
+                                     "folder-in-scripts",     "bad-script",
+                                     "odd-script-target",     "text-after-script",
+                                     "bad-entry-points"});
+static_assert(k_flaw_names.size() ==
+              static_cast<size_t>(PackagingFlaw::Kind::bad_entry_points) + 1);
+
+}  // namespace
+
+std::string_view name_of(PackagingFlaw::Kind kind) {
+  return k_flaw_names.at(static_cast<size_t>(kind));
+}
+
+std::optional<PackagingFlaw::Kind> flaw_named(std::string_view name) {
+  const auto* found = std::ranges::find(k_flaw_names, name);
+  if (found == k_flaw_names.end()) {
+    return std::nullopt;
+  }
+  return static_cast<PackagingFlaw::Kind>(found - k_flaw_names.begin());
+}
+
+WheelFacts WheelFacts::of_package(const std::string& name, const std::optional<Version>& version) {
+  return {.metadata = {{name, version ? version->str() : ""}, Origin::none}};
+}
+
+std::string WheelFacts::name() const {
+  if (metadata) {
+    return metadata->name;
+  }
+  return file ? file->name : "";
+}
+
+std::optional<Version> WheelFacts::version() const {
+  if (file) {
+    return file->version;
+  }
+  return metadata ? Version::parse(metadata->version) : std::nullopt;
+}
+
+std::string WheelFacts::version_text() const {
+  if (file) {
+    return file->version.str();
+  }
+  return metadata ? metadata->version : "";
+}
+
+const Strings& WheelFacts::requires_dist() const {
+  static const Strings none;
+  return metadata ? metadata->requires_dist : none;
+}
+
+std::string WheelFacts::path_in(const std::string& site, const Binary& binary) const {
+  return normal_path(is_installed() ? join_path(installed_in, binary.path)
+                                    : join_path(site, installed_path(binary.path)));
+}
 
 std::string installed_path(const std::string& member) {
   const auto [top, inside] = cut(member, "/");
@@ -15,6 +92,18 @@ std::string installed_path(const std::string& member) {
   }
   // site-packages is PREFIX/lib/pythonX.Y/site-packages.
   return (scheme == "scripts" ? "../../../bin/" : "../../../") + std::string(rest);
+}
+
+bool has_library_name(std::string_view path) {
+  const auto name = base_name(path);
+  const auto suffix = cut(name, ".so.").second;
+  return name.ends_with(".so") ||
+         (!suffix.empty() && is_digit(suffix.front()) && is_digit(suffix.back()));
+}
+
+bool has_module_name(std::string_view path) {
+  return path.ends_with("-linux-gnu.so") || path.ends_with("-linux-musl.so") ||
+         path.ends_with(".abi3.so");
 }
 
 }  // namespace whlfit

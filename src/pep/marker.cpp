@@ -1,3 +1,5 @@
+// Environment markers such as "python_version < '3.12'", by PEP 508.
+
 #include "whlfit/pep/marker.hpp"
 
 #include "whlfit/base/error.hpp"

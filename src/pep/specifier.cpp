@@ -1,3 +1,5 @@
+// Version specifiers such as ">=2.4,<3", by PEP 440.
+
 #include "whlfit/pep/specifier.hpp"
 
 #include "whlfit/base/text.hpp"
@@ -121,6 +123,12 @@ std::optional<Version> Specifier::pinned_minor() const {
     }
   }
   return std::nullopt;
+}
+
+bool Specifier::is_open_ended() const {
+  return std::ranges::all_of(m_clauses, [](const Clause& clause) {
+    return clause.op.starts_with('>') || clause.op == "!=";
+  });
 }
 
 std::string Specifier::str() const {

@@ -1,3 +1,5 @@
+// Which wheel tags a Python accepts, and in what order, by PEP 425, 600 and 656.
+
 #include "whlfit/pep/tags.hpp"
 
 #include <fmt/format.h>

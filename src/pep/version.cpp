@@ -1,3 +1,5 @@
+// Versions and their order, by PEP 440.
+
 #include "whlfit/pep/version.hpp"
 
 #include "whlfit/base/error.hpp"

@@ -2,8 +2,10 @@
 
 #include "whlfit/base/bytes.hpp"
 #include "whlfit/base/inflate.hpp"
+#include "whlfit/base/text.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <mutex>

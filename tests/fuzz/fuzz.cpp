@@ -5,18 +5,21 @@
 // SEEDS has a folder for each parser. The input being tried is kept in SEEDS/last-input, so after
 // a crash it can be copied to fixtures/fuzz/PARSER/, where it becomes a seed for good.
 
-#include "whlfit/explain/diagnosis.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
-#include "whlfit/gather/binary/symbols.hpp"
 #include "whlfit/gather/index/formats.hpp"
-#include "whlfit/gather/index/label.hpp"
 #include "whlfit/gather/paste/excerpt.hpp"
+#include "whlfit/gather/paste/reading.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/gather/target/disk.hpp"
 #include "whlfit/gather/target/profile.hpp"
 #include "whlfit/gather/wheel/contents.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/symbols.hpp"
+#include "whlfit/render/words.hpp"
+#include "whlfit/rules/label.hpp"
 
 #include <fmt/format.h>
 
@@ -36,6 +39,11 @@ namespace {
 
 std::array<bool, 1U << 18U> g_reached;
 bool g_reached_new = false;
+
+const Knowledge& rules() {
+  static const Knowledge built_in;
+  return built_in;
+}
 
 using Parser = void (*)(const std::string& bytes, const std::string& path);
 
@@ -61,7 +69,7 @@ void parse_wheel(const std::string& bytes, const std::string& /*path*/) {
   archive.entries = read_zip_directory(*archive.source);
   WheelFacts facts;
   read_metadata(archive, facts);
-  read_binaries(archive, facts, true);
+  read_binaries(archive, Thoroughness::every_byte);
 }
 
 void parse_listing(const std::string& bytes, const std::string& path) {
@@ -73,16 +81,22 @@ void parse_listing(const std::string& bytes, const std::string& path) {
                            : parse_url_list(bytes, path, "");
   for (const auto& file : listing) {
     if (const auto name = WheelName::parse(tidy_file_name(file.url))) {
-      make_candidate(file, *name);
+      make_candidate(file, *name, rules());
     }
   }
 }
 
 void parse_paste(const std::string& bytes, const std::string& /*path*/) {
-  static const auto anchors = paste_anchors();
+  static const auto anchors = paste_anchors(rules());
   Excerpt excerpt(anchors);
   excerpt.add(bytes);
-  diagnose(excerpt.finish(), std::nullopt, {});
+  const auto paste = read_paste(excerpt.finish(), std::nullopt, {}, rules());
+  if (!paste.package.reported.empty()) {
+    for (const auto& finding :
+         weigh_all(Judge(paste.target, rules()).assess(paste.package).problems, Purpose::explain)) {
+      words_for(finding, {paste.target, rules()});
+    }
+  }
 }
 
 constexpr std::array<FuzzTarget, 8> k_targets{{
@@ -95,8 +109,9 @@ constexpr std::array<FuzzTarget, 8> k_targets{{
     {"profile", [](const std::string&, const std::string& path) { read_profile(path); }, 4},
     {"rules",
      [](const std::string& bytes, const std::string& path) {
-       Catalogue().add(JsonView::parse(bytes, path), false);
-     }},
+       const Knowledge extended({JsonView::parse(bytes, path)});
+     },
+     4},
     {"loader-cache",
      [](const std::string& bytes, const std::string&) { parse_loader_cache(bytes); }},
 }};
@@ -164,7 +179,7 @@ void fuzz(const FuzzTarget& target, const std::string& seeds, uint64_t runs, uin
 
 }  // namespace whlfit
 
-// GCC calls this in every basic block of whlfit-core, which has -fsanitize-coverage=trace-pc.
+// GCC calls this in every basic block of the modules, which have -fsanitize-coverage=trace-pc.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" void __sanitizer_cov_trace_pc() {
   // Relative to this function, so that a seed gives the same run wherever the program is loaded.

@@ -88,6 +88,32 @@ def module(body="", name="_C", **options):
     return library(f"{body}\nvoid* PyInit_{name}(void) {{ return 0; }}", **options)
 
 
+def importable(body="", **options):
+    """A module called _C that Python really imports. It too runs `body` nowhere."""
+    source = f"""#include "{sysconfig.get_path("include")}/Python.h"
+        {body}
+        static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, "_C"}};
+        PyMODINIT_FUNC PyInit__C(void) {{ return PyModule_Create(&definition); }}"""
+    return library(source, **options)
+
+
+def exports(*symbols):
+    """C text that defines these functions."""
+    return "".join(f"int {symbol}(void) {{ return 0; }}\n" for symbol in symbols)
+
+
+def uses(*symbols):
+    """C text that needs these functions from another library."""
+    return "".join(f"int {name}(void); void* use_{name} = {name};\n" for name in symbols)
+
+
+# What NumPy 1's import_array() leaves in a module. NumPy 2's also names numpy._core.
+NUMPY1 = """const char* table(PyObject* api) {
+    return PyCapsule_GetPointer(api, 0) ? "numpy.core._multiarray_umath" : "_ARRAY_API not found";
+}"""
+NUMPY2 = NUMPY1.replace("numpy.core", "numpy._core")
+
+
 def container(*targets, payload=b"", ptx_isa=(8, 0), zstd=False):
     """One fat binary, with an entry for each target such as sm_90a or compute_80."""
     entries = b""
@@ -101,6 +127,7 @@ def container(*targets, payload=b"", ptx_isa=(8, 0), zstd=False):
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 
 
+@functools.lru_cache(None)
 def section(content, name=".nv_fatbin"):
     """Linker input, for `needs`, that puts bytes into a section."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -113,6 +140,17 @@ def section(content, name=".nv_fatbin"):
 
 def noise(size):
     return random.Random(size).randbytes(size)
+
+
+def ballast(size=(3 << 20) + 4096, name=".ballast"):
+    """Linker input that no compression shrinks. By default, enough that a library is read in part."""
+    return section(noise(size), name)
+
+
+def package(folder, binary, files=None, name="demo", **options):
+    """A wheel whose package imports `binary` as its module _C."""
+    members = {f"{name}/__init__.py": "from . import _C\n", f"{name}/_C{SUFFIX}": binary}
+    return wheel(folder, {**members, **(files or {})}, name, **options)
 
 
 def wheel(folder, files=None, name="demo", version="1.0", label="", tag=TAG, metadata="", **zipped):

@@ -14,6 +14,9 @@ PROGRAM = Path(os.environ.get("WHLFIT_TEST_PROGRAM", ROOT / "build/bin/whlfit"))
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/schema.json").read_text()))
 SHARED = ROOT.parent / "shared"
 
+# Outcomes: an exit code and its verdict.
+FITS, RISKY, INCOMPATIBLE, UNKNOWN = (0, "fits"), (0, "risky"), (1, "incompatible"), (3, "unknown")
+
 
 def described(torch="2.4.0+cu121", glibc="2.35"):
     return ["--python-version", PYTHON, "--torch", torch, "--glibc", glibc]
@@ -45,9 +48,20 @@ class Report(dict):
         return (self.get("wheels") or self.get("results") or [self])[0]
 
     @property
-    def problems(self):
+    def findings(self):
         parts = [self, *self.get("wheels", []), *self.get("results", [])]
-        return [f for part in parts for f in part.get("findings", []) if f["severity"] != "note"]
+        return [finding for part in parts for finding in part.get("findings", [])]
+
+    @property
+    def problems(self):
+        return [finding for finding in self.findings if finding["severity"] != "note"]
+
+    @property
+    def outcome(self):
+        return self.exit, self["verdict"]
+
+    def severities(self, code):
+        return {finding["severity"] for finding in self.findings if finding["code"] == code}
 
     @property
     def codes(self):

@@ -19,6 +19,12 @@ class Seen:
     headers: object
     port: int
 
+    @property
+    def span(self):
+        """The offsets that a range request asks for."""
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
+        return range(int(wanted[1]), int(wanted[2]) + 1) if wanted else range(0)
+
 
 def sha256(content):
     return hashlib.sha256(content).hexdigest()

@@ -1,16 +1,17 @@
 """A stand-in torch of a few releases, extensions built against it, and environments to hold them."""
 
 import subprocess
-import sys
 import sysconfig
+import venv
 import zipfile
 from pathlib import Path
 
-from .binaries import FIXTURES, PYTHON, SUFFIX, library, rpath, wheel
+from .binaries import FIXTURES, PYTHON, SUFFIX, container, library, rpath, section, wheel
 
 # For each: its type for a device's index, and its C++ ABI.
 TORCHES = {
     "2.1.2+cu121": ("int", 0),
+    "2.2.2+cu121": ("int", 0),
     "2.4.0+cu121": ("signed char", 0),
     "2.4.0+cu118": ("signed char", 0),
     "2.4.0+cpu": ("signed char", 0),
@@ -91,7 +92,7 @@ class Environment:
         self.python = prefix / "bin/python"
         self.site = prefix / f"lib/python{PYTHON}/site-packages"
         self.option = ["--python", self.python]
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
+        venv.create(prefix, symlinks=True)
         if pip:
             for part in Path(sysconfig.get_path("purelib")).glob("pip*"):
                 (self.site / part.name).symlink_to(part)
@@ -102,6 +103,19 @@ class Environment:
         for path in wheels:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(self.site)
+
+    def spoil_torch(self, body="", needs=()):
+        """Rebuilds the installed torch's libtorch_python.so with more code or more needs."""
+        folder = self.site / "torch/lib"
+        own = [path.read_bytes() for path in sorted(folder.glob("libc10*.so"))]
+        search = rpath("$ORIGIN/../../nvidia/cuda_runtime/lib:$ORIGIN")
+        content = library(body, "libtorch_python.so", [*own, *needs], search)
+        (folder / "libtorch_python.so").write_bytes(content)
+
+    def give_torch_gpu_code(self, *targets):
+        """The stand-in has none, and an installed torch is judged by what its files hold."""
+        content = library("", "libtorch_cuda.so", [section(container(*targets))])
+        (self.site / "torch/lib/libtorch_cuda.so").write_bytes(content)
 
     def run(self, *arguments, **options):
         return subprocess.run([self.python, *arguments], capture_output=True, text=True, **options)

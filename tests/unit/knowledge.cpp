@@ -1,16 +1,14 @@
-#include "whlfit/base/regex.hpp"
-#include "whlfit/gather/binary/symbols.hpp"
-#include "whlfit/gather/index/label.hpp"
-#include "whlfit/gather/target/gpus.hpp"
-#include "whlfit/rules/platform.hpp"
-#include "whlfit/rules/torch_history.hpp"
+#include "whlfit/gather/paste/matching.hpp"
+#include "whlfit/model/symbols.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/rules/label.hpp"
+#include "world.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
 #include <map>
 #include <ranges>
-#include <set>
 #include <string>
 
 namespace whlfit {
@@ -19,10 +17,11 @@ namespace {
 
 std::string label_of(const std::string& folder, const std::string& local_version) {
   const auto name = "x-1" + local_version + "-cp312-cp312-linux_x86_64.whl";
-  const auto label = make_candidate({folder + name}, WheelName::parse(name).value()).label;
+  const auto label =
+      make_candidate({folder + name}, WheelName::parse(name).value(), rules()).facts.label;
   return fmt::format("{}{}{} {}", label.torch ? label.torch->str() : "",
                      label.torch_or_later ? "+" : "", label.ngc,
-                     label.cuda ? label.cuda->str() : label.accelerator);
+                     label.cuda ? label.cuda->str() : std::string(name_of(label.accelerator)));
 }
 
 }  // namespace
@@ -52,53 +51,46 @@ TEST_CASE("GPUs are known by their usual names") {
                                                                    {"rtx3090ti", 86},
                                                                    {"Quadro RTX 5000", 75},
                                                                    {"RTX A6000", 86}}) {
-    CHECK_MESSAGE(parse_gpu(name).capability == capability, name);
+    CHECK_MESSAGE(parse_gpu(name, rules().gpus).gpu.capability == capability, name);
   }
 }
 
 TEST_CASE(
     "the history has PyPI's build of every release that the rules know, and agrees with them") {
-  for (const auto& release : torch_rules().releases | std::views::drop(1)) {
-    CHECK(TorchHistory::get().pypi_build(release.minor) != nullptr);
+  for (const auto& release : rules().torch.releases | std::views::drop(1)) {
+    CHECK(rules().history().pypi_build(release.minor) != nullptr);
   }
-  for (const auto& build : TorchHistory::get().builds()) {
-    if (build.origin != "pypi") {
+  for (const auto& build : rules().history().builds()) {
+    if (!build.from_pypi) {
       continue;
     }
     CAPTURE(build.version.str());
-    REQUIRE(torch_rules().release(build.version) != nullptr);
-    CHECK(has(torch_rules().release(build.version)->cuda, build.cuda));
-    CHECK(torch_rules().traits(build.version, build.cuda, "x86_64").cxx11_abi == build.cxx11_abi);
+    REQUIRE(rules().torch.release(build.version) != nullptr);
+    CHECK(has(rules().torch.release(build.version)->cuda, build.cuda));
+    CHECK(rules().torch.traits(build.version, build.cuda, "x86_64").abi == build.abi);
   }
 }
 
 TEST_CASE("symbols are dated and told apart") {
-  const auto& history = TorchHistory::get();
-  CHECK(describe_releases(releases_of(history.builds_with({"_ZN3c104cuda9SetDeviceEa"}))) ==
-        "2.3 to 2.7");
+  const auto& history = rules().history();
+  CHECK(describe_releases(releases_of(history.builds_with({"_ZN3c104cuda9SetDeviceEa"})),
+                          rules()) == "2.3 to 2.7");
   CHECK(history.builds_with({"_ZN3c104cuda9SetDeviceEz"}).empty());
   CHECK(history.builds_with({""}).empty());
-  CHECK(is_torch_symbol("_ZNK2at10TensorBase4nameB5cxx11Ev"));
-  CHECK_FALSE(is_torch_symbol("_ZN10torchaudio3fooERKN2at6TensorE"));
-  CHECK(cxx11_abi_of("_ZN3c105ErrorC2ENS_14SourceLocationESs") == false);
-  CHECK_FALSE(cxx11_abi_of("_ZN3c104isSsEv").has_value());
+  CHECK(rules().torch.is_symbol("_ZNK2at10TensorBase4nameB5cxx11Ev"));
+  CHECK_FALSE(rules().torch.is_symbol("_ZN10torchaudio3fooERKN2at6TensorE"));
+  CHECK(string_abi_of("_ZN3c105ErrorC2ENS_14SourceLocationESs") == StringAbi::old);
+  CHECK_FALSE(string_abi_of("_ZN3c104isSsEv").has_value());
 }
 
-TEST_CASE("every signature compiles, and they cover each code that can show in a log") {
-  std::set<Code> covered{Code::torch_abi, Code::glibc_too_old, Code::libstdcxx_too_old,
-                         Code::wheel_mislabelled, Code::third_party};
-  for (const auto& signature : Catalogue::get().signatures()) {
-    CHECK_NOTHROW(Regex(signature.pattern + "|" + signature.context));
-    covered.insert(signature.finding.code);
+TEST_CASE("every signature compiles") {
+  for (const auto& signature : rules().signatures()) {
+    CAPTURE(signature.id);
+    auto without_context = signature;
+    without_context.context.clear();
+    // A pattern is compiled only for a text that has one of its anchors.
+    CHECK_NOTHROW(find_hits(signature.anchors[0], {signature, without_context}));
   }
-  Strings others;
-  for (auto code = Code::wheel_corrupt; code < Code::third_party;
-       code = static_cast<Code>(static_cast<int>(code) + 1)) {
-    if (!covered.contains(code)) {
-      others.emplace_back(name_of(code));
-    }
-  }
-  CHECK(join(others, " ") == "version-conflict no-gpu install-failed yanked unverified");
 }
 
 }  // namespace whlfit

@@ -1,11 +1,12 @@
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/url.hpp"
-#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/base/regex.hpp"
 
 #include <doctest/doctest.h>
 
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace whlfit {
 
@@ -23,24 +24,75 @@ TEST_CASE("shell words are quoted only where they must be") {
   CHECK(shell_quote("") == "''");
 }
 
-TEST_CASE("UTF-16 decodes however it is cut into pieces") {
-  const std::string bytes("\xFF\xFE\x61\x00\x3D\xD8\x00\xDE\x62\x00", 10);
-  for (size_t cut_at = 2; cut_at < bytes.size(); ++cut_at) {
-    TextDecoder decoder;
-    std::string text(decoder.decode(bytes.substr(0, cut_at)));
-    CHECK(text.append(decoder.decode(bytes.substr(cut_at))) == "a\xF0\x9F\x98\x80\x62");
+TEST_CASE("text decodes however it is cut into pieces") {
+  using namespace std::string_literals;
+  const auto smiling = "ab\xF0\x9F\x98\x80z"s;
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {smiling, smiling},
+      {"\xEF\xBB\xBF" + smiling, smiling},
+      {"\xFF\xFE\x61\0b\0\x3D\xD8\0\xDEz\0"s, smiling},
+      {"\xFE\xFF\0a\0b\xD8\x3D\xDE\0\0z"s, smiling},
+      {"a\0b\0\x3D\xD8\0\xDEz\0"s, smiling},
+      {"\0a\0b\xD8\x3D\xDE\0\0z"s, smiling},
+      {"\xFF\xFE\0\0z\0\0\0"s, "z"},
+      {"\xFF\xFEx\0\0\0z\0"s, "x\0z"s},
+      {"\xFF\xFEx\0\0\xDCz\0"s, "xz"},
+      {"\xFF\xFEx\0z"s, "x"},
+      {"caf\xE9\nx\r\n\xC2\xA0", "caf\xE9\nx\r\n\xC2\xA0"},
+      {"\xEF\xBB\xBF", ""},
+      {"\xFF\xFE", ""},
+      {"a", "a"},
+      {"", ""},
+  };
+  for (const auto& [bytes, expected] : cases) {
+    CAPTURE(printable(bytes));
+    CHECK(decode_text(bytes) == expected);
+    for (size_t size = 1; size <= bytes.size(); ++size) {
+      TextDecoder decoder;
+      std::string text;
+      for (size_t at = 0; at < bytes.size(); at += size) {
+        text += decoder.decode(bytes.substr(at, size));
+      }
+      CHECK(text.append(decoder.finish()) == expected);
+    }
   }
 }
 
-TEST_CASE("paths and URLs") {
+TEST_CASE("a stray byte is spelled out alone") {
+  CHECK(printable("caf\xE9 au lait\xE2\x80") == "caf\\xe9 au lait\\xe2\\x80");
+}
+
+TEST_CASE("typed text gets plain line ends and spaces") {
+  CHECK(normalise_typed_text("x\r\ny\rz\xC2\xA0!") == "x\ny\nz !");
+  CHECK(normalise_typed_text("x\n\xEF\xBB\xBFy") == "x\ny");
+}
+
+TEST_CASE("a line that takes too much work costs only itself, and is counted") {
+  const auto monstrous = std::string(60, 'a') + "!b\n";
+  for (const auto hot : {Regex::Use::light, Regex::Use::heavy}) {
+    const Regex regex(R"((a|aa)+\sb)", hot);
+    const size_t before = Regex::lines_skipped();
+    CHECK(!regex.search("nothing here"));
+    CHECK(Regex::lines_skipped() == before);
+    CHECK(regex.search(monstrous + "a\nb").value_or(Match()).begin == monstrous.size());
+    CHECK(Regex::lines_skipped() == before + 1);
+    CHECK(regex.replace("a b\n" + monstrous + "a b", "x") == "x\n" + monstrous + "x");
+    CHECK(Regex::lines_skipped() == before + 2);
+  }
+}
+
+TEST_CASE("paths") {
   CHECK(normal_path("/a/./b//../../../c") == "/c");
   CHECK(normal_path("../a/..") == "..");
-  CHECK(without_credentials("see https://me:p@ss@host/a@b and http://plain/") ==
-        "see https://host/a@b and http://plain/");
-  CHECK(origin_of("HTTPS://me@Host:8/x") == "https://host:8");
-  CHECK(resolve_link("https://host/simple/a/", "../../f/a%2Bb.whl") == "https://host/f/a%2Bb.whl");
-  CHECK(tidy_file_name("https://host/a-1%2Bb-c-d-e.whl?download=true") == "a-1+b-c-d-e.whl");
-  CHECK(tidy_file_name("/saved/a-1 b-c-d-e (2).whl") == "a-1+b-c-d-e.whl");
+  CHECK(normal_path("//a/b/") == "/a/b");
+  CHECK(normal_path("//") == "/");
+  CHECK(normal_path("a/..").empty());
+  CHECK(dir_name("/a") == "/");
+  CHECK(dir_name("a").empty());
+  CHECK(join_path("a/", "b") == "a/b");
+  CHECK(join_path("a", "/b") == "/b");
+  CHECK(join_path("", "b") == "b");
+  CHECK(!is_under("/ab", "/a"));
 }
 
 }  // namespace whlfit

@@ -4,8 +4,8 @@
 
 #include "whlfit/base/error.hpp"
 
+#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -24,17 +24,22 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
 
+/// Out of line, so that the checks below are small enough to be inlined.
+[[noreturn, gnu::noinline]] inline void fail_outside() {
+  fail_corrupt("an offset points outside the data");
+}
+
 inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
   if (!within(offset, size, bytes.size())) {
-    fail_corrupt("an offset points outside the data");
+    fail_outside();
   }
-  return bytes.substr(offset, size);
+  return {bytes.data() + offset, size};
 }
 
 template <typename T>
 T load(std::string_view bytes, uint64_t offset) {
   T value;
-  slice(bytes, offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
+  std::copy_n(slice(bytes, offset, sizeof(T)).begin(), sizeof(T), reinterpret_cast<char*>(&value));
   return value;
 }
 

@@ -15,6 +15,8 @@ class Error : public std::runtime_error {
     usage,
     unreadable,
     corrupt,
+    wrong_hash,  ///< A whole file, and not the one that was listed.
+
     system,
     network,    ///< A server did not answer, or answered with a failure.
     offline,    ///< --offline forbids the request.
@@ -38,6 +40,12 @@ class Error : public std::runtime_error {
 [[noreturn]] inline void fail_corrupt(const std::string& message) {
   throw Error(Error::Kind::corrupt, message);
 }
+[[noreturn]] inline void fail_wrong_hash(const std::string& location, const std::string& actual,
+                                         const std::string& listed) {
+  throw Error(Error::Kind::wrong_hash, location + " has the wrong hash: its SHA-256 is " + actual +
+                                           ", and " + listed + " was listed");
+}
+
 [[noreturn]] inline void fail_unreadable(const std::string& message) {
   throw Error(Error::Kind::unreadable, message);
 }

@@ -1,5 +1,5 @@
-// A thin face on nlohmann_json. Its errors name the place in the document, and it keeps the
-// library's heavy header out of the rest of the build.
+// JSON, through nlohmann_json. Documents are built with the library's own type. They are read
+// through a view whose errors name the place in the document, since people write many of them.
 
 #pragma once
 
@@ -17,12 +17,21 @@
 
 namespace whlfit {
 
+/// Keys keep their order. Include json_building.hpp to make one.
+using Json = nlohmann::ordered_json;
+
+/// Always valid UTF-8, with control characters escaped.
+std::string json_text(const Json& document, int indent = -1);
+
 /// A place in a parsed document. A missing key reads as null, and null reads as empty.
 /// A value of the wrong type throws an Error such as "profile.json: torch.cuda must be text".
 class JsonView {
  public:
   /// Comments are allowed. Members called one of `dropped` are thrown away while parsing.
   static JsonView parse(std::string_view text, std::string name, const Strings& dropped = {});
+
+  /// A document that was parsed from another format.
+  JsonView(nlohmann::json root, std::string name);
 
   JsonView operator[](std::string_view key) const;
   bool present() const;
@@ -51,47 +60,6 @@ class JsonView {
 
   std::shared_ptr<const Document> m_document;
   const nlohmann::json* m_value;
-};
-
-/// A document being built. Keys keep their order.
-class Json {
- public:
-  // NOLINTBEGIN(google-explicit-constructor): values convert, so that documents read as literals.
-  Json();
-  Json(bool value);
-  Json(int value);
-  Json(uint64_t value);
-  Json(double value);
-  Json(const char* value);
-  Json(const std::string& value);
-  Json(std::string_view value);
-  Json(const Strings& values);
-  template <typename T>
-  Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
-  // NOLINTEND(google-explicit-constructor)
-
-  static Json object(std::initializer_list<std::pair<const char*, Json>> members = {});
-  static Json array();
-  /// Null in place of the empty string.
-  static Json text_or_null(const std::string& value);
-
-  template <typename Range, typename Convert>
-  static Json array(const Range& range, const Convert& convert) {
-    Json result = array();
-    for (const auto& item : range) {
-      result.push(convert(item));
-    }
-    return result;
-  }
-
-  Json& set(const std::string& key, const Json& value);
-  Json& push(const Json& value);
-  /// Always valid UTF-8, with control characters escaped.
-  std::string dump(int indent = -1) const;
-
- private:
-  /// Copies of a Json share this, so building goes from the leaves up.
-  std::shared_ptr<nlohmann::ordered_json> m_value;
 };
 
 }  // namespace whlfit

@@ -1,3 +1,5 @@
+// Regular expressions, through PCRE2.
+
 #pragma once
 
 #include <functional>
@@ -25,12 +27,25 @@ struct Match {
   }
 };
 
-/// A PCRE2 pattern over bytes. The work for one search is capped, so no input can make it hang.
-/// Several groups may share a name.
+/// A PCRE2 pattern over bytes, in which `^` and `$` match at each line. Several groups may share a
+/// name.
+///
+/// The work is capped, so no input can make a search hang. A line on which the cap is reached is
+/// skipped and counted in `lines_skipped`, and the other lines are still searched.
 class Regex {
  public:
-  /// `hot` compiles to machine code, which pays off after some thousands of searches.
-  explicit Regex(std::string_view pattern, bool hot = false);
+  /// `heavy` compiles to machine code, which pays off after some thousands of searches.
+  enum class Use : uint8_t { light, heavy };
+  static Use use_for(std::string_view text) {
+    return text.size() > 20'000 ? Use::heavy : Use::light;
+  }
+
+  /// Throws an unreadable Error for a wrong pattern.
+  explicit Regex(std::string_view pattern, Use use = Use::light);
+
+  /// How often this thread's patterns have skipped a line. Where it grew during some work, "no
+  /// match" means "none in the lines that could be searched".
+  static size_t lines_skipped();
 
   std::optional<Match> search(std::string_view text, size_t from = 0) const;
   std::vector<Match> search_all(std::string_view text, size_t most = 1000) const;

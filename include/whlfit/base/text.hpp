@@ -1,3 +1,5 @@
+// Small tools for strings and lists. Case, digits and white space are ASCII's, whatever the locale.
+
 #pragma once
 
 #include <algorithm>

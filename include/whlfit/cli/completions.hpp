@@ -1,29 +1,16 @@
+// Completion scripts, written from the parser's own declarations so that the two cannot differ.
+
 #pragma once
 
-#include "whlfit/base/text.hpp"
-
 #include <string>
-#include <vector>
+
+namespace CLI {
+class App;
+}
 
 namespace whlfit {
 
-/// A command as completion sees it.
-struct CommandOutline {
-  struct Option {
-    std::string name;  ///< Without its dashes.
-    std::string description;
-    bool takes_value = false;
-    Strings choices;
-  };
-
-  std::string name;
-  std::string description;
-  Strings actions;
-  std::vector<Option> options;
-};
-
-/// `shell` is "bash", "zsh" or "fish".
-std::string completion_script(const std::string& shell,
-                              const std::vector<CommandOutline>& commands);
+/// `shell` is "bash", "zsh" or "fish". The options of `program` are offered for every command.
+std::string completion_script(const std::string& shell, const CLI::App& program);
 
 }  // namespace whlfit

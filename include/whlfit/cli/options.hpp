@@ -42,7 +42,7 @@ struct Options {
 };
 
 /// Fills `options`, or returns the text to print in place of running a command: help, the version
-/// or completions. Throws a usage Error, after which `command` and `json` are still set.
+/// or completions. Throws a usage Error, after which `command`, `action` and `json` are still set.
 std::optional<std::string> parse_command_line(const Strings& arguments, Options& options);
 
 }  // namespace whlfit

@@ -1,3 +1,5 @@
+// What whlfit remembers between runs. All of it can be worked out again.
+
 #pragma once
 
 #include <chrono>

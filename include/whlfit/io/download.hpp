@@ -1,3 +1,5 @@
+// Whole files, fetched so that a half-finished one never has its final name.
+
 #pragma once
 
 #include "whlfit/io/file.hpp"

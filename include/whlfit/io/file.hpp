@@ -1,3 +1,6 @@
+// Files, folders and variables of the machine that whlfit runs on. A question, such as `is_file`,
+// never throws. Reading throws an unreadable Error, and writing a system Error.
+
 #pragma once
 
 #include "whlfit/base/bytes.hpp"
@@ -26,10 +29,13 @@ bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
 std::string current_folder();
 std::string absolute_path(const std::string& path);
+/// The `file:` URL of a path, which may be relative.
+std::string file_url(const std::string& path);
 /// With links resolved; empty when it does not exist.
 std::string real_path(const std::string& path);
 /// Sorted names; none when the folder cannot be read.
 Strings list_folder(const std::string& path);
+/// Sets errno where it fails.
 bool make_folders(const std::string& path);
 void remove_tree(const std::string& path);
 /// Searches PATH, passing over `skipped_folder`. Empty when there is none.
@@ -58,10 +64,16 @@ class Descriptor {
 /// Passes a file or pipe ("-" is standard input) to `consume`, piece by piece.
 void stream_file(const std::string& path, const std::function<void(std::string_view)>& consume);
 std::string read_file(const std::string& path, uint64_t limit = 64 * k_mib);
+/// Nothing for what is not a regular file, is too large or cannot be read.
 std::optional<std::string> try_read_file(const std::string& path, uint64_t limit = 64 * k_mib);
-/// A file that a person saved, as UTF-8.
+/// As UTF-8, in whichever Unicode encoding it was saved.
 std::string read_text_file(const std::string& path, uint64_t limit = 64 * k_mib);
+/// The same with line ends and spaces normalised, for a file that people type.
+std::string read_typed_file(const std::string& path, uint64_t limit = 64 * k_mib);
+/// Lower-case hexadecimal.
+std::string sha256_of_file(const std::string& path);
 
+/// Sets errno where it fails.
 bool write_all(int fd, std::string_view bytes);
 /// Readers see the old content or the new, and a failure leaves nothing behind.
 void write_file(const std::string& path, std::string_view content);
@@ -90,6 +102,8 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
   std::string_view bytes() const { return m_bytes; }
+  /// Maps the pages of a part of one in a single call, where the kernel can.
+  static void bring_in(std::string_view part);
 
  private:
   std::string_view m_bytes;

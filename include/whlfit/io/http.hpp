@@ -1,7 +1,11 @@
+// The one way to the network. Every request passes --offline, the mirrors and the rules on who may
+// see a token or a password here.
+
 #pragma once
 
 #include "whlfit/base/bytes.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/base/url.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -70,8 +74,8 @@ class Http {
   Options m_options;
   std::mutex m_mutex;
   std::vector<void*> m_idle_handles;
-  std::map<std::string, std::string> m_credentials;
-  std::map<std::string, std::string> m_unreachable;
+  std::map<std::string, Credentials> m_credentials;  ///< By origin.
+  std::map<std::string, std::string> m_unreachable;  ///< By origin: why it did not answer.
 };
 
 [[noreturn]] void fail_network(const std::string& message, std::string hint = {});

@@ -6,6 +6,7 @@
 
 namespace whlfit {
 
+/// Call it first: it also undoes inherited settings under which children cannot be waited for.
 void install_signal_handlers();
 
 /// Has an interrupt kill the process group `pid`, until forget_child.

@@ -1,3 +1,6 @@
+// Child processes that cannot hang whlfit or outlive it. Interpreters, installers and the GPU
+// driver all run in one, since any of them may crash, hang or leave processes behind.
+
 #pragma once
 
 #include "whlfit/io/file.hpp"
@@ -12,7 +15,7 @@ struct Outcome {
   int exit_code = -1;
   int signal = 0;
   bool timed_out = false;
-  std::string out;  ///< At most the last 4 MiB.
+  std::string out;  ///< The last 4 to 8 MiB, where there was more.
   std::string err;
 
   bool ok() const { return exit_code == 0; }
@@ -26,6 +29,7 @@ struct Outcome {
 /// other work, and nothing in its group outlives this object.
 class Child {
  public:
+  /// Searches PATH. A program that cannot be started exits with 127.
   explicit Child(const Strings& arguments);
   /// Runs `work` in a fork, for code that may crash or hang. No other thread may be running.
   explicit Child(const std::function<void()>& work);
@@ -33,6 +37,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  /// Collects the output until the child ends or `limit` has passed. Call it once.
   Outcome wait(std::chrono::seconds limit);
 
  private:

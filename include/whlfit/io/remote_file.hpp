@@ -1,3 +1,5 @@
+// Parts of a wheel on a web server. Judging one takes a few small ranges, not a download.
+
 #pragma once
 
 #include "whlfit/io/http.hpp"

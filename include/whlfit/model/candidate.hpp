@@ -1,17 +1,20 @@
+// Wheels as indexes list them.
+
 #pragma once
 
-#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/wheel_facts.hpp"
-#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/wheel_name.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace whlfit {
 
-/// A file as an index lists it.
-struct Listed {
+struct ListedFile {
   std::string url;  ///< Without a fragment, and before any mirror is applied.
   std::string sha256;
   uint64_t size = 0;
@@ -19,27 +22,56 @@ struct Listed {
   bool has_metadata = false;          ///< METADATA is served at the URL plus ".metadata".
   std::optional<std::string> yanked;  ///< The reason, which may be empty.
   bool from_default_index = false;    ///< Where projects publish their own wheels.
-};
-
-/// What the rules know of a publisher's builds without opening one.
-struct BuildKnowledge {
-  std::optional<Version> glibc_needed;  ///< It fails below this.
-  std::optional<Version> glibc_enough;  ///< It works from this on; in between is doubt.
-  std::optional<GpuCode> gpu_code;
-  std::optional<bool> cxx11_abi;  ///< The real one, whatever the name says.
-  bool nightly = false;           ///< Built against a nightly of the torch that it names.
-  Specifier torch;                ///< What its metadata will require.
-};
-
-struct Candidate {
-  Listed listed;
-  WheelName file;
-  std::string publisher;
-  bool official = false;
   bool from_built_in_source = false;
-  std::string release;  ///< The tag of a GitHub release.
-  Label label;
-  BuildKnowledge known;
 };
+
+using Listing = std::vector<ListedFile>;
+
+/// A source that did not answer.
+struct Outage {
+  std::string source;  ///< Empty where no installer is at hand to say which index to ask.
+  std::string detail;  ///< What the failed request said.
+  std::string hint;
+  std::optional<std::chrono::minutes> cached_age;  ///< Of the listing that is used in its place.
+
+  bool operator==(const Outage&) const = default;
+};
+
+/// Which of a project's sources to ask.
+enum class Scope : uint8_t {
+  all,
+  installer,    ///< Only where pip or uv would look.
+  every_torch,  ///< Of sources that have a page for each CUDA, all pages, unless an option names
+                ///< the torch.
+};
+
+/// The wheels of one project, from all of its sources.
+struct ProjectListing {
+  Listing files;
+  std::vector<Outage> outages;
+  Strings sources;
+};
+
+struct Publication {
+  enum class By : uint8_t { own_project, third_party, local_file };
+
+  By by = By::third_party;
+  std::string publisher;  ///< Empty where there is no name to give.
+  std::string release;    ///< The tag of a GitHub release.
+
+  bool is_official() const { return by == By::own_project; }
+};
+
+/// A listed wheel whose name parses, with what that name and the rules tell.
+struct Candidate {
+  ListedFile listed;
+  Publication publication;
+  WheelFacts facts;
+
+  const WheelName& file() const { return facts.file.value(); }
+};
+
+/// How much of a wheel a verdict rests on.
+enum class Basis : uint8_t { name, metadata, binary };
 
 }  // namespace whlfit

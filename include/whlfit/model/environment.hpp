@@ -1,21 +1,33 @@
+// The environment that a wheel is judged against, which reports call the target. It is the same
+// value whether it was found on this machine, read from a profile or a paste, or described.
+
 #pragma once
 
-#include "whlfit/model/finding.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/fact.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/library.hpp"
 #include "whlfit/pep/marker.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/tags.hpp"
+#include "whlfit/pep/version.hpp"
 
-#include <map>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace whlfit {
 
+constexpr std::string_view k_torch = "torch";
+constexpr std::string_view k_numpy = "numpy";
+
 struct Python {
+  enum class Kind : uint8_t { unknown, venv, uv, conda, system };
+
   Version version;
   std::string implementation = "cpython";
   std::string abi;         ///< "cp312", "cp314t".
@@ -23,46 +35,86 @@ struct Python {
   std::string binary;      ///< The ELF file that really runs.
   std::string prefix;
   std::string base_prefix;
-  std::string kind;  ///< "venv", "uv", "conda" or "system".
+  Kind kind = Kind::unknown;
   std::string site;  ///< Where wheels are installed.
   Strings paths;     ///< sys.path.
   bool externally_managed = false;
   std::string uv_project;  ///< The folder of the uv project that owns this environment.
 
-  /// "3.12.4", or "3.14t" for a described free-threaded one.
-  std::string str() const;
+  /// A CPython 3 that is known by its version alone.
+  static Python described(const Version& version);
+  bool is_described() const { return executable.empty(); }
+  bool is_free_threaded() const { return abi.ends_with('t'); }
+  /// "3.12.4", "3.14t".
+  std::string str() const { return version.str() + (is_free_threaded() ? "t" : ""); }
 };
 
-struct Torch {
-  Version version;          ///< With its local part, such as +cu121.
-  std::string accelerator;  ///< "cuda", "rocm", "xpu" or "cpu".
+enum class Accelerator : uint8_t { unknown, cpu, cuda, rocm, xpu };
+
+/// Which std::string a binary was compiled with.
+enum class StringAbi : uint8_t { old, cxx11 };
+
+inline StringAbi other_abi(StringAbi abi) {
+  return abi == StringAbi::old ? StringAbi::cxx11 : StringAbi::old;
+}
+
+/// What tells one build of torch from another.
+struct TorchBuild {
+  Version version;  ///< With its local part, such as +cu121.
+  Accelerator accelerator = Accelerator::unknown;
   std::optional<Version> cuda;
-  std::optional<bool> cxx11_abi;
+  std::optional<StringAbi> abi;
+
+  /// The name of torch's own index for it: "cu121", "cpu", "rocm6.3". Empty where unknown.
+  std::string channel() const;
+  /// Whether it is known to be for something other than CUDA.
+  bool lacks_cuda() const {
+    return accelerator != Accelerator::unknown && accelerator != Accelerator::cuda;
+  }
+  bool operator==(const TorchBuild&) const = default;
+};
+
+struct Torch : TorchBuild {
   std::string folder;
-  bool described = false;
-  std::string ngc;  ///< "25.10" inside that NVIDIA container.
+  bool described = false;            ///< The history answers for its files.
+  Origin abi_origin = Origin::none;  ///< Set where the ABI was given apart from the rest.
+  std::string ngc;                   ///< "25.10" inside that NVIDIA container.
   GpuCode gpu_code;
-  /// Libraries from the nvidia-* wheels that `import torch` opens by their full paths: always,
-  /// and only after its first attempt to load has failed.
+  /// Libraries from NVIDIA's wheels that `import torch` opens by their full paths: always, and
+  /// only after its first attempt to load has failed.
   Strings preloads;
   Strings rescue_preloads;
-
-  /// "2.4.0+cu121 (CUDA 12.1, old C++ ABI)"
-  std::string str() const;
+  Strings gone;  ///< Libraries that `import torch` opens by hand, and that are no longer there.
 };
 
 struct Gpu {
   std::string name;    ///< May be empty.
   int capability = 0;  ///< 90 for sm_90.
 
-  /// "NVIDIA H100 (sm_90)"
-  std::string str() const;
+  bool operator==(const Gpu&) const = default;
 };
+
+/// CUDA's own number for a driver library that cannot be loaded.
+constexpr int k_driver_not_loaded = 303;
 
 struct Driver {
   std::string version;          ///< "580.65.06"; empty where unknown.
   std::optional<Version> cuda;  ///< The newest CUDA that it knows.
   int error = 0;                ///< What cuInit answered, where it failed.
+
+  bool empty() const { return version.empty() && !cuda && error == 0; }
+};
+
+/// The Driver API gives CUDA 12.8 as 12080.
+Version cuda_from_number(uint64_t number);
+/// Wheels' names give CUDA 12.8 as 128, and any CUDA 12 as 12.
+Version cuda_from_digits(uint64_t digits);
+
+struct Libc {
+  enum class Kind : uint8_t { glibc, musl };
+
+  Version version;
+  Kind kind = Kind::glibc;
 };
 
 struct Distribution {
@@ -72,43 +124,82 @@ struct Distribution {
   std::string site;
   std::string info_folder;
   std::string installer;
+  bool is_from_index = false;      ///< pip or uv installed it by its name.
+  bool is_being_replaced = false;  ///< Another version is asked for, so its own needs do not count.
 };
 
-/// The environment that a wheel is judged against.
-struct Environment {
-  std::optional<Python> python;
-  std::optional<Torch> torch;
-  std::vector<Distribution> packages;
+/// The default of the tunable glibc.rtld.optional_static_tls, in bytes.
+constexpr uint64_t k_usual_optional_tls = 512;
 
-  std::string arch;
-  bool musl = false;
-  std::optional<Version> libc;
-  std::vector<Gpu> gpus;
-  Driver driver;
-
-  Strings library_path;  ///< LD_LIBRARY_PATH, and the other variables that steer the loader.
+/// What steers the dynamic loader, apart from the files themselves.
+struct LoaderSettings {
+  Strings library_path;
   Strings preload;
   bool exec_stack_allowed = false;
   bool torch_global = false;
   /// False where the machine is of another kind than this one, so its other libraries are unknown.
   bool system_known = true;
+  std::optional<uint64_t> page_size;
+  std::optional<uint64_t> usual_page_size;  ///< That of most machines with the described GPU.
+  std::optional<int> isa_level;             ///< 3 for x86-64-v3.
+  uint64_t extra_static_tls = 0;            ///< Bytes that a glibc tunable adds.
+};
+
+struct Environment {
+  Fact<Python> python;
+  Fact<Torch> torch;
+  std::vector<Distribution> packages;
+  Fact<std::string> arch;  ///< Always present in a gathered environment.
+  Fact<Libc> libc;
+  Fact<std::vector<Gpu>> gpus;  ///< Absent, never empty.
+  Fact<Driver> driver;
+  LoaderSettings loader;
+  /// Null where the environment's files are neither at hand nor described, as for a paste.
   std::shared_ptr<LibraryStore> libraries;
 
-  /// For each fact, where it came from: "this machine", "profile", "option", or a file's name.
-  std::map<std::string, std::string> origins;
+  // These make the fact absent where it is given nothing.
+  void set_gpus(std::vector<Gpu> found, Origin origin);
+  void set_driver(const Driver& found, Origin origin);
 
-  std::string origin(const std::string& fact) const {
-    return origins.contains(fact) ? origins.at(fact) : "";
-  }
   const Distribution* package(std::string_view name) const;
   std::optional<Version> version_of(std::string_view name) const;
+  std::optional<TorchBuild> torch_build() const;
+  /// Nothing where it is unknown, or the system has musl.
+  std::optional<Version> glibc() const;
+  bool has_musl() const { return libc && libc->kind == Libc::Kind::musl; }
+  std::span<const Gpu> gpu_list() const { return gpus ? *gpus : std::span<const Gpu>(); }
+  /// Whether a GPU was seen, and not only described. Only then must the driver's libraries be
+  /// there.
+  bool has_gpu_at_hand() const { return gpus && gpus.origin() != Origin::option; }
+  /// The newest CUDA that the driver knows.
+  std::optional<Version> driver_cuda() const { return driver ? driver->cuda : std::nullopt; }
+  /// Whether it is a real environment on this machine, just as it is.
+  bool is_at_hand() const;
   /// Where wheels land. A described Python gets a folder that exists nowhere.
   std::string site() const;
   /// Needs `python`.
   TagSet tags() const;
   MarkerEnvironment markers() const;
+  /// Those of `lines` that apply here and are about `project`.
+  std::vector<Requirement> requirements_on(std::string_view project, const Strings& lines) const;
 };
 
-std::string_view abi_name(bool cxx11_abi);
+enum class Installer : uint8_t { pip, uv };
+
+/// The one that looks after this environment's packages.
+Installer installer_of(const Environment& target);
+/// The start of a command that has `installer` do `action` to the target.
+Strings installer_command(Installer installer, const Environment& target,
+                          const std::string& action);
+
+// The names under which these stand in JSON and in the rules. Empty for `none` and `unknown`.
+std::string_view name_of(Origin origin);
+std::string_view name_of(Accelerator accelerator);
+std::string_view name_of(Python::Kind kind);
+Accelerator accelerator_named(std::string_view name);
+Python::Kind python_kind_named(std::string_view name);
+/// JSON, the options and wheels' names all give the ABI as "is it the C++11 one".
+std::optional<StringAbi> abi_from_flag(std::optional<bool> is_cxx11);
+std::optional<bool> flag_of(std::optional<StringAbi> abi);
 
 }  // namespace whlfit

@@ -1,3 +1,5 @@
+// The GPU code in a library: which architectures it has machine code or PTX for.
+
 #pragma once
 
 #include "whlfit/base/text.hpp"
@@ -41,8 +43,9 @@ struct GpuCode {
   static GpuCode of(const Strings& names);
   void add(Group group);
   void add(const GpuCode& other);
+  enum class Form : uint8_t { machine_code, ptx };
   /// Sorted, without repeats.
-  Strings names(bool ptx) const;
+  Strings names(Form form) const;
 };
 
 }  // namespace whlfit

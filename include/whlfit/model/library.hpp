@@ -6,6 +6,8 @@
 #include "whlfit/base/text.hpp"
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,19 +33,47 @@ struct Import {
   bool operator==(const Import&) const = default;
 };
 
-/// The ELF header and dynamic segment, decoded.
+/// The ELF header, the program headers and the dynamic segment, decoded.
 struct Linkage {
-  std::string machine;  ///< "x86_64", "aarch64", or words for anything else. Empty fits any.
+  std::string machine;   ///< "x86_64", "aarch64", or words for anything else. Empty fits any.
+  bool damaged = false;  ///< Not a sound ELF file. The loader stops at it, and looks no further.
   bool program = false;
   bool exec_stack = false;
   bool no_default_folders = false;
+  bool no_dlopen = false;
   std::string interpreter;
   std::string soname;
   Strings needed;
+  Strings filters;      ///< DT_FILTER: libraries that stand behind its exports, and must be there.
+  Strings auxiliaries;  ///< DT_AUXILIARY: the same, where they are there.
   Strings rpath;
   std::optional<Strings> runpath;  ///< Even an empty one switches RPATH off.
   std::vector<VersionNeed> versions;
   Strings defined_versions;
+  /// The largest page size at which its segments can be mapped; 0 where any will do.
+  uint64_t largest_page = 0;
+  /// Bytes of its own thread-local storage that must lie in the block which glibc sets aside when a
+  /// program starts. Nothing where its relocations were not seen.
+  std::optional<uint64_t> static_tls = 0;
+  int isa_level = 0;  ///< 3 where it is marked as needing x86-64-v3.
+};
+
+/// What sends the loader to a place.
+struct SearchRule {
+  enum class Kind : uint8_t {
+    own_path,
+    preload,
+    rpath,
+    library_path,
+    runpath,
+    cache,
+    default_folders
+  };
+
+  Kind kind = Kind::own_path;
+  std::string owner;  ///< The library whose RPATH or RUNPATH it is.
+
+  bool operator==(const SearchRule&) const = default;
 };
 
 /// A symbol to look for, hashed once for all the libraries in a scope.
@@ -113,13 +143,18 @@ class RecordedLibrary : public Library {
   }
   std::optional<ExportSet> export_set() const override { return m_exports; }
 
+  /// A file that is there, and of which nothing else is known.
+  static std::shared_ptr<const Library> unread() {
+    return std::make_shared<RecordedLibrary>(Linkage(), std::vector<Import>(), std::nullopt);
+  }
+
  private:
   std::optional<ExportSet> m_exports;
 };
 
 using LibraryPtr = std::shared_ptr<const Library>;
 
-/// A file system, as the loader sees it.
+/// A file system, as the loader sees it. Safe across threads.
 class LibraryStore {
  public:
   LibraryStore() = default;
@@ -131,6 +166,27 @@ class LibraryStore {
   virtual LibraryPtr open(const std::string& path) = 0;
   /// The paths that ld.so.cache gives for a name.
   virtual Strings cached(const std::string& name) = 0;
+  /// The names in a folder; none where it is not there.
+  virtual Strings list(const std::string& folder) = 0;
+};
+
+/// The names in `folder` that lead to the keys of `files`, which are normal paths.
+Strings names_in(const std::map<std::string, LibraryPtr>& files, const std::string& folder);
+
+/// From library name to paths, best first.
+using LoaderCache = std::map<std::string, Strings, std::less<>>;
+
+/// What a profile keeps of a file system.
+struct SavedFiles {
+  struct File {
+    LibraryPtr library;
+    Strings paths;
+    bool fails = false;  ///< Its own needs are not met, so they are kept too.
+  };
+
+  std::vector<File> libraries;
+  LoaderCache cache;
+  Strings other_files;  ///< Libraries of which only the path is kept.
 };
 
 }  // namespace whlfit

@@ -1,46 +1,51 @@
-// The results of each command. Text and JSON are two views of these.
+// The result of each command. Text and JSON are two views of these.
 
 #pragma once
 
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
 
-struct LibraryResult {
-  std::string path;
-  bool required = true;
-  std::optional<bool> loads;
-  bool inferred = false;
-  Strings missing_libraries;
-  Strings missing_versions;
-  Strings missing_symbols;
-  bool standalone = false;  ///< It loads by itself, with no sibling loaded first.
-};
-
-struct WheelResult {
-  std::string location;
+struct WheelReport {
+  std::string location;  ///< Or the line of a requirements file, with `place`.
   std::string name;
   std::string version;
   Findings findings;
-  std::vector<LibraryResult> libraries;
-  Strings not_checked;
-  std::string serves;  ///< Which GPUs and drivers, in words.
-  bool partly_read = false;
+  WheelDetails details;
+  std::string place;  ///< "requirements.txt:12", where no wheel stands for the line.
 };
 
 struct CheckReport {
   Environment target;
   Findings findings;
-  std::vector<WheelResult> wheels;
-  Strings not_checked;
+  std::vector<WheelReport> wheels;
+  std::vector<Unchecked> not_checked;
+};
+
+struct DoctorReport : CheckReport {
+  bool packages_named = false;
+  std::optional<Action> one_cure;  ///< Where several packages are mended by one command.
+  std::optional<ProbeResults> probe;
 };
 
 struct InspectedWheel {
@@ -51,72 +56,54 @@ struct InspectedWheel {
   bool stable_abi = false;
 };
 
-enum class Evidence : uint8_t { name, metadata, binary };
+struct InspectReport {
+  std::vector<InspectedWheel> wheels;
+};
 
 struct Choice {
-  Candidate candidate;
-  std::string url;  ///< Where to fetch it: after mirrors, without a fragment.
-  Evidence evidence = Evidence::name;
-  std::string path;  ///< Once downloaded.
-  Strings not_checked;
-  std::string serves;
-  Strings requires_dist;
+  Candidate candidate;  ///< With all the facts that were read of it.
+  std::string url;      ///< Where to fetch it: after mirrors, without a fragment.
+  WheelDetails details;
   Strings extras;
-  /// Known once the whole wheel is checked.
-  Strings modules;
-  std::vector<LibraryResult> libraries;
+  std::string path;  ///< Once downloaded.
+
+  /// "name @ URL#sha256=…"
+  Requirement as_requirement() const;
 };
 
 struct Rejection {
   std::string url;
-  Finding reason;
+  Problem reason;
   Version version;
   uint64_t torch_distance = 0;
-  bool opened = false;  ///< Its name passed, and its content did not.
+  bool opened = false;  ///< It was turned down for its content.
 };
 
 struct Resolution {
   std::string requirement;
   Findings findings;
   std::vector<Rejection> rejected;
-  std::optional<Choice> chosen;
-  Findings outages;  ///< Of sources that the choice did without.
+  std::vector<Outage> outages;   ///< Of sources that were not needed for the choice.
+  std::optional<Choice> chosen;  ///< Only where the findings are `fits` or `risky`.
 };
 
 struct ResolveReport {
-  Environment target;
+  Environment target;  ///< With the suggested torch, where there was none.
   Findings findings;
   std::vector<Resolution> results;
-  /// Where there was no torch: the build chosen to go with the wheels, which `target` then
-  /// describes.
-  bool torch_suggested = false;
 };
 
-struct ProbeTest {
-  std::string name;
-  std::string outcome;  ///< "passed", "failed" or "skipped".
-  std::optional<double> largest_error;
-  std::optional<double> tolerance;
-  double milliseconds = 0;
-  std::string detail;
-};
-
-struct ProbedDevice {
-  int index = 0;
-  Gpu gpu;
-  uint64_t memory = 0;
-  std::vector<ProbeTest> tests;
+struct InstallReport : ResolveReport {
+  std::optional<std::vector<Strings>> plan;  ///< The commands, for --dry-run.
 };
 
 struct ProbeReport {
-  Driver driver;
-  std::vector<ProbedDevice> devices;
+  ProbeResults results;
   Findings findings;
 };
 
 struct DatedSymbol {
   std::string mangled;
-  std::string demangled;
   Strings torch_releases;
 };
 
@@ -124,12 +111,67 @@ struct ExplainReport {
   Environment target;
   Findings findings;
   std::vector<DatedSymbol> symbols;
-  /// Facts in the paste that a Environment has no place for, such as "nvcc" and "os".
+  /// Facts in the paste that an Environment has no place for, such as "nvcc" and "os".
   std::map<std::string, std::string> other_facts;
+  std::string package;
+  std::string version;
+  bool empty_input = false;
+  bool partly_searched = false;  ///< A pattern gave up on some line.
 };
 
+/// The copy of libstdc++ that a Python which has imported torch gets.
+struct StandardLibrary {
+  std::string path;
+  std::string glibcxx;
+  std::string cxxabi;
+};
+
+struct EnvReport {
+  Environment target;
+  Findings findings;
+  std::optional<StandardLibrary> libstdcxx;
+  SavedFiles files;  ///< Filled in only where a profile is asked for.
+};
+
+/// Which combinations of package version, torch, CUDA and Python have a wheel.
+struct Matrix {
+  struct Cell {
+    Version version;
+    Version torch;
+    Version cuda;
+    Version python;
+    bool has_wheel = false;
+    bool is_target = false;
+  };
+
+  std::string package;
+  std::vector<Cell> cells;  ///< Only those for which torch itself has a build.
+};
+
+enum class IndexAction : uint8_t { list, matrix, update, export_file };
+std::string_view name_of(IndexAction action);
+
+struct IndexReport {
+  IndexAction action = IndexAction::list;
+  Environment target;
+  Findings findings;
+  std::vector<std::pair<std::string, size_t>> counts;  ///< By package; unnamed for "all".
+  std::vector<Candidate> wheels;
+  std::vector<Matrix> matrices;
+  bool only_missing = false;  ///< The matrices hold only the cells that have no wheel.
+  std::string exported;       ///< The text of an export that has no file to go to.
+};
+
+/// A run that could not go on.
+struct FailureReport {
+  Findings findings;
+};
+
+/// The report's own, then each wheel's or requirement's.
+std::vector<Verdict> verdicts_in(const CheckReport& report);
+std::vector<Verdict> verdicts_in(const ResolveReport& report);
 Verdict verdict_of(const CheckReport& report);
 Verdict verdict_of(const ResolveReport& report);
-Strings not_checked(const ResolveReport& report);
+std::vector<Unchecked> not_checked(const ResolveReport& report);
 
 }  // namespace whlfit

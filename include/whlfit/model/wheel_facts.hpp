@@ -1,40 +1,71 @@
+// All that is known of one wheel, or of one installed package.
+//
+// Its name, the rules, its metadata, the start of its libraries and the whole of them fill this one
+// value, each in turn. So does a pasted error. There is one judge for it, however little is filled
+// in, which is why the commands cannot disagree.
+
 #pragma once
 
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/reported_failure.hpp"
 #include "whlfit/pep/metadata.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace whlfit {
 
-/// What a name, a URL and the rules claim about a build. The binary may say otherwise.
+/// What a name and a URL claim about a build. The binary may say otherwise.
 struct Label {
   std::optional<Version> torch;  ///< Two or three numbers, as precise as the name is.
   bool torch_or_later = false;
-  std::string ngc;              ///< "25.09" for a build against that NVIDIA container's torch.
-  std::string accelerator;      ///< "cuda", "rocm", "xpu", "cpu"; empty where it is not said.
+  std::string ngc;  ///< "25.09" for a build against that NVIDIA container's torch.
+  Accelerator accelerator = Accelerator::unknown;
   std::optional<Version> cuda;  ///< One or two numbers.
-  std::optional<bool> cxx11_abi;
+  std::optional<StringAbi> abi;
+
+  /// Whether it names this release of torch, or none.
+  bool allows_torch(const Version& version) const {
+    if (!torch) {
+      return true;
+    }
+    return torch_or_later ? version.base() >= *torch : version.minor() == torch->minor();
+  }
+};
+
+/// What the rules know of a publisher's builds without opening one.
+struct BuildKnowledge {
+  std::optional<Version> glibc_needed;  ///< It fails below this.
+  std::optional<Version> glibc_enough;  ///< It works from this on; in between is doubt.
+  std::optional<GpuCode> gpu_code;
+  std::optional<StringAbi> abi;  ///< The real one, whatever the name says.
+  bool nightly = false;          ///< Built against a nightly of the torch that it names.
+  Specifier torch;               ///< What its metadata will require.
 };
 
 /// One ELF file of a wheel or an installed package.
 struct Binary {
-  /// How plainly the package's Python code names the file.
-  enum class Mention : uint8_t { unsearched, none, loose, exact };
+  enum class Numpy : uint8_t { unread, any, only_1 };
 
   std::string path;
   LibraryPtr elf;  ///< Null where it could not be read without a large download.
   GpuCode gpu_code;
   bool python_module = false;
-  bool numpy1_only = false;
-  Mention mention = Mention::unsearched;
-
-  /// Only the head was read. Symbols and versions are exact; the needed libraries, soname and
+  Numpy numpy = Numpy::unread;  ///< Which NumPy's C interface it can import.
+  /// Only the start was read. Symbols and versions are exact; the needed libraries, soname and
   /// search path are inferred from leftover strings.
   bool inferred = false;
   bool unexplained_strings = false;
@@ -42,27 +73,108 @@ struct Binary {
   bool whole() const { return elf && !inferred && gpu_code.complete; }
 };
 
+/// How plainly a package's Python code names a library: "libfoo" is exact, and "foo" loose.
+enum class Mention : uint8_t { none, loose, exact };
+
+/// Something in a wheel's layout or metadata that an installer stops at.
+struct PackagingFlaw {
+  enum class Kind : uint8_t {
+    bad_requirement,
+    legacy_specifier,
+    bad_specifier_version,
+    trailing_comma,
+    empty_version_clause,
+    bad_requires_python,
+    undefined_comparison,
+    not_utf8,
+    foreign_dist_info,
+    dist_info_of_longer_name,
+    bad_dist_info_version,
+    second_dist_info,
+    stray_dist_info,
+    no_record,
+    no_wheel_version,
+    newer_wheel_version,
+    odd_wheel_version,
+    wheel_version_with_text,
+    unknown_data_key,
+    foreign_data_folder,
+    folder_in_scripts,
+    bad_script,
+    odd_script_target,
+    text_after_script,
+    bad_entry_points,
+  };
+
+  Kind kind = Kind::bad_requirement;
+  std::string text;  ///< The line, name or number at fault.
+};
+
+/// A flaw's name in rules/installers.json.
+std::string_view name_of(PackagingFlaw::Kind kind);
+std::optional<PackagingFlaw::Kind> flaw_named(std::string_view name);
+
+/// What the judge would like to be read before its verdict is final.
+struct ReadRequest {
+  std::set<std::string> whole;     ///< Libraries of which the start was not enough.
+  std::set<std::string> mentions;  ///< Libraries to look for in the package's Python code.
+
+  bool empty() const { return whole.empty() && mentions.empty(); }
+};
+
 struct WheelFacts {
+  // From its name and place, and the rules.
   std::string location;  ///< As given, less any credentials.
   std::optional<WheelName> file;
   std::string saved_as;  ///< The file's real name, where that is not what installers accept.
-  Metadata metadata;
-  Strings declared_tags;  ///< From the WHEEL file.
   Label label;
-  std::vector<Binary> binaries;
-  Strings top_level;  ///< What it lets Python import.
+  BuildKnowledge known;
+  std::string listed_python;    ///< Requires-Python, as an index gives it.
+  bool hash_unchecked = false;  ///< A SHA-256 was given, and not all of the file was read.
 
-  /// For an installed package: the folder that the binaries' paths start from.
-  std::string installed_in;
-  /// The libraries of an installed version, which installing this wheel removes.
-  Strings replaces;
+  // From its content.
+  Fact<Metadata> metadata;
+  Fact<std::vector<Binary>> binaries;
+  Strings declared_tags;  ///< From the WHEEL file.
+  Strings top_level;      ///< What it lets Python import.
+  std::vector<PackagingFlaw> flaws;
+  std::map<std::string, Mention> mentions;  ///< Only for the libraries that were looked for.
+  std::optional<Unknown> stopped;           ///< Why a ReadRequest could not be met.
 
-  bool remote = false;
-  /// Whether the rest can be had without a large download.
-  bool can_read_on = true;
+  // From the environment.
+  std::string installed_in;  ///< For an installed package: where the binaries' paths start from.
+  Strings gone;              ///< Libraries that its installer recorded, and that cannot be opened.
+  Strings replaces;          ///< The installed libraries that installing it removes.
+  Strings upgrades;  ///< For torch: the installed CUDA packages that its pins would replace.
+  std::vector<WheelFacts> dependents;  ///< The installed packages that require the one it replaces.
+
+  // From a paste.
+  std::vector<ReportedFailure> reported;
+
+  /// Nothing but a package's name, and perhaps its version.
+  static WheelFacts of_package(const std::string& name, const std::optional<Version>& version);
+
+  /// Normalised; empty where neither the metadata nor the file's name gives it.
+  std::string name() const;
+  std::optional<Version> version() const;
+  /// For showing, even where it is not a valid version.
+  std::string version_text() const;
+  bool is_installed() const { return !installed_in.empty(); }
+  std::span<const Binary> binary_list() const {
+    return binaries ? *binaries : std::span<const Binary>();
+  }
+  const Strings& requires_dist() const;
+  /// Whether its name, or the rules, say which torch it is for.
+  bool names_its_torch() const { return label.torch || !label.ngc.empty() || !known.torch.empty(); }
+  /// The absolute path that a binary has once the wheel is installed in `site`.
+  std::string path_in(const std::string& site, const Binary& binary) const;
 };
 
 /// Where a member lands, relative to site-packages: NAME.data/platlib/x is x.
 std::string installed_path(const std::string& member);
+/// Whether a file is named like a shared library.
+bool has_library_name(std::string_view path);
+/// Whether its name has a tag that only Python's extension modules have.
+bool has_module_name(std::string_view path);
 
 }  // namespace whlfit

@@ -1,7 +1,10 @@
+// The symbols of the torch history, sorted and deflated in blocks, so that a look-up inflates one.
+
 #pragma once
 
 #include "whlfit/base/text.hpp"
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>

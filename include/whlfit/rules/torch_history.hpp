@@ -1,8 +1,18 @@
+// Which real torch build exports which symbol and library. tools/torch_history.py writes the data.
+//
+// It dates a binary, since few releases have all the symbols that an extension needs, and it
+// stands in for a torch that is only described.
+
 #pragma once
 
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/symbol_table.hpp"
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,58 +20,54 @@
 
 namespace whlfit {
 
-struct TorchBuild {
+struct RecordedTorch {
   struct Part {
     std::string name;
     Strings needed;
     size_t slot = 0;
+    bool torchs_own = true;  ///< False for the CUDA runtime, which is recorded beside torch.
   };
 
   Version version;
-  std::string origin;  ///< "pypi" or "conda-forge".
+  bool from_pypi = false;
   std::optional<Version> cuda;
-  bool cxx11_abi = false;
+  StringAbi abi = StringAbi::old;
   Strings gpu_code;
   std::vector<Part> libraries;
 
+  /// Null where it has none of that name.
   const Part* library(std::string_view name) const;
   bool exports(SymbolTable::Slots slots) const;
 };
 
-using TorchBuilds = std::vector<const TorchBuild*>;
+using RecordedTorches = std::vector<const RecordedTorch*>;
 
-/// Which real torch build exports which symbol and library. tools/torch_history.py writes it.
 class TorchHistory {
  public:
-  static const TorchHistory& get();
+  /// `symbols` must outlive it.
+  TorchHistory(const JsonView& builds, std::string_view symbols, const CudaRules& cuda);
 
   /// Oldest first.
-  const std::vector<TorchBuild>& builds() const { return m_builds; }
+  const std::vector<RecordedTorch>& builds() const { return m_builds; }
   const SymbolTable& symbols() const { return m_symbols; }
+  /// Whether any build exports it.
+  bool knows(std::string_view symbol) const { return !m_symbols.find(symbol).bits.empty(); }
 
-  const TorchBuild* pypi_build(const Version& version) const;
+  /// Null where there is none.
+  const RecordedTorch* pypi_build(const Version& version) const;
   /// A build of this very release and C++ ABI, which has CUDA libraries if `torch` has.
-  const TorchBuild* stand_in_for(const Torch& torch) const;
+  const RecordedTorch* stand_in_for(const TorchBuild& torch) const;
   /// The builds that have all of these.
-  TorchBuilds builds_with(const Strings& symbol_names, const Strings& library_names = {}) const;
+  RecordedTorches builds_with(const Strings& symbol_names, const Strings& library_names = {}) const;
+  /// Every minor release on record, oldest first.
+  Strings releases() const;
 
  private:
-  TorchHistory();
-
-  std::vector<TorchBuild> m_builds;
+  std::vector<RecordedTorch> m_builds;
   SymbolTable m_symbols;
 };
 
 /// Minor releases, such as "2.4", oldest first.
-Strings releases_of(const TorchBuilds& builds);
-/// "2.0 to 2.2", "2.3 or 2.4", "2.10 or later".
-std::string describe_releases(const Strings& releases);
-
-/// The torch that `--torch 2.4.0+cu121` means. With no local part it is PyPI's build.
-Torch describe_torch(const Version& version, const std::string& arch);
-/// The name of torch's own index for its build: "cu121", "cpu", "rocm6.3".
-std::string channel_of(const Torch& torch);
-/// Whether this is the build that a plain `pip install torch==VERSION` gives.
-bool is_default_build(const Torch& torch, const std::string& arch);
+Strings releases_of(const RecordedTorches& builds);
 
 }  // namespace whlfit

@@ -20,7 +20,6 @@ constexpr size_t k_most_name_bytes = 64 * k_kib;
 constexpr size_t k_most_versions = 4096;
 constexpr uint64_t k_most_version_bytes = 256 * k_kib;
 constexpr uint16_t k_hidden = 0x8000;
-constexpr uint64_t k_flag_pie = 0x08000000;
 
 struct GnuHashHeader {
   uint32_t buckets;
@@ -99,21 +98,33 @@ GnuHashShape measure_gnu_hash(uint64_t offset, const DynamicTables::Fetch& fetch
   return {header.chain_at(last + 1), header.first_hashed, last + 1};
 }
 
-DynamicTables DynamicTables::locate(const ElfLayout& layout, const Fetch& fetch) {
-  DynamicTables tables;
-  const auto* segment = layout.segment(PT_DYNAMIC);
-  if (segment == nullptr || segment->p_filesz == 0) {
-    return tables;
+std::vector<Elf64_Dyn> read_dynamic_segment(const ElfLayout& layout,
+                                            const DynamicTables::Fetch& fetch) {
+  std::vector<Elf64_Dyn> dynamic;
+  if (!layout.has_dynamic_segment()) {
+    return dynamic;
   }
+  const auto* segment = layout.segment(PT_DYNAMIC);
   const auto start = layout.locate(segment->p_vaddr);
   const auto entries = fetch(start.offset, std::min({start.size, segment->p_filesz, 64 * k_kib}));
-  std::map<int64_t, uint64_t> value;
   for (size_t at = 0; at + sizeof(Elf64_Dyn) <= entries.size(); at += sizeof(Elf64_Dyn)) {
     const auto entry = load<Elf64_Dyn>(entries, at);
     if (entry.d_tag == DT_NULL) {
       break;
     }
-    tables.dynamic.push_back(entry);
+    dynamic.push_back(entry);
+  }
+  return dynamic;
+}
+
+DynamicTables DynamicTables::locate(const ElfLayout& layout, const Fetch& fetch) {
+  DynamicTables tables;
+  if (!layout.has_dynamic_segment()) {
+    return tables;
+  }
+  tables.dynamic = read_dynamic_segment(layout, fetch);
+  std::map<int64_t, uint64_t> value;
+  for (const auto& entry : tables.dynamic) {
     value[entry.d_tag] = entry.d_un.d_val;
   }
   if (!value.contains(DT_SYMTAB) || !value.contains(DT_STRTAB)) {
@@ -208,6 +219,11 @@ size_t DynamicTables::read_version_definitions(std::string_view table) {
   return end;
 }
 
+uint64_t DynamicTables::value_of(int64_t tag) const {
+  const auto entry = std::ranges::find(dynamic.rbegin(), dynamic.rend(), tag, &Elf64_Dyn::d_tag);
+  return entry == dynamic.rend() ? 0 : entry->d_un.d_val;
+}
+
 std::string_view DynamicTables::text(uint64_t offset) const {
   return c_string_at(strings.substr(0, offset + k_most_name_bytes), offset);
 }
@@ -244,7 +260,10 @@ bool DynamicTables::is_default_version(size_t index) const {
 
 bool DynamicTables::satisfies(size_t index, const SymbolQuery& query) const {
   const auto entry = symbol(index);
-  if (!is_export(entry) || text(entry.st_name) != query.name) {
+  const auto name = slice(strings, entry.st_name,
+                          std::min(query.name.size() + 1, strings.size() - entry.st_name));
+  if (!is_export(entry) || name.size() <= query.name.size() || name.back() != '\0' ||
+      !name.starts_with(query.name)) {
     return false;
   }
   const auto version = version_of(index);
@@ -314,12 +333,16 @@ ExportSet DynamicTables::export_set() const {
 }
 
 void DynamicTables::fill_offers(Linkage& linkage) const {
+  const uint64_t flags = value_of(DT_FLAGS_1);
+  linkage.no_default_folders = (flags & DF_1_NODEFLIB) != 0;
+  linkage.no_dlopen = (flags & DF_1_NOOPEN) != 0;
+  linkage.program = linkage.program || (flags & k_flag_pie) != 0;
   for (const auto& entry : dynamic) {
-    if (entry.d_tag != DT_FLAGS_1) {
-      continue;
+    if (entry.d_tag == DT_FILTER) {
+      linkage.filters.emplace_back(text(entry.d_un.d_val).substr(0, 4096));
+    } else if (entry.d_tag == DT_AUXILIARY) {
+      linkage.auxiliaries.emplace_back(text(entry.d_un.d_val).substr(0, 4096));
     }
-    linkage.no_default_folders = (entry.d_un.d_val & DF_1_NODEFLIB) != 0;
-    linkage.program = linkage.program || (entry.d_un.d_val & k_flag_pie) != 0;
   }
   for (const uint32_t definition : definitions) {
     linkage.defined_versions.emplace_back(text(definition).substr(0, 4096));

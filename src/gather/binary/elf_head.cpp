@@ -1,6 +1,7 @@
 #include "whlfit/gather/binary/elf_head.hpp"
 
 #include "whlfit/base/path.hpp"
+#include "whlfit/gather/binary/static_tls.hpp"
 
 #include <algorithm>
 #include <array>
@@ -42,6 +43,8 @@ class TableFinder {
     return agree() ? std::optional(m_tables) : std::nullopt;
   }
 
+  /// Where the last table ends.
+  uint64_t end() const { return m_at; }
   /// Whether a table ran into the end of what was read.
   bool wants_more() const { return m_wants_more || m_at + 64 * k_kib > m_bytes.size(); }
 
@@ -135,15 +138,17 @@ class TableFinder {
     }
     uint64_t end = m_at + 1;
     for (;;) {
-      uint64_t next = end;
-      while (is_text(fetch(next, 1)[0])) {
-        ++next;
-      }
+      const auto rest = m_bytes.substr(end);
+      const uint64_t next =
+          end +
+          static_cast<uint64_t>(std::ranges::find_if_not(rest, [](char c) { return is_text(c); }) -
+                                rest.begin());
+      const char terminator = fetch(next, 1)[0];
       // The number that starts the next table can pass for a short string. No name in use is cut
       // off by stopping there, since agree() reads them all.
       const bool number =
           end % 4 == 0 && next - end < 5 && fetch(next, 2)[1] == 0 && end - m_at > highest_name();
-      if (next == end || m_bytes[next] != 0 || number) {
+      if (next == end || terminator != 0 || number) {
         break;
       }
       end = next + 1;
@@ -255,6 +260,9 @@ bool was_patched(const ElfLayout& layout) {
                                dynamic->p_vaddr - relro->p_vaddr >= relro->p_memsz));
 }
 
+/// Adds an entry for each string that looks like a soname, a library or a search path, and returns
+/// whether any other string is left over. The name in a DT_FILTER or DT_AUXILIARY entry looks like
+/// any other library's, and so becomes DT_NEEDED.
 bool infer_dynamic_entries(DynamicTables& tables, std::string_view file_name) {
   std::vector<bool> used(tables.strings.size());
   std::set<uint32_t> libraries;
@@ -273,6 +281,9 @@ bool infer_dynamic_entries(DynamicTables& tables, std::string_view file_name) {
   size_t paths = 0;
   for (size_t at = 1; at < tables.strings.size(); at += tables.text(at).size() + 1) {
     const auto text = tables.text(at);
+    if (used[at] && !contains(text, ".so")) {
+      continue;
+    }
     const auto add = [&](int64_t tag) { tables.dynamic.push_back({tag, {at}}); };
     const auto last = base_name(text);
     if (libraries.contains(at) || text.find_first_not_of('X') == std::string_view::npos) {
@@ -318,6 +329,8 @@ std::unique_ptr<ElfHead> ElfHead::find(const ElfLayout& layout, ByteSource& sour
     }
     head->tables = std::move(*tables);
     head->unexplained_strings = infer_dynamic_entries(head->tables, file_name);
+    head->static_tls =
+        static_tls_from_head(layout, head->tables, head->m_bytes, finder.end(), source);
     return head;
   }
   return nullptr;

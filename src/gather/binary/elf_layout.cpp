@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <ranges>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace whlfit {
 
@@ -15,6 +17,10 @@ namespace {
 
 constexpr uint16_t k_machine_cuda = 190;
 constexpr uint16_t k_machine_amdgpu = 224;
+constexpr uint64_t k_smallest_page = 4 * k_kib;
+constexpr uint64_t k_largest_page = 64 * k_kib;
+constexpr uint32_t k_note_properties = 5;               // NT_GNU_PROPERTY_TYPE_0
+constexpr uint32_t k_property_isa_needed = 0xC0008002;  // GNU_PROPERTY_X86_ISA_1_NEEDED
 
 std::string machine_name(const Elf64_Ehdr& header) {
   const std::map<uint16_t, std::string> names{
@@ -25,6 +31,83 @@ std::string machine_name(const Elf64_Ehdr& header) {
       "{}{}{}", header.e_ident[EI_CLASS] == ELFCLASS32 ? "32-bit " : "",
       header.e_ident[EI_DATA] == ELFDATA2MSB ? "big-endian " : "",
       known == names.end() ? fmt::format("ELF machine {}", header.e_machine) : known->second);
+}
+
+bool is_gpu(const Elf64_Ehdr& header) {
+  return header.e_machine == k_machine_cuda || header.e_machine == k_machine_amdgpu;
+}
+
+/// Whether mapping `later` takes over the last page of `earlier`, and changes what that needs.
+bool spoils_last_page(const Elf64_Phdr& earlier, const Elf64_Phdr& later, uint64_t page) {
+  const bool shared =
+      earlier.p_memsz > 0 && (earlier.p_vaddr + earlier.p_memsz - 1) / page == later.p_vaddr / page;
+  const bool same_bytes = earlier.p_vaddr - earlier.p_offset == later.p_vaddr - later.p_offset;
+  return shared && (!same_bytes || (earlier.p_flags & ~later.p_flags) != 0);
+}
+
+/// glibc refuses a segment whose address and offset differ by other than whole pages. Segments laid
+/// out for small pages can pass that test by chance, and then share a large page. glibc before 2.35
+/// refuses those for their p_align; later ones refuse them or crash.
+uint64_t largest_page(const std::vector<Elf64_Phdr>& segments) {
+  uint64_t largest = k_largest_page;
+  const Elf64_Phdr* earlier = nullptr;
+  for (const auto& segment : segments) {
+    if (segment.p_type != PT_LOAD) {
+      continue;
+    }
+    while ((segment.p_vaddr - segment.p_offset) % largest != 0) {
+      largest /= 2;
+    }
+    while (earlier != nullptr && largest > k_smallest_page &&
+           spoils_last_page(*earlier, segment, largest)) {
+      largest /= 2;
+    }
+    earlier = &segment;
+  }
+  return largest == k_largest_page ? 0 : largest;
+}
+
+/// A property is a type, a size, and a value padded to 8 bytes. This one has a bit for each level.
+int isa_level_in_properties(std::string_view properties) {
+  for (uint64_t at = 0; within(at, 12, properties.size());) {
+    const auto size = load<uint32_t>(properties, at + 4);
+    if (load<uint32_t>(properties, at) == k_property_isa_needed && size == 4) {
+      return static_cast<int>(std::bit_width(load<uint32_t>(properties, at + 8)));
+    }
+    at += 8 + align_up(size, 8);
+  }
+  return 0;
+}
+
+int isa_level_in_notes(std::string_view notes) {
+  constexpr std::string_view k_owner("GNU\0", 4);
+  for (uint64_t at = 0; within(at, sizeof(Elf64_Nhdr), notes.size());) {
+    const auto note = load<Elf64_Nhdr>(notes, at);
+    const uint64_t content = align_up(at + sizeof note + note.n_namesz, 8);
+    if (!within(content, note.n_descsz, notes.size())) {
+      break;
+    }
+    if (note.n_type == k_note_properties &&
+        notes.substr(at + sizeof note, note.n_namesz) == k_owner) {
+      return isa_level_in_properties(notes.substr(content, note.n_descsz));
+    }
+    at = align_up(content + note.n_descsz, 8);
+  }
+  return 0;
+}
+
+/// As glibc does, looks only in note segments that are aligned to 8, and passes over damaged ones.
+int isa_level(const std::vector<Elf64_Phdr>& segments, ByteSource& source) {
+  for (const auto& segment : segments) {
+    if (segment.p_type != PT_NOTE || segment.p_align != 8 || segment.p_filesz > 64 * k_kib ||
+        !within(segment.p_offset, segment.p_filesz, source.size())) {
+      continue;
+    }
+    if (const int level = isa_level_in_notes(source.read(segment.p_offset, segment.p_filesz))) {
+      return level;
+    }
+  }
+  return 0;
 }
 
 }  // namespace
@@ -67,8 +150,12 @@ ElfLayout::ElfLayout(ByteSource& source) {
 }
 
 bool ElfLayout::loadable() const {
-  return (m_header.e_type == ET_DYN || m_header.e_type == ET_EXEC) &&
-         m_header.e_machine != k_machine_cuda && m_header.e_machine != k_machine_amdgpu;
+  return (m_header.e_type == ET_DYN || m_header.e_type == ET_EXEC) && !is_gpu(m_header);
+}
+
+bool ElfLayout::has_dynamic_segment() const {
+  const auto* dynamic = segment(PT_DYNAMIC);
+  return dynamic != nullptr && dynamic->p_filesz > 0;
 }
 
 const Elf64_Phdr* ElfLayout::segment(uint32_t type) const {
@@ -100,6 +187,10 @@ Linkage ElfLayout::linkage(ByteSource& source) const {
   const auto* stack = segment(PT_GNU_STACK);
   result.exec_stack = stack != nullptr ? (stack->p_flags & PF_X) != 0
                                        : m_decodable && m_header.e_machine == EM_X86_64;
+  // An object file, or a library's separate debugging information. GPU code is only passed over.
+  result.damaged = m_decodable && !is_gpu(m_header) && !result.program && !has_dynamic_segment();
+  result.largest_page = largest_page(m_segments);
+  result.isa_level = m_header.e_machine == EM_X86_64 ? isa_level(m_segments, source) : 0;
   return result;
 }
 

@@ -1,7 +1,10 @@
 #include "whlfit/gather/binary/mapped_library.hpp"
 
+#include "whlfit/gather/binary/static_tls.hpp"
+
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,9 +28,12 @@ MappedLibrary::MappedLibrary(std::unique_ptr<MappedFile> file) : m_file(std::mov
     });
     m_tables.fill_offers(linkage);
     m_tables.fill_needs(linkage);
+    if (may_need_static_tls(layout, m_tables)) {
+      linkage.static_tls = static_tls(layout, m_tables, source);
+    }
   } catch (const Error&) {
     m_tables = {};
-    linkage = {.machine = std::string(k_damaged)};
+    linkage = {.damaged = true};
   }
 }
 
@@ -40,15 +46,31 @@ std::optional<bool> MappedLibrary::exports(const SymbolQuery& query) const {
 }
 
 const std::vector<Import>& MappedLibrary::imports() const {
+  const std::scoped_lock lock(m_reading_imports);
   if (m_imports.empty()) {
-    for (const size_t index : m_tables.undefined()) {
+    const auto indexes = m_tables.undefined();
+    std::vector<Import> all;
+    all.reserve(indexes.size());
+    for (const size_t index : indexes) {
       const auto symbol = m_tables.symbol(index);
-      m_imports.push_back({std::string(m_tables.text(symbol.st_name)),
-                           std::string(m_tables.version_of(index)),
-                           ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+      all.push_back({std::string(m_tables.text(symbol.st_name)),
+                     std::string(m_tables.version_of(index)),
+                     ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
     }
+    m_imports = std::move(all);
   }
   return m_imports;
+}
+
+void MappedLibrary::read_ahead() const {
+  for (const auto table : {m_tables.gnu_table, m_tables.symbols, m_tables.strings}) {
+    MappedFile::bring_in(table);
+  }
+  try {
+    imports();
+  } catch (const Error&) {
+    return;  // It comes up again when the library is judged.
+  }
 }
 
 Strings MappedLibrary::exports_starting_with(std::string_view prefix) const {

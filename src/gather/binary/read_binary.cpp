@@ -3,11 +3,12 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/gather/binary/elf_head.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
+#include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/skeleton.hpp"
+#include "whlfit/gather/binary/static_tls.hpp"
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <deque>
 #include <optional>
 #include <string>
@@ -18,43 +19,37 @@ namespace whlfit {
 
 namespace {
 
+std::string module_name(std::string_view path) {
+  const std::string stem(cut(base_name(path), ".").first);
+  return stem == "__init__" ? std::string(base_name(dir_name(std::string(path)))) : stem;
+}
+
 Binary describe(const std::string& path, LibraryPtr library) {
   Binary binary{path, std::move(library)};
   binary.python_module = is_python_module(*binary.elf, path);
+  binary.numpy = numpy_by_symbols(binary);
   return binary;
+}
+
+/// Whether the dynamic segment holds something that a head read takes to be absent.
+bool head_misleads(const ElfLayout& layout, ByteSource& source) {
+  std::string copy;
+  const auto entries = read_dynamic_segment(layout, [&](uint64_t offset, uint64_t size) {
+    copy = source.read(offset, size);
+    return std::string_view(copy);
+  });
+  return std::ranges::any_of(entries, [](const Elf64_Dyn& entry) {
+    return entry.d_tag == DT_FILTER || entry.d_tag == DT_AUXILIARY ||
+           (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & (DF_1_NOOPEN | DF_1_NODEFLIB)) != 0);
+  });
 }
 
 }  // namespace
 
-bool has_library_name(std::string_view path) {
-  const auto name = base_name(path);
-  const auto suffix = cut(name, ".so.").second;
-  return name.ends_with(".so") ||
-         (!suffix.empty() && is_digit(suffix.front()) && is_digit(suffix.back()));
-}
-
 bool is_python_module(const Library& library, std::string_view path) {
-  const std::string stem(cut(base_name(path), ".").first);
-  const auto name = stem == "__init__" ? std::string(base_name(dir_name(std::string(path)))) : stem;
+  const auto name = module_name(path);
   return library.exports(SymbolQuery("PyInit_" + name)).value_or(false) ||
          library.exports(SymbolQuery("PyModExport_" + name)).value_or(false);
-}
-
-bool is_for_numpy1_only(const Library& library, ByteSource& source) {
-  const auto& imports = library.imports();
-  if (std::ranges::find(imports, "PyCapsule_GetPointer", &Import::name) == imports.end()) {
-    return false;
-  }
-  const Extent constants = ElfLayout(source).sections(source)[".rodata"];
-  if (constants.size > 8 * k_mib) {
-    return false;
-  }
-  // import_array() of NumPy 2 tries numpy._core first; that of NumPy 1 knows only numpy.core.
-  const auto text = source.read(constants.offset, constants.size);
-  const auto holds = [&](std::string_view part) {
-    return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
-  };
-  return holds("_ARRAY_API not found") && !holds("numpy._core");
 }
 
 std::optional<Binary> read_binary(ByteSource& source, const std::string& path) {
@@ -62,9 +57,8 @@ std::optional<Binary> read_binary(ByteSource& source, const std::string& path) {
   if (!layout.loadable()) {
     return std::nullopt;
   }
-  auto linkage = layout.linkage(source);
   if (!layout.decodable()) {
-    return describe(path, decode_library(layout.header(), {}, std::move(linkage)));
+    return describe(path, decode_library(layout.header(), {}, layout.linkage(source)));
   }
 
   // Section headers come last, so containers are noted on the way and sorted out afterwards.
@@ -75,10 +69,13 @@ std::optional<Binary> read_binary(ByteSource& source, const std::string& path) {
       DynamicTables::locate(layout, [&](uint64_t offset, uint64_t size) -> std::string_view {
         return copies.emplace_back(source.read(offset, size));
       });
+  const uint64_t tls_bytes = static_tls(layout, tables, source);
+  auto linkage = layout.linkage(source);
+  linkage.static_tls = tls_bytes;
   auto binary = describe(path, decode_library(layout.header(), tables, std::move(linkage)));
+  binary.numpy = read_numpy(binary, layout, sections, source);
   binary.gpu_code = gpu_code_in(
       containers, sections.empty() ? Extent{0, source.size()} : sections[".nv_fatbin"], source);
-  binary.numpy1_only = binary.python_module && is_for_numpy1_only(*binary.elf, source);
   return binary;
 }
 
@@ -87,12 +84,19 @@ std::optional<Binary> read_binary_head(ByteSource& source, const std::string& pa
   if (!layout.loadable() || !layout.decodable()) {
     return std::nullopt;
   }
+  // A few libraries name an interpreter too, as libc does. Only DF_1_PIE tells them from programs.
+  const bool may_be_program = layout.segment(PT_INTERP) != nullptr;
+  if (may_be_program && has_library_name(path)) {
+    return std::nullopt;
+  }
   const auto head = ElfHead::find(layout, source, base_name(path));
   if (!head) {
     return std::nullopt;
   }
-  auto binary =
-      describe(path, decode_library(layout.header(), head->tables, layout.linkage(source)));
+  auto linkage = layout.linkage(source);
+  linkage.program = linkage.program || may_be_program;
+  linkage.static_tls = head->static_tls;
+  auto binary = describe(path, decode_library(layout.header(), head->tables, std::move(linkage)));
   binary.inferred = true;
   binary.unexplained_strings = head->unexplained_strings;
   binary.gpu_code.complete = false;
@@ -100,11 +104,29 @@ std::optional<Binary> read_binary_head(ByteSource& source, const std::string& pa
 }
 
 void sample_gpu_code(ByteSource& source, Binary& binary) {
-  const auto containers = find_containers(source, {0, source.size()}, 1);
+  const ElfLayout layout(source);
+  NumpyWatcher watcher(source, layout, module_name(binary.path));
+  const bool watching = binary.numpy == Binary::Numpy::unread;
+  ByteSource& bytes = watching ? watcher : source;
+
+  // The search pauses at the dynamic segment, since coming back to it would inflate bytes twice.
+  const auto* dynamic = layout.segment(PT_DYNAMIC);
+  const uint64_t pause = dynamic != nullptr ? std::min(dynamic->p_offset, source.size()) : 0;
+  auto containers = find_containers(bytes, {0, pause}, 1);
+  if (containers.empty()) {
+    if (head_misleads(layout, bytes)) {
+      binary = read_binary(source, binary.path).value_or(binary);
+      return;
+    }
+    containers = find_containers(bytes, {pause, source.size() - pause}, 1);
+  }
   for (const auto& container : containers) {
     binary.gpu_code.add(container);
   }
   binary.gpu_code.complete = containers.empty();
+  if (watching) {
+    binary.numpy = watcher.result();
+  }
 }
 
 }  // namespace whlfit

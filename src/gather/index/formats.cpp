@@ -3,15 +3,21 @@
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/json_building.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/model/candidate.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/wheel_name.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -71,7 +77,7 @@ std::map<std::string, std::string> take_attributes(std::string_view& rest) {
 }
 
 /// Adds a link if it leads to a wheel, and is not a web page's link into this machine's files.
-Listed* add_link(Listing& listing, const std::string& base, std::string link) {
+ListedFile* add_link(Listing& listing, const std::string& base, std::string link) {
   auto sha256 = take_sha256(link);
   auto url = resolve_link(base, link);
   if (!cut(url, "?").first.ends_with(".whl") ||
@@ -83,7 +89,7 @@ Listed* add_link(Listing& listing, const std::string& base, std::string link) {
   if (contains(path, "+")) {
     url = replace_all(path, "+", "%2B") + (query.empty() ? "" : "?" + std::string(query));
   }
-  return &listing.emplace_back(Listed{std::move(url), std::move(sha256)});
+  return &listing.emplace_back(ListedFile{std::move(url), std::move(sha256)});
 }
 
 }  // namespace
@@ -158,31 +164,29 @@ Listing parse_simple_json(const JsonView& json, const std::string& base) {
 }
 
 Json to_simple_json(const Listing& listing) {
-  const auto row = [](const Listed& file) {
+  const auto row = [](const ListedFile& file) {
     auto json =
-        Json::object({{"filename", tidy_file_name(file.url)},
-                      {"url", file.url},
-                      {"hashes", file.sha256.empty() ? Json::object()
-                                                     : Json::object({{"sha256", file.sha256}})}});
+        Json{{"filename", tidy_file_name(file.url)},
+             {"url", file.url},
+             {"hashes", file.sha256.empty() ? Json::object() : Json{{"sha256", file.sha256}}}};
     if (file.size > 0) {
-      json.set("size", file.size);
+      json["size"] = file.size;
     }
     if (!file.requires_python.empty()) {
-      json.set("requires-python", file.requires_python);
+      json["requires-python"] = file.requires_python;
     }
     if (file.has_metadata) {
-      json.set("core-metadata", true);
+      json["core-metadata"] = true;
     }
     if (file.yanked) {
-      json.set("yanked", file.yanked->empty() ? Json(true) : Json(*file.yanked));
+      json["yanked"] = file.yanked->empty() ? Json(true) : Json(*file.yanked);
     }
     if (file.from_default_index) {
-      json.set("_from-default-index", true);
+      json["_from-default-index"] = true;
     }
     return json;
   };
-  return Json::object(
-      {{"meta", Json::object({{"api-version", "1.0"}})}, {"files", Json::array(listing, row)}});
+  return {{"meta", {{"api-version", "1.0"}}}, {"files", json_array(listing, row)}};
 }
 
 Listing parse_releases(std::string_view json, const std::string& base) {

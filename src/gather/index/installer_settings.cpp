@@ -1,11 +1,12 @@
 #include "whlfit/gather/index/installer_settings.hpp"
 
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/regex.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
 #include "whlfit/io/toml.hpp"
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <string_view>
@@ -24,6 +25,8 @@ void read_pip_file(const std::string& path, Values& global, Values& install) {
     return;
   }
   const auto text = try_read_file(path).value_or("");
+  const std::map<std::string_view, Values*> sections{{"[global]", &global},
+                                                     {"[install]", &install}};
   Values ignored;
   Values* section = &ignored;
   std::string key;
@@ -33,7 +36,7 @@ void read_pip_file(const std::string& path, Values& global, Values& install) {
       continue;
     }
     if (line[0] == '[') {
-      section = line == "[global]" ? &global : line == "[install]" ? &install : &ignored;
+      section = sections.contains(line) ? sections.at(line) : &ignored;
     } else if (is_space(raw[0]) && !key.empty()) {
       (*section)[key].append(" ").append(line);
     } else if (const size_t sign = line.find_first_of("=:"); sign != std::string_view::npos) {
@@ -118,13 +121,49 @@ InstallerSettings uv_settings() {
   return settings;
 }
 
+constexpr std::chrono::days k_default_index_lifetime{7};
+
+/// No command of pip's prints the default for programs, so this reads the constant behind it. An
+/// environment without pip has one in its base Python, or in ensurepip.
+Strings question_for_pip(const std::string& python) {
+  return {python, "-c", R"(import sys
+sys.path = [folder for folder in sys.path if folder]
+import glob, os, site
+sys.path += site.getsitepackages([sys.base_prefix])
+sys.path += glob.glob(os.path.dirname(os.__file__) + "/ensurepip/_bundled/pip-*.whl")
+from pip._internal.models.index import PyPI
+print("--index-url", PyPI.simple_url))"};
+}
+
+/// Compiles an empty list of requirements, with no settings. uv needs some Python even for that,
+/// and finds one itself where `python` is empty.
+Strings question_for_uv(const std::string& python) {
+  auto command = words(
+      "env -u UV_DEFAULT_INDEX -u UV_INDEX_URL -u UV_CONFIG_FILE -u UV_PYTHON uv pip compile - "
+      "--emit-index-url --no-header --no-config --no-cache --offline --color=never");
+  if (!python.empty()) {
+    command.push_back("--python=" + python);
+  }
+  return command;
+}
+
+/// Both answer with a line of a requirements file.
+std::string index_in(const std::string& answer) {
+  for (const auto line : split(answer, '\n')) {
+    if (const auto [option, url] = cut(trim(line), " "); option == "--index-url" && is_http(url)) {
+      return std::string(url);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 InstallerSettings read_installer_settings(const Environment& target) {
   auto first = pip_settings(target);
   auto second = uv_settings();
 
-  if (target.python && target.python->kind == "uv") {
+  if (target.python && target.python->kind == Python::Kind::uv) {
     std::swap(first, second);
   }
   if (first.index.empty()) {
@@ -141,35 +180,25 @@ std::string configured_certificates(const Environment& target) {
 }
 
 std::string default_index(const Environment& target, const Cache& cache) {
-  const std::string key = "default index";
-  if (const auto known = cache.get(key)) {
+  const std::string key = "installer's default index";
+  const auto known = cache.get(key);
+  if (known && known->age < k_default_index_lifetime) {
     return known->content;
   }
-  const Strings pip_help{"-m", "pip", "--isolated", "install", "--help"};
-  // A Python without pip of its own still carries one for ensurepip.
-  const std::string bundled_pip = R"(import ensurepip, glob, runpy, sys
-sys.path[:1] = glob.glob(ensurepip.__path__[0] + "/_bundled/pip-*.whl")
-runpy.run_module("pip", run_name="__main__"))";
-  const Strings bundled_help{"-c", bundled_pip, "--isolated", "install", "--help"};
-  const auto python =
-      target.python && is_file(target.python->executable) ? target.python->executable : "python3";
-  const Regex default_url(
-      R"((?s)Package\s+Index\s+\((by\s+)?default:?\s+<?(?<url>https://[^\s>)]+))");
-  for (const auto& [program, arguments] :
-       std::vector<std::pair<std::string, Strings>>{{"uv", {"help", "pip", "install"}},
-                                                    {python, pip_help},
-                                                    {"python3", pip_help},
-                                                    {python, bundled_help}}) {
-    Strings command{"env", "PIP_CONFIG_FILE=/dev/null", "COLUMNS=500", program};
-    append(command, arguments);
-    const auto help =
-        replace_all(run(command, time_limit(20)).out, "package index", "Package Index");
-    if (const auto match = default_url.search(help)) {
-      cache.put(key, (*match)["url"]);
-      return (*match)["url"];
+  const bool has_python = target.python && is_file(target.python->executable);
+  auto own = question_for_pip(has_python ? target.python->executable : "python3");
+  auto other = question_for_uv(has_python ? target.python->executable : "");
+  if (target.python && target.python->kind == Python::Kind::uv) {
+    std::swap(own, other);
+  }
+  // The other is started only where the environment's own installer is missing.
+  for (const auto& question : {own, other}) {
+    if (auto index = index_in(run(question, time_limit(20)).out); !index.empty()) {
+      cache.put(key, index);
+      return index;
     }
   }
-  return {};
+  return known ? known->content : "";
 }
 
 }  // namespace whlfit

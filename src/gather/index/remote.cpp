@@ -1,14 +1,27 @@
+// Listings from servers: GitHub's releases, simple repositories and pages of links. Each is cached,
+// and the cached one stands in, with an Outage, where the server does not answer.
+
 #include "whlfit/gather/index/remote.hpp"
 
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/json_building.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/formats.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/rules/catalogue.hpp"
+#include "whlfit/io/http.hpp"
+#include "whlfit/io/network.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <ctime>
 #include <mutex>
@@ -40,14 +53,11 @@ struct Page {
 using Pages = std::vector<Page>;
 
 std::string encode(const Pages& pages) {
-  return Json::array(pages,
-                     [](const Page& page) {
-                       return to_simple_json(page.files)
-                           .set("url", page.url)
-                           .set("etag", page.etag)
-                           .set("next", page.next);
-                     })
-      .dump();
+  return json_text(json_array(pages, [](const Page& page) {
+    auto json = to_simple_json(page.files);
+    json.update({{"url", page.url}, {"etag", page.etag}, {"next", page.next}});
+    return json;
+  }));
 }
 
 Pages decode(const std::string& text) {
@@ -146,7 +156,8 @@ Pages fetch_releases(Http& http, const std::string& repository, const Pages& cac
 }
 
 /// Nothing where there is no such page.
-std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& cached) {
+std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& cached,
+                               const Knowledge& rules) {
   Request request{url,
                   {"Accept: application/vnd.pypi.simple.v1+json, "
                    "application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01"},
@@ -158,7 +169,7 @@ std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& 
     return *unchanged;
   }
   // S3 answers 403 for what it does not have, in XML; a proxy that refuses does so in its own way.
-  const auto* publisher = Catalogue::get().publisher_of(url);
+  const auto* publisher = rules.publisher_of(url);
   if (response.status == 404 ||
       (response.status == 403 && publisher != nullptr && publisher->forbidden_means_missing &&
        (contains(response.body, "AccessDenied") || response.body.empty()))) {
@@ -177,7 +188,7 @@ std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& 
   } else {
     page.files = parse_links(response.body, response.url);
   }
-  std::erase_if(page.files, [](const Listed& file) { return !is_http(file.url); });
+  std::erase_if(page.files, [](const ListedFile& file) { return !is_http(file.url); });
   static const Regex signs_of_an_index(
       R"((?i)links for|pypi:repository-version|index of|directory listing|\.(whl|tar\.gz|zip)\b|"files"|<body>\s*</body>|\A\s*\z)");
   if (page.files.empty() && !signs_of_an_index.search(response.body)) {
@@ -190,7 +201,7 @@ std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& 
 }
 
 Pages fetch_index(Http& http, const std::string& source, const std::string& project,
-                  const Pages& cached) {
+                  const Pages& cached, const Knowledge& rules) {
   const auto [address, query] = cut(source, "?");
   const bool is_page = project.empty() || address.ends_with(".html") || address.ends_with(".htm") ||
                        address.ends_with(".json") || address.ends_with(".txt");
@@ -199,7 +210,7 @@ Pages fetch_index(Http& http, const std::string& source, const std::string& proj
             fetch_page(http,
                        fmt::format("{}{}{}/{}{}", address, address.ends_with('/') ? "" : "/",
                                    project, query.empty() ? "" : "?", query),
-                       cached)) {
+                       cached, rules)) {
       return {std::move(*page)};
     }
   }
@@ -207,14 +218,14 @@ Pages fetch_index(Http& http, const std::string& source, const std::string& proj
   if (!is_page && contains(address, "/simple")) {
     return {};
   }
-  auto page = fetch_page(http, source, cached);
+  auto page = fetch_page(http, source, cached, rules);
   return page ? Pages{std::move(*page)} : Pages();
 }
 
 }  // namespace
 
 Fetched fetch_listing(Network& network, const std::string& source, const std::string& project,
-                      bool refresh) {
+                      Freshness freshness, const Knowledge& rules) {
   const bool github = source.starts_with("github:");
   const auto key =
       fmt::format("listing {} {} {}", source,
@@ -223,11 +234,11 @@ Fetched fetch_listing(Network& network, const std::string& source, const std::st
   const auto entry = network.cache.get(key);
   auto pages = entry ? decode(entry->content) : Pages();
   Fetched fetched;
-  if (!entry || refresh ||
+  if (!entry || freshness == Freshness::now ||
       (entry->age > (github ? k_github_fresh : k_page_fresh) && !network.http.offline())) {
     try {
       pages = github ? fetch_releases(network.http, source.substr(7), pages)
-                     : fetch_index(network.http, source, project, pages);
+                     : fetch_index(network.http, source, project, pages, rules);
       for (auto& page : pages) {
         for (auto& file : page.files) {
           file.url = network.http.unmirrored(network.http.keep_credentials(file.url));
@@ -235,14 +246,9 @@ Fetched fetch_listing(Network& network, const std::string& source, const std::st
       }
       network.cache.put(key, encode(pages));
     } catch (const Error& error) {
-      fetched.outage = finding_for(Error(
-          Error::Kind::network,
-          fmt::format("{} is unavailable: {}", shown_url(source), error.what()), error.hint()));
-
+      fetched.outage = {shown_url(source), error.what(), error.hint()};
       if (entry) {
-        fetched.outage->evidence.push_back(
-            fmt::format("its listing from {} ago is used",
-                        counted(static_cast<size_t>(entry->age.count() / 60), "minute")));
+        fetched.outage->cached_age = std::chrono::duration_cast<std::chrono::minutes>(entry->age);
       }
     }
   }

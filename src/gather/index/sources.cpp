@@ -1,18 +1,26 @@
 #include "whlfit/gather/index/sources.hpp"
 
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
 #include "whlfit/base/parallel.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/formats.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/index/remote.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/rules/catalogue.hpp"
-#include "whlfit/rules/platform.hpp"
-#include "whlfit/rules/torch_history.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
 
+#include <cstddef>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -29,21 +37,22 @@ bool is_remote(const std::string& location) {
 }
 
 /// None where the pattern needs a torch and there is none.
-Strings fill_pattern(const std::string& pattern, const Environment& target, bool every_torch) {
+Strings fill_pattern(const std::string& pattern, const Environment& target, Scope scope,
+                     const Knowledge& rules) {
   if (!contains(pattern, "{")) {
     return {pattern};
   }
   Strings locations;
   // PyG keeps one page for each minor release, named after its first.
-  const auto add = [&](const Torch& torch) {
-    add_unique(locations, replace_all(replace_all(pattern, "{channel}", channel_of(torch)),
-                                      "{torch}", torch.version.minor().str() + ".0"));
+  const auto add = [&](const TorchBuild& torch) {
+    add_unique(locations, replace_all(replace_all(pattern, "{channel}", torch.channel()), "{torch}",
+                                      torch.version.minor().str() + ".0"));
   };
-  if (target.torch && !channel_of(*target.torch).empty()) {
+  if (target.torch && !target.torch->channel().empty()) {
     add(*target.torch);
   }
-  if (every_torch && target.origin("torch") != "option") {
-    for (const auto& release : torch_rules().releases) {
+  if (scope == Scope::every_torch && target.torch.origin() != Origin::option) {
+    for (const auto& release : rules.torch.releases) {
       for (const auto& cuda : release.cuda) {
         add({.version = release.minor, .cuda = cuda});
       }
@@ -83,15 +92,15 @@ Listing read_local_source(const std::string& path, const std::string& project) {
     } else if (start == "<") {
       listing = parse_links(text, file_url(path));
     } else {
-      return parse_url_list(text, path, project);
+      return parse_url_list(normalise_typed_text(text), path, project);
     }
   }
-  std::erase_if(listing, [&](const Listed& file) { return !is_wheel_of(file.url, project); });
+  std::erase_if(listing, [&](const ListedFile& file) { return !is_wheel_of(file.url, project); });
   return listing;
 }
 
 void Sources::add_installer_sources(const Environment& target, std::vector<Source>& sources,
-                                    Findings& problems) {
+                                    std::vector<Outage>& outages) {
   auto settings = read_installer_settings(target);
   if (!m_options.file_index.empty()) {
     settings.index = m_options.file_index;
@@ -102,9 +111,7 @@ void Sources::add_installer_sources(const Environment& target, std::vector<Sourc
   if (!settings.index.empty() && !settings.no_index) {
     sources.push_back({settings.index, false, true});
   } else if (!settings.no_index) {
-    problems.push_back(undecided(Code::source_unavailable,
-                                 "there is no pip or uv here to say which package index to use", {},
-                                 {{"Name one with --index, or in PIP_INDEX_URL."}}));
+    outages.emplace_back();
   }
   for (const auto& index : settings.extra_indexes) {
     if (is_http(index) || is_folder(local_path(index)) || is_file(local_path(index))) {
@@ -126,31 +133,36 @@ bool Sources::is_installers_own(const std::string& index, const Environment& tar
           plain(index) == plain(default_index(target, m_network.cache)));
 }
 
+bool Sources::add_publishers(const std::string& project, const Environment& target, Scope scope,
+                             std::vector<Source>& sources) const {
+  bool known = false;
+  for (const auto& publisher : m_rules.publishers) {
+    for (const auto& index : publisher.indexes) {
+      if (!has(index.packages, project) && !index.packages.empty()) {
+        continue;
+      }
+      known = known || publisher.built_in;
+      if (m_options.official_only && !has(publisher.official_for, project)) {
+        continue;
+      }
+      for (const auto& location : fill_pattern(index.url, target, scope, m_rules)) {
+        sources.push_back({location, publisher.built_in});
+      }
+    }
+  }
+  return known;
+}
+
 std::vector<Source> Sources::sources_for(const std::string& project, const Environment& target,
-                                         Scope scope, Findings& problems) {
+                                         Scope scope, std::vector<Outage>& outages) {
   std::vector<Source> sources;
   for (const auto& index : m_options.indexes) {
     sources.push_back({index, false, is_installers_own(index, target)});
   }
   if (sources.empty()) {
-    bool known = false;
-    for (const auto& publisher : Catalogue::get().publishers()) {
-      for (const auto& index : publisher.indexes) {
-        if (scope == Scope::installer ||
-            (!has(index.packages, project) && !index.packages.empty())) {
-          continue;
-        }
-        known = known || publisher.built_in;
-        if (m_options.official_only && !has(publisher.official_for, project)) {
-          continue;
-        }
-        for (const auto& location : fill_pattern(index.url, target, scope == Scope::every_torch)) {
-          sources.push_back({location, publisher.built_in});
-        }
-      }
-    }
-    if (!known || Catalogue::get().package(project).on_default_index) {
-      add_installer_sources(target, sources, problems);
+    const bool known = scope != Scope::installer && add_publishers(project, target, scope, sources);
+    if (!known || m_rules.package(project).on_default_index) {
+      add_installer_sources(target, sources, outages);
     }
     for (const auto& index : m_options.file_extra_indexes) {
       sources.push_back({index});
@@ -182,7 +194,7 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
   parallel_for(sources.size(), k_sources_at_once, [&](size_t i) {
     const auto& location = sources[i].location;
     if (is_remote(location)) {
-      answers[i] = fetch_listing(m_network, location, project, m_options.refresh);
+      answers[i] = fetch_listing(m_network, location, project, m_options.freshness, m_rules);
     } else {
       answers[i].listing = read_local_source(local_path(location), project);
     }
@@ -197,8 +209,9 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
         file.url = m_network.http.keep_credentials(file.url);
       }
       file.from_default_index = file.from_default_index || sources[i].is_default_index;
+      file.from_built_in_source = sources[i].built_in;
       if (sources.size() == 1 || seen.insert(file.url).second) {
-        result.files.push_back({std::move(file), sources[i].built_in});
+        result.files.push_back(std::move(file));
       }
     }
   }

@@ -1,3 +1,10 @@
+// A build log can be gigabytes long, and the patterns that explain it are too slow for that. Each
+// pattern names a few plain words, its anchors. One automaton looks for all of them at once, and
+// only the lines round them are kept for the patterns.
+//
+// It is Aho-Corasick, at one table look-up a byte. One alternation of the anchors in PCRE2's JIT
+// is over 30 times slower, since an anchor may start with most letters.
+
 #include "whlfit/gather/paste/excerpt.hpp"
 
 #include "whlfit/base/bytes.hpp"
@@ -152,6 +159,7 @@ void Excerpt::keep(size_t begin, size_t end) {
 }
 
 std::string Excerpt::finish() {
+  m_buffer += m_decoder.finish();
   if (m_next.empty()) {
     return std::move(m_buffer);
   }

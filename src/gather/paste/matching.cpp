@@ -1,6 +1,15 @@
+// Finds the rules' signatures in a paste. A pattern is compiled only where one of its anchors is in
+// the text, and each space in it may stand for a line break that a terminal added.
+
 #include "whlfit/gather/paste/matching.hpp"
 
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/reported_failure.hpp"
+#include "whlfit/rules/signatures.hpp"
+
 #include <algorithm>
+#include <cstddef>
 #include <set>
 #include <string>
 #include <utility>
@@ -12,7 +21,7 @@ namespace {
 
 constexpr size_t k_matches_per_signature = 40;
 
-Regex compile(const std::string& pattern, bool hot) {
+Regex compile(const std::string& pattern, Regex::Use use) {
   // Outside brackets, a space may have become a line break or been lost at one.
   std::string loose;
   bool in_class = false;
@@ -29,14 +38,14 @@ Regex compile(const std::string& pattern, bool hot) {
                    : pattern.substr(i, 1);
     }
   }
-  return Regex(loose, hot);
+  return Regex(loose, use);
 }
 
 }  // namespace
 
 std::vector<Hit> find_hits(const std::string& text, const std::vector<Signature>& signatures) {
   const auto squeezed = lower(join(words(text), ""));
-  const bool hot = text.size() > 20'000;
+  const auto use = Regex::use_for(text);
   std::vector<Hit> hits;
   for (const auto& signature : signatures) {
     if (std::ranges::none_of(signature.anchors, [&](const std::string& anchor) {
@@ -44,12 +53,13 @@ std::vector<Hit> find_hits(const std::string& text, const std::vector<Signature>
         })) {
       continue;
     }
-    if (!signature.context.empty() && !compile(signature.context, hot).search(text)) {
+    if (!signature.context.empty() && !compile(signature.context, use).search(text)) {
       continue;
     }
-    for (auto& match :
-         compile(signature.pattern, hot)
-             .search_all(text, signature.reason.empty() ? 1 : k_matches_per_signature)) {
+    for (auto& match : compile(signature.pattern, use)
+                           .search_all(text, signature.kind == ReportedFailure::Kind::known
+                                                 ? 1
+                                                 : k_matches_per_signature)) {
       const auto overlaps = [&](const Hit& hit) {
         return match.begin < hit.match.end && hit.match.begin < match.end;
       };

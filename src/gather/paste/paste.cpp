@@ -1,12 +1,15 @@
 #include "whlfit/gather/paste/paste.hpp"
 
-#include "whlfit/base/embedded.hpp"
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,18 +32,13 @@ struct Line {
 
 }  // namespace
 
-const JsonView& paste_rules() {
-  static const auto rules = JsonView::parse(embedded("rules/paste.json"), "rules/paste.json");
-  return rules;
-}
-
-Paste::Paste(std::string_view text) {
-  auto clean = decode_text(text);
-  for (const auto& rule : paste_rules()["damage"].items()) {
-    clean = Regex(rule.texts().at(0), true).replace(clean, rule.texts().at(1));
+Paste::Paste(std::string_view text, const Knowledge& rules) {
+  auto clean = normalise_typed_text(std::string(text));
+  for (const auto& rule : rules.paste()["damage"].items()) {
+    clean = Regex(rule.texts().at(0), Regex::Use::heavy).replace(clean, rule.texts().at(1));
   }
-  const Regex prefix(R"(\A([ \t]*()" + join(paste_rules()["prefixes"].texts(), "|") + ")){1,6} ?",
-                     true);
+  const Regex prefix(R"(\A([ \t]*()" + join(rules.paste()["prefixes"].texts(), "|") + ")){1,6} ?",
+                     Regex::Use::heavy);
 
   std::vector<Line> all;
   std::array<size_t, 2> widest{};

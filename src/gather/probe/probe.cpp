@@ -1,15 +1,24 @@
 #include "whlfit/gather/probe/probe.hpp"
 
 #include "whlfit/base/embedded.hpp"
-#include "whlfit/check/gpu.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/json_building.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/gather/probe/kernels.hpp"
 #include "whlfit/gather/probe/report_lines.hpp"
-#include "whlfit/rules/platform.hpp"
+#include "whlfit/gather/target/cuda_driver.hpp"
+#include "whlfit/io/process.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -29,17 +38,17 @@ bool run_test(const char* name, const std::function<std::optional<Measured>()>& 
   bool ran = true;
   try {
     if (const auto measured = test()) {
-      line.set("end", "measured")
-          .set("largest_error", measured->largest_error)
-          .set("tolerance", measured->tolerance);
+      line = {{"end", "measured"},
+              {"largest_error", measured->largest_error},
+              {"tolerance", measured->tolerance}};
     }
   } catch (const CallFailed& failure) {
-    line.set("end", "failed").set("error", failure.error).set("detail", failure.call);
+    line = {{"end", "failed"}, {"error", failure.error}, {"detail", failure.call}};
     ran = false;
   }
-  say(line.set("milliseconds",
-               std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started)
-                   .count()));
+  line["milliseconds"] =
+      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
+  say(line);
   return ran;
 }
 
@@ -91,15 +100,16 @@ void in_child(int first, int last, const DeviceTests& tests) {
 
 /// One child serves all GPUs, since starting the driver is most of the cost. After a crash or a
 /// hang on one, another child takes the rest.
-ProbeReport on_each_device(std::optional<int> only, int seconds, const DeviceTests& tests) {
-  ProbeReport report;
+ProbeResults on_each_device(std::optional<int> only, int seconds, const Knowledge& rules,
+                            const DeviceTests& tests) {
+  ProbeResults results;
   const int last = only.value_or(std::numeric_limits<int>::max());
   for (int first = only.value_or(0); first <= last;) {
     const auto child =
-        read_report(Child([&] { in_child(first, last, tests); }).wait(time_limit(seconds)));
-    report.driver = child.driver;
-    append(report.devices, child.devices);
-    append(report.findings, child.findings);
+        read_report(Child([&] { in_child(first, last, tests); }).wait(time_limit(seconds)), rules);
+    results.driver = child.driver;
+    append(results.devices, child.devices);
+    append(results.problems, child.problems);
     if (only && child.device_count > 0 && *only >= child.device_count) {
       fail_usage(fmt::format("there is no GPU {}: the driver sees {}, numbered from 0", *only,
                              counted(static_cast<size_t>(child.device_count), "GPU")));
@@ -110,20 +120,18 @@ ProbeReport on_each_device(std::optional<int> only, int seconds, const DeviceTes
     }
     first = child.devices.back().index + 1;
   }
-  put_in_order(report.findings);
-  return report;
+
+  return results;
 }
 
-Strings back_ends(const Environment& target, const Strings& packages) {
+Strings back_ends(const Environment& target, const Strings& packages, const Knowledge& rules) {
   Strings names;
-  for (const char* name : {"flash-attn", "flash-attn-3", "flash-attn-4", "xformers"}) {
-    if (target.package(name) != nullptr && (packages.empty() || has(packages, name))) {
-      names.emplace_back(name);
+  for (const auto& package : rules.packages) {
+    const auto version = package.smoke_test ? target.version_of(package.name) : std::nullopt;
+    if (version && package.smoke_test->allows(*version) &&
+        (packages.empty() || has(packages, package.name))) {
+      add_unique(names, package.name);
     }
-  }
-  // Version 1 has another interface.
-  if (target.version_of("flash-attn") < Version::of({2})) {
-    std::erase(names, "flash-attn");
   }
   if (packages.empty()) {
     append(names, {"torch-math", "torch-flash", "torch-efficient", "torch-cudnn"});
@@ -132,9 +140,9 @@ Strings back_ends(const Environment& target, const Strings& packages) {
 }
 
 void probe_back_ends(ProbedDevice& device, Strings names, const Environment& target,
-                     Findings& findings) {
+                     const Knowledge& rules, Problems& problems) {
   while (!names.empty()) {
-    Strings command{target.python.value().executable,
+    Strings command{target.python->executable,
                     "-W",
                     "ignore",
                     "-c",
@@ -142,10 +150,10 @@ void probe_back_ends(ProbedDevice& device, Strings names, const Environment& tar
                     std::to_string(device.index)};
     append(command, names);
     const auto child =
-        read_report(run(command, time_limit(300)), ProbedDevice{device.index, device.gpu});
+        read_report(run(command, time_limit(300)), rules, ProbedDevice{device.index, device.gpu});
     const auto& tests = child.devices[0].tests;
     append(device.tests, tests);
-    append(findings, child.findings);
+    append(problems, child.problems);
     if (child.complete || tests.empty()) {
       return;
     }
@@ -156,8 +164,9 @@ void probe_back_ends(ProbedDevice& device, Strings names, const Environment& tar
 
 }  // namespace
 
-ProbeReport probe_devices(std::optional<int> only, const std::string& attention_ptx) {
-  return on_each_device(only, 60, [&](const CudaDriver& driver) {
+ProbeResults probe_devices(std::optional<int> only, const Knowledge& rules,
+                           const std::string& attention_ptx) {
+  return on_each_device(only, 60, rules, [&](const CudaDriver& driver) {
     CudaDriver::Handle module = nullptr;
     const auto attention = [&](bool causal) {
       if (module == nullptr) {
@@ -174,8 +183,8 @@ ProbeReport probe_devices(std::optional<int> only, const std::string& attention_
   });
 }
 
-ProbeReport probe_container(const std::string& container) {
-  return on_each_device(std::nullopt, 300, [&](const CudaDriver& driver) {
+ProbeResults probe_container(const std::string& container, const Knowledge& rules) {
+  return on_each_device(std::nullopt, 300, rules, [&](const CudaDriver& driver) {
     run_test("load", [&] {
       load_module(driver, container.data());
       return std::nullopt;
@@ -183,23 +192,25 @@ ProbeReport probe_container(const std::string& container) {
   });
 }
 
-void probe_python(ProbeReport& report, const Environment& target, const Strings& packages) {
+void probe_python(ProbeResults& results, const Environment& target, const Knowledge& rules,
+                  const Strings& packages) {
   if (!target.torch || target.torch->described || !target.python ||
       target.python->executable.empty()) {
     return;
   }
-  for (auto& device : report.devices) {
-    if (std::ranges::any_of(device.tests,
-                            [](const ProbeTest& test) { return test.outcome == "failed"; })) {
+  for (auto& device : results.devices) {
+    if (std::ranges::any_of(device.tests, [](const ProbeTest& test) {
+          return test.result == ProbeTest::Result::failed;
+        })) {
       continue;
     }
     if (!target.torch->cuda) {
-      device.tests.push_back({"torch", "skipped", {}, {}, 0, "this torch is not a CUDA build"});
+      device.tests.push_back(
+          {"torch", ProbeTest::Result::skipped, {}, {}, 0, "this torch is not a CUDA build"});
       continue;
     }
-    probe_back_ends(device, back_ends(target, packages), target, report.findings);
+    probe_back_ends(device, back_ends(target, packages, rules), target, rules, results.problems);
   }
-  put_in_order(report.findings);
 }
 
 }  // namespace whlfit

@@ -1,3 +1,5 @@
+// pip's requirements format: requirements, the options that choose indexes, and included files.
+
 #include "whlfit/gather/project/requirements_file.hpp"
 
 #include "whlfit/base/encoding.hpp"
@@ -97,7 +99,7 @@ void RequirementsFile::read(const std::string& path, bool as_constraints, String
   }
   including.push_back(absolute_path(path));
   static const Regex trailing_options(R"(\s--?[a-zA-Z][a-z-]*[= ].*)");
-  for (const auto& [number, raw] : logical_lines(read_text_file(path, 8 * k_mib))) {
+  for (const auto& [number, raw] : logical_lines(read_typed_file(path, 8 * k_mib))) {
     const auto text = expand_variables(std::string(trim(raw)));
     const auto place = fmt::format("{}:{}", path, number);
     if (text.starts_with('-')) {

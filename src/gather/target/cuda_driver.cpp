@@ -13,7 +13,7 @@ namespace whlfit {
 
 CudaDriver::CudaDriver() {
   // The bare libcuda.so is often missing, or the toolkit's stub.
-  void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+  void* library = dlopen(k_library, RTLD_LAZY);
   if (library == nullptr) {
     throw Error(Error::Kind::system, dlerror());
   }

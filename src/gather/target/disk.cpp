@@ -1,11 +1,16 @@
 #include "whlfit/gather/target/disk.hpp"
 
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/model/library.hpp"
 
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -13,7 +18,7 @@
 
 namespace whlfit {
 
-DiskStore::LoaderCache parse_loader_cache(std::string_view bytes) {
+LoaderCache parse_loader_cache(std::string_view bytes) {
   struct Entry {
     uint32_t flags;
     uint32_t name;
@@ -22,7 +27,7 @@ DiskStore::LoaderCache parse_loader_cache(std::string_view bytes) {
     uint64_t hardware;
   };
   constexpr size_t k_header_size = 48;
-  DiskStore::LoaderCache cache;
+  LoaderCache cache;
   // Before glibc 2.32, a table in an older format comes first.
   bytes.remove_prefix(std::min(bytes.find("glibc-ld.so.cache1.1"), bytes.size()));
   try {
@@ -54,7 +59,7 @@ LibraryPtr DiskStore::open(const std::string& path) {
   return known->second;
 }
 
-const DiskStore::LoaderCache& DiskStore::loader_cache() {
+const LoaderCache& DiskStore::loader_cache() {
   const std::scoped_lock lock(m_mutex);
   if (!m_cache) {
     m_cache = parse_loader_cache(try_read_file("/etc/ld.so.cache").value_or(""));
@@ -65,6 +70,15 @@ const DiskStore::LoaderCache& DiskStore::loader_cache() {
 Strings DiskStore::cached(const std::string& name) {
   const auto found = loader_cache().find(name);
   return found == loader_cache().end() ? Strings() : found->second;
+}
+
+Strings DiskStore::list(const std::string& folder) {
+  const std::scoped_lock lock(m_mutex);
+  const auto [known, is_new] = m_folders.try_emplace(folder);
+  if (is_new) {
+    known->second = list_folder(folder);
+  }
+  return known->second;
 }
 
 }  // namespace whlfit

@@ -1,7 +1,10 @@
 #include "whlfit/gather/target/find_python.hpp"
 
+#include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/model/fact.hpp"
 
 #include <fmt/format.h>
 
@@ -52,7 +55,7 @@ bool is_conda_base(const std::string& prefix) {
 
 std::optional<FoundPython> find_python(const std::string& given) {
   if (!given.empty()) {
-    auto path = is_folder(given) ? python_in(given) : is_file(given) ? absolute_path(given) : "";
+    auto path = is_file(given) ? absolute_path(given) : python_in(given);
     if (path.empty() && !contains(given, "/")) {
       path = find_program(is_digit(given[0]) ? "python" + given : given);
     }
@@ -60,23 +63,23 @@ std::optional<FoundPython> find_python(const std::string& given) {
       fail_usage(fmt::format("there is no Python at {}", given),
                  "--python takes an interpreter or an environment's folder.");
     }
-    return FoundPython{path, "--python"};
+    return FoundPython{path, Origin::python_option};
   }
 
   if (const auto parent = read_variable("WHLFIT_PARENT"); is_file(parent)) {
-    return FoundPython{parent, "python -m"};
+    return FoundPython{parent, Origin::parent_python};
   }
   const auto active = read_variable("VIRTUAL_ENV");
   if (const auto path = python_in(active); !path.empty() && !is_tool_environment(active)) {
-    return FoundPython{path, "VIRTUAL_ENV"};
+    return FoundPython{path, Origin::virtual_env};
   }
   const auto conda = read_variable("CONDA_PREFIX");
   if (const auto path = python_in(conda); !path.empty() && !is_conda_base(conda)) {
-    return FoundPython{path, "CONDA_PREFIX"};
+    return FoundPython{path, Origin::conda_prefix};
   }
   if (const auto project = find_upwards(".venv"); !project.empty()) {
     if (const auto path = python_in(join_path(project, ".venv")); !path.empty()) {
-      return FoundPython{path, "nearest .venv"};
+      return FoundPython{path, Origin::nearest_venv};
     }
   }
 
@@ -85,7 +88,7 @@ std::optional<FoundPython> find_python(const std::string& given) {
   const bool lone = is_tool_environment(own_prefix) || holds_only_whlfit(own_prefix);
   for (const char* name : {"python3", "python"}) {
     if (const auto path = find_program(name, lone ? own_folder : ""); !path.empty()) {
-      return FoundPython{path, "PATH"};
+      return FoundPython{path, Origin::search_path};
     }
   }
   return std::nullopt;

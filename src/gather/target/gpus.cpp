@@ -1,8 +1,16 @@
+// Asks the driver which GPUs there are. A broken driver can crash or hang its caller, so this runs
+// in a forked child, which reports one fact a line.
+
 #include "whlfit/gather/target/gpus.hpp"
 
-#include "whlfit/base/regex.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/gather/target/cuda_driver.hpp"
-#include "whlfit/rules/catalogue.hpp"
+#include "whlfit/gather/target/gather.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/process.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -16,6 +24,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -76,8 +85,13 @@ std::optional<std::vector<Gpu>> ask_nvml() {
   return gpus;
 }
 
-void list_gpus(bool ask_driver) {
-  const CudaDriver driver;
+void say_gpus(const std::vector<Gpu>& gpus) {
+  for (const auto& gpu : gpus) {
+    say("gpu", gpu.capability, gpu.name);
+  }
+}
+
+void list_through(const CudaDriver& driver, GpuLook look) {
   int version = 0;
   driver.get_version(&version);
   say("driver", version, driver_version(driver.path()));
@@ -85,31 +99,46 @@ void list_gpus(bool ask_driver) {
   // version.
   const bool ordinary = driver.path().ends_with(".so." + driver_version(driver.path())) ||
                         driver.path().starts_with("/usr/lib/wsl/");
-  auto gpus = ask_driver || !ordinary ? std::nullopt : ask_nvml();
-  if (!gpus) {
-    gpus.emplace();
+  auto gpus = ordinary ? ask_nvml() : std::nullopt;
+  if (!gpus || look == GpuLook::start_driver) {
     int count = 0;
     int error = driver.init(0);
     if (error == 0) {
       error = driver.count_devices(&count);
     }
+    say("error", error);
+    // Where CUDA does not start, NVML's list still says which GPUs are there.
+    if (error == 0 || !gpus) {
+      gpus.emplace();
+    }
     for (int index = 0, device = 0; index < count && driver.get_device(&device, index) == 0;
          ++index) {
       gpus->push_back({driver.name(device), driver.capability(device)});
     }
-    say("error", error);
   }
-  for (const auto& gpu : *gpus) {
-    say("gpu", gpu.capability, gpu.name);
+  say_gpus(*gpus);
+}
+
+/// A machine with no libcuda has no GPU, unless NVML lists one.
+void list_gpus(GpuLook look) {
+  try {
+    list_through(CudaDriver(), look);
+  } catch (const Error&) {
+    if (const auto gpus = ask_nvml()) {
+      say("error", k_driver_not_loaded);
+      say_gpus(*gpus);
+    }
   }
 }
 
 }  // namespace
 
-GpuQuery::GpuQuery(bool ask_driver) : m_child([ask_driver] { list_gpus(ask_driver); }) {}
+GpuQuery::GpuQuery(GpuLook look) : m_child([look] { list_gpus(look); }) {}
 
 void GpuQuery::finish(Environment& target) {
   const auto outcome = m_child.wait(time_limit(20));
+  Driver driver;
+  std::vector<Gpu> gpus;
   for (const auto line : split(outcome.out, '\n')) {
     const auto fields = split(line, '\t');
     const uint64_t number = fields.size() == 3 ? to_number(fields[1]).value_or(0) % 1'000'000 : 0;
@@ -117,32 +146,18 @@ void GpuQuery::finish(Environment& target) {
       continue;
     }
     if (fields[0] == "driver") {
-      target.driver = {std::string(fields[2]), Version::of({number / 1000, number % 1000 / 10})};
+      driver = {std::string(fields[2]), cuda_from_number(number)};
     } else if (fields[0] == "error") {
-      target.driver.error = static_cast<int>(number);
+      driver.error = static_cast<int>(number);
     } else if (fields[0] == "gpu") {
-      target.gpus.push_back({std::string(fields[2]), static_cast<int>(number)});
+      gpus.push_back({std::string(fields[2]), static_cast<int>(number)});
     }
   }
   if (outcome.timed_out || outcome.signal != 0) {
-    target.driver.error = k_driver_unknown_error;
+    driver.error = k_driver_unknown_error;
   }
-}
-
-Gpu parse_gpu(const std::string& text) {
-  const auto number =
-      Regex(R"((?i)^(sm_?|compute_)?(?<major>[1-9]\d?)\.?(?<minor>\d)[af]?$)").search(text);
-  if (number) {
-    return {"", std::stoi((*number)["major"] + (*number)["minor"])};
-  }
-  const auto named =
-      Catalogue::get().gpus_in(is_digit(text.empty() ? ' ' : text[0]) ? "RTX " + text : text);
-  if (named.size() != 1) {
-    fail_usage(fmt::format("'{}' is not a GPU that whlfit knows", text),
-               "Give its compute capability, such as sm_90. `nvidia-smi --query-gpu=compute_cap "
-               "--format=csv` prints it.");
-  }
-  return {text, named[0].capability};
+  target.set_driver(driver, Origin::this_machine);
+  target.set_gpus(std::move(gpus), Origin::this_machine);
 }
 
 }  // namespace whlfit

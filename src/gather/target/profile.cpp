@@ -1,72 +1,41 @@
 #include "whlfit/gather/target/profile.hpp"
 
+#include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/target/cuda_driver.hpp"
 #include "whlfit/gather/target/disk.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/library.hpp"
 #include "whlfit/model/stored.hpp"
-#include "whlfit/rules/platform.hpp"
-
-#include <fmt/format.h>
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <algorithm>
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace whlfit {
-
 namespace {
 
-constexpr int k_format = 1;
-
-class ProfileStore : public LibraryStore {
- public:
-  explicit ProfileStore(const JsonView& json) {
-    for (const auto& row : json["libraries"].items()) {
-      const auto library = library_from_json(row);
-      for (const auto& path : row["paths"].texts()) {
-        m_files[path] = library;
-      }
-    }
-    for (const auto& [name, paths] : json["cache"].members()) {
-      m_cache[name] = paths.texts();
-      for (const auto& path : m_cache[name]) {
-        add_unread(path);
-      }
-    }
-    for (const auto& path : json["other_files"].texts()) {
-      add_unread(path);
-    }
-  }
-
-  LibraryPtr open(const std::string& path) override {
-    const auto found = m_files.find(normal_path(path));
-    return found == m_files.end() ? nullptr : found->second;
-  }
-
-  Strings cached(const std::string& name) override { return m_cache[name]; }
-
- private:
-  void add_unread(const std::string& path) {
-    if (auto& library = m_files[normal_path(path)]; !library) {
-      library = std::make_shared<RecordedLibrary>(Linkage(), std::vector<Import>(), std::nullopt);
-    }
-  }
-
-  std::map<std::string, LibraryPtr> m_files;
-  std::map<std::string, Strings> m_cache;
-};
-
+/// A Python's own files from this machine, and the system's from a profile.
 class SplitStore : public LibraryStore {
  public:
   SplitStore(std::shared_ptr<LibraryStore> machine, const Environment& live)
-      : m_machine(std::move(machine)), m_live(live.libraries), m_python(live.python.value()) {}
+      : m_machine(std::move(machine)), m_live(live.libraries), m_python(*live.python) {}
 
-  LibraryPtr open(const std::string& path) override {
+  LibraryPtr open(const std::string& path) override { return store_of(path).open(path); }
+  Strings list(const std::string& folder) override {
+    return store_of(folder + "/any").list(folder);
+  }
+  Strings cached(const std::string& name) override {
+    return (name.starts_with("libpython3") ? m_live : m_machine)->cached(name);
+  }
+
+ private:
+  LibraryStore& store_of(const std::string& path) const {
     const auto normal = normal_path(path);
     const auto inside = [&](const std::string& folder) {
       return folder != "/usr" && is_under(normal, folder);
@@ -74,30 +43,25 @@ class SplitStore : public LibraryStore {
     const bool live = normal == m_python.binary || base_name(normal).starts_with("libpython3") ||
                       inside(m_python.prefix) || inside(m_python.base_prefix) ||
                       std::ranges::any_of(m_python.paths, inside);
-    return (live ? m_live : m_machine)->open(path);
+    return live ? *m_live : *m_machine;
   }
 
-  Strings cached(const std::string& name) override {
-    return (name.starts_with("libpython3") ? m_live : m_machine)->cached(name);
-  }
-
- private:
   std::shared_ptr<LibraryStore> m_machine;
   std::shared_ptr<LibraryStore> m_live;
   Python m_python;
 };
 
 /// The libraries that a wheel is likely to need beyond those loaded already.
-Strings likely_needs(const Environment& target) {
-  Strings names = system_rules().glibc_libraries;
-  for (const auto& [name, prefixes] : system_rules().base_libraries) {
+Strings likely_needs(const Environment& target, const Knowledge& rules) {
+  Strings names = rules.system.glibc_libraries;
+  for (const auto& [name, prefixes] : rules.system.base_libraries) {
     names.push_back(name);
   }
-  names.emplace_back("libcuda.so.1");
+  names.emplace_back(CudaDriver::k_library);
   Strings paths;
   for (const auto& name : names) {
     append(paths, target.libraries->cached(name));
-    for (const auto& folder : target.library_path) {
+    for (const auto& folder : target.loader.library_path) {
       paths.push_back(join_path(folder, name));
     }
     if (target.python) {
@@ -107,8 +71,8 @@ Strings likely_needs(const Environment& target) {
   return paths;
 }
 
-Strings searched_folders(const Environment& target, const Strings& loaded) {
-  Strings folders = target.library_path;
+Strings searched_folders(const Environment& target, const Strings& loaded, const Knowledge& rules) {
+  Strings folders = target.loader.library_path;
   if (target.python && target.python->base_prefix != "/usr") {
     folders.push_back(target.python->base_prefix + "/lib");
   }
@@ -117,101 +81,54 @@ Strings searched_folders(const Environment& target, const Strings& loaded) {
       add_unique(folders, dir_name(path));
     }
   }
-  for (const auto& component : list_folder(target.site() + "/nvidia")) {
-    add_unique(folders, fmt::format("{}/nvidia/{}/lib", target.site(), component));
+  const auto cuda_folder = rules.cuda.folder_in(target.site());
+  for (const auto& component : list_folder(cuda_folder)) {
+    add_unique(folders, join_path(cuda_folder, component + "/lib"));
   }
   return folders;
 }
 
-Json libraries_to_json(const Environment& target, Strings paths) {
-  append(paths, likely_needs(target));
-  std::vector<std::pair<LibraryPtr, Strings>> files;
+}  // namespace
+
+SavedFiles save_files(const Environment& target, const Strings& loaded, const Strings& failing,
+                      const Knowledge& rules) {
+  SavedFiles files;
+  auto paths = loaded;
+  append(paths, likely_needs(target, rules));
   for (const auto& path : paths) {
     const auto library = target.libraries->open(path);
     if (!library || !library->is_real()) {
       continue;
     }
-    auto known = std::ranges::find(files, library, &decltype(files)::value_type::first);
-    if (known == files.end()) {
-      known = files.insert(known, {library, {}});
+    auto known = std::ranges::find(files.libraries, library, &SavedFiles::File::library);
+    if (known == files.libraries.end()) {
+      known = files.libraries.insert(known, {library});
     }
-    add_unique(known->second, normal_path(path));
+    add_unique(known->paths, normal_path(path));
+    known->fails = known->fails || has(failing, path);
   }
-  return Json::array(files, [](const auto& file) {
-    return to_json(*file.first, false).set("paths", file.second);
-  });
-}
 
-}  // namespace
-
-void add_profile(Json& document, const Environment& target, const Strings& loaded) {
-  auto cache = Json::object();
   DiskStore disk;
-  for (const auto& [name, paths] : disk.loader_cache()) {
-    auto known = target.libraries->cached(name);
+  for (const auto& entry : disk.loader_cache()) {
+    auto known = target.libraries->cached(entry.first);
     // ld.so.cache can outlive its files.
-    std::erase_if(known, [&](const std::string& path) { return !is_file(path); });
+    std::erase_if(known, [](const std::string& path) { return !is_file(path); });
     if (!known.empty()) {
-      cache.set(name, known);
+      files.cache[entry.first] = std::move(known);
     }
   }
-  Strings other_files;
-  for (const auto& folder : searched_folders(target, loaded)) {
+  for (const auto& folder : searched_folders(target, loaded, rules)) {
     for (const auto& name : list_folder(folder)) {
       if (has_library_name(name)) {
-        other_files.push_back(normal_path(join_path(folder, name)));
+        files.other_files.push_back(normal_path(join_path(folder, name)));
       }
     }
   }
-
-  document.set("profile", k_format);
-  document.set("target", to_json(target));
-  document.set("packages", Json::array(target.packages, [](const Distribution& package) {
-                 Strings requirements = package.requires_dist;
-                 std::erase_if(requirements, [&](const std::string& line) {
-                   return contains(line, "extra ==") && package.name != "cuda-toolkit";
-                 });
-                 return Json::object({{"name", package.name},
-                                      {"version", package.version},
-                                      {"installer", package.installer},
-                                      {"requires_dist", requirements}});
-               }));
-  document.set("loader", Json::object({{"library_path", target.library_path},
-                                       {"preload", target.preload},
-                                       {"exec_stack_allowed", target.exec_stack_allowed},
-                                       {"torch_global", target.torch_global},
-                                       {"system_known", target.system_known},
-                                       {"libraries", libraries_to_json(target, loaded)},
-                                       {"cache", cache},
-                                       {"other_files", other_files}}));
+  return files;
 }
 
 Environment read_profile(const std::string& path) {
-  const auto json = JsonView::parse(read_text_file(path), path);
-  if (!json["profile"].present()) {
-    throw Error(Error::Kind::unreadable, path + " is not a whlfit profile",
-                "Make one with `whlfit env --json > profile.json`.");
-  }
-  if (json["profile"].number() > k_format) {
-    json["profile"].fail("is newer than this whlfit reads; upgrade whlfit");
-  }
-  auto target = target_from_json(json["target"]);
-  for (const auto& row : json["packages"].items()) {
-    target.packages.push_back({row["name"].required_text(),
-                               row["version"].text(),
-                               row["requires_dist"].texts(),
-                               {},
-                               {},
-                               row["installer"].text()});
-  }
-  const auto loader = json["loader"];
-  target.library_path = loader["library_path"].texts();
-  target.preload = loader["preload"].texts();
-  target.exec_stack_allowed = loader["exec_stack_allowed"].flag();
-  target.torch_global = loader["torch_global"].flag();
-  target.system_known = loader["system_known"].flag();
-  target.libraries = std::make_shared<ProfileStore>(loader);
-  return target;
+  return profile_from_json(JsonView::parse(read_typed_file(path), path), path);
 }
 
 Environment with_live_python(Environment profile, const Environment& live) {

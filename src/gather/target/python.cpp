@@ -1,13 +1,24 @@
+// The target's Python is started once, to run probes/python_facts.py. Only it knows its sys.path,
+// and the variables that a wrapper script sets on the way.
+
 #include "whlfit/gather/target/python.hpp"
 
 #include "whlfit/base/embedded.hpp"
+#include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/target/find_python.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/process.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/pep/version.hpp"
 
 #include <fmt/format.h>
 
+#include <cstddef>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,11 +27,11 @@ namespace whlfit {
 
 namespace {
 
-std::string kind_of(const Python& python) {
+Python::Kind kind_of(const Python& python) {
   if (const auto config = try_read_file(python.prefix + "/pyvenv.cfg")) {
-    return contains("\n" + *config, "\nuv = ") ? "uv" : "venv";
+    return contains("\n" + *config, "\nuv = ") ? Python::Kind::uv : Python::Kind::venv;
   }
-  return is_folder(python.prefix + "/conda-meta") ? "conda" : "system";
+  return is_folder(python.prefix + "/conda-meta") ? Python::Kind::conda : Python::Kind::system;
 }
 
 std::string abi_of(const Python& python, const std::string& flags, const std::string& suffix) {
@@ -32,17 +43,17 @@ std::string abi_of(const Python& python, const std::string& flags, const std::st
 }
 
 /// musl has no call that tells its version, but its loader prints it when run bare.
-std::optional<Version> musl_version(const std::string& loader) {
+Version musl_version(const std::string& loader) {
   const auto output = run({loader}, time_limit(5)).err;
   const auto match = Regex(R"(Version (?<number>\d+\.\d+))").search(output);
-  return match ? Version::parse((*match)["number"]) : Version::of({1, 2});
+  return match ? Version::require((*match)["number"]) : Version::of({1, 2});
 }
 
 }  // namespace
 
-PythonQuery::PythonQuery(std::string executable)
-    : m_executable(std::move(executable)),
-      m_child(Strings{m_executable, "-S", "-B", "-c",
+PythonQuery::PythonQuery(FoundPython found)
+    : m_found(std::move(found)),
+      m_child(Strings{m_found.executable, "-S", "-B", "-c",
                       std::string(embedded("probes/python_facts.py"))}) {}
 
 void PythonQuery::finish(Environment& target) {
@@ -61,7 +72,7 @@ void PythonQuery::finish(Environment& target) {
   if (!facts.contains("LD_PRELOAD")) {
     const auto said = outcome.last_error_line();
     throw Error(Error::Kind::unreadable,
-                fmt::format("{} did not answer as a Python 3: it {}{}", m_executable,
+                fmt::format("{} did not answer as a Python 3: it {}{}", m_found.executable,
                             outcome.ending(), said.empty() ? "" : ": " + said),
                 "Name another with --python, or describe one with --python-version and --torch.");
   }
@@ -69,7 +80,7 @@ void PythonQuery::finish(Environment& target) {
   python.version = Version::require(facts["version"]);
   python.implementation = facts["implementation"];
   python.abi = abi_of(python, facts["abiflags"], facts["suffix"]);
-  python.executable = facts["executable"].empty() ? m_executable : facts["executable"];
+  python.executable = facts["executable"].empty() ? m_found.executable : facts["executable"];
   python.binary = facts["binary"];
   python.prefix = facts["prefix"];
   python.base_prefix = facts["base_prefix"];
@@ -88,22 +99,22 @@ void PythonQuery::finish(Environment& target) {
     const auto parts = split(text, ':');
     return value.empty() ? Strings() : Strings(parts.begin(), parts.end());
   };
-  target.library_path = entries(facts["LD_LIBRARY_PATH"], ";");
-  target.preload = entries(facts["LD_PRELOAD"], " ");
-  std::erase(target.preload, "");
-  append(target.preload, words(try_read_file("/etc/ld.so.preload").value_or("")));
+  target.loader.library_path = entries(facts["LD_LIBRARY_PATH"], ";");
+  target.loader.preload = entries(facts["LD_PRELOAD"], " ");
+  std::erase(target.loader.preload, "");
+  append(target.loader.preload, words(try_read_file("/etc/ld.so.preload").value_or("")));
 
   if (const auto program = target.libraries->open(python.binary)) {
-    target.arch = program->linkage.machine;
-    target.musl = contains(program->linkage.interpreter, "ld-musl");
-    if (target.musl) {
-      target.libc = musl_version(program->linkage.interpreter);
+    target.arch = {program->linkage.machine, Origin::this_machine};
+    if (contains(program->linkage.interpreter, "ld-musl")) {
+      target.libc = {{musl_version(program->linkage.interpreter), Libc::Kind::musl},
+                     Origin::this_machine};
     }
   }
-  if (facts["libc"].starts_with("glibc ")) {
-    target.libc = Version::parse(facts["libc"].substr(6));
+  if (const auto glibc = Version::parse(cut(facts["libc"], "glibc ").second)) {
+    target.libc = {{*glibc}, Origin::this_machine};
   }
-  target.python = std::move(python);
+  target.python = {std::move(python), m_found.origin};
 }
 
 }  // namespace whlfit

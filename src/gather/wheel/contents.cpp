@@ -1,17 +1,28 @@
 #include "whlfit/gather/wheel/contents.hpp"
 
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/error.hpp"
 #include "whlfit/base/parallel.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
 #include "whlfit/gather/wheel/member.hpp"
+#include "whlfit/gather/wheel/mentions.hpp"
+#include "whlfit/gather/wheel/packaging.hpp"
+#include "whlfit/gather/wheel/zip_directory.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/io/remote_file.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/metadata.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/wheel_name.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -28,15 +39,13 @@ namespace whlfit {
 namespace {
 
 constexpr uint64_t k_largest_text = 16 * k_mib;
-/// Stored sizes up to which a member is read whole, and up to which every CRC of a wheel is
-/// checked.
+/// Stored sizes up to which a member is read whole.
 constexpr uint64_t k_small_local = 3 * k_mib;
 constexpr uint64_t k_small_remote = 256 * k_kib;
-constexpr uint64_t k_tiny_wheel = 512 * k_kib;
 
 /// Puts the member's name into any complaint about it.
 template <typename Work>
-auto about(const ZipEntry& entry, const Work& work) {
+auto naming(const ZipEntry& entry, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
@@ -48,7 +57,7 @@ auto about(const ZipEntry& entry, const Work& work) {
 }
 
 std::string read_text(WheelArchive& archive, const ZipEntry& entry) {
-  return about(entry, [&] { return unpack_member(*archive.source, entry, k_largest_text); });
+  return naming(entry, [&] { return unpack_member(*archive.source, entry, k_largest_text); });
 }
 
 bool may_be_elf(const ZipEntry& entry) {
@@ -70,13 +79,13 @@ Binary unread(const ZipEntry& entry) {
 }
 
 std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry, Reach reach,
-                                  bool verify_any) {
+                                  Thoroughness thoroughness) {
   MemberSource member(archive, entry);
   if (!may_be_elf(entry) || !ElfLayout::is_elf(member.read(0, 4))) {
     if (is_named_as_module(entry.name)) {
       fail_corrupt("it is not an ELF file");
     }
-    if (verify_any) {
+    if (thoroughness == Thoroughness::every_byte) {
       member.verify();
     }
     return std::nullopt;
@@ -99,23 +108,23 @@ void each_member(WheelArchive& archive, std::vector<const ZipEntry*> entries,
                  const std::function<void(ByteSource&, const ZipEntry&)>& work) {
   if (archive.path.empty()) {
     for (const auto* entry : entries) {
-      about(*entry, [&] { work(*archive.source, *entry); });
+      naming(*entry, [&] { work(*archive.source, *entry); });
     }
     return;
   }
   std::ranges::stable_sort(entries, std::greater(), &ZipEntry::size);
   parallel_for(entries.size(), worker_count(), [&](size_t index) {
     FileSource own(archive.path);
-    about(*entries[index], [&] { work(own, *entries[index]); });
+    naming(*entries[index], [&] { work(own, *entries[index]); });
   });
 }
 
 /// Has `work` improve on each binary that `wanted` picks, as far as a remote wheel's budget goes.
-void deepen(WheelArchive& archive, WheelFacts& facts,
+void deepen(WheelArchive& archive, std::vector<Binary>& binaries,
             const std::function<bool(const Binary&, const ZipEntry&)>& wanted,
             const std::function<void(ByteSource&, const ZipEntry&, Binary&)>& work) {
   std::map<std::string, Binary*> by_path;
-  for (auto& binary : facts.binaries) {
+  for (auto& binary : binaries) {
     by_path[binary.path] = &binary;
   }
   std::vector<const ZipEntry*> entries;
@@ -133,75 +142,121 @@ void deepen(WheelArchive& archive, WheelFacts& facts,
     if (error.kind() != Error::Kind::too_large) {
       throw;
     }
-    return;
   }
 }
 
-}  // namespace
+/// The members of the .dist-info folder that an installer would read.
+struct InfoFolder {
+  std::string name;
+  std::map<std::string_view, const ZipEntry*> files;
+};
 
-void read_metadata(WheelArchive& archive, WheelFacts& facts) {
-  std::vector<const ZipEntry*> metadata;
-  const ZipEntry* wheel = nullptr;
-  std::set<std::string> importable;
+/// Where there are several, the one that is named after the wheel.
+InfoFolder find_info_folder(const WheelArchive& archive, const std::optional<WheelName>& file) {
+  InfoFolder folder;
   for (const auto& entry : archive.entries) {
     const auto [top, rest] = cut(entry.name, "/");
-    if (top.ends_with(".dist-info") && rest == "METADATA") {
-      metadata.push_back(&entry);
+    const auto is_own = [&, top = top] {
+      return file && normal_name(cut(top, "-").first) == file->name;
+    };
+    if (top.ends_with(".dist-info") && rest == "METADATA" && (folder.name.empty() || is_own())) {
+      folder.name = top;
     }
-    if (top.ends_with(".dist-info") && rest == "WHEEL") {
-      wheel = &entry;
+  }
+  if (folder.name.empty()) {
+    fail_corrupt("it is a zip archive with no .dist-info/METADATA, perhaps of sources");
+  }
+  for (const auto& entry : archive.entries) {
+    if (const auto [top, rest] = cut(entry.name, "/"); top == folder.name) {
+      folder.files[rest] = &entry;
     }
+  }
+  if (!folder.files.contains("WHEEL")) {
+    fail_corrupt("it has no .dist-info/WHEEL file");
+  }
+  return folder;
+}
+
+Strings importable_names(const WheelArchive& archive) {
+  std::set<std::string> names;
+  for (const auto& entry : archive.entries) {
     if (!entry.name.ends_with(".py") && !entry.name.ends_with(".so")) {
       continue;
     }
     const auto path = installed_path(entry.name);
     const auto [first, inside] = cut(path, "/");
     if (inside == "__init__.py" || (inside.empty() && !first.starts_with("lib"))) {
-      importable.emplace(cut(first, ".").first);
+      names.emplace(cut(first, ".").first);
     }
   }
-  if (metadata.empty()) {
-    fail_corrupt("it is a zip archive with no .dist-info/METADATA, perhaps of sources");
+  return {names.begin(), names.end()};
+}
+
+Reach reach_for(const ZipEntry& entry, const WheelArchive& archive, Thoroughness thoroughness) {
+  const bool remote = archive.path.empty();
+  if (thoroughness == Thoroughness::every_byte ||
+      entry.stored_size <= (remote ? k_small_remote : k_small_local)) {
+    return Reach::whole;
   }
-  if (metadata.size() > 1) {
-    fail_corrupt("it has more than one .dist-info folder");
+  return remote ? Reach::head : Reach::head_or_whole;
+}
+
+/// Whether this many stored bytes can be had without a large download.
+bool can_fetch(const WheelArchive& archive, uint64_t bytes) {
+  return !archive.is_large_download || bytes <= archive.source->size() / 100;
+}
+
+}  // namespace
+
+void read_metadata(WheelArchive& archive, WheelFacts& facts) {
+  const auto folder = find_info_folder(archive, facts.file);
+  const auto text_of = [&](std::string_view name) {
+    return folder.files.contains(name) ? read_text(archive, *folder.files.at(name)) : "";
+  };
+  const auto metadata_text = text_of("METADATA");
+  auto metadata = Metadata::parse(metadata_text);
+  WheelLayout layout{.file = facts.file,
+                     .info_folder = folder.name,
+                     .requires_dist = metadata.requires_dist,
+                     .requires_python = metadata.requires_python,
+                     .wheel_file = text_of("WHEEL"),
+                     .entry_points = text_of("entry_points.txt"),
+                     .metadata_is_utf8 = is_utf8(metadata_text)};
+  for (const auto& entry : archive.entries) {
+    layout.members.push_back(entry.name);
   }
-  if (wheel == nullptr) {
-    fail_corrupt("it has no .dist-info/WHEEL file");
-  }
-  facts.metadata = Metadata::parse(read_text(archive, *metadata[0]));
-  facts.top_level.assign(importable.begin(), importable.end());
+
+  facts.metadata = {std::move(metadata), Origin::content};
+  facts.flaws = packaging_flaws(layout);
+  facts.top_level = importable_names(archive);
   facts.declared_tags.clear();
-  const auto description = read_text(archive, *wheel);
-  for (const auto line : split(description, '\n')) {
+  for (const auto line : split(layout.wheel_file, '\n')) {
     if (line.starts_with("Tag:")) {
       facts.declared_tags.emplace_back(trim(line.substr(4)));
     }
   }
 }
 
-void read_binaries(WheelArchive& archive, WheelFacts& facts, bool full) {
+std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughness) {
   const bool remote = archive.path.empty();
-  const bool verify_all = full || (!remote && archive.source->size() <= k_tiny_wheel);
+  if (archive.source->size() <= k_tiny_wheel) {
+    thoroughness = Thoroughness::every_byte;
+  }
   std::vector<const ZipEntry*> entries;
-  // Looking into every member of a remote wheel would cost a request each.
   for (const auto& entry : archive.entries) {
-    if (verify_all || has_library_name(entry.name) || (!remote && may_be_elf(entry))) {
+    // Looking into every member of a remote wheel would cost a request each.
+    if (thoroughness == Thoroughness::every_byte || has_library_name(entry.name) ||
+        (!remote && may_be_elf(entry))) {
       entries.push_back(&entry);
     }
   }
 
   std::mutex mutex;
-  facts.binaries.clear();
+  std::vector<Binary> binaries;
   each_member(archive, entries, [&](ByteSource& source, const ZipEntry& entry) {
-    const bool whole = full || entry.stored_size <= (remote ? k_small_remote : k_small_local);
     std::optional<Binary> binary;
     try {
-      binary = read_member(source, entry,
-                           whole    ? Reach::whole
-                           : remote ? Reach::head
-                                    : Reach::head_or_whole,
-                           verify_all);
+      binary = read_member(source, entry, reach_for(entry, archive, thoroughness), thoroughness);
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::too_large) {
         throw;
@@ -210,78 +265,62 @@ void read_binaries(WheelArchive& archive, WheelFacts& facts, bool full) {
     }
     const std::scoped_lock lock(mutex);
     if (binary) {
-      facts.binaries.push_back(std::move(*binary));
+      binaries.push_back(std::move(*binary));
     }
   });
-  std::ranges::sort(facts.binaries, {}, &Binary::path);
+  std::ranges::sort(binaries, {}, &Binary::path);
 
   // A remote wheel's budget goes to every head first, and only then to whole members.
   std::set<std::string> unsettled;
-  for (const auto& binary : facts.binaries) {
+  for (const auto& binary : binaries) {
     if (!binary.elf) {
       unsettled.insert(binary.path);
     }
   }
-  read_on(archive, facts, unsettled);
+  read_whole(archive, binaries, unsettled);
   deepen(
-      archive, facts,
+      archive, binaries,
       [](const Binary& binary, const ZipEntry& /*entry*/) { return binary.inferred; },
       [](ByteSource& source, const ZipEntry& entry, Binary& binary) {
         MemberSource member(source, entry);
         sample_gpu_code(member, binary);
       });
+  return binaries;
 }
 
-void read_on(WheelArchive& archive, WheelFacts& facts, const std::set<std::string>& paths) {
+void read_whole(WheelArchive& archive, std::vector<Binary>& binaries,
+                const std::set<std::string>& paths) {
   const auto wanted = [&](const Binary& binary, const ZipEntry& entry) {
-    return paths.contains(binary.path) &&
-           (facts.can_read_on || entry.stored_size <= archive.source->size() / 100);
+    return paths.contains(binary.path) && can_fetch(archive, entry.stored_size);
   };
-  deepen(archive, facts, wanted, [](ByteSource& source, const ZipEntry& entry, Binary& binary) {
-    auto whole = read_member(source, entry, Reach::whole, false).value_or(Binary());
-    whole.mention = binary.mention;
-    binary = std::move(whole);
+  auto updated = binaries;
+  deepen(archive, updated, wanted, [](ByteSource& source, const ZipEntry& entry, Binary& binary) {
+    binary = read_member(source, entry, Reach::whole, Thoroughness::heads).value_or(Binary());
   });
-  std::erase_if(facts.binaries, [](const Binary& binary) { return binary.path.empty(); });
+  // What looked like a library may have turned out to be an object file.
+  std::erase_if(updated, [](const Binary& binary) { return binary.path.empty(); });
+  binaries = std::move(updated);
 }
 
-void note_mentions(std::string_view python_source, const std::set<std::string>& paths,
-                   std::vector<Binary>& binaries) {
-  const auto holds = [&](std::string_view part) {
-    return memmem(python_source.data(), python_source.size(), part.data(), part.size()) != nullptr;
-  };
-  for (auto& binary : binaries) {
-    if (binary.mention == Binary::Mention::exact || !paths.contains(binary.path)) {
-      continue;
-    }
-    std::string stem(cut(base_name(binary.path), ".").first);
-    // A number at its end is often filled in, as in f"libtorio_ffmpeg{version}".
-    if (const auto pattern = stem.substr(0, stem.find_last_not_of("0123456789") + 1) + "{";
-        pattern.size() <= stem.size() && holds(pattern)) {
-      stem = pattern;
-    }
-    const bool loose = holds(stem.substr(stem.starts_with("lib") ? 3 : 0));
-    if (loose && holds(stem)) {
-      binary.mention = Binary::Mention::exact;
-    } else {
-      binary.mention =
-          std::max(binary.mention, loose ? Binary::Mention::loose : Binary::Mention::none);
-    }
-  }
-}
-
-void read_mentions(WheelArchive& archive, WheelFacts& facts, const std::set<std::string>& paths) {
-  if (!facts.can_read_on) {
-    return;
-  }
-  note_mentions("", paths, facts.binaries);
+void read_mentions(WheelArchive& archive, WheelFacts& facts,
+                   const std::set<std::string>& libraries) {
+  std::vector<const ZipEntry*> sources;
+  uint64_t bytes = 0;
   for (const auto& entry : archive.entries) {
     if (entry.name.ends_with(".py") && entry.size <= k_largest_text) {
-      note_mentions(
-          about(entry, [&] { return MemberSource(*archive.source, entry).read(0, entry.size); }),
-          paths, facts.binaries);
+      sources.push_back(&entry);
+      bytes += entry.stored_size;
     }
   }
+  if (libraries.empty() || !can_fetch(archive, bytes)) {
+    return;
+  }
+  MentionSearch search(libraries);
+  for (const auto* entry : sources) {
+    search.search(
+        naming(*entry, [&] { return MemberSource(*archive.source, *entry).read(0, entry->size); }));
+  }
+  search.record_in(facts);
 }
 
 }  // namespace whlfit

@@ -1,17 +1,29 @@
+// Installed packages, as their installers recorded them. RECORD says which files are a package's.
+// An editable or egg install has no full list, so there its folders are walked.
+
 #include "whlfit/gather/wheel/installed.hpp"
 
+#include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
-#include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
-#include "whlfit/gather/wheel/contents.hpp"
+#include "whlfit/gather/wheel/mentions.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/pep/requirement.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/metadata.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -28,6 +40,7 @@ namespace {
 constexpr int k_most_depth = 12;
 constexpr size_t k_most_folders = 20'000;
 
+enum class Within : uint8_t { record, editable_sources };
 using Wanted = bool (*)(std::string_view path);
 
 /// Only the header: the description after it can run to megabytes.
@@ -62,12 +75,11 @@ std::optional<Distribution> read_distribution(const std::string& site, const std
   if (egg && metadata->requires_dist.empty()) {
     metadata->requires_dist = egg_requirements(folder);
   }
-  return Distribution{metadata->name,
-                      metadata->version,
-                      metadata->requires_dist,
-                      site,
-                      folder,
-                      std::string(trim(try_read_file(folder + "/INSTALLER").value_or("")))};
+  const std::string installer(trim(try_read_file(folder + "/INSTALLER").value_or("")));
+  const bool is_from_index =
+      (installer == "pip" || installer == "uv") && !is_file(folder + "/direct_url.json");
+  return Distribution{metadata->name, metadata->version, metadata->requires_dist, site, folder,
+                      installer,      is_from_index};
 }
 
 void walk(const std::string& folder, Wanted wanted, int depth, size_t& folders, Strings& found) {
@@ -107,7 +119,8 @@ std::string editable_folder(const Distribution& package) {
 }
 
 /// From the package's own list of files where it has one, else from its top-level names.
-Strings files_of(const Distribution& package, Wanted wanted, bool with_sources = true) {
+Strings files_of(const Distribution& package, Wanted wanted,
+                 Within within = Within::editable_sources) {
   Strings found;
   size_t folders = 0;
   if (const auto record = MappedFile::open(package.info_folder + "/RECORD")) {
@@ -120,7 +133,8 @@ Strings files_of(const Distribution& package, Wanted wanted, bool with_sources =
         found.push_back(normal_path(join_path(package.site, path)));
       }
     }
-    if (const auto source = editable_folder(package); with_sources && !source.empty()) {
+    if (const auto source = editable_folder(package);
+        within == Within::editable_sources && !source.empty()) {
       walk(source, wanted, 0, folders, found);
     }
   } else {
@@ -163,7 +177,7 @@ std::vector<Distribution> find_distributions(const Strings& paths) {
 
 Strings recorded_files(const Distribution& package) {
   const Wanted any = [](std::string_view path) { return !path.empty(); };
-  auto files = files_of(package, any, false);
+  auto files = files_of(package, any, Within::record);
   size_t folders = 0;
   if (!package.info_folder.ends_with(".dist-info")) {
     walk(package.info_folder, any, 0, folders, files);
@@ -175,47 +189,50 @@ Strings native_files(const Distribution& package) {
   return files_of(package, has_library_name);
 }
 
-WheelFacts read_installed(const Distribution& package, const Environment& target,
-                          bool with_gpu_code) {
-  WheelFacts facts{.location = package.info_folder,
-                   .metadata = {package.name, package.version, {}, package.requires_dist},
-                   .installed_in = package.site};
-  // One module that uses NumPy's C interface speaks for the package, but finding it costs reads.
-  size_t numpy_looks =
-      target.version_of("numpy") >= Version::of({2}) && package.name != "numpy" ? 12 : 0;
+WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
+                          const Environment& target, const Knowledge& rules) {
+  WheelFacts facts{
+      .location = package.info_folder,
+      .metadata = {{package.name, package.version, {}, package.requires_dist}, Origin::content},
+      .installed_in = package.site};
+  // NVIDIA's libraries hold gigabytes of GPU code, and serve every GPU that their CUDA does.
+  // torch's is read with the target.
+  const bool with_gpu_code =
+      target.gpus && !rules.cuda.is_package(package.name) && package.name != k_torch;
+  const bool with_numpy =
+      numpy >= Version::of({2}) && package.name != k_numpy && package.name != k_torch;
+
+  std::vector<Binary> binaries;
   for (const auto& path : native_files(package)) {
     Binary binary{is_under(path, package.site) ? path.substr(package.site.size() + 1) : path,
                   target.libraries->open(path)};
     if (!binary.elf) {
+      facts.gone.push_back(binary.path);
       continue;
     }
-    const bool damaged = binary.elf->linkage.machine == MappedLibrary::k_damaged;
+    const bool damaged = binary.elf->linkage.damaged;
     binary.python_module =
         damaged ? !base_name(path).starts_with("lib") : is_python_module(*binary.elf, path);
-    binary.gpu_code.complete = with_gpu_code;
-    const bool look_for_numpy = binary.python_module && numpy_looks > 0;
-    if (!damaged && (with_gpu_code || look_for_numpy)) {
+    binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary, path) : Binary::Numpy::any;
+    binary.gpu_code.complete = static_cast<bool>(target.gpus);
+    if (with_gpu_code && !damaged) {
       FileSource file(path);
-      if (with_gpu_code) {
-        binary.gpu_code = read_gpu_code(file);
-      }
-      if (look_for_numpy) {
-        binary.numpy1_only = is_for_numpy1_only(*binary.elf, file);
-      }
-      numpy_looks -= look_for_numpy ? 1 : 0;
+      binary.gpu_code = read_gpu_code(file);
     }
-    facts.binaries.push_back(std::move(binary));
+    binaries.push_back(std::move(binary));
   }
+  facts.binaries = {std::move(binaries), Origin::content};
   return facts;
 }
 
 void read_installed_mentions(const Distribution& package, WheelFacts& facts,
-                             const std::set<std::string>& paths) {
-  note_mentions("", paths, facts.binaries);
+                             const std::set<std::string>& libraries) {
+  MentionSearch search(libraries);
   for (const auto& path :
        files_of(package, [](std::string_view name) { return name.ends_with(".py"); })) {
-    note_mentions(try_read_file(path).value_or(""), paths, facts.binaries);
+    search.search(try_read_file(path).value_or(""));
   }
+  search.record_in(facts);
 }
 
 }  // namespace whlfit

@@ -1,19 +1,33 @@
 #include "whlfit/gather/wheel/wheel_reader.hpp"
 
+#include "whlfit/base/bytes.hpp"
 #include "whlfit/base/digest.hpp"
-#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/json_building.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/wheel/contents.hpp"
 #include "whlfit/gather/wheel/member.hpp"
+#include "whlfit/gather/wheel/zip_directory.hpp"
 #include "whlfit/io/download.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/io/network.hpp"
 #include "whlfit/io/remote_file.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/fact.hpp"
 #include "whlfit/model/stored.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/metadata.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/label.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,17 +35,28 @@
 
 namespace whlfit {
 
-WheelReader::WheelReader(Network& network, Listed listed, const std::string& file_name)
-    : m_network(network), m_listed(std::move(listed)) {
+namespace {
+
+/// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
+constexpr int k_facts_format = 2;
+
+}  // namespace
+
+WheelReader::WheelReader(Network& network, ListedFile listed, const Knowledge& rules,
+                         const std::string& copy)
+    : m_network(network), m_listed(std::move(listed)), m_path(copy) {
   const auto source = network.http.mirrored(m_listed.url);
-  facts.remote = is_http(source);
-  if (!facts.remote) {
+  m_remote = copy.empty() && is_http(source);
+  if (copy.empty() && !m_remote) {
     m_path = local_path(source);
   }
-  const auto name = file_name.empty() ? tidy_file_name(facts.remote ? source : m_path) : file_name;
-  facts.location = file_name.empty() ? shown_url(m_listed.url) : file_name;
-  facts.file = WheelName::parse(name);
-  if (!facts.remote && file_name.empty() &&
+  const auto name = tidy_file_name(is_http(source) ? source : local_path(source));
+  if (auto file = WheelName::parse(name)) {
+    facts = make_candidate(m_listed, std::move(*file), rules).facts;
+  }
+  facts.location = shown_url(m_listed.url);
+  facts.hash_unchecked = !m_listed.sha256.empty() && copy.empty();
+  if (copy.empty() && !m_remote &&
       (!facts.file || !facts.file->is_valid() || base_name(m_path) != name)) {
     facts.saved_as = m_path;
   }
@@ -44,7 +69,7 @@ void WheelReader::open() {
   } else if (!m_archive.source) {
     auto remote = std::make_unique<RemoteFile>(m_network.http, m_listed.url);
     m_validator = remote->validator();
-    facts.can_read_on = remote->is_small();
+    m_archive.is_large_download = !remote->is_small();
     m_archive.source = std::move(remote);
   }
 }
@@ -57,12 +82,9 @@ WheelArchive& WheelReader::archive() {
   return m_archive;
 }
 
-void WheelReader::read(Depth depth) {
-  if (depth <= m_depth) {
-    return;
-  }
+void WheelReader::naming_the_wheel(const std::function<void()>& work) const {
   try {
-    read_to(depth);
+    work();
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::corrupt) {
       throw;
@@ -74,37 +96,67 @@ void WheelReader::read(Depth depth) {
   }
 }
 
+void WheelReader::read(Depth depth) {
+  if (depth > m_depth) {
+    naming_the_wheel([&] { read_to(depth); });
+  }
+}
+
+void WheelReader::download() {
+  Download download(m_network, m_listed.url, m_listed.sha256,
+                    join_path(m_network.cache.workspace(m_listed.url),
+                              facts.file ? facts.file->file_name : "wheel"));
+  download.commit();
+  m_path = download.path();
+  m_archive = {};
+  facts.hash_unchecked = false;
+}
+
+/// Only where all of the file is read anyway.
+void WheelReader::check_hash(Depth depth) {
+  auto& source = *m_archive.source;
+  if (!facts.hash_unchecked || (depth != Depth::full && source.size() > k_tiny_wheel)) {
+    return;
+  }
+  const auto actual =
+      m_path.empty() ? sha256(source.read(0, source.size())) : sha256_of_file(m_path);
+  if (actual != m_listed.sha256) {
+    fail_wrong_hash(facts.location, actual, m_listed.sha256);
+  }
+  facts.hash_unchecked = false;
+}
+
 void WheelReader::read_to(Depth depth) {
+  if (!m_listed.sha256.empty() && !is_sha256(m_listed.sha256)) {
+    throw Error(
+        Error::Kind::wrong_hash,
+        fmt::format("the hash of {} is not a SHA-256, which has 64 hex digits", facts.location));
+  }
   if (load_cached(depth)) {
     return;
   }
-  const bool by_parts = facts.remote && depth != Depth::full;
+  const bool by_parts = m_remote && depth != Depth::full;
   if (by_parts && depth == Depth::metadata && read_served_metadata()) {
     m_depth = depth;
     store();
     return;
   }
-  std::optional<Download> download;
-  if (facts.remote && depth == Depth::full) {
-    download.emplace(m_network, m_listed.url, m_listed.sha256,
-                     join_path(m_network.cache.workspace(m_listed.url),
-                               facts.file ? facts.file->file_name : "wheel"));
-    download->commit();
-    m_path = download->path();
-    m_archive = {};
-    facts.can_read_on = true;
-  } else if (!facts.remote && depth == Depth::full && !m_listed.sha256.empty() &&
-             sha256_of_file(m_path) != m_listed.sha256) {
-    fail_corrupt("its SHA-256 is not the one listed");
+  if (m_remote && !by_parts) {
+    download();
   }
   open();
   // Only now is the validator known, which stands in for a missing hash.
   if (by_parts && m_listed.sha256.empty() && load_cached(depth)) {
     return;
   }
+  check_hash(depth);
   read_metadata(archive(), facts);
   if (depth > Depth::metadata) {
-    read_binaries(m_archive, facts, depth == Depth::full);
+    facts.binaries = {read_binaries(m_archive, depth == Depth::full ? Thoroughness::every_byte
+                                                                    : Thoroughness::heads),
+                      Origin::content};
+    facts.stopped.reset();
+    m_tried = {};
   }
   m_depth = depth;
   store();
@@ -116,33 +168,46 @@ bool WheelReader::read_served_metadata() {
   }
   const auto response =
       m_network.http.get({.url = m_listed.url + ".metadata", .limit = 16 * k_mib});
-  facts.metadata = response.status == 200 ? Metadata::parse(response.body) : Metadata();
-  return !facts.metadata.name.empty();
-}
-
-bool WheelReader::read_more(const Wants& wants) {
-  if (wants.whole.empty() && wants.mentions.empty()) {
+  auto metadata = response.status == 200 ? Metadata::parse(response.body) : Metadata();
+  if (metadata.name.empty()) {
     return false;
   }
-  const auto progress = [&] {
-    return std::ranges::count_if(facts.binaries, &Binary::whole) -
-           std::ranges::count(facts.binaries, Binary::Mention::unsearched, &Binary::mention);
-  };
-  const auto before = progress();
+  facts.metadata = {std::move(metadata), Origin::content};
+  return true;
+}
+
+/// What is still lacking afterwards would take a large download.
+void WheelReader::meet(const ReadRequest& request) {
   try {
-    read_on(archive(), facts, wants.whole);
-    if (!wants.mentions.empty()) {
-      read_mentions(m_archive, facts, wants.mentions);
+    read_whole(archive(), *facts.binaries, request.whole);
+    read_mentions(m_archive, facts, request.mentions);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::too_large) {
+      throw;
     }
+  }
+  m_tried.whole.insert(request.whole.begin(), request.whole.end());
+  m_tried.mentions.insert(request.mentions.begin(), request.mentions.end());
+  store();
+}
+
+bool WheelReader::read_more(const ReadRequest& request) {
+  const bool has_failed = facts.stopped && facts.stopped->gap != Gap::too_large;
+  if (request.empty() || has_failed) {
+    return false;
+  }
+  if (std::ranges::includes(m_tried.whole, request.whole) &&
+      std::ranges::includes(m_tried.mentions, request.mentions)) {
+    return !std::exchange(facts.stopped, Unknown{Gap::too_large});
+  }
+  try {
+    naming_the_wheel([&] { meet(request); });
   } catch (const Error& error) {
     if (!error.is_from_fetching()) {
       throw;
     }
+    facts.stopped = Unknown::because(error);
   }
-  if (progress() == before) {
-    return false;
-  }
-  store();
   return true;
 }
 
@@ -155,12 +220,13 @@ std::string WheelReader::extract(const std::string& path, uint64_t offset, uint6
 }
 
 std::string WheelReader::cache_key(Depth depth) {
-  if (!facts.remote || (m_listed.sha256.empty() && m_validator.empty())) {
+  if (!m_remote || (m_listed.sha256.empty() && m_validator.empty())) {
     return {};
   }
   // The URL is part of it even with a hash: parts of a file cannot be checked against the hash, so
   // one server must not speak for another.
-  return fmt::format("facts {} {} {} {}", WHLFIT_VERSION, static_cast<int>(depth), m_listed.url,
+  return fmt::format("facts {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
+                     static_cast<int>(depth), m_listed.url,
                      m_listed.sha256.empty() ? m_validator : m_listed.sha256);
 }
 
@@ -171,8 +237,11 @@ bool WheelReader::load_cached(Depth depth) {
     if (!entry) {
       continue;
     }
-    facts.binaries.clear();
-    content_from_json(JsonView::parse(entry->content, "the cache"), facts);
+    const auto json = JsonView::parse(entry->content, "the cache");
+    content_from_json(json, facts);
+    const auto whole = json["tried_whole"].texts();
+    const auto mentions = json["tried_mentions"].texts();
+    m_tried = {{whole.begin(), whole.end()}, {mentions.begin(), mentions.end()}};
     m_depth = enough;
     return true;
   }
@@ -181,7 +250,10 @@ bool WheelReader::load_cached(Depth depth) {
 
 void WheelReader::store() {
   if (const auto key = cache_key(m_depth); !key.empty()) {
-    m_network.cache.put(key, content_to_json(facts).dump());
+    auto json = content_to_json(facts);
+    json["tried_whole"] = m_tried.whole;
+    json["tried_mentions"] = m_tried.mentions;
+    m_network.cache.put(key, json_text(json));
   }
 }
 

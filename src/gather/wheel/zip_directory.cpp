@@ -1,3 +1,6 @@
+// A zip archive ends in a directory of its members, with their sizes and offsets. That alone is
+// read here, which for a remote wheel takes a request or two.
+
 #include "whlfit/gather/wheel/zip_directory.hpp"
 
 #include "whlfit/base/text.hpp"

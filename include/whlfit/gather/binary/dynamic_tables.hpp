@@ -1,3 +1,8 @@
+// A library's dynamic entries, symbols, hash tables and version tables.
+//
+// All three readers end here: that of a whole wheel member, of its head, and of an installed file.
+// Every offset in the tables comes from the file, so any function may throw a corrupt Error.
+
 #pragma once
 
 #include "whlfit/gather/binary/elf_layout.hpp"
@@ -9,6 +14,9 @@
 #include <vector>
 
 namespace whlfit {
+
+/// DF_1_PIE, which old <elf.h> files lack.
+constexpr uint64_t k_flag_pie = 0x08000000;
 
 /// The tables that the dynamic loader reads, as views of a mapped file or of copies.
 class DynamicTables {
@@ -23,6 +31,8 @@ class DynamicTables {
   size_t read_version_needs(std::string_view table);
   size_t read_version_definitions(std::string_view table);
 
+  /// That of the last dynamic entry with this tag; 0 where there is none.
+  uint64_t value_of(int64_t tag) const;
   size_t symbol_count() const { return symbols.size() / sizeof(Elf64_Sym); }
   Elf64_Sym symbol(size_t index) const {
     return load<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
@@ -40,7 +50,7 @@ class DynamicTables {
   /// Calls `visit` with the index and name of each exported symbol.
   void each_export(const std::function<void(size_t, std::string_view)>& visit) const;
   ExportSet export_set() const;
-  /// Adds the flags and the versions that it defines.
+  /// Adds its flags, the versions that it defines, and the libraries behind its exports.
   void fill_offers(Linkage& linkage) const;
   /// Adds its soname, and the libraries, search paths and versions that it needs.
   void fill_needs(Linkage& linkage) const;
@@ -67,6 +77,10 @@ class DynamicTables {
   bool satisfies(size_t index, const SymbolQuery& query) const;
   bool is_default_version(size_t index) const;
 };
+
+/// The entries of the dynamic segment, up to DT_NULL. None where there is no such segment.
+std::vector<Elf64_Dyn> read_dynamic_segment(const ElfLayout& layout,
+                                            const DynamicTables::Fetch& fetch);
 
 struct GnuHashShape {
   uint64_t size = 0;

@@ -1,3 +1,7 @@
+// The headers of an ELF file: what it is for, and where its parts lie.
+//
+// They are at its start, so what they tell is exact however little of a library is read.
+
 #pragma once
 
 #include "whlfit/base/bytes.hpp"
@@ -24,6 +28,7 @@ class ElfLayout {
  public:
   static bool is_elf(std::string_view start) { return start.starts_with(ELFMAG); }
 
+  /// Throws a corrupt Error where the headers are damaged or the file is cut short.
   explicit ElfLayout(ByteSource& source);
 
   bool decodable() const { return m_decodable; }
@@ -31,11 +36,14 @@ class ElfLayout {
   bool loadable() const;
   const Elf64_Ehdr& header() const { return m_header; }
   const std::vector<Elf64_Phdr>& segments() const { return m_segments; }
+  /// The first of this type, or null.
   const Elf64_Phdr* segment(uint32_t type) const;
-  /// From an address to the end of the segment that holds it.
+  bool has_dynamic_segment() const;
+  /// From an address to the end of the segment that holds it. Throws where none does.
   Extent locate(uint64_t address) const;
 
-  /// The parts of a Linkage that the headers alone give.
+  /// The parts of a Linkage that the headers, the notes and the interpreter's name give. patchelf
+  /// may move the last two to the end of the file.
   Linkage linkage(ByteSource& source) const;
   /// By name. Empty where the section headers are stripped or damaged, which the loader forgives.
   std::map<std::string, Extent> sections(ByteSource& source) const;

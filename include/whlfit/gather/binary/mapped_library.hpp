@@ -1,3 +1,7 @@
+// An installed library, mapped into memory as the loader would map it.
+//
+// A run opens hundreds, some of a gigabyte, so only the pages that a question needs are touched.
+
 #pragma once
 
 #include "whlfit/gather/binary/dynamic_tables.hpp"
@@ -14,10 +18,9 @@ namespace whlfit {
 /// An installed library. Nothing is parsed ahead: its own hash table answers each look-up.
 class MappedLibrary : public Library {
  public:
-  /// Null where there is no such file. One that is not a sound ELF library gets the machine
-  /// k_damaged, since the loader stops at it where it would pass over one for another processor.
+  /// Null where there is no such file. One that is not a sound ELF library is marked `damaged`,
+  /// since the loader stops at it where it would pass over one for another processor.
   static std::shared_ptr<MappedLibrary> open(const std::string& path);
-  static constexpr std::string_view k_damaged = "damaged";
 
   explicit MappedLibrary(std::unique_ptr<MappedFile> file);
 
@@ -26,9 +29,13 @@ class MappedLibrary : public Library {
   Strings exports_starting_with(std::string_view prefix) const override;
   std::optional<ExportSet> export_set() const override { return m_tables.export_set(); }
 
+  /// Does now what judging it would do page by page. Does not throw.
+  void read_ahead() const;
+
  private:
   std::unique_ptr<MappedFile> m_file;
   DynamicTables m_tables;
+  mutable std::mutex m_reading_imports;
 };
 
 }  // namespace whlfit

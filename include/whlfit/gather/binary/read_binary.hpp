@@ -1,3 +1,9 @@
+// Turns an ELF file in a wheel into a Binary, from all of it or from its start.
+//
+// A head read has two steps, so that a remote wheel's budget goes to every library's symbols first:
+// read_binary_head, and later sample_gpu_code. All throw a corrupt Error for a damaged file, and
+// pass on what the source throws.
+
 #pragma once
 
 #include "whlfit/base/bytes.hpp"
@@ -13,15 +19,17 @@ namespace whlfit {
 /// host's library or program.
 std::optional<Binary> read_binary(ByteSource& source, const std::string& path);
 
-/// Reads the tables at the start of a library. Nothing where they do not settle its symbols.
+/// Reads the tables at the start of a library. Nothing where they do not settle its symbols, or
+/// whether it is a program. The dynamic segment is not seen, so `no_dlopen` is false, and filters
+/// and auxiliaries are among `needed`.
 std::optional<Binary> read_binary_head(ByteSource& source, const std::string& path);
-/// Goes on from there to the first fat binary, as a sample of its GPU code.
+
+/// Goes on from there to the first fat binary, as a sample of its GPU code, and settles `numpy` on
+/// the way where it can. In a library with no GPU code this passes the dynamic segment. Where that
+/// has flags or filters that a head cannot show, `binary` is replaced by a whole read.
 void sample_gpu_code(ByteSource& source, Binary& binary);
 
-/// Whether a file is named like a shared library.
-bool has_library_name(std::string_view path);
+/// Whether it exports the function that Python calls to import a file of this name.
 bool is_python_module(const Library& library, std::string_view path);
-/// Whether a module imports NumPy's C interface the way that only NumPy 1 allows.
-bool is_for_numpy1_only(const Library& library, ByteSource& source);
 
 }  // namespace whlfit

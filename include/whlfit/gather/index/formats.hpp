@@ -7,11 +7,8 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace whlfit {
-
-using Listing = std::vector<Listed>;
 
 /// A PEP 503 page or a find-links page.
 Listing parse_links(std::string_view html, const std::string& base);

@@ -1,3 +1,5 @@
+// whlfit names no package index of its own: it looks where the user's installer would.
+
 #pragma once
 
 #include "whlfit/io/cache.hpp"
@@ -21,7 +23,8 @@ InstallerSettings read_installer_settings(const Environment& target);
 /// pip's `cert` setting.
 std::string configured_certificates(const Environment& target);
 
-/// The index that pip or uv reports as its default. Empty where neither is at hand.
+/// The index that uv or pip uses when nothing is configured. Empty where neither is at hand, or
+/// no Python is. It starts the installer, opens no connection, and caches the answer for a week.
 std::string default_index(const Environment& target, const Cache& cache);
 
 }  // namespace whlfit

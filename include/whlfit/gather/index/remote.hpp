@@ -1,9 +1,10 @@
 #pragma once
 
-#include "whlfit/gather/index/formats.hpp"
 #include "whlfit/io/network.hpp"
-#include "whlfit/model/finding.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -12,12 +13,14 @@ namespace whlfit {
 struct Fetched {
   Listing listing;
   /// Why the source did not answer. The listing is then the cached one, if there was any.
-  std::optional<Finding> outage;
+  std::optional<Outage> outage;
 };
 
+enum class Freshness : uint8_t { recent, now };
+
 /// `source` is `github:OWNER/REPO`, a simple repository or a page of links. A recent cached
-/// listing serves without a request, unless `refresh` is set.
+/// listing serves without a request, where that is fresh enough.
 Fetched fetch_listing(Network& network, const std::string& source, const std::string& project,
-                      bool refresh);
+                      Freshness freshness, const Knowledge& rules);
 
 }  // namespace whlfit

@@ -1,8 +1,14 @@
+// Where a project's wheels are looked for: the indexes that were given, or else the publishers in
+// the rules and the installer's own index.
+
 #pragma once
 
-#include "whlfit/gather/index/formats.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/index/remote.hpp"
 #include "whlfit/io/network.hpp"
+#include "whlfit/model/candidate.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <map>
 #include <string>
@@ -18,7 +24,7 @@ struct SourceOptions {
   std::string file_index;
   Strings file_extra_indexes;
   bool official_only = false;
-  bool refresh = false;
+  Freshness freshness = Freshness::recent;
 };
 
 struct Source {
@@ -27,43 +33,28 @@ struct Source {
   bool is_default_index = false;
 };
 
-/// The wheels of one project, from all of its sources.
-struct ProjectListing {
-  struct File {
-    Listed listed;
-    bool built_in = false;
-  };
-
-  std::vector<File> files;
-  Findings outages;
-  Strings sources;
-};
-
 class Sources {
  public:
-  /// `installer` is only where pip or uv would look. `every_torch` asks the sources that have a
-  /// page for each CUDA about all of those, unless the target's torch was named by an option.
-  enum class Scope : uint8_t { all, installer, every_torch };
-  Sources(Network& network, SourceOptions options)
-      : m_network(network), m_options(std::move(options)) {}
+  Sources(Network& network, SourceOptions options, const Knowledge& rules)
+      : m_network(network), m_options(std::move(options)), m_rules(rules) {}
 
   /// Asks the project's sources side by side. Some depend on the target's torch.
   /// An empty project means all that the given indexes hold.
-  const ProjectListing& list(const std::string& project, const Environment& target,
-                             Scope scope = Scope::all);
-
-  const SourceOptions& options() const { return m_options; }
-  Network& network() const { return m_network; }
+  const ProjectListing& list(const std::string& project, const Environment& target, Scope scope);
 
  private:
   std::vector<Source> sources_for(const std::string& project, const Environment& target,
-                                  Scope scope, Findings& problems);
+                                  Scope scope, std::vector<Outage>& outages);
+  /// Returns whether a built-in publisher is known to have the project.
+  bool add_publishers(const std::string& project, const Environment& target, Scope scope,
+                      std::vector<Source>& sources) const;
   bool is_installers_own(const std::string& index, const Environment& target) const;
   void add_installer_sources(const Environment& target, std::vector<Source>& sources,
-                             Findings& problems);
+                             std::vector<Outage>& outages);
 
   Network& m_network;
   SourceOptions m_options;
+  const Knowledge& m_rules;
   std::map<std::string, ProjectListing> m_listings;
 };
 

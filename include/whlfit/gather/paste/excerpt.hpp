@@ -18,6 +18,7 @@ class Excerpt {
   /// Anchors are found whatever their case, and even where white space has been added or lost.
   explicit Excerpt(const Strings& anchors);
 
+  /// The next piece, in any encoding that TextDecoder reads.
   void add(std::string_view bytes);
   /// As UTF-8.
   std::string finish();

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "whlfit/base/regex.hpp"
-#include "whlfit/rules/catalogue.hpp"
+#include "whlfit/rules/signatures.hpp"
 
+#include <cstddef>
 #include <string>
 #include <vector>
 

@@ -1,18 +1,15 @@
 #pragma once
 
-#include "whlfit/base/json.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <string>
 #include <string_view>
 
 namespace whlfit {
 
-/// rules/paste.json.
-const JsonView& paste_rules();
-
 /// A report with the marks of its journey removed: colour codes, links, prefixes and boxes.
 struct Paste {
-  explicit Paste(std::string_view text);
+  Paste(std::string_view text, const Knowledge& rules);
 
   std::string lines;
   /// The same, with each line that fills the widest width joined to the next, in case a terminal

@@ -5,26 +5,23 @@
 
 #include "whlfit/base/json.hpp"
 #include "whlfit/io/process.hpp"
-#include "whlfit/model/report.hpp"
+#include "whlfit/model/probe_results.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <optional>
-#include <vector>
 
 namespace whlfit {
 
 /// Called in the child.
 void say(const Json& line);
 
-struct ChildReport {
-  Driver driver;
-  std::vector<ProbedDevice> devices;
-  /// The device and test that a Driver API error belongs to are in the finding's evidence.
-  Findings findings;
+struct ChildReport : ProbeResults {
   int device_count = 0;
   bool complete = true;  ///< False after a crash or a hang.
 };
 
-/// Tests before the first "device" line go to `device`.
-ChildReport read_report(const Outcome& outcome, std::optional<ProbedDevice> device = std::nullopt);
+/// `device` is given for a Python child, which runs its tests on that one.
+ChildReport read_report(const Outcome& outcome, const Knowledge& rules,
+                        std::optional<ProbedDevice> device = std::nullopt);
 
 }  // namespace whlfit

@@ -11,6 +11,7 @@ class CudaDriver {
  public:
   using Handle = void*;
   using Address = uint64_t;
+  static constexpr const char* k_library = "libcuda.so.1";
 
   /// Opens libcuda.so.1. Throws an Error with the loader's reason where that fails.
   CudaDriver();

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/library.hpp"
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -19,18 +19,19 @@ class DiskStore : public LibraryStore {
  public:
   LibraryPtr open(const std::string& path) override;
   Strings cached(const std::string& name) override;
+  Strings list(const std::string& folder) override;
 
-  using LoaderCache = std::map<std::string, Strings, std::less<>>;
   const LoaderCache& loader_cache();
 
  private:
   std::recursive_mutex m_mutex;
   std::unordered_map<std::string, LibraryPtr> m_by_path;
   std::map<std::pair<uint64_t, uint64_t>, LibraryPtr> m_by_inode;
+  std::unordered_map<std::string, Strings> m_folders;
   std::optional<LoaderCache> m_cache;
 };
 
 /// From library name to paths, best first. Empty where the bytes are not such a cache.
-DiskStore::LoaderCache parse_loader_cache(std::string_view bytes);
+LoaderCache parse_loader_cache(std::string_view bytes);
 
 }  // namespace whlfit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "whlfit/model/fact.hpp"
+
 #include <optional>
 #include <string>
 
@@ -8,7 +10,7 @@ namespace whlfit {
 /// An interpreter, and why it is the one.
 struct FoundPython {
   std::string executable;
-  std::string origin;
+  Origin origin = Origin::none;
 };
 
 /// Looks where uv does: `given` (an interpreter, a name or an environment's folder), VIRTUAL_ENV,

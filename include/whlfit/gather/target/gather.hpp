@@ -1,11 +1,23 @@
+// Builds the target. Each fact comes from an option, else from the profile, else from this machine.
+
 #pragma once
 
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
+#include <cstdint>
 #include <functional>
 #include <string>
 
 namespace whlfit {
+
+/// How far to go with this machine's GPUs.
+enum class GpuLook : uint8_t {
+  none,
+  list,
+  start_driver,  ///< Also finds out whether CUDA starts, which takes ten times as long.
+};
 
 /// The options that choose and describe a target, as they were typed.
 struct TargetOptions {
@@ -18,22 +30,13 @@ struct TargetOptions {
   std::string arch;
   Strings gpus;
   std::string driver;
-  /// For callers that ask the driver themselves, or have no use for it.
-  bool skip_gpus = false;
+  GpuLook gpu_look = GpuLook::list;
 };
 
-/// Each fact comes from an option, else from the profile, else from this machine.
-/// `meanwhile` runs once, on another thread, while the Python and the driver are being asked.
+/// It forks, so no other thread may run until it calls `on_started`, which it does once. Throws a
+/// usage Error for a wrong option, and an unreadable one for a broken Python or profile.
 Environment gather_target(
-    const TargetOptions& options, const std::function<void()>& meanwhile = [] {});
-
-/// Lays the options' facts over `target`, which need have no libraries.
-void apply_options(Environment& target, const TargetOptions& options);
-
-/// A target's facts as the options that describe it.
-Strings describing_options(const Environment& target);
-
-/// "3.12" or "3.14t".
-Python describe_python(const std::string& text);
+    const TargetOptions& options, const Knowledge& rules,
+    const std::function<void()>& on_started = [] {});
 
 }  // namespace whlfit

@@ -3,17 +3,21 @@
 
 #pragma once
 
-#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <string>
 
 namespace whlfit {
 
-/// Adds the keys of a profile to `document`. `loaded` are the libraries of a Python that has
-/// imported torch.
-void add_profile(Json& document, const Environment& target, const Strings& loaded);
+/// What a profile keeps of this machine's files. `loaded` are the libraries of a Python that has
+/// imported torch, and `failing` those of them whose needs are not met.
+SavedFiles save_files(const Environment& target, const Strings& loaded, const Strings& failing,
+                      const Knowledge& rules);
 
+/// Throws an unreadable Error.
 Environment read_profile(const std::string& path);
 
 /// Takes the machine from `profile`, and the Python and its packages from `live`.

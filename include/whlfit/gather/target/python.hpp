@@ -1,21 +1,20 @@
 #pragma once
 
+#include "whlfit/gather/target/find_python.hpp"
 #include "whlfit/io/process.hpp"
 #include "whlfit/model/environment.hpp"
-
-#include <string>
 
 namespace whlfit {
 
 /// Asks an interpreter about itself. It starts at once, and works while the caller does.
 class PythonQuery {
  public:
-  explicit PythonQuery(std::string executable);
+  explicit PythonQuery(FoundPython found);
   /// Fills in the Python, and the processor, libc and loader variables as that Python has them.
   void finish(Environment& target);
 
  private:
-  std::string m_executable;
+  FoundPython m_found;
   Child m_child;
 };
 

@@ -1,20 +1,23 @@
+// The installed torch, from its files alone: importing it takes seconds, and may be what is broken.
+
 #pragma once
 
 #include "whlfit/model/environment.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <optional>
 
 namespace whlfit {
 
-/// The installed torch, from its files alone: importing it takes seconds, and may be what is
-/// broken.
-std::optional<Torch> find_torch(const Environment& target);
+/// `target` must have a Python. Throws an unreadable Error where torch's version cannot be told.
+std::optional<Torch> find_torch(const Environment& target, const Knowledge& rules);
 
-/// What the libraries in `torch.folder` say of its C++ ABI and, failing version.py, of its
-/// accelerator.
-void read_torch_libraries(Torch& torch, LibraryStore& libraries);
+/// Opens the torch that a Python most likely has, to use the time that the Python takes to answer.
+/// A wrong guess changes no result.
+void read_torch_ahead(const std::string& executable, LibraryStore& libraries,
+                      const Knowledge& rules);
 
-/// Separate, since it reads a few thousand headers and only matters where a GPU is known.
-void read_torch_gpu_code(Torch& torch);
+/// Separate, since it reads a few thousand headers.
+void read_torch_gpu_code(Torch& torch, const Knowledge& rules);
 
 }  // namespace whlfit

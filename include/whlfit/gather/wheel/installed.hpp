@@ -1,9 +1,14 @@
 #pragma once
 
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
+#include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 namespace whlfit {
@@ -17,9 +22,13 @@ Strings recorded_files(const Distribution& package);
 Strings native_files(const Distribution& package);
 
 /// The facts about an installed package, as for a wheel. It has no binaries if it is pure Python.
-WheelFacts read_installed(const Distribution& package, const Environment& target,
-                          bool with_gpu_code);
+/// Safe across threads. Throws a corrupt Error for a library that cannot be decoded.
+/// Its use of NumPy is read only where `numpy`, the version that it is to run with, is 2 or later.
+WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
+                          const Environment& target, const Knowledge& rules);
+
+/// Searches the package's Python code for these libraries.
 void read_installed_mentions(const Distribution& package, WheelFacts& facts,
-                             const std::set<std::string>& paths);
+                             const std::set<std::string>& libraries);
 
 }  // namespace whlfit

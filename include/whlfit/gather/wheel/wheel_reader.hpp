@@ -1,39 +1,51 @@
+// One wheel, read as deeply as is asked for and no more.
+//
+// Facts about a remote wheel are cached, and only after a read that went well. A failed one leaves
+// the facts as they were, so that they still say what is unknown.
+
 #pragma once
 
 #include "whlfit/gather/wheel/contents.hpp"
 #include "whlfit/io/network.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <cstdint>
-#include <set>
+#include <functional>
 #include <string>
 
 namespace whlfit {
 
-/// What a judge would like to know before its verdict is final.
-struct Wants {
-  std::set<std::string> whole;     ///< Libraries of which the head was not enough.
-  std::set<std::string> mentions;  ///< Libraries that matter only if the package's code names them.
-};
-
-/// One wheel, read as deeply as is asked for and no more. Facts about remote ones are cached.
 class WheelReader {
  public:
   enum class Depth : uint8_t { nothing, metadata, heads, full };
 
-  /// `listed.url` is a path or a URL. `file_name` is for a file that does not have its name yet.
-  WheelReader(Network& network, Listed listed, const std::string& file_name = {});
+  /// Starts with what the name and the rules tell. `listed.url` is a path or a URL. `copy` is a
+  /// download of it to read in its place.
+  WheelReader(Network& network, ListedFile listed, const Knowledge& rules,
+              const std::string& copy = {});
 
+  /// Throws an Error where the wheel is not there, not whole, or cannot be fetched.
   void read(Depth depth);
-  /// Returns whether anything new was learnt.
-  bool read_more(const Wants& wants);
+
+  /// Returns whether the facts have changed. Where the request cannot be met, `facts.stopped` says
+  /// why. Throws only where the wheel turns out to be damaged.
+  bool read_more(const ReadRequest& request);
+
   /// A piece of a member.
   std::string extract(const std::string& path, uint64_t offset, uint64_t size);
+
+  bool is_remote() const { return m_remote; }
 
   WheelFacts facts;
 
  private:
+  void naming_the_wheel(const std::function<void()>& work) const;
   void read_to(Depth depth);
+  void download();
+  void check_hash(Depth depth);
+  void meet(const ReadRequest& request);
   void open();
   WheelArchive& archive();
   bool read_served_metadata();
@@ -42,11 +54,14 @@ class WheelReader {
   void store();
 
   Network& m_network;
-  Listed m_listed;
+  ListedFile m_listed;
+  bool m_remote = false;
   std::string m_path;  ///< Empty while the wheel is only on a server.
   Depth m_depth = Depth::nothing;
   std::string m_validator;
   WheelArchive m_archive;
+  ReadRequest
+      m_tried;  ///< All that was asked for, and read as far as no large download was needed.
 };
 
 }  // namespace whlfit

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "whlfit/app/services.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/report.hpp"
+
+#include <string>
+
+namespace whlfit {
+
+struct ResolveRequest {
+  Strings requirements;
+  Strings requirement_files;
+  /// Whether the answer has room for a torch, where the target has none. A bare URL would mislead.
+  bool may_include_torch = false;
+};
+
+ResolveReport resolve(const ResolveRequest& request, Services& services);
+
+/// Resolves, and then fetches and verifies each wheel into `folder`.
+ResolveReport download(const ResolveRequest& request, const std::string& folder,
+                       Services& services);
+
+}  // namespace whlfit

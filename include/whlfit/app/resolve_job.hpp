@@ -1,0 +1,34 @@
+#pragma once
+
+#include "whlfit/app/resolve.hpp"
+#include "whlfit/app/services.hpp"
+#include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/solve/resolver.hpp"
+
+#include <vector>
+
+namespace whlfit {
+
+/// The first step of resolve, download and install, with what the later ones need of it.
+struct ResolveJob {
+  /// Resolves at once. Throws a usage Error where no requirement applies to the target.
+  ResolveJob(const ResolveRequest& request, Environment target, Services& all_services);
+
+  /// Whether the report, as it stands, would make the command succeed.
+  bool passes_so_far() const;
+  /// The same, were it not for what a download would settle.
+  bool is_worth_fetching() const;
+
+  Services& services;
+  RequirementsFile requirements;
+  Judge judge;
+  Resolver resolver;
+  std::vector<Requirement> wanted;  ///< In the order of the report's results.
+  ResolveReport report;
+};
+
+}  // namespace whlfit

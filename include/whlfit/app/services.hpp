@@ -1,0 +1,62 @@
+// What all commands share: the rules, the target, the network and the sources of wheels.
+//
+// Each command is one function in this folder, from a request to a report. None prints anything.
+
+#pragma once
+
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/index/sources.hpp"
+#include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/gather/target/gather.hpp"
+#include "whlfit/io/network.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace whlfit {
+
+class IndexSupply;
+
+struct Settings {
+  TargetOptions target;
+  SourceOptions sources;
+  Strings mirrors;  ///< As "FROM=TO".
+  Strings rules_files;
+  std::string cache_folder;
+  bool offline = false;
+  bool strict = false;  ///< A warning counts as a failure.
+  bool full = false;    ///< Read every byte of a wheel.
+  /// How long to wait for a server. Commands that only improve their advice with one wait less.
+  int connect_seconds = 10;
+  std::function<void(const std::string&)> trace;  ///< Is told of each request.
+  Progress progress;
+};
+
+class Services {
+ public:
+  /// Throws an unreadable Error for a wrong rules file.
+  explicit Services(Settings given);
+  ~Services();
+
+  /// Made on first use, with the certificates of that target's installer.
+  Network& network(const Environment& target);
+  /// Made on first use. A requirements file's indexes stand in for the installer's.
+  IndexSupply& supply(const Environment& target, const RequirementsFile& requirements = {});
+
+  const Settings settings;
+  const Knowledge rules;
+
+ private:
+  std::unique_ptr<Network> m_network;
+  std::unique_ptr<IndexSupply> m_supply;
+};
+
+/// The report of a run that this Error has stopped.
+FailureReport failure_report(const Error& error);
+
+}  // namespace whlfit

@@ -1,0 +1,18 @@
+// Matching a name against a list from the rules.
+
+#pragma once
+
+namespace whlfit {
+
+inline bool starts_with_any(std::string_view text, const Strings& prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](const std::string& prefix) { return text.starts_with(prefix); });
+}
+
+/// The patterns are shell-style.
+inline bool matches_any(const std::string& text, const Strings& patterns) {
+  return std::ranges::any_of(patterns,
+                             [&](const std::string& pattern) { return glob_match(pattern, text); });
+}
+
+}  // namespace whlfit

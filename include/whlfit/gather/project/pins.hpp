@@ -1,0 +1,29 @@
+// What a project's requirements and lock file ask for on one target.
+
+#pragma once
+
+#include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+
+/// All that the lines and constraints ask of one package.
+Specifier asked_of(std::string_view project, const RequirementsFile& requirements,
+                   const Environment& target);
+
+/// One requirement for each package, without torch unless that is all that is asked for.
+std::vector<Requirement> wanted_requirements(const RequirementsFile& requirements,
+                                             const Environment& target);
+
+/// The target with the torch that the requirements pin. One that has no torch takes that of the
+/// nearest uv.lock. A torch from an option stays.
+Environment with_pinned_torch(Environment target, const RequirementsFile& requirements,
+                              const Knowledge& rules);
+
+}  // namespace whlfit

@@ -1,0 +1,26 @@
+// A wheel's name against its libraries, once those are read.
+
+#pragma once
+
+#include "whlfit/judge/loading/torch_needs.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <cstdint>
+
+namespace whlfit {
+
+/// Whether the required libraries were all found to load with the target's torch.
+enum class Links : uint8_t { no, yes };
+
+/// Where the name contradicts the binary, and where a wheel links with a torch that it was not
+/// built for.
+Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links links,
+                     const Environment& target, const Knowledge& rules);
+
+/// A build without GPU code works with a CUDA torch, but is seldom what was wanted.
+Problems judge_cpu_label(const WheelFacts& facts, const Environment& target);
+
+}  // namespace whlfit

@@ -1,0 +1,41 @@
+// What a package's metadata requires of torch and NumPy, against what is there.
+
+#pragma once
+
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+/// What the other packages of the environment require of this one, whether or not it is met.
+std::vector<VersionConflict> pins_on(const std::string& project, const Environment& target);
+
+/// Those that this wheel's version would break.
+Problems judge_pins_on(const WheelFacts& facts, const Environment& target, const Knowledge& rules);
+
+/// Nothing where it does not require torch.
+std::optional<Specifier> torch_required_by(const WheelFacts& facts, const Environment& target);
+
+/// Whether installing it with its dependencies would replace torch.
+Problems judge_torch_pin(const WheelFacts& facts, const Environment& target);
+
+/// Whether installing it with its dependencies would bring NumPy 2 to a torch that cannot use it.
+Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& target,
+                               const Knowledge& rules);
+
+/// Whether NumPy is not installed, and an installer would take NumPy 2 for this wheel.
+bool brings_numpy_2(const WheelFacts& facts, const Environment& target);
+
+/// A module that is built for NumPy 2 loads under NumPy 1, but its package may still refuse to
+/// work.
+Problems judge_numpy_pin(const WheelFacts& facts, const Environment& target);
+
+}  // namespace whlfit

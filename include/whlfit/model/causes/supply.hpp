@@ -1,0 +1,137 @@
+// What stands in the way of getting a wheel: its sources, its publisher, a build, an install.
+
+#pragma once
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/toolchain.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace whlfit {
+
+struct NoWheel {
+  static constexpr Code k_code = Code::no_wheel;
+  enum class Reason : uint8_t { none_listed, no_such_version, none_fits };
+
+  Reason reason = Reason::none_listed;
+  Requirement requirement;  ///< Has no name where several were asked for.
+  size_t listed = 0;
+  Strings sources;
+};
+
+/// A line of a requirements file for which pip would build from source.
+struct StartsSourceBuild {
+  static constexpr Code k_code = Code::no_wheel;
+  std::string requirement;  ///< Empty where the line names the sources themselves.
+};
+
+struct SourceUnavailable {
+  static constexpr Code k_code = Code::source_unavailable;
+  Outage outage;
+
+  bool operator==(const SourceUnavailable&) const = default;
+};
+
+/// A listed file is not there.
+struct DeadLink {
+  static constexpr Code k_code = Code::source_unavailable;
+  std::string detail;
+};
+
+struct ThirdParty {
+  static constexpr Code k_code = Code::third_party;
+  Publication publication;
+  std::string package;
+};
+
+/// --official-only rules it out.
+struct NotOfficial {
+  static constexpr Code k_code = Code::third_party;
+  Publication publication;
+};
+
+struct Yanked {
+  static constexpr Code k_code = Code::yanked;
+  std::string reason;
+};
+
+struct VersionConflict {
+  static constexpr Code k_code = Code::version_conflict;
+  std::string installed;
+  std::string package;
+  Specifier allowed;
+};
+
+/// There is no torch, so one was chosen to go with the wheels.
+struct TorchSuggested {
+  static constexpr Code k_code = Code::package_missing;
+  TorchBuild torch;
+};
+
+struct NoSuitableTorch {
+  static constexpr Code k_code = Code::package_missing;
+};
+
+/// Why a source build would fail on this machine.
+struct BuildObstacle {
+  enum class What : uint8_t {
+    no_compiler,
+    memory,
+    no_nvcc,
+    other_cuda,
+    compiler_too_new,
+    nvcc_too_old
+  };
+
+  Code code = Code::build_toolkit;
+  What what = What::no_compiler;
+  Toolchain toolchain;
+  uint64_t limit = 0;  ///< Gigabytes for one job, or the newest gcc that nvcc accepts.
+  Version cuda;        ///< The toolkit that would do.
+  Gpu gpu;
+};
+
+/// `install` was asked for another torch, and leaves torch alone.
+struct TorchNotInstalled {
+  static constexpr Code k_code = Code::torch_replaced;
+  TorchBuild asked;
+};
+
+struct InstallStepFailed {
+  static constexpr Code k_code = Code::install_failed;
+  enum class Step : uint8_t { resolving, pip, uv, importing };
+
+  Step step = Step::pip;
+  std::string ending;  ///< How the child ended.
+  std::string package;
+};
+
+struct InstalledElsewhere {
+  static constexpr Code k_code = Code::install_failed;
+  std::string package;
+};
+
+struct ImportNotProved {
+  static constexpr Code k_code = Code::unverified;
+  std::string package;
+};
+
+struct SyncWouldUndo {
+  static constexpr Code k_code = Code::unverified;
+  Strings requirements;
+};
+
+using SupplyCauses = CauseList<NoWheel, StartsSourceBuild, SourceUnavailable, DeadLink, ThirdParty,
+                               NotOfficial, Yanked, VersionConflict, TorchSuggested,
+                               NoSuitableTorch, BuildObstacle, TorchNotInstalled, InstallStepFailed,
+                               InstalledElsewhere, ImportNotProved, SyncWouldUndo>;
+
+}  // namespace whlfit

@@ -1,0 +1,74 @@
+// All that whlfit knows without looking: the files of rules/, with the user's own laid over them.
+//
+// It is one value, made once and passed to whatever needs it. It must outlive the environments that
+// were described with it.
+
+#pragma once
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/cuda.hpp"
+#include "whlfit/rules/gpu_names.hpp"
+#include "whlfit/rules/packages.hpp"
+#include "whlfit/rules/signatures.hpp"
+#include "whlfit/rules/systems.hpp"
+#include "whlfit/rules/torch.hpp"
+#include "whlfit/rules/torch_history.hpp"  // IWYU pragma: export
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+
+class Knowledge {
+ public:
+  /// An earlier file of the user's wins over a later one. Throws an Error that names what is wrong
+  /// with one.
+  explicit Knowledge(const std::vector<JsonView>& user_files = {});
+
+  /// Null where no rule names the URL's publisher.
+  const Publisher* publisher_of(std::string_view url) const;
+  /// The project's own, whose grammar a copy of unknown origin most likely follows.
+  const Publisher* own_publisher_of(std::string_view project) const;
+  /// Defaults for a package that has no entry.
+  const PackageRules& package(std::string_view name) const;
+  /// The package that an import name such as flash_attn_2_cuda belongs to; empty where no rule
+  /// says.
+  std::string package_of_module(std::string_view module) const;
+
+  // Few runs need these, so they are read on first use.
+  const TorchHistory& history() const;
+  const std::vector<Signature>& signatures() const;
+  const JsonView& paste() const;
+
+  std::string date;
+  TorchRules torch;
+  CudaRules cuda;
+  SystemRules system;
+  std::vector<Publisher> publishers;
+  std::vector<PackageRules> packages;
+  std::vector<GpuKind> gpus;
+  std::map<PackagingFlaw::Kind, InstallerRefusal> refusals;
+  Strings variant_words;     ///< What comes before the number in a variant library's name.
+  Strings variant_suffixes;  ///< What may come after it.
+  Strings stray_modules;     ///< Top-level names that wheels hold by mistake.
+
+ private:
+  /// Puts the file's entries before those that are there.
+  void add(const JsonView& file);
+
+  std::vector<Signature> m_user_signatures;
+  mutable std::once_flag m_history_read;
+  mutable std::once_flag m_paste_read;
+  mutable std::unique_ptr<TorchHistory> m_history;
+  mutable std::vector<Signature> m_signatures;
+  mutable std::optional<JsonView> m_paste;
+};
+
+}  // namespace whlfit

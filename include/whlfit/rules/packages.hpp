@@ -1,0 +1,84 @@
+// What rules/packages.json and rules/publishers.json know. docs/rules.md describes the keys.
+
+#pragma once
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+struct Publisher {
+  struct Index {
+    std::string url;  ///< May hold {channel}, such as cu128, and {torch}.
+    Strings packages;
+  };
+  /// Conditions, then the facts that hold where all are met.
+  struct Build {
+    std::string package;
+    Specifier versions;
+    Specifier release;
+    Specifier torch;
+    Specifier cuda;
+    std::string platform;
+    BuildKnowledge facts;
+  };
+  /// Whether torch210 in a name is 2.10 or 2.1.0.
+  enum class Dotless : uint8_t { minor, patch };
+
+  std::string name;
+  Strings urls;
+  Strings official_for;
+  std::vector<Index> indexes;
+  std::vector<Build> builds;
+  Dotless dotless_torch = Dotless::minor;
+  bool label_in_path = false;
+  bool abi_follows_torch = false;
+  bool forbidden_means_missing = false;
+  bool built_in = false;
+
+  static Publisher read(const JsonView& row);
+};
+
+struct PackageRules {
+  struct GpuLimit {
+    Specifier versions;
+    int lowest = 0;
+    int highest = 0;  ///< 0 for none.
+    std::string reason;
+  };
+
+  std::string name;
+  Strings modules;
+  Strings optional;  ///< Patterns of libraries that it can do without.
+  std::vector<GpuLimit> gpu_limits;
+  bool needs_cuda = false;
+  bool follows_torch = false;
+  bool source_only = false;
+  bool on_default_index = false;
+  Strings build_variables;
+  std::string architectures_variable;
+  uint64_t gigabytes_per_job = 4;
+  std::string alternative;
+  std::map<Version, Specifier> torch_for;
+  /// The versions that probes/attention_smoke.py can try; nothing for a package that it lacks.
+  std::optional<Specifier> smoke_test;
+
+  static PackageRules read(const JsonView& row);
+};
+
+/// Which of pip and uv stop at a flaw in a wheel's packaging.
+struct InstallerRefusal {
+  std::optional<Specifier> pip;  ///< The versions that do; nothing where none does.
+  bool uv = false;
+};
+
+}  // namespace whlfit

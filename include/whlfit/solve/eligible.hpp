@@ -1,0 +1,28 @@
+// Which of a listing's wheels a requirement asks for at all, by the packaging standards alone.
+
+#pragma once
+
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+struct ListedWheel {
+  const ListedFile* file;
+  WheelName name;
+  Version version;  ///< Without the local part.
+};
+
+/// The wheels of `project`, or of any where that is empty. They point into the listing.
+std::vector<ListedWheel> wheels_in(const Listing& listing, const std::string& project);
+
+/// Keeps the versions that `specifier` allows. Yanked wheels stay only for a pin, and pre-releases
+/// only where they are asked for or there is nothing else.
+void keep_eligible(std::vector<ListedWheel>& wheels, const Specifier& specifier);
+
+}  // namespace whlfit

@@ -1,0 +1,27 @@
+// The fixes that follow from a problem and the environment alone, with no listing.
+
+#pragma once
+
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+namespace whlfit {
+
+/// The problems as a report holds them: weighed, in order, and with those fixes.
+Findings findings_for(const Problems& problems, Purpose purpose, const Environment& target,
+                      const Knowledge& rules);
+
+/// Whether it lies in the machine or in torch, so that every wheel of the package would have it.
+bool outlasts_any_wheel(const Problem& problem);
+
+/// Whether another wheel of the same package might not have the problem.
+bool is_cured_by_another_wheel(const Finding& finding);
+
+/// Puts `fixes` first in each finding that another wheel would cure.
+void offer_another_wheel(Findings& findings, const Actions& fixes);
+
+}  // namespace whlfit

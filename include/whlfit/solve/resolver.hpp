@@ -1,0 +1,77 @@
+// Picks the best wheel for one requirement, and looks inside it before recommending it.
+//
+// The shortlist's wheels are opened in order. One that fails is passed over. One with a warning is
+// kept while a few more are tried. Where none passes, the nearest of those that only their names
+// spoke against are opened too, since names lie in both directions.
+
+#pragma once
+
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/solve/ranking.hpp"
+#include "whlfit/solve/shortlist.hpp"
+#include "whlfit/solve/supply.hpp"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+class Resolver {
+ public:
+  /// `always` holds for every requirement, besides its own options.
+  Resolver(Supply& supply, ShortlistOptions always)
+      : m_supply(supply), m_official_only(always.official_only) {}
+
+  enum class Effort : uint8_t { trust_names, second_look };
+  struct Options {
+    ShortlistOptions shortlist;
+    Effort effort = Effort::trust_names;
+  };
+
+  /// With no choice, the findings name the obstacle; add_alternatives adds what would help. A wheel
+  /// is chosen even where it inherits a failure from torch, so the caller must mind the findings'
+  /// verdict. The judge's target must have a Python. Throws where a source is no source.
+  Resolution resolve(const Requirement& requirement, const Judge& judge, Options options);
+
+  /// Leaves a wheel out from now on, after its whole file was found wanting.
+  void exclude(const std::string& url, const Problem& reason) {
+    m_excluded.insert_or_assign(url, reason);
+  }
+
+  Supply& supply() const { return m_supply; }
+  bool official_only() const { return m_official_only; }
+
+ private:
+  /// A candidate after it has been opened as far as it deserves.
+  struct Opened {
+    enum class Hash : uint8_t { right_or_unchecked, wrong };
+
+    Candidate candidate;
+    WheelAssessment assessment;
+    Hash hash = Hash::right_or_unchecked;
+  };
+
+  Opened open(Candidate candidate, const Judge& judge);
+  std::optional<Opened> choose(const std::vector<Contender>& contenders, const Judge& judge,
+                               Resolution& resolution);
+  std::optional<Opened> look_again(const Listing& listing, const Judge& judge,
+                                   ShortlistOptions options, std::vector<Rejection>& rejected);
+  void conclude(Resolution& resolution, Opened opened, const Judge& judge);
+
+  Supply& m_supply;
+  bool m_official_only;
+  std::map<std::string, Problem> m_excluded;
+};
+
+/// Who published a candidate, and whether they have withdrawn it.
+Problems about_publication(const Candidate& candidate);
+
+}  // namespace whlfit

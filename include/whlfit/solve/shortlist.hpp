@@ -1,0 +1,41 @@
+// From a listing to candidates in order of preference, by names and rules alone.
+
+#pragma once
+
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/solve/ranking.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+namespace whlfit {
+
+struct Shortlist {
+  std::vector<Contender> contenders;  ///< Best first.
+  std::vector<Rejection> rejected;
+  size_t listed = 0;              ///< Wheels of the project, of any version.
+  std::optional<Version> newest;  ///< Of those that the requirement allows.
+};
+
+struct ShortlistOptions {
+  bool official_only = false;
+  /// A bare name otherwise means the newest major version, since an older one is another interface.
+  bool any_major = false;
+};
+
+/// The judge's target must have a Python.
+Shortlist make_shortlist(const Listing& listing, const Requirement& requirement, const Judge& judge,
+                         ShortlistOptions options);
+
+/// What rules a sound candidate out: another installed package's pin, or --official-only.
+Problems objections_to(const Candidate& candidate, const Environment& target,
+                       ShortlistOptions options);
+
+}  // namespace whlfit

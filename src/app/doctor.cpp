@@ -1,0 +1,206 @@
+// `doctor`: reads each installed package into the same facts as a wheel, and has the judge assess
+// it. Indexes are asked only afterwards, and only where another wheel could mend something.
+
+#include "whlfit/app/doctor.hpp"
+
+#include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/reading_on.hpp"
+#include "whlfit/app/services.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/parallel.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/probe/probe.hpp"
+#include "whlfit/gather/target/gather.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/overlay.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/replacement_wheel.hpp"
+#include "whlfit/solve/resolver.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <future>
+#include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// A profile holds no package's files, so they are read from its Python where that is here too.
+Environment gather_with_packages(const Services& services) {
+  auto options = services.settings.target;
+  options.gpu_look = GpuLook::start_driver;
+  auto target = gather_target(options, services.rules);
+  if (options.profile.empty() || !options.python.empty() || !target.python ||
+      !is_file(target.python->executable)) {
+    return target;
+  }
+  options.python = target.python->executable;
+  return gather_target(options, services.rules);
+}
+
+struct Installed {
+  const Distribution* package = nullptr;
+  WheelFacts facts;
+  std::optional<Problem> damage;
+};
+
+void read_all(std::vector<Installed>& all, const Environment& target, const Knowledge& rules) {
+  parallel_for(all.size(), worker_count(), [&](size_t index) {
+    auto& [package, facts, damage] = all[index];
+    try {
+      facts = read_installed(*package, target.version_of(k_numpy), target, rules);
+    } catch (const Error& error) {
+      damage = {PackageDamaged{package->name, package->version, error.what()}, Certainty::certain};
+    }
+  });
+}
+
+WheelAssessment assess_installed(Installed& installed, const Judge& judge) {
+  if (installed.damage) {
+    return {{*installed.damage}};
+  }
+  // Its libraries have been read in full, so only its Python code is left.
+  const auto read_more = [&](const ReadRequest& request) {
+    if (!request.mentions.empty()) {
+      read_installed_mentions(*installed.package, installed.facts, request.mentions);
+    }
+    return !request.mentions.empty();
+  };
+  return std::move(assess_reading_on({{&installed.facts, read_more}}, judge).wheels[0]);
+}
+
+/// Pure Python is listed only for a problem of its own, or every user of a broken torch would be.
+bool is_worth_listing(const WheelAssessment& assessment) {
+  return !assessment.details.libraries.empty() ||
+         !std::ranges::all_of(assessment.problems, &Problem::is<BuiltOnFailingTorch>);
+}
+
+/// Returns the environment's problems.
+Problems examine_packages(DoctorReport& report, const Strings& names, const Judge& judge) {
+  const auto& target = judge.target();
+  const auto& rules = judge.rules();
+  std::vector<Installed> all;
+  for (const auto& package : target.packages) {
+    if (names.empty() || has(names, package.name)) {
+      all.push_back({&package});
+    }
+  }
+  auto reading =
+      std::async(std::launch::async | std::launch::deferred, [&] { read_all(all, target, rules); });
+  const auto problems = judge.assess(Wheels()).environment;
+  reading.get();
+
+  for (const auto& name : names) {
+    if (target.package(name) == nullptr) {
+      report.wheels.push_back({name,
+                               name,
+                               {},
+                               findings_for({{PackageNotInstalled{name}, Certainty::certain}},
+                                            Purpose::examine, target, rules)});
+    }
+  }
+  const bool torch_fails = std::ranges::any_of(problems, [](const Problem& problem) {
+    return problem.subject() == Subject::torch_import && problem.is_failure();
+  });
+  for (auto& installed : all) {
+    const auto& package = *installed.package;
+    // With torch broken, its parts would only say the same again.
+    if (torch_fails && names.empty() &&
+        (package.name == k_torch || rules.cuda.is_package(package.name))) {
+      continue;
+    }
+    if (auto assessment = assess_installed(installed, judge);
+        !names.empty() || is_worth_listing(assessment)) {
+      report.wheels.push_back({package.info_folder, package.name, package.version,
+                               findings_for(assessment.problems, Purpose::examine, target, rules),
+                               std::move(assessment.details)});
+    }
+  }
+  return problems;
+}
+
+void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& services) {
+  Resolver resolver(services.supply(judge.target()),
+                    {.official_only = services.settings.sources.official_only});
+  Replacements replacements(resolver, judge, Replacements::Keep::version);
+  std::vector<Finding*> cured;
+  for (auto& wheel : report.wheels) {
+    if (wheel.name == k_torch || std::ranges::none_of(wheel.findings, is_cured_by_another_wheel)) {
+      continue;
+    }
+    const auto replacement = replacements.find(wheel.name, Version::parse(wheel.version));
+    for (auto& finding : wheel.findings) {
+      if (is_cured_by_another_wheel(finding)) {
+        offer(replacement, finding);
+        cured.push_back(&finding);
+      }
+    }
+  }
+  report.one_cure = replacements.all_at_once();
+  if (!report.one_cure) {
+    return;
+  }
+  for (auto* finding : cured) {
+    std::ranges::replace_if(
+        finding->fixes,
+        [](const Action& action) { return std::holds_alternative<InstallWheels>(action); },
+        *report.one_cure);
+  }
+}
+
+}  // namespace
+
+DoctorReport doctor(const DoctorRequest& request, Services& services) {
+  const auto& rules = services.rules;
+  Strings names;
+  for (const auto& package : request.packages) {
+    names.push_back(Requirement::parse(package).name);
+  }
+  const Judge judge(gather_with_packages(services), rules);
+  const auto& target = judge.target();
+  DoctorReport report{{target}, !names.empty()};
+
+  Problems problems;
+  if (!target.python) {
+    problems.emplace_back(NoPython{}, Certainty::open);
+  } else if (target.python->is_described() || target.python.origin() == Origin::profile) {
+    problems = judge.assess(Wheels()).environment;
+    problems.emplace_back(PackagesNotAtHand{}, Certainty::open);
+  } else {
+    problems = examine_packages(report, names, judge);
+  }
+  if (!target.gpus) {
+    report.not_checked.push_back(Unchecked::gpu);
+  }
+  if (request.probe) {
+    report.probe = probe_devices(std::nullopt, rules);
+    probe_python(*report.probe, target, rules);
+    append(problems, report.probe->problems);
+  }
+  report.findings = findings_for(problems, Purpose::examine, target, rules);
+  if (verdict_of(report) != Verdict::fits) {
+    add_replacement_wheels(report, judge, services);
+  }
+  return report;
+}
+
+}  // namespace whlfit

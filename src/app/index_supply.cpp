@@ -1,0 +1,106 @@
+#include "whlfit/app/index_supply.hpp"
+
+#include "whlfit/app/reading_on.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/parallel.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/target/toolchain.hpp"
+#include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/toolchain.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/metadata.hpp"
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+using Depth = WheelReader::Depth;
+
+/// Where the wheel cannot be fetched, the facts that are still unknown say why.
+void try_reading(WheelReader& reader, Depth depth) {
+  auto& facts = reader.facts;
+  const auto gap = facts.binaries.why_unknown().value_or(Unknown()).gap;
+  if (gap != Gap::not_asked && !(gap == Gap::too_large && depth == Depth::full)) {
+    return;
+  }
+  try {
+    reader.read(depth);
+  } catch (const Error& error) {
+    if (!error.is_from_fetching() || error.kind() == Error::Kind::not_found) {
+      throw;
+    }
+    facts.binaries = Fact<std::vector<Binary>>(Unknown::because(error));
+    if (!facts.metadata) {
+      facts.metadata = Fact<Metadata>(Unknown::because(error));
+    }
+  }
+}
+
+}  // namespace
+
+WheelReader& IndexSupply::reader_for(const Candidate& candidate) {
+  return m_readers.try_emplace(candidate.listed.url, m_network, candidate.listed, m_rules)
+      .first->second;
+}
+
+ListedFile IndexSupply::locate(const std::string& location) {
+  auto listed = named_wheel(location, m_network);
+  if (!contains(listed.url, "://")) {
+    listed.url = file_url(listed.url);
+  }
+  return listed;
+}
+
+void IndexSupply::read_metadata(Candidate& candidate) {
+  auto& reader = reader_for(candidate);
+  try_reading(reader, Depth::metadata);
+  // From a server that sends no parts of a file, only a whole download gives the metadata.
+  if (!reader.facts.metadata && m_depth == Depth::full) {
+    try_reading(reader, Depth::full);
+  }
+  candidate.facts = reader.facts;
+  // The binaries that an earlier look has read are judged in read_and_assess, and only there.
+  if (candidate.facts.binaries) {
+    candidate.facts.binaries = {};
+  }
+}
+
+WheelAssessment IndexSupply::read_and_assess(Candidate& candidate, const Judge& judge) {
+  auto& reader = reader_for(candidate);
+  try_reading(reader, m_depth);
+  auto assessment = assess_reading_on({readable(reader, judge)}, judge);
+  candidate.facts = reader.facts;
+  return std::move(assessment.wheels[0]);
+}
+
+void IndexSupply::prefetch_metadata(const std::vector<const Candidate*>& candidates) {
+  std::vector<WheelReader*> readers;
+  for (const auto* candidate : candidates) {
+    if (!m_readers.contains(candidate->listed.url)) {
+      readers.push_back(&reader_for(*candidate));
+    }
+  }
+  parallel_for(readers.size(), readers.size(), [&](size_t index) {
+    try {
+      try_reading(*readers[index], Depth::metadata);
+    } catch (const Error&) {
+      // It comes up again, and is reported, when this wheel's turn comes.
+      return;
+    }
+  });
+}
+
+Toolchain IndexSupply::toolchain() {
+  return find_toolchain();
+}
+
+}  // namespace whlfit

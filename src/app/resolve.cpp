@@ -1,0 +1,29 @@
+#include "whlfit/app/resolve.hpp"
+
+#include "whlfit/app/install/fetch.hpp"
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/app/services.hpp"
+#include "whlfit/gather/target/gather.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/report.hpp"
+
+#include <string>
+#include <utility>
+
+namespace whlfit {
+
+ResolveReport resolve(const ResolveRequest& request, Services& services) {
+  return ResolveJob(request, gather_target(services.settings.target, services.rules), services)
+      .report;
+}
+
+ResolveReport download(const ResolveRequest& request, const std::string& folder,
+                       Services& services) {
+  ResolveJob job(request, gather_target(services.settings.target, services.rules), services);
+  if (job.is_worth_fetching()) {
+    fetch_all(job, folder, [](const Candidate& /*candidate*/) {});
+  }
+  return std::move(job.report);
+}
+
+}  // namespace whlfit

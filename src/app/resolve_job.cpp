@@ -1,0 +1,94 @@
+#include "whlfit/app/resolve_job.hpp"
+
+#include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/resolve.hpp"
+#include "whlfit/app/services.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/project/pins.hpp"
+#include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/resolve_all.hpp"
+
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+RequirementsFile read_requirements(const ResolveRequest& request) {
+  RequirementsFile requirements;
+  for (const auto& text : request.requirements) {
+    requirements.add(text, {});
+  }
+  for (const auto& path : request.requirement_files) {
+    requirements.read(path);
+  }
+  return requirements;
+}
+
+Environment with_replaced_marked(Environment target, const RequirementsFile& requirements) {
+  for (const auto& requirement :
+       target.python ? wanted_requirements(requirements, target) : std::vector<Requirement>()) {
+    const auto file = WheelName::parse(tidy_file_name(requirement.url));
+    for (auto& package : target.packages) {
+      package.is_being_replaced =
+          package.is_being_replaced || package.name == (file ? file->name : requirement.name);
+    }
+  }
+  return target;
+}
+
+bool passes(const ResolveReport& report, const Settings& settings) {
+  return verdict_of(report) <= (settings.strict ? Verdict::fits : Verdict::risky);
+}
+
+}  // namespace
+
+ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Services& all_services)
+    : services(all_services),
+      requirements(read_requirements(request)),
+      judge(with_pinned_torch(with_replaced_marked(std::move(target), requirements), requirements,
+                              services.rules),
+            services.rules),
+      resolver(services.supply(judge.target(), requirements),
+               {.official_only = services.settings.sources.official_only}),
+      wanted(wanted_requirements(requirements, judge.target())) {
+  if (judge.target().python && wanted.empty()) {
+    fail_usage("there is nothing to resolve: no line of the requirements applies to this target");
+  }
+  report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge);
+  if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
+    append(report.findings,
+           findings_for({{TorchSuggested{*torch},
+                          request.may_include_torch ? Certainty::remark : Certainty::open}},
+                        Purpose::choose, report.target, services.rules));
+    put_in_order(report.findings);
+  }
+}
+
+bool ResolveJob::passes_so_far() const {
+  return passes(report, services.settings);
+}
+
+bool ResolveJob::is_worth_fetching() const {
+  auto once_read = report;
+  for (auto& result : once_read.results) {
+    std::erase_if(result.findings, [&](const Finding& finding) {
+      return result.chosen && finding.problem.is<NotRead>();
+    });
+  }
+  return passes(once_read, services.settings);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,98 @@
+#include "whlfit/app/wheel_probe.hpp"
+
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/probe/probe.hpp"
+#include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+namespace {
+
+constexpr uint64_t k_largest_container = 512 * k_mib;
+
+struct Sample {
+  const Binary* library = nullptr;
+  const GpuCode::Group* container = nullptr;
+};
+
+/// From the required libraries: one that should load on this GPU where there is one, and of the
+/// most common kind.
+Sample sample_for(const Gpu& gpu, const WheelFacts& facts, const WheelDetails& judged,
+                  const Knowledge& rules) {
+  const auto merit = [&](const GpuCode::Group& group) {
+    const auto runs = [&](const GpuImage& image) {
+      return rules.cuda.runs_on(image, gpu.capability);
+    };
+    return std::pair{std::ranges::any_of(group.images, runs), group.containers};
+  };
+  Sample best;
+  for (const auto& binary : facts.binary_list()) {
+    const auto result = std::ranges::find(judged.libraries, binary.path, &LibraryResult::path);
+    if (result == judged.libraries.end() || !result->required) {
+      continue;
+    }
+    for (const auto& group : binary.gpu_code.groups) {
+      if (group.size <= k_largest_container &&
+          (best.container == nullptr || merit(group) > merit(*best.container))) {
+        best = {&binary, &group};
+      }
+    }
+  }
+  return best;
+}
+
+Problems load_on(const Gpu& gpu, const Sample& sample, WheelReader& wheel, const Knowledge& rules) {
+  const auto results = probe_container(
+      wheel.extract(sample.library->path, sample.container->offset, sample.container->size), rules);
+  const auto device = std::ranges::find_if(results.devices, [&](const ProbedDevice& probed) {
+    return probed.gpu.capability == gpu.capability;
+  });
+  if (device == results.devices.end() || device->tests.empty() ||
+      device->tests.back().result != ProbeTest::Result::passed) {
+    return results.problems;
+  }
+  return {{GpuCodeLoaded{std::string(base_name(sample.library->path)), device->gpu,
+                         device->tests.back().milliseconds},
+           Certainty::remark}};
+}
+
+}  // namespace
+
+Problems probe_wheel(WheelReader& wheel, const WheelDetails& judged, const Environment& target,
+                     const Knowledge& rules) {
+  Problems problems;
+  std::set<int> seen;
+  for (const auto& gpu : target.gpu_list()) {
+    if (!seen.insert(gpu.capability).second) {
+      continue;
+    }
+    const auto sample = sample_for(gpu, wheel.facts, judged, rules);
+    if (sample.library == nullptr) {
+      return {{NoGpuCodeToProbe{}, Certainty::remark}};
+    }
+    try {
+      append(problems, load_on(gpu, sample, wheel, rules));
+    } catch (const Error& error) {
+      problems.push_back(problem_for(error));
+    }
+  }
+  return problems;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,267 @@
+// From options to a request, and from its report to text or JSON and an exit code.
+
+#include "whlfit/cli/commands.hpp"
+
+#include "whlfit/app/check.hpp"
+#include "whlfit/app/doctor.hpp"
+#include "whlfit/app/env.hpp"
+#include "whlfit/app/explain.hpp"
+#include "whlfit/app/index.hpp"
+#include "whlfit/app/inspect.hpp"
+#include "whlfit/app/install.hpp"
+#include "whlfit/app/probe.hpp"
+#include "whlfit/app/resolve.hpp"
+#include "whlfit/app/services.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/cli/options.hpp"
+#include "whlfit/cli/terminal.hpp"
+#include "whlfit/gather/index/remote.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/render/answers.hpp"
+#include "whlfit/render/json_report.hpp"
+#include "whlfit/render/page.hpp"
+#include "whlfit/render/text/sheet.hpp"
+#include "whlfit/render/text_report.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// Over several verdicts it is the first of 2, 1, 3 and 0 that occurs.
+int exit_code(const std::vector<Verdict>& verdicts, const Options& options) {
+  if (has(verdicts, Verdict::none)) {
+    return 2;
+  }
+  if (has(verdicts, Verdict::incompatible) || (options.strict && has(verdicts, Verdict::risky))) {
+    return 1;
+  }
+  return has(verdicts, Verdict::unknown) ? 3 : 0;
+}
+
+Detail detail_of(const Options& options) {
+  if (options.quiet) {
+    return Detail::quiet;
+  }
+  return options.verbose ? Detail::verbose : Detail::usual;
+}
+
+Settings settings_of(const Options& options, Terminal& err) {
+  Settings settings{.target = options.target,
+                    .sources = options.sources,
+                    .mirrors = options.mirrors,
+                    .rules_files = options.rules,
+                    .cache_folder = options.cache_dir,
+                    .offline = options.offline,
+                    .strict = options.strict,
+                    .full = options.full};
+  if (options.command == "explain" || options.command == "doctor") {
+    settings.connect_seconds = 2;
+  }
+  if (options.action == "update") {
+    settings.sources.freshness = Freshness::now;
+  }
+  if (options.verbose) {
+    settings.trace = [&err](const std::string& request) { err.line(request, 0, Style::dim); };
+  }
+  if (!options.quiet) {
+    settings.progress = err.progress();
+  }
+  return settings;
+}
+
+/// The kernel unmaps a target's libraries faster than their destructors do.
+void keep_until_exit(const std::shared_ptr<LibraryStore>& libraries) {
+  static auto* const kept = new std::shared_ptr<LibraryStore>();
+  *kept = libraries;
+}
+
+class Commands {
+ public:
+  Commands(const Options& options, Terminal& out, Terminal& err)
+      : m_options(options), m_out(out), m_err(err), m_services(settings_of(options, err)) {}
+
+  int run_check() {
+    const auto report =
+        check({m_options.inputs, m_options.requirement_files, m_options.probe}, m_services);
+    return print(report, verdicts_in(report));
+  }
+
+  int run_doctor() {
+    const auto report = doctor({m_options.inputs, m_options.probe}, m_services);
+    return print(report, verdicts_in(report));
+  }
+
+  int run_resolve() {
+    const std::map<std::string, AnswerFormat> formats{{"url", AnswerFormat::url},
+                                                      {"requirement", AnswerFormat::requirement},
+                                                      {"uv", AnswerFormat::uv},
+                                                      {"dockerfile", AnswerFormat::dockerfile}};
+    const auto format = formats.at(m_options.format);
+    auto request = resolve_request();
+    request.may_include_torch = format != AnswerFormat::url;
+    const auto report = resolve(request, m_services);
+    return print_with_answer(report,
+                             [&] { return answer_lines(report, format, m_services.rules); });
+  }
+
+  int run_download() {
+    const auto report = download(resolve_request(), m_options.folder, m_services);
+    return print_with_answer(report, [&] { return downloaded_paths(report); });
+  }
+
+  int run_install() {
+    const auto announce = [&] {
+      if (!m_options.quiet && !m_options.json) {
+        m_err.line("Installing, then importing to prove it...", 0, Style::dim);
+      }
+    };
+    const auto report =
+        install({.wheels = resolve_request(),
+                 .allowed_publishers = m_options.allowed_publishers,
+                 .dry_run = m_options.dry_run,
+                 .break_system_packages = m_options.break_system_packages,
+                 .ask_consent = [&](const Candidate& candidate) { return ask_consent(candidate); },
+                 .before_installing = announce},
+                m_services);
+    return print_with_answer(report, [&] {
+      return m_options.quiet && !report.plan ? Strings() : installed_or_planned(report);
+    });
+  }
+
+  int run_explain() {
+    if (m_options.inputs.size() > 1) {
+      fail_usage("explain reads one file", "Pipe several into it with cat.");
+    }
+    const auto input = m_options.inputs.empty() ? "-" : m_options.inputs[0];
+    if (input == "-" && isatty(STDIN_FILENO) != 0) {
+      m_err.line("Paste the error, then press Ctrl-D.", 0, Style::dim);
+    }
+    const auto report = explain({input}, m_services);
+    return print(report, {report.findings.empty() ? Verdict::unknown : Verdict::fits});
+  }
+
+  int run_probe() {
+    const auto announce = [&] {
+      if (!m_options.quiet && m_err.is_interactive()) {
+        m_err.line("Trying torch's attention back ends; --no-python skips this.", 0, Style::dim);
+      }
+    };
+    const auto report = probe({m_options.device, !m_options.no_python, announce}, m_services);
+    return print(report, {verdict_of(report.findings)});
+  }
+
+  int run_inspect() {
+    const auto report = inspect(m_options.inputs, m_services);
+    std::vector<Verdict> verdicts;
+    for (const auto& wheel : report.wheels) {
+      verdicts.push_back(verdict_of(wheel.findings));
+    }
+    return print(report, verdicts);
+  }
+
+  int run_env() {
+    return print(describe_environment({.as_profile = m_options.json}, m_services), {});
+  }
+
+  int run_index() {
+    constexpr std::array k_actions{IndexAction::list, IndexAction::matrix, IndexAction::update,
+                                   IndexAction::export_file};
+    const auto action = *std::ranges::find_if(
+        k_actions, [&](IndexAction one) { return name_of(one) == m_options.action; });
+    const auto report =
+        survey_index({action, m_options.inputs, m_options.missing, m_options.output}, m_services);
+    if (!m_options.json) {
+      m_out.write(report.exported);
+    }
+    return print(report, {verdict_of(report.findings)});
+  }
+
+ private:
+  ResolveRequest resolve_request() const {
+    if (m_options.inputs.empty() && m_options.requirement_files.empty()) {
+      fail_usage(fmt::format("{} needs a package, or -r FILE", m_options.command),
+                 fmt::format("For example: `whlfit {} flash-attn`.", m_options.command));
+    }
+    return {m_options.inputs, m_options.requirement_files};
+  }
+
+  bool ask_consent(const Candidate& candidate) const {
+    if (!m_err.is_interactive() || isatty(STDIN_FILENO) == 0) {
+      return false;
+    }
+    m_err.paragraph(consent_question(candidate));
+    m_err.write("Install it? [y/N] ");
+    std::string reply;
+    return std::getline(std::cin, reply) && has(Strings{"y", "yes"}, lower(trim(reply)));
+  }
+
+  /// Returns the exit code.
+  template <typename Report>
+  int print(const Report& report, const std::vector<Verdict>& verdicts) {
+    if constexpr (requires { report.target.libraries; }) {
+      keep_until_exit(report.target.libraries);
+    }
+    if (m_options.json) {
+      m_out.write(to_json(report, m_options.command, m_services.rules));
+    } else {
+      show(report, {m_out, m_err, detail_of(m_options), m_services.rules});
+    }
+    return exit_code(verdicts, m_options);
+  }
+
+  /// A script takes whatever is on standard output, so the answer goes there only on success.
+  template <typename Report>
+  int print_with_answer(const Report& report, const std::function<Strings()>& answer) {
+    const int code = print(report, verdicts_in(report));
+    for (const auto& line : code == 0 && !m_options.json ? answer() : Strings()) {
+      m_out.line(line);
+    }
+    return code;
+  }
+
+  const Options& m_options;
+  Terminal& m_out;
+  Terminal& m_err;
+  Services m_services;
+};
+
+}  // namespace
+
+int run_command(const Options& options, Terminal& out, Terminal& err) {
+  const std::map<std::string, int (Commands::*)()> by_name{
+      {"check", &Commands::run_check},       {"doctor", &Commands::run_doctor},
+      {"download", &Commands::run_download}, {"env", &Commands::run_env},
+      {"explain", &Commands::run_explain},   {"index", &Commands::run_index},
+      {"inspect", &Commands::run_inspect},   {"install", &Commands::run_install},
+      {"probe", &Commands::run_probe},       {"resolve", &Commands::run_resolve}};
+  Commands commands(options, out, err);
+  return (commands.*by_name.at(options.command))();
+}
+
+int report_failure(const Error& error, const Options& options, Terminal& out, Terminal& err) {
+  // The user's rules may be what failed.
+  const Knowledge rules;
+  const auto report = failure_report(error);
+  if (options.json) {
+    out.write(to_json(report, options.command, rules));
+  } else {
+    show(report, {out, err, Detail::usual, rules});
+  }
+  return exit_code({verdict_of(report.findings)}, options);
+}
+
+}  // namespace whlfit

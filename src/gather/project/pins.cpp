@@ -1,0 +1,145 @@
+#include "whlfit/gather/project/pins.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/toml.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/pep/marker.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/rules/described_libraries.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// A version without a local part takes it from an index such as .../whl/cu121.
+Version with_channel(Version version, const Strings& indexes) {
+  const Regex channel(R"(/whl/(?<name>cu\d+|cpu|rocm[\d.]+|xpu)/?$)");
+  for (const auto& index : indexes) {
+    if (const auto match = channel.search(index); match && version.local.empty()) {
+      version.local = (*match)["name"];
+    }
+  }
+  return version;
+}
+
+std::optional<Version> locked_torch(const std::string& lock_file, const Environment& target) {
+  if (!contains(try_read_file(lock_file).value_or(""), "\"torch\"")) {
+    return std::nullopt;
+  }
+  for (const auto& package : read_toml(lock_file)["package"].items()) {
+    const auto markers = package["resolution-markers"].texts();
+    const auto here = [&](const std::string& marker) {
+      return evaluate_marker(marker, target.markers());
+    };
+    if (package["name"].text() == k_torch &&
+        (markers.empty() || std::ranges::any_of(markers, here))) {
+      return with_channel(Version::require(package["version"].text()),
+                          {package["source"]["registry"].text()});
+    }
+  }
+  return std::nullopt;
+}
+
+/// A wheel's own version, an exact pin, or the last release of a pinned minor.
+std::optional<Version> required_torch(const RequirementsFile& requirements, const Specifier& asked,
+                                      const Environment& target, const Knowledge& rules) {
+  auto pinned = asked.pinned();
+  for (const auto& line : requirements.lines) {
+    if (const auto wheel = WheelName::parse(tidy_file_name(line.requirement.url));
+        wheel && wheel->name == k_torch && line.requirement.applies(target.markers())) {
+      pinned = wheel->version;
+    }
+  }
+  if (pinned || !asked.pinned_minor()) {
+    return pinned;
+  }
+  for (const auto& build : rules.history().builds()) {
+    if (asked.allows(build.version)) {
+      pinned = build.version;
+    }
+  }
+  return pinned ? pinned : asked.pinned_minor();
+}
+
+}  // namespace
+
+Specifier asked_of(std::string_view project, const RequirementsFile& requirements,
+                   const Environment& target) {
+  auto lines = requirements.constraints;
+  for (const auto& line : requirements.lines) {
+    lines.push_back(line.requirement);
+  }
+  Specifier all;
+  for (const auto& requirement : lines) {
+    if (requirement.name == project && requirement.applies(target.markers())) {
+      all.add(requirement.specifier);
+    }
+  }
+  return all;
+}
+
+std::vector<Requirement> wanted_requirements(const RequirementsFile& requirements,
+                                             const Environment& target) {
+  std::vector<Requirement> wanted;
+  for (const auto& line : requirements.lines) {
+    auto requirement = line.requirement;
+    const auto same = [&](const Requirement& other) {
+      return other.name == requirement.name && other.url == requirement.url;
+    };
+    if (!requirement.applies(target.markers()) || std::ranges::any_of(wanted, same)) {
+      continue;
+    }
+    if (requirement.url.empty()) {
+      requirement.specifier = asked_of(requirement.name, requirements, target);
+    }
+    wanted.push_back(std::move(requirement));
+  }
+  if (wanted.size() > 1) {
+    std::erase_if(wanted,
+                  [](const Requirement& requirement) { return requirement.name == k_torch; });
+  }
+  return wanted;
+}
+
+Environment with_pinned_torch(Environment target, const RequirementsFile& requirements,
+                              const Knowledge& rules) {
+  const auto asked = asked_of(k_torch, requirements, target);
+  const bool has_what_is_asked =
+      target.torch && !asked.empty() && asked.allows(target.torch->version);
+  if (target.torch.origin() == Origin::option || has_what_is_asked) {
+    return target;
+  }
+  auto pinned = required_torch(requirements, asked, target, rules);
+  auto origin = Origin::requirements;
+  if (pinned) {
+    Strings indexes{requirements.index_url};
+    append(indexes, requirements.extra_indexes);
+    pinned = with_channel(*pinned, indexes);
+  } else if (const auto project = target.torch ? "" : find_upwards("uv.lock"); !project.empty()) {
+    pinned = locked_torch(join_path(project, "uv.lock"), target);
+    origin = Origin::lock_file;
+  }
+  if (!pinned) {
+    return target;
+  }
+  auto torch = describe_torch(*pinned, *target.arch, rules);
+  return with_described_torch(std::move(target), std::move(torch), origin, rules);
+}
+
+}  // namespace whlfit

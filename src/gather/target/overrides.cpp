@@ -1,0 +1,164 @@
+#include "whlfit/gather/target/overrides.hpp"
+
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/target/gather.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/gpu_names.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+Version option_version(const std::string& text, std::string_view option, std::string_view example,
+                       size_t least_parts = 2) {
+  const auto version = Version::parse(text);
+  if (!version || version->release.size() < least_parts) {
+    fail_usage(fmt::format("{} takes a version such as {}, not '{}'", option, example, text));
+  }
+  return *version;
+}
+
+std::string normal_arch(const std::string& text) {
+  const auto name = lower(text);
+  if (name == "x86_64" || name == "amd64" || name == "x86-64") {
+    return "x86_64";
+  }
+  if (name == "aarch64" || name == "arm64") {
+    return "aarch64";
+  }
+  fail_usage(fmt::format("--arch takes x86_64 or aarch64, not '{}'", text));
+}
+
+void override_arch(Environment& target, const std::string& arch) {
+  if (*target.arch != arch) {
+    target.loader.system_known = false;
+    target.loader.page_size.reset();
+    target.loader.isa_level.reset();
+  }
+  target.arch = {arch, Origin::option};
+}
+
+void override_gpus(Environment& target, const TargetOptions& options, const Knowledge& rules) {
+  std::vector<Gpu> gpus;
+  for (const auto& text : options.gpus) {
+    const auto [gpu, kind] = parse_gpu(text, rules.gpus);
+    gpus.push_back(gpu);
+    if (kind == nullptr || kind->arch.empty()) {
+      continue;
+    }
+    if (!options.arch.empty() && *target.arch != kind->arch) {
+      fail_usage(fmt::format("{} comes only with an {} processor, and --arch says {}", text,
+                             kind->arch, options.arch),
+                 fmt::format("Leave --arch out, or give the GPU as sm_{}.", gpu.capability));
+    }
+    override_arch(target, kind->arch);
+    target.loader.usual_page_size = kind->usual_page_size;
+  }
+  target.set_gpus(std::move(gpus), Origin::option);
+  // A driver that does not start here says nothing of the machine that is described.
+  if (target.driver && target.driver->error != 0) {
+    target.set_driver({}, target.driver.origin());
+  }
+}
+
+void override_glibc(Environment& target, const std::string& text) {
+  const auto version = option_version(text, "--glibc", "2.31");
+  if (version[0] != 2) {
+    fail_usage(fmt::format("--glibc takes a version such as 2.31, not '{}'", text));
+  }
+  if (target.has_musl()) {
+    target.loader.system_known = false;
+  }
+  target.libc = {{version}, Origin::option};
+}
+
+void override_python(Environment& target, const std::string& text) {
+  auto python = describe_python(text);
+  if (!target.python || target.python->abi != python.abi) {
+    python.site = target.python ? target.python->site : "";
+    target.python = {std::move(python), Origin::option};
+  }
+}
+
+void override_abi(Environment& target, const std::string& given) {
+  const auto text = lower(given);
+  if (!has(Strings{"true", "false", "1", "0"}, text)) {
+    fail_usage(fmt::format("--cxx11-abi takes true or false, not '{}'", given));
+  }
+  if (!target.torch) {
+    return;
+  }
+  const auto abi = abi_from_flag(text == "true" || text == "1");
+  // An installed torch's files no longer speak for it.
+  if (std::exchange(target.torch->abi, abi) != abi) {
+    target.torch->described = true;
+  }
+  target.torch->abi_origin = Origin::option;
+}
+
+void override_driver(Environment& target, const std::string& text, const Knowledge& rules) {
+  if (option_version(text, "--driver", "535.104.05", 1)[0] < 300) {
+    fail_usage(fmt::format(
+        "--driver takes the driver's version, such as 535.104.05; '{}' looks like a CUDA version",
+        text));
+  }
+  target.set_driver(rules.cuda.driver(text), Origin::option);
+}
+
+}  // namespace
+
+Python describe_python(const std::string& text) {
+  const bool free_threaded = text.ends_with('t');
+  const auto version = option_version(text.substr(0, text.size() - (free_threaded ? 1 : 0)),
+                                      "--python-version", "3.12 or 3.14t");
+  if (version[0] != 3 || version[1] > 99) {
+    fail_usage(fmt::format("--python-version takes a Python 3, not '{}'", text));
+  }
+  auto python = Python::described(version);
+  if (free_threaded) {
+    python.abi += 't';
+  }
+  return python;
+}
+
+void apply_options(Environment& target, const TargetOptions& options, const Knowledge& rules) {
+  // The processor comes first, and then the GPUs that may imply it, since torch's builds differ by
+  // it.
+  if (!options.arch.empty()) {
+    override_arch(target, normal_arch(options.arch));
+  }
+  if (!options.gpus.empty()) {
+    override_gpus(target, options, rules);
+  }
+  if (!options.glibc.empty()) {
+    override_glibc(target, options.glibc);
+  }
+  if (!options.python_version.empty()) {
+    override_python(target, options.python_version);
+  }
+  if (!options.torch.empty()) {
+    target.torch = {describe_torch(option_version(options.torch, "--torch", "2.4.0+cu121"),
+                                   *target.arch, rules),
+                    Origin::option};
+  }
+  if (!options.cxx11_abi.empty()) {
+    override_abi(target, options.cxx11_abi);
+  }
+  if (!options.driver.empty()) {
+    override_driver(target, options.driver, rules);
+  }
+}
+
+}  // namespace whlfit

@@ -1,0 +1,293 @@
+#include "whlfit/judge/assess.hpp"
+
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/cuda_packages.hpp"
+#include "whlfit/judge/checks/pins.hpp"
+#include "whlfit/judge/checks/reported.hpp"
+#include "whlfit/judge/checks/torch_health.hpp"
+#include "whlfit/judge/loading/startup.hpp"
+#include "whlfit/judge/one_wheel.hpp"
+#include "whlfit/judge/overlay.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/tags.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+/// `startup` is null where the target's files are unknown, or of no use.
+Problems judge_environment(const Startup* startup, const Environment& target,
+                           const Knowledge& rules) {
+  auto problems = startup != nullptr ? judge_torch_import(*startup, target, rules) : Problems();
+  append(problems, judge_driver_start(target, rules));
+  append(problems, judge_torch_build(target, rules));
+  if (startup != nullptr) {
+    append(problems, judge_cuda_packages(*startup, target, rules));
+  }
+  return problems;
+}
+
+bool has_real_torch(const Environment& target) {
+  return target.python && target.libraries && target.torch && !target.torch->described;
+}
+
+/// The worst of torch's problems, as one that whatever is built on it has too.
+std::optional<Problem> inherited_from(const Problems& problems, const Environment& target) {
+  if (!target.torch) {
+    return std::nullopt;
+  }
+  const Problem* worst = nullptr;
+  auto worst_verdict = Verdict::fits;
+  for (const auto& problem : problems) {
+    // A torch without CUDA has no use for the driver.
+    const bool bears_on_torch = problem.subject() != Subject::driver || target.torch->cuda;
+    if (const auto verdict = weigh(problem, Purpose::check).verdict;
+        bears_on_torch && verdict > worst_verdict) {
+      worst = &problem;
+      worst_verdict = verdict;
+    }
+  }
+  if (worst == nullptr) {
+    return std::nullopt;
+  }
+  return Problem(BuiltOnFailingTorch{worst->code(), *target.torch},
+                 worst->is_failure() ? Certainty::certain : worst->certainty());
+}
+
+/// A wheel that fails, or is unknown, for a reason of its own needs no second one.
+void inherit(WheelAssessment& wheel, const std::optional<Problem>& from_torch) {
+  if (!from_torch || !wheel.details.builds_on_torch || has_certain_failure(wheel.problems)) {
+    return;
+  }
+  if (from_torch->certainty() != Certainty::open || !has_cause<TorchNotOnRecord>(wheel.problems)) {
+    wheel.problems.push_back(*from_torch);
+  }
+}
+
+bool is_like(const Problem& problem, const Problem& other) {
+  if (problem.is<CudaPackagesDiffer>() && other.is<CudaPackagesDiffer>()) {
+    const auto& before = other.as<CudaPackagesDiffer>()->pins;
+    return std::ranges::all_of(problem.as<CudaPackagesDiffer>()->pins,
+                               [&](const std::string& pin) { return has(before, pin); });
+  }
+  return problem.code() == other.code() && problem.subject() == other.subject() &&
+         problem.certainty() == other.certainty();
+}
+
+/// The packages that installing the wheels would add or change.
+Strings dependencies_to_install(const Wheels& wheels, const Environment& target) {
+  Strings names;
+  for (const auto* wheel : wheels) {
+    for (const auto& requirement : applicable(wheel->requires_dist(), target.markers())) {
+      const auto* have = target.package(requirement.name);
+      if (have == nullptr || has(wheel->upgrades, have->name)) {
+        add_unique(names, requirement.name);
+      }
+    }
+  }
+  return names;
+}
+
+/// Whether installing it would change the environment in a way that is known.
+bool can_be_laid_over(const WheelFacts& wheel) {
+  return wheel.binaries && !wheel.is_installed();
+}
+
+}  // namespace
+
+/// The environment with some wheels installed, and what is wrong with it then.
+struct Judge::Outlook {
+  std::optional<Environment> changed;  ///< Nothing where there are no wheels.
+  std::optional<Startup> startup;
+  Strings dependencies;
+  Problems old_problems;
+  Problems new_problems;
+  std::optional<Problem> from_torch;
+};
+
+Problem as_torchs_own(const Problem& from_torch) {
+  auto cause = *from_torch.as<BuiltOnFailingTorch>();
+  cause.is_torch = true;
+  return {cause, from_torch.certainty()};
+}
+
+Judge::Judge(Environment target, const Knowledge& rules)
+    : m_target(std::move(target)), m_rules(rules) {}
+
+const TagSet& Judge::tags() const {
+  return m_tags ? *m_tags : m_tags.emplace(m_target.tags());
+}
+
+const Startup& Judge::startup() const {
+  return m_startup ? *m_startup
+                   : m_startup.emplace(start_python(m_target, m_rules, Verify::symbols));
+}
+
+const Problems& Judge::own_problems() const {
+  return m_own_problems ? *m_own_problems
+                        : m_own_problems.emplace(judge_environment(
+                              has_real_torch(m_target) ? &startup() : nullptr, m_target, m_rules));
+}
+
+Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
+  Outlook outlook;
+  if (installed.empty() || !m_target.python || !m_target.libraries) {
+    outlook.old_problems = own_problems();
+    outlook.from_torch = inherited_from(outlook.old_problems, m_target);
+    return outlook;
+  }
+  const auto& target = outlook.changed.emplace(with_wheels(m_target, installed, m_rules));
+  outlook.dependencies = dependencies_to_install(installed, target);
+
+  // A torch that is among the wheels is verified as one of them, with its dependencies excused.
+  const bool new_torch = target.torch.origin() == Origin::content;
+  const bool touched = new_torch || std::ranges::any_of(installed, [&](const WheelFacts* wheel) {
+                         return touches(*wheel, startup());
+                       });
+  const auto& started = outlook.startup.emplace(
+      touched ? start_python(target, m_rules, new_torch ? Verify::libraries : Verify::symbols)
+              : startup().on(target.libraries));
+
+  const auto problems =
+      judge_environment(has_real_torch(target) && !new_torch ? &started : nullptr, target, m_rules);
+  for (const auto& problem : problems) {
+    const bool from_old_torch = !new_torch || problem.subject() == Subject::driver;
+    const bool is_old =
+        from_old_torch && std::ranges::any_of(own_problems(), [&](const Problem& old) {
+          return is_like(problem, old);
+        });
+    (is_old ? outlook.old_problems : outlook.new_problems).push_back(problem);
+  }
+  outlook.from_torch = inherited_from(problems, target);
+  return outlook;
+}
+
+Problems Judge::harm_to_dependents(const Outlook& outlook, const WheelFacts& wheel) const {
+  Problems problems;
+  for (const auto& dependent : wheel.dependents) {
+    // One that has no folder any more is among the wheels itself.
+    if (!outlook.changed || outlook.changed->package(dependent.name())->info_folder.empty()) {
+      continue;
+    }
+    const Setting after{*outlook.changed, tags(), &*outlook.startup, outlook.dependencies};
+    const auto then = assess_wheel(dependent, after, m_rules).problems;
+    const auto* error = first_error(then, Purpose::check);
+    if (error != nullptr &&
+        !has_failure(assess_wheel(dependent, {m_target, tags(), &startup()}, m_rules).problems)) {
+      const Problem problem(
+          BreaksInstalled{error->code(), dependent.name(), dependent.version_text()},
+          Certainty::possible, {error->evidence().begin(), error->evidence().end()});
+      problems.push_back(problem);
+    }
+  }
+  return problems;
+}
+
+WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel) const {
+  const auto& target = outlook.changed ? *outlook.changed : m_target;
+  if (!wheel.reported.empty()) {
+    return {judge_reported(wheel, target, m_rules)};
+  }
+  if (!target.python) {
+    return {{{NoPython{}, Certainty::open}}};
+  }
+  Setting setting{.target = target, .tags = tags(), .dependencies = outlook.dependencies};
+  if (wheel.binaries) {
+    setting.startup = outlook.startup ? &*outlook.startup : &startup();
+  }
+  auto result = assess_wheel(wheel, setting, m_rules);
+
+  const auto is_cause_of = [&](const Problem& problem) {
+    switch (problem.subject()) {
+      case Subject::torch_import:
+        return touches(wheel, startup());
+      case Subject::torch_packages:
+        return m_rules.cuda.is_package(wheel.name()) || touches(wheel, startup());
+      default:
+        return wheel.name() == k_torch || wheel.name() == k_numpy;
+    }
+  };
+  for (const auto& problem : outlook.new_problems) {
+    if (is_cause_of(problem)) {
+      result.problems.push_back(problem.brought_by_wheel());
+    }
+  }
+  if (!wheel.is_installed()) {
+    append(result.problems, judge_pins_on(wheel, target, m_rules));
+  }
+  append(result.problems, harm_to_dependents(outlook, wheel));
+  inherit(result, outlook.from_torch);
+  if (outlook.from_torch && wheel.is_installed() && wheel.name() == k_torch) {
+    result.problems.push_back(as_torchs_own(*outlook.from_torch));
+  }
+  return result;
+}
+
+WheelAssessment Judge::assess_name(const WheelFacts& wheel) const {
+  return assess_wheel(wheel, {.target = m_target, .tags = tags()}, m_rules);
+}
+
+WheelAssessment Judge::assess(const WheelFacts& wheel) const {
+  return std::move(assess(Wheels{&wheel}).wheels[0]);
+}
+
+Assessment Judge::assess(const Wheels& wheels) const {
+  const auto has_alternative = [&](const WheelFacts* wheel) {
+    return std::ranges::any_of(wheels, [&](const WheelFacts* other) {
+      return other->location != wheel->location && other->name() == wheel->name();
+    });
+  };
+  Wheels together;
+  std::ranges::copy_if(wheels, std::back_inserter(together), [&](const WheelFacts* wheel) {
+    return can_be_laid_over(*wheel) && !has_alternative(wheel);
+  });
+  const auto shared = outlook_with(together);
+
+  Assessment assessment{shared.old_problems, shared.from_torch};
+  for (const auto* wheel : wheels) {
+    try {
+      if (can_be_laid_over(*wheel) && !has(together, wheel)) {
+        auto with_this = together;
+        with_this.push_back(wheel);
+        assessment.wheels.push_back(assess_in(outlook_with(with_this), *wheel));
+      } else {
+        assessment.wheels.push_back(assess_in(shared, *wheel));
+      }
+    } catch (const Error& error) {
+      assessment.wheels.push_back({{problem_for(error)}});
+    }
+  }
+
+  // What is built on a torch that is among the wheels shares that wheel's fate.
+  const auto torch = std::ranges::find(wheels, k_torch, &WheelFacts::name);
+  if (shared.changed && torch != wheels.end() && has(together, *torch)) {
+    auto problems = assessment.wheels[static_cast<size_t>(torch - wheels.begin())].problems;
+    std::erase_if(problems, [](const Problem& problem) {
+      return !problem.is_failure() || problem.is_brought_by_wheel();
+    });
+    for (auto& wheel : assessment.wheels) {
+      inherit(wheel, inherited_from(problems, *shared.changed));
+    }
+  }
+  return assessment;
+}
+
+}  // namespace whlfit

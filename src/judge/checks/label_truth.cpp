@@ -1,0 +1,121 @@
+#include "whlfit/judge/checks/label_truth.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/gpu.hpp"
+#include "whlfit/judge/checks/pins.hpp"
+#include "whlfit/judge/loading/torch_needs.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/tags.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/torch_history.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+/// A package with more libraries may well bundle some for another CUDA.
+constexpr size_t k_most_libraries_of_one_cuda = 3;
+
+std::optional<Version> glibc_needed(const WheelFacts& facts, const Knowledge& rules) {
+  std::optional<Version> highest;
+  for (const auto& binary : facts.binary_list()) {
+    if (binary.elf && !binary.elf->linkage.program) {
+      for (const auto& need : binary.elf->linkage.versions) {
+        highest = std::max(highest, rules.system.glibc_release(need.name));
+      }
+    }
+  }
+  return highest;
+}
+
+Problems judge_cuda_label(const WheelFacts& facts, const Knowledge& rules) {
+  std::vector<const Binary*> read;
+  for (const auto& binary : facts.binary_list()) {
+    if (binary.elf) {
+      read.push_back(&binary);
+    }
+  }
+  const auto& said = facts.label.cuda;
+  const uint64_t major =
+      said && read.size() <= k_most_libraries_of_one_cuda ? cuda_major_of(read, rules) : 0;
+  if (!said || major == 0 || major == (*said)[0]) {
+    return {};
+  }
+  return {{CudaMislabelled{*said, major}, Certainty::possible}};
+}
+
+/// The releases that it links with, where the named one is on record and is not among them.
+Strings releases_other_than(const Version& named, const TorchNeeds& needs, const Knowledge& rules) {
+  const auto is_named = [&](const RecordedTorch* build) {
+    return build->version.minor() == named.minor() && (!needs.abi || build->abi == needs.abi);
+  };
+  const auto builds = rules.history().builds_with(needs.symbols, needs.libraries);
+  const bool on_record =
+      std::ranges::any_of(rules.history().builds_with({}, needs.libraries), is_named);
+  return on_record && std::ranges::none_of(builds, is_named) ? releases_of(builds) : Strings();
+}
+
+Problems judge_torch_label(const WheelFacts& facts, const TorchNeeds& needs, Links links,
+                           const Environment& target, const Knowledge& rules) {
+  auto built_for = facts.label.torch_or_later ? std::nullopt : facts.label.torch;
+  if (built_for) {
+    if (const auto releases = releases_other_than(*built_for, needs, rules); !releases.empty()) {
+      return {{TorchMislabelled{*built_for, releases}, Certainty::possible}};
+    }
+  } else if (const auto pin = torch_required_by(facts, target)) {
+    built_for = pin->pinned_minor();
+  }
+  if (links == Links::no || needs.stable || !built_for || !target.torch ||
+      built_for->minor() == target.torch->version.minor()) {
+    return {};
+  }
+  return {{TorchUntested{TorchUntested::Reason::links_with_other_release, built_for->minor(),
+                         *target.torch},
+           Certainty::possible}};
+}
+
+}  // namespace
+
+Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links links,
+                     const Environment& target, const Knowledge& rules) {
+  const auto& label = facts.label;
+  const auto if_it_works = links == Links::yes ? Certainty::harmless : Certainty::possible;
+  Problems problems;
+  if (label.abi && needs.abi && label.abi != needs.abi) {
+    // Where torch has only the new ABI, a name with the old one misleads nobody.
+    const bool no_choice = needs.abi == StringAbi::cxx11 && label.torch >= rules.torch.one_abi_from;
+    problems.emplace_back(AbiMislabelled{*needs.abi},
+                          no_choice ? if_it_works : Certainty::possible);
+  }
+  append(problems, judge_cuda_label(facts, rules));
+  if (const auto floor = facts.file ? manylinux_floor(facts.file->platform) : std::nullopt) {
+    if (const auto needed = glibc_needed(facts, rules);
+        needed && *needed > std::max(*floor, rules.system.oldest_glibc)) {
+      problems.emplace_back(GlibcMislabelled{*floor, *needed}, if_it_works);
+    }
+  }
+  if (!needs.symbols.empty()) {
+    append(problems, judge_torch_label(facts, needs, links, target, rules));
+  }
+  return problems;
+}
+
+Problems judge_cpu_label(const WheelFacts& facts, const Environment& target) {
+  if (facts.label.accelerator != Accelerator::cpu || !target.torch || !target.torch->cuda) {
+    return {};
+  }
+  return {{CpuBuild{}, target.gpus ? Certainty::possible : Certainty::remark}};
+}
+
+}  // namespace whlfit

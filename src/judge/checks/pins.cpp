@@ -1,0 +1,135 @@
+#include "whlfit/judge/checks/pins.hpp"
+
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+bool allows_major(const Specifier& specifier, uint64_t major) {
+  constexpr uint64_t k_most_minors = 30;
+  constexpr uint64_t k_late_patch = 4;
+  const auto pinned = specifier.pinned_minor();
+  return pinned ? (*pinned)[0] == major
+                : std::ranges::any_of(
+                      std::views::iota(uint64_t{0}, k_most_minors), [&](uint64_t minor) {
+                        return specifier.allows(Version::of({major, minor, k_late_patch}));
+                      });
+}
+
+}  // namespace
+
+std::vector<VersionConflict> pins_on(const std::string& project, const Environment& target) {
+  std::vector<VersionConflict> pins;
+  for (const auto& package : target.packages) {
+    if (package.name == project || package.is_being_replaced) {
+      continue;
+    }
+    for (const auto& requirement : target.requirements_on(project, package.requires_dist)) {
+      pins.push_back({package.name, project, requirement.specifier});
+    }
+  }
+  return pins;
+}
+
+Problems judge_pins_on(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {
+  const auto version = facts.version();
+  // An installed torch's pins on NVIDIA's wheels have a check of their own.
+  const bool has_own_check =
+      rules.cuda.is_package(facts.name()) && target.torch.origin() != Origin::content;
+  Problems problems;
+  for (const auto& pin : pins_on(facts.name(), target)) {
+    if (version && !pin.allowed.allows(*version) && !(has_own_check && pin.installed == k_torch)) {
+      problems.emplace_back(pin, Certainty::possible);
+    }
+  }
+  return problems;
+}
+
+std::optional<Specifier> torch_required_by(const WheelFacts& facts, const Environment& target) {
+  std::optional<Specifier> all;
+  for (const auto& requirement : target.requirements_on(k_torch, facts.requires_dist())) {
+    (all ? *all : all.emplace()).add(requirement.specifier);
+  }
+  return all;
+}
+
+Problems judge_torch_pin(const WheelFacts& facts, const Environment& target) {
+  const auto wanted = torch_required_by(facts, target);
+  auto have = wanted && target.torch ? target.version_of(k_torch) : std::nullopt;
+  if (!wanted || !have || wanted->allows(*have)) {
+    return {};
+  }
+  // PyPI's torch has no local part in its metadata, and a described one may have either form.
+  if (target.torch->described && have->local.empty()) {
+    have->local = target.torch->channel();
+  }
+  if (wanted->allows(*have)) {
+    return {};
+  }
+  return {{PinReplacesTorch{*wanted, target.torch->version, facts.is_installed()},
+           Certainty::possible}};
+}
+
+Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& target,
+                               const Knowledge& rules) {
+  const auto numpy_2 = Version::of({2});
+  if (facts.is_installed() || !target.torch ||
+      target.torch->version.minor() >= rules.torch.numpy2_from ||
+      target.version_of(k_numpy) >= numpy_2) {
+    return {};
+  }
+  for (const auto& requirement : target.requirements_on(k_numpy, facts.requires_dist())) {
+    if (!allows_major(requirement.specifier, 1) && allows_major(requirement.specifier, 2)) {
+      const Problem problem(TorchNeedsNumpy1{*target.torch, numpy_2}, Certainty::possible,
+                            {Named{Named::As::text, requirement.str()}});
+      return {problem.brought_by_wheel()};
+    }
+  }
+  return {};
+}
+
+bool brings_numpy_2(const WheelFacts& facts, const Environment& target) {
+  const auto wanted = target.requirements_on(k_numpy, facts.requires_dist());
+  const auto allows_2 = [](const Specifier& specifier) { return allows_major(specifier, 2); };
+  return !wanted.empty() && !facts.is_installed() && !target.python->is_described() &&
+         target.package(k_numpy) == nullptr &&
+         std::ranges::all_of(wanted, allows_2, &Requirement::specifier) &&
+         std::ranges::all_of(pins_on(std::string(k_numpy), target), allows_2,
+                             &VersionConflict::allowed);
+}
+
+Problems judge_numpy_pin(const WheelFacts& facts, const Environment& target) {
+  const auto numpy = target.version_of(k_numpy);
+  if (!numpy) {
+    return {};
+  }
+
+  for (const auto& requirement : target.requirements_on(k_numpy, facts.requires_dist())) {
+    if (!requirement.specifier.allows(*numpy) &&
+        !allows_major(requirement.specifier, (*numpy)[0])) {
+      return {{RequiresOtherNumpy{requirement.str(), *numpy}, Certainty::possible}};
+    }
+  }
+  return {};
+}
+
+}  // namespace whlfit

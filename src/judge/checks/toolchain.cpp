@@ -1,0 +1,68 @@
+#include "whlfit/judge/checks/toolchain.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/toolchain.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/packages.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+
+uint64_t jobs_that_fit(const Toolchain& toolchain, const PackageRules& package) {
+  constexpr uint64_t k_gigabyte = 1'000'000'000;
+  return std::min<uint64_t>(toolchain.cores,
+                            toolchain.memory / k_gigabyte / package.gigabytes_per_job);
+}
+
+Problems judge_toolchain(const Toolchain& toolchain, const std::string& package,
+                         const Environment& target, const Knowledge& rules) {
+  using What = BuildObstacle::What;
+  Problems problems;
+  const auto add = [&](BuildObstacle obstacle) {
+    obstacle.toolchain = toolchain;
+    problems.emplace_back(std::move(obstacle), Certainty::remark);
+  };
+  if (!toolchain.gcc) {
+    add({.code = Code::build_compiler, .what = What::no_compiler});
+  }
+  if (jobs_that_fit(toolchain, rules.package(package)) == 0) {
+    add({.code = Code::build_memory,
+         .what = What::memory,
+         .limit = rules.package(package).gigabytes_per_job});
+  }
+  const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
+  if (!cuda) {
+    return problems;
+  }
+  if (!toolchain.cuda) {
+    add({.what = What::no_nvcc, .cuda = *cuda});
+    return problems;
+  }
+  if ((*toolchain.cuda)[0] != (*cuda)[0]) {
+    add({.what = What::other_cuda, .cuda = *cuda});
+  }
+  const auto* known = rules.cuda.toolkit(*toolchain.cuda);
+  if (known != nullptr && known->gcc != 0 && toolchain.gcc && (*toolchain.gcc)[0] > known->gcc) {
+    add({.code = Code::build_compiler, .what = What::compiler_too_new, .limit = known->gcc});
+  }
+  for (const auto& later : rules.cuda.toolkits) {
+    const auto gpus = target.gpu_list();
+    const auto gpu =
+        std::ranges::find_if(gpus, [&](const Gpu& one) { return has(later.adds, one.capability); });
+    if (later.cuda > *toolchain.cuda && gpu != gpus.end()) {
+      add({.what = What::nvcc_too_old, .cuda = later.cuda, .gpu = *gpu});
+    }
+  }
+  return problems;
+}
+
+}  // namespace whlfit

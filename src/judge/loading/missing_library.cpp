@@ -1,0 +1,69 @@
+#include "whlfit/judge/loading/missing_library.hpp"
+
+#include "whlfit/base/patterns.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/torch_history.hpp"
+
+#include <optional>
+#include <string>
+
+namespace whlfit {
+
+namespace {
+
+Problem explain_torch_library(const std::string& name, const Environment& target,
+                              const Knowledge& rules) {
+  const auto have = target.torch_build();
+  const auto accelerator = rules.torch.accelerator_of(name);
+  const bool for_cuda = accelerator == Accelerator::cuda;
+  if (for_cuda && have && have->lacks_cuda()) {
+    return {NeedsCudaTorch{have}, Certainty::certain};
+  }
+  if (!for_cuda && accelerator != Accelerator::unknown) {
+    return {OtherAccelerator{accelerator, have}, Certainty::certain};
+  }
+  const auto releases = releases_of(rules.history().builds_with({}, {name}));
+  if (!releases.empty() && releases.size() < rules.history().releases().size()) {
+    return {OtherTorchRelease{releases, have}, Certainty::certain};
+  }
+  if (for_cuda) {
+    return {NeedsCudaTorch{have}, Certainty::certain};
+  }
+  return {TorchNotImported{name}, Certainty::certain};
+}
+
+}  // namespace
+
+Problem explain_missing_library(const std::string& name, const Environment& target,
+                                const Knowledge& rules) {
+  if (rules.torch.is_library(name)) {
+    return explain_torch_library(name, target, rules);
+  }
+  if (const auto* known = rules.cuda.library(name)) {
+    const auto majors = known->majors(name);
+    const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
+    if (!majors.empty() && !(cuda && has(majors, (*cuda)[0]))) {
+      return {OtherCudaMajor{majors.back(), cuda}, Certainty::certain};
+    }
+  }
+  if (name.starts_with("libpython3")) {
+    return {PythonLibraryMissing{name}, Certainty::certain};
+  }
+  // Installing the runtime would not help, since it must be loaded first.
+  if (matches_any(name, rules.system.sanitizer_libraries)) {
+    return {LibraryRefused{LibraryRefused::Reason::sanitizer, name}, Certainty::certain};
+  }
+  return {LibraryNotFound{name}, Certainty::certain};
+}
+
+Problem explain_missing_glibc(const Strings& version_names, const Knowledge& rules) {
+  const auto newest = rules.system.newest(version_names);
+  return {GlibcTooOld{newest, rules.system.glibc_release(newest)}, Certainty::certain};
+}
+
+}  // namespace whlfit

@@ -1,0 +1,103 @@
+#include "whlfit/judge/loading/startup.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/loading/loader.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+
+namespace whlfit {
+
+namespace {
+
+/// torch retries only where the error's text names one of the libraries that it can preload.
+bool can_rescue(const LoadResult& failure, const Torch& torch, const Knowledge& rules) {
+  Strings named;
+  for (const auto& missing : failure.libraries) {
+    named.push_back(missing.name);
+  }
+  for (const auto& missing : failure.versions) {
+    named.push_back(missing.provider->name());
+  }
+  for (const auto& missing : failure.symbols) {
+    named.push_back(missing.needed_by->name());
+  }
+  return !torch.rescue_preloads.empty() && !named.empty() &&
+         rules.cuda.library(named.front()) != nullptr;
+}
+
+/// Stops at the first that fails, and returns whether all loaded.
+bool preload(Process& process, const Strings& paths, Verify verify) {
+  for (const auto& path : paths) {
+    Process attempt = process;
+    if (attempt.open(path, {.verify = verify == Verify::symbols}).fails()) {
+      return false;
+    }
+    process = attempt;
+  }
+  return true;
+}
+
+LoadResult load_global_dependencies(Process& process, const Torch& torch, const Knowledge& rules,
+                                    Verify verify) {
+  const auto path = torch.folder + "/lib/" + rules.torch.global_library;
+  if (!process.store().open(path)) {
+    return {};
+  }
+  const Process::Mode mode{.global = true, .verify = verify == Verify::symbols};
+  Process attempt = process;
+  auto result = attempt.open(path, mode);
+  if (!result.fails()) {
+    preload(attempt, torch.preloads, Verify::libraries);
+  } else if (Process rescued = process;
+             can_rescue(result, torch, rules) && preload(rescued, torch.rescue_preloads, verify)) {
+    attempt = rescued;
+    result = attempt.open(path, mode);
+  }
+  process = attempt;
+  return result;
+}
+
+LoadResult import_torch(Process& process, const Environment& target, const Knowledge& rules,
+                        Verify verify) {
+  const auto& torch = *target.torch;
+  const bool all_global = target.loader.torch_global;
+  auto result = all_global ? LoadResult() : load_global_dependencies(process, torch, rules, verify);
+
+  // torch._C is a stub whose one job is to need libtorch_python, but its search path is inherited.
+  const auto& abi = target.python->abi;
+  auto entry = fmt::format("{}/_C.cpython-{}-{}-linux-gnu.so", torch.folder,
+                           abi.substr(std::min<size_t>(abi.size(), 2)), *target.arch);
+  if (torch.described || !process.store().open(entry)) {
+    entry = torch.folder + "/lib/" + rules.torch.python_library;
+  }
+  const auto rest = process.open(
+      entry, {.global = all_global, .verify = verify == Verify::symbols && !result.fails()});
+  if (!result.fails()) {
+    result.add(rest);
+  }
+  return result;
+}
+
+}  // namespace
+
+Startup Startup::on(const std::shared_ptr<LibraryStore>& store) const {
+  return {bare.on(store), with_torch.on(store), torch_result};
+}
+
+Startup start_python(const Environment& target, const Knowledge& rules, Verify verify) {
+  const Process bare(target, rules);
+  Startup startup{bare, bare};
+  if (target.torch) {
+    startup.torch_result = import_torch(startup.with_torch, target, rules, verify);
+  }
+  return startup;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,423 @@
+#include "whlfit/judge/one_wheel.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/gpu.hpp"
+#include "whlfit/judge/checks/installability.hpp"
+#include "whlfit/judge/checks/label_truth.hpp"
+#include "whlfit/judge/checks/name_claims.hpp"
+#include "whlfit/judge/checks/pins.hpp"
+#include "whlfit/judge/loading/load_failures.hpp"
+#include "whlfit/judge/loading/load_plan.hpp"
+#include "whlfit/judge/loading/package_import.hpp"
+#include "whlfit/judge/loading/startup.hpp"
+#include "whlfit/judge/loading/torch_needs.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/tags.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/systems.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+using Part = NotRead::Part;
+
+class WheelJudge {
+ public:
+  WheelJudge(const WheelFacts& facts, const Setting& setting, const Knowledge& rules)
+      : m_facts(facts), m_setting(setting), m_target(setting.target), m_rules(rules) {}
+
+  WheelAssessment run() {
+    const auto refused_gpus =
+        judge_gpu_limits(m_facts.name(), m_facts.version(), m_target, m_rules);
+    m_gpu_refused = !refused_gpus.empty();
+    if (m_facts.binaries) {
+      judge_binaries();
+    } else {
+      judge_by_name();
+    }
+    if (!m_facts.is_installed() && !m_facts.location.empty()) {
+      add(judge_installability(m_facts, m_setting.tags, m_target, m_rules));
+    }
+    if (has_code(m_problems, Code::wheel_tag)) {
+      std::erase_if(m_problems,
+                    [](const Problem& problem) { return problem.is<ModuleForOtherPython>(); });
+    }
+    add(refused_gpus);
+    add(judge_torch_pin(m_facts, m_target));
+    add(judge_numpy_for_torch(m_facts, m_target, m_rules));
+    add(judge_cpu_label(m_facts, m_target));
+    if (m_facts.is_installed()) {
+      judge_installed();
+    }
+    // A described torch has no files for these to be tried with.
+    if (m_target.torch && m_target.torch->described && m_rules.cuda.is_package(m_facts.name())) {
+      add_unique(m_details.not_checked, Unchecked::torch);
+    }
+    if (m_facts.hash_unchecked) {
+      m_details.not_checked.push_back(Unchecked::sha256);
+    }
+    const auto& package = m_rules.package(m_facts.name());
+    m_details.builds_on_torch =
+        m_facts.name() != k_torch &&
+        (m_uses_torch || m_facts.names_its_torch() || package.follows_torch || package.needs_cuda ||
+         torch_required_by(m_facts, m_target));
+    auto wanted = admit_unread();
+    return {std::move(m_problems), std::move(m_details), std::move(wanted)};
+  }
+
+ private:
+  void add(const Problems& problems) { append(m_problems, problems); }
+
+  /// Whether the name or the metadata says which torch it is for, or that it needs none.
+  bool name_vouches() const {
+    if (m_facts.names_its_torch() || (m_facts.file && m_facts.file->platform == "any")) {
+      return true;
+    }
+    const auto wanted = torch_required_by(m_facts, m_target);
+    return m_facts.metadata && (!wanted || wanted->pinned_minor());
+  }
+
+  void judge_by_name() {
+    add_name_claims();
+    const auto& why = m_facts.binaries.why_unknown();
+    m_problems.emplace_back(NotRead{m_facts.metadata ? Part::libraries : Part::metadata, "",
+                                    why.value_or(Unknown()), name_vouches()},
+                            Certainty::open);
+    m_details.not_checked.push_back(Unchecked::binary);
+    const auto& cuda = m_facts.label.cuda;
+    m_details.uses_gpu = cuda.has_value();
+    if (m_facts.known.gpu_code) {
+      m_details.serves = {*m_facts.known.gpu_code, cuda ? (*cuda)[0] : 0};
+    } else if (cuda) {
+      m_details.not_checked.push_back(Unchecked::gpu);
+    }
+  }
+
+  void add_name_claims() {
+    auto claims = judge_name_claims(m_facts, m_target, m_rules);
+    if (m_gpu_refused) {
+      std::erase_if(claims, [](const Problem& claim) { return claim.code() == Code::gpu_arch; });
+    }
+    add(claims);
+    m_details.basis = m_facts.metadata ? Basis::metadata : Basis::name;
+  }
+
+  /// The libraries overrule the name only on points that they show.
+  void add_unrefuted_claims(const TorchNeeds& needs, uint64_t cuda_major) {
+    for (const auto& claim : judge_name_claims(m_facts, m_target, m_rules)) {
+      const bool on_release = claim.is<NamesOtherTorch>() || claim.is<OtherStringAbi>();
+      const bool on_cuda = claim.is<OtherCudaMajor>() || claim.is<DriverTooOld>();
+      const bool on_accelerator =
+          claim.is<OtherAccelerator>() ||
+          (claim.is<NeedsCudaTorch>() && m_facts.label.accelerator == Accelerator::cuda);
+      if ((on_release && needs.symbols.empty()) || (on_cuda && cuda_major == 0) || on_accelerator) {
+        m_problems.push_back(claim.with(Certainty::possible).with({Circumstance::only_name_says}));
+      }
+    }
+  }
+
+  bool is_for_another_system() const {
+    const auto mismatch = m_facts.file ? m_setting.tags.fit(*m_facts.file).mismatch : std::nullopt;
+    return mismatch == TagMismatch::system || mismatch == TagMismatch::processor;
+  }
+
+  void judge_binaries() {
+    m_details.basis = Basis::binary;
+    m_details.partly_read =
+        !m_facts.is_installed() && !std::ranges::all_of(*m_facts.binaries, &Binary::whole);
+    const bool is_torch = m_facts.name() == k_torch;
+    // A torch wheel's own libraries are verified only if they are loaded here for the first time.
+    const auto& usual = *m_setting.startup;
+    const auto startup = is_torch && !m_facts.is_installed()
+                             ? Startup{usual.bare, usual.bare, usual.torch_result}
+                             : usual;
+    auto import = is_for_another_system()
+                      ? PackageImport()
+                      : import_package(m_facts, startup, m_target, m_setting.dependencies, m_rules);
+    const auto needs = is_torch ? TorchNeeds() : torch_needs(import.used, m_facts, m_rules);
+
+    const bool torch_known = needs.empty() || can_compare_with_torch(needs);
+    if (!torch_known) {
+      leave_torch_open(needs, import);
+    }
+    if (m_target.has_musl()) {
+      leave_musl_open(import);
+    }
+    const bool all_read = std::ranges::all_of(
+        import.used, [](const Binary* binary) { return binary->elf != nullptr; });
+    if (!all_read || (!torch_known && m_target.torch)) {
+      add_name_claims();
+    } else if (!import.failures.fails() && !m_facts.is_installed()) {
+      add_unrefuted_claims(needs, cuda_major_of(import.used, m_rules));
+    }
+    m_uses_torch = !needs.empty() || !all_read;
+    m_unread = std::move(import.unread);
+    add(explain_failures(import.failures, startup.with_torch, needs, m_target, m_rules));
+    add(import.remarks);
+
+    const auto links = torch_known && !import.failures.fails() ? Links::yes : Links::no;
+    judge_modules(import.used);
+    add(judge_label(m_facts, needs, links, m_target, m_rules));
+    if (links == Links::yes && !needs.symbols.empty()) {
+      judge_second_runtime(cuda_major_of(import.used, m_rules));
+    }
+    judge_described_libstdcxx(import.used);
+    judge_gpus(import.used);
+    m_details.libraries = std::move(import.libraries);
+  }
+
+  /// The history has only CUDA and CPU builds.
+  bool can_compare_with_torch(const TorchNeeds& needs) const {
+    if (!m_target.torch || !m_target.torch->described) {
+      return static_cast<bool>(m_target.torch);
+    }
+    const auto kind = m_target.torch->accelerator;
+    const bool needs_unrecorded_part =
+        (kind == Accelerator::rocm || kind == Accelerator::xpu) &&
+        std::ranges::any_of(needs.libraries, [&](const std::string& name) {
+          return m_rules.torch.accelerator_of(name) == kind;
+        });
+    return m_rules.history().stand_in_for(*m_target.torch) != nullptr && !needs_unrecorded_part;
+  }
+
+  /// Keeps only what is wrong whatever the torch.
+  void leave_torch_open(const TorchNeeds& needs, PackageImport& import) {
+    std::vector<Evidence> evidence;
+    if (const auto releases = releases_with(needs, m_rules);
+        !releases.empty() && !needs.symbols.empty()) {
+      evidence.emplace_back(TorchReleases{TorchReleases::Of::wheel, releases});
+    }
+    if (m_target.torch) {
+      m_problems.emplace_back(TorchNotOnRecord{*m_target.torch, name_vouches()}, Certainty::open,
+                              evidence);
+    } else {
+      // Nothing is about to be installed beside an installed package, so there torch is simply
+      // missing.
+      m_problems.emplace_back(NoTorch{m_facts.is_installed()},
+                              m_facts.is_installed() ? Certainty::certain : Certainty::open,
+                              evidence);
+    }
+    m_details.not_checked.push_back(Unchecked::torch);
+
+    const auto comes_with_torch = [&](const std::string& name) {
+      return m_rules.torch.is_library(name) || m_rules.cuda.library(name) != nullptr;
+    };
+    import.failures.symbols.clear();
+    import.failures.undecided.clear();
+    std::erase_if(import.failures.libraries,
+                  [&](const auto& missing) { return comes_with_torch(missing.name); });
+    for (auto& library : import.libraries) {
+      if (library.loads == false && library.missing_versions.empty() &&
+          std::ranges::all_of(library.missing_libraries, comes_with_torch)) {
+        library.loads.reset();
+      }
+      std::erase_if(library.missing_symbols,
+                    [&](const std::string& name) { return m_rules.torch.is_symbol(name); });
+    }
+    import.remarks.clear();
+    import.unread.clear();
+  }
+
+  /// musl's loader has other rules, so only a need for glibc itself is certain.
+  void leave_musl_open(PackageImport& import) {
+    const bool for_glibc = std::ranges::any_of(import.used, [](const Binary* binary) {
+      return binary->elf && std::ranges::any_of(binary->elf->linkage.versions, is_glibc_version,
+                                                &VersionNeed::name);
+    });
+    if (for_glibc) {
+      m_problems.emplace_back(NeedsGlibcSystem{}, Certainty::certain);
+    } else if (!import.used.empty()) {
+      m_problems.emplace_back(MuslNotModelled{}, Certainty::open);
+    }
+    import.failures = {};
+    import.unread.clear();
+    for (auto& library : import.libraries) {
+      library = {library.path, library.required};
+    }
+  }
+
+  void judge_modules(const std::vector<const Binary*>& used) {
+    // torch has a problem of its own for this.
+    const bool exempt = m_facts.name() == k_numpy || m_facts.name() == k_torch;
+    const auto numpy = exempt ? std::nullopt : m_target.version_of(k_numpy);
+    for (const auto* binary : used) {
+      if (const auto abi = module_abi(binary->path);
+          binary->python_module && !abi.empty() && abi != m_target.python->abi) {
+        m_problems.push_back({ModuleForOtherPython{abi},
+                              Certainty::certain,
+                              {Named{Named::As::text, binary->path}}});
+      }
+      if (binary->python_module && binary->numpy == Binary::Numpy::only_1 &&
+          brings_numpy_2(m_facts, m_target)) {
+        m_problems.push_back({BuiltForNumpy1{},
+                              Certainty::possible,
+                              {Named{Named::As::numpy1_module, binary->path}}});
+      }
+      if (!numpy || (*numpy)[0] < 2 || !binary->elf) {
+        continue;
+      }
+      if (binary->numpy == Binary::Numpy::only_1) {
+        // A module imports that interface when it is imported. A plain library may never do so.
+        m_problems.push_back({BuiltForNumpy1{*numpy},
+                              binary->python_module ? Certainty::certain : Certainty::possible,
+                              {Named{Named::As::numpy1_module, binary->path}}});
+      } else if (binary->numpy == Binary::Numpy::unread && !has_failure(m_problems)) {
+        m_unread.push_back({Part::numpy_use, binary->path});
+      }
+    }
+  }
+
+  /// Two CUDA runtimes can share a process, but not streams, graphs or memory pools.
+  void judge_second_runtime(uint64_t major) {
+    const auto cuda = m_target.torch ? m_target.torch->cuda : std::nullopt;
+    if (major != 0 && cuda && major != (*cuda)[0]) {
+      m_problems.push_back({OtherCudaMajor{major, cuda},
+                            Certainty::possible,
+                            {Circumstance::second_cuda_installed}});
+    }
+  }
+
+  /// --glibc names no libstdc++, so the loader used this machine's, which may be newer than the
+  /// real one.
+  void judge_described_libstdcxx(const std::vector<const Binary*>& used) {
+    const auto glibc = m_target.glibc();
+    const bool reported =
+        has_code(m_problems, Code::libstdcxx_too_old) || has_code(m_problems, Code::glibc_too_old);
+    if (!glibc || reported || m_target.libc.origin() != Origin::option ||
+        m_target.python->kind == Python::Kind::conda) {
+      return;
+    }
+    Strings lacking;
+    for (const auto* binary : used) {
+      for (const auto& need :
+           binary->elf ? binary->elf->linkage.versions : std::vector<VersionNeed>()) {
+        if (need.library == k_libstdcxx && !m_rules.system.typically_has(*glibc, need.name)) {
+          add_unique(lacking, need.name);
+        }
+      }
+    }
+    if (!lacking.empty()) {
+      m_problems.emplace_back(LibstdcxxUsuallyTooOld{lacking}, Certainty::possible);
+    }
+  }
+
+  void judge_gpus(const std::vector<const Binary*>& used) {
+    GpuCode code;
+    for (const auto* binary : used) {
+      code.add(binary->gpu_code);
+    }
+    const uint64_t major = cuda_major_of(used, m_rules);
+    const bool has_code = !code.groups.empty();
+    m_details.serves = {code, major};
+    m_details.uses_gpu = has_code || major != 0;
+    if (!m_target.gpus || (!has_code && !code.complete)) {
+      m_details.not_checked.push_back(Unchecked::gpu);
+    }
+    if (has_code && !m_target.driver_cuda()) {
+      m_details.not_checked.push_back(Unchecked::driver);
+    }
+    if (m_target.gpus && !m_gpu_refused) {
+      judge_code_on_gpus(code, used);
+    }
+    if (has_code) {
+      add(judge_driver(major, m_target));
+    }
+  }
+
+  /// A sample that serves the GPU settles it. If it does not, later source files may still do so.
+  void judge_code_on_gpus(const GpuCode& code, const std::vector<const Binary*>& used) {
+    const auto problems = judge_gpu_code(code, m_target, m_rules);
+    const bool serves =
+        !code.groups.empty() && std::ranges::all_of(problems, [](const Problem& problem) {
+          return problem.certainty() == Certainty::remark;
+        });
+    const bool reading_on = !code.complete && !serves && !has_failure(m_problems);
+    for (const auto* binary : used) {
+      if (reading_on && binary->elf && !binary->gpu_code.complete) {
+        m_unread.push_back({Part::gpu_code, binary->path});
+      }
+    }
+    for (const auto& problem : problems) {
+      const bool in_doubt = reading_on && problem.is<GpuCodeLacking>() && problem.is_failure();
+      m_problems.push_back(in_doubt ? problem.with(Certainty::open) : problem);
+    }
+  }
+
+  void judge_installed() {
+    if (!m_facts.binary_list().empty() && !has_code(m_problems, Code::numpy_abi)) {
+      add(judge_numpy_pin(m_facts, m_target));
+    }
+    auto gone = m_facts.gone;
+    std::erase_if(gone, [&](const std::string& path) {
+      return matches_any(path, m_rules.package(m_facts.name()).optional);
+    });
+    if (!gone.empty()) {
+      // Images are often slimmed of plain libraries. A needed one shows as a missing library too.
+      const bool is_module =
+          m_facts.binary_list().empty() || std::ranges::any_of(gone, [](const std::string& path) {
+            return has_module_name(path) || base_name(path).starts_with('_');
+          });
+      m_problems.emplace_back(RecordedFilesGone{m_facts.name(), m_facts.metadata->version, gone},
+                              is_module ? Certainty::certain : Certainty::possible);
+    }
+  }
+
+  /// Turns what was not read into a request for it, and into a problem that stands until it is met.
+  ReadRequest admit_unread() {
+    ReadRequest wanted;
+    const auto why = m_facts.stopped.value_or(Unknown());
+    std::set<Part> admitted;
+    for (const auto& [part, path, likely_right] : m_unread) {
+      (part == Part::python_code ? wanted.mentions : wanted.whole).insert(path);
+      if (likely_right && why.gap == Gap::too_large) {
+        m_problems.emplace_back(NeedsInferred{}, Certainty::remark);
+      } else if (admitted.insert(part).second) {
+        m_problems.emplace_back(NotRead{part, path, why, name_vouches()}, Certainty::open);
+      }
+    }
+    return wanted;
+  }
+
+  const WheelFacts& m_facts;
+  const Setting& m_setting;
+  const Environment& m_target;
+  const Knowledge& m_rules;
+  Problems m_problems;
+  WheelDetails m_details;
+  std::vector<Unread> m_unread;
+  bool m_gpu_refused = false;
+  bool m_uses_torch = false;
+};
+
+}  // namespace
+
+WheelAssessment assess_wheel(const WheelFacts& facts, const Setting& setting,
+                             const Knowledge& rules) {
+  return WheelJudge(facts, setting, rules).run();
+}
+
+}  // namespace whlfit

@@ -1,0 +1,83 @@
+// What was read of a remote wheel, as the cache keeps it.
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/json_building.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/stored_library.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+Json content_to_json(const WheelFacts& facts) {
+  const auto binary = [](const Binary& b) {
+    return Json{
+        {"path", b.path},
+        {"elf", b.elf ? library_to_json(*b.elf, Keep::exports_and_needs) : Json()},
+        {"gpu_code", gpu_code_to_json(b.gpu_code)},
+        {"python_module", b.python_module},
+        {"numpy1_only",
+         b.numpy == Binary::Numpy::unread ? Json() : Json(b.numpy == Binary::Numpy::only_1)},
+        {"inferred", b.inferred},
+        {"unexplained_strings", b.unexplained_strings}};
+  };
+  const auto flaw = [](const PackagingFlaw& f) {
+    return Json{{"kind", name_of(f.kind)}, {"text", f.text}};
+  };
+  const auto mention = [](const std::pair<const std::string, Mention>& m) {
+    return Json{{"library", m.first},
+                {"named", m.second != Mention::none},
+                {"exactly", m.second == Mention::exact}};
+  };
+  return {{"name", facts.metadata->name},
+          {"version", facts.metadata->version},
+          {"requires_python", facts.metadata->requires_python},
+          {"requires_dist", facts.metadata->requires_dist},
+          {"tags", facts.declared_tags},
+          {"top_level", facts.top_level},
+          {"hash_unchecked", facts.hash_unchecked},
+          {"flaws", json_array(facts.flaws, flaw)},
+          {"mentions", json_array(facts.mentions, mention)},
+          {"binaries", facts.binaries ? json_array(*facts.binaries, binary) : Json()}};
+}
+
+void content_from_json(const JsonView& json, WheelFacts& facts) {
+  facts.metadata = {{json["name"].text(), json["version"].text(), json["requires_python"].text(),
+                     json["requires_dist"].texts()},
+                    Origin::content};
+  facts.declared_tags = json["tags"].texts();
+  facts.top_level = json["top_level"].texts();
+  facts.hash_unchecked = json["hash_unchecked"].flag();
+  facts.flaws.clear();
+  for (const auto& row : json["flaws"].items()) {
+    if (const auto kind = flaw_named(row["kind"].text())) {
+      facts.flaws.push_back({*kind, row["text"].text()});
+    }
+  }
+  for (const auto& row : json["mentions"].items()) {
+    const auto named = row["exactly"].flag() ? Mention::exact : Mention::loose;
+    facts.mentions[row["library"].text()] = row["named"].flag() ? named : Mention::none;
+  }
+  if (!json["binaries"].present()) {
+    return;
+  }
+  std::vector<Binary> binaries;
+  for (const auto& row : json["binaries"].items()) {
+    Binary binary{.path = row["path"].text(),
+                  .elf = row["elf"].present() ? library_from_json(row["elf"]) : nullptr,
+                  .gpu_code = gpu_code_from_json(row["gpu_code"]),
+                  .python_module = row["python_module"].flag(),
+                  .inferred = row["inferred"].flag(),
+                  .unexplained_strings = row["unexplained_strings"].flag()};
+    if (const auto only_1 = row["numpy1_only"].optional_flag()) {
+      binary.numpy = *only_1 ? Binary::Numpy::only_1 : Binary::Numpy::any;
+    }
+    binaries.push_back(std::move(binary));
+  }
+  facts.binaries = {std::move(binaries), Origin::content};
+}
+
+}  // namespace whlfit

@@ -1,0 +1,179 @@
+#include "whlfit/model/causes/supply.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/render/causes/wording.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace whlfit {
+namespace {
+
+std::string why_no_wheel(const NoWheel& cause) {
+  const auto& requirement = cause.requirement;
+  switch (cause.reason) {
+    case NoWheel::Reason::none_listed:
+      return fmt::format("no wheel of {} is listed", requirement.name);
+    case NoWheel::Reason::none_fits:
+      return fmt::format("no listed wheel of {} fits", requirement.str());
+    case NoWheel::Reason::no_such_version:
+      break;
+  }
+  return fmt::format(
+      "none of the {} of {} is of version {}", counted(cause.listed, "listed wheel"),
+      requirement.name,
+      requirement.specifier.empty() ? "that is not yanked" : requirement.specifier.str());
+}
+
+Words build_obstacle(const BuildObstacle& cause) {
+  using What = BuildObstacle::What;
+  const auto& toolchain = cause.toolchain;
+  const auto nvcc = toolchain.cuda.value_or(Version()).str();
+  const auto get_toolkit =
+      fmt::format("Install the CUDA {} toolkit, and point CUDA_HOME at it.", cause.cuda.str());
+  switch (cause.what) {
+    case What::no_compiler:
+      return advised("there is no C++ compiler", "Install g++.");
+    case What::memory:
+      return advised(fmt::format("one job takes about {} GB, and {} are free", cause.limit,
+                                 human_size(toolchain.memory)),
+                     "Build on a larger machine, or add swap.");
+    case What::no_nvcc:
+      return advised("there is no nvcc at " + toolchain.nvcc, get_toolkit);
+    case What::other_cuda:
+      return advised(
+          fmt::format("nvcc is CUDA {}, and torch is built with {}", nvcc, cause.cuda.str()),
+          get_toolkit);
+    case What::compiler_too_new:
+      return advised(fmt::format("nvcc {} accepts gcc up to {}, and this is {}", nvcc, cause.limit,
+                                 toolchain.gcc->str()),
+                     fmt::format("Point CC and CXX at gcc {}.", cause.limit));
+    case What::nvcc_too_old:
+      break;
+  }
+  return advised(
+      fmt::format("nvcc {} cannot compile for {}", nvcc, describe(cause.gpu)),
+      fmt::format("Use CUDA {} or later, with a torch of the same major.", cause.cuda.str()));
+}
+
+struct SupplyWording : Wording {
+  Words operator()(const NoWheel& cause) const {
+    return cause.requirement.name.empty()
+               ? Words{"no such wheel is listed"}
+               : Words{why_no_wheel(cause), {"looked in " + listed(cause.sources)}};
+  }
+
+  Words operator()(const StartsSourceBuild& cause) const {
+    return {cause.requirement.empty()
+                ? "this line starts a source build, whose result cannot be checked beforehand"
+                : "pip's index has no wheel for this line, so it would start a source build"};
+  }
+
+  Words operator()(const SourceUnavailable& cause) const {
+    const auto& outage = cause.outage;
+    if (outage.source.empty()) {
+      return advised("there is no pip or uv here to say which package index to use",
+                     "Name one with --index, or in PIP_INDEX_URL.");
+    }
+    Words words{fmt::format("{} is unavailable: {}", outage.source, outage.detail)};
+    if (outage.cached_age) {
+      words.evidence.push_back(
+          fmt::format("its listing from {} ago is used",
+                      counted(static_cast<size_t>(outage.cached_age->count()), "minute")));
+    }
+    if (!outage.hint.empty()) {
+      words.fixes.push_back({outage.hint});
+    }
+    return words;
+  }
+
+  Words operator()(const DeadLink& cause) const { return {cause.detail}; }
+
+  Words operator()(const ThirdParty& cause) const {
+    const bool local = cause.publication.by == Publication::By::local_file;
+    return {local ? "it is a local file, whose publisher is unknown"
+                  : fmt::format("published by {}, not by the {} project",
+                                describe(cause.publication), cause.package),
+            {"whlfit checks that a wheel works, not that it is safe"}};
+  }
+
+  Words operator()(const NotOfficial& cause) const {
+    return {fmt::format("published by {}, which --official-only rules out",
+                        describe(cause.publication))};
+  }
+
+  Words operator()(const Yanked& cause) const {
+    return {"its publisher has withdrawn it" + (cause.reason.empty() ? "" : ": " + cause.reason)};
+  }
+
+  Words operator()(const VersionConflict& cause) const {
+    const auto* package = target.package(cause.installed);
+    const bool is_installed = package != nullptr && !package->is_being_replaced;
+    return {fmt::format("{}{} requires {}{}", is_installed ? "the installed " : "", cause.installed,
+                        cause.package, cause.allowed.str())};
+  }
+
+  Words operator()(const TorchSuggested& cause) const {
+    const auto message =
+        "there is no torch here; the newest that suits this machine and has these wheels is " +
+        describe(cause.torch);
+    return certainty() == Certainty::open ? advised(message,
+                                                    "Describe it with --torch, or ask for --format "
+                                                    "requirement, which includes it.")
+                                          : Words{message};
+  }
+
+  Words operator()(const NoSuitableTorch& /*cause*/) const {
+    return advised(
+        "there is no torch here, and no known one was found to have wheels for all of these",
+        "Install torch first, or describe one with --torch.");
+  }
+
+  Words operator()(const BuildObstacle& cause) const {
+    auto words = build_obstacle(cause);
+    words.message = "a source build would fail: " + words.message;
+    return words;
+  }
+
+  Words operator()(const TorchNotInstalled& cause) const {
+    return {fmt::format(
+        "torch {} is asked for and is not the one installed, and whlfit leaves torch alone",
+        cause.asked.version.str())};
+  }
+
+  Words operator()(const InstallStepFailed& cause) const {
+    constexpr std::array k_steps{"resolving its dependencies with torch held in place", "pip", "uv",
+                                 "importing "};
+    return {fmt::format("{}{} {}; the environment is as it was",
+                        k_steps.at(static_cast<size_t>(cause.step)), cause.package, cause.ending)};
+  }
+
+  Words operator()(const InstalledElsewhere& cause) const {
+    return {fmt::format("the installer put {} where this Python does not look", cause.package)};
+  }
+
+  Words operator()(const ImportNotProved& cause) const {
+    return {cause.package + " was not imported, since it needs the NVIDIA driver"};
+  }
+
+  Words operator()(const SyncWouldUndo& /*cause*/) const {
+    return {"this is a uv project, and `uv sync` would undo the install"};
+  }
+};
+
+}  // namespace
+
+std::optional<Words> supply_words(const Wording& wording) {
+  return words_among(SupplyCauses(), SupplyWording{wording});
+}
+
+}  // namespace whlfit

@@ -1,0 +1,185 @@
+#include "whlfit/render/phrases.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/probe_results.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// The GPU generations that some code runs on.
+struct Coverage {
+  std::map<int, int> oldest_by_major;  ///< Machine code for sm_86 serves sm_86 to sm_89.
+  std::set<int> single_chips;
+  std::optional<int> oldest_ptx;
+
+  void add(const GpuImage& image) {
+    const int architecture = image.architecture;
+    if (image.suffix == 'a') {
+      single_chips.insert(architecture);
+    } else if (image.ptx && image.suffix == 0) {
+      oldest_ptx = std::min(oldest_ptx.value_or(architecture), architecture);
+    } else {
+      auto& oldest = oldest_by_major.try_emplace(architecture / 10, architecture).first->second;
+      oldest = std::min(oldest, architecture);
+    }
+  }
+
+  Strings parts() const {
+    std::map<int, std::string> by_major;
+    for (const auto& [major, oldest] : oldest_by_major) {
+      by_major[major] = oldest % 10 == 0 ? fmt::format("sm_{}x", major)
+                                         : fmt::format("sm_{} to sm_{}9", oldest, major);
+    }
+    for (const int chip : single_chips) {
+      by_major.emplace(chip / 10, fmt::format("sm_{}", chip));
+    }
+    Strings all;
+    for (const auto& [major, part] : by_major) {
+      all.push_back(part);
+    }
+    if (oldest_ptx) {
+      all.push_back(fmt::format("any from sm_{} by compiling PTX", *oldest_ptx));
+    }
+    return all;
+  }
+};
+
+std::string describe_accelerator(const TorchBuild& torch) {
+  if (torch.cuda) {
+    return "CUDA " + torch.cuda->str();
+  }
+  switch (torch.accelerator) {
+    case Accelerator::cpu:
+      return "CPU only";
+    case Accelerator::rocm:
+      return "ROCm";
+    default:
+      return std::string(name_of(torch.accelerator));
+  }
+}
+
+}  // namespace
+
+std::string describe(const Gpu& gpu) {
+  return gpu.name.empty() ? fmt::format("sm_{}", gpu.capability)
+                          : fmt::format("{} (sm_{})", gpu.name, gpu.capability);
+}
+
+std::string describe(std::span<const Gpu> gpus) {
+  Strings kinds;
+  for (const auto& gpu : gpus) {
+    const auto count = std::ranges::count(gpus, gpu);
+    add_unique(kinds, (count > 1 ? fmt::format("{} x ", count) : "") + describe(gpu));
+  }
+  return join(kinds, ", ");
+}
+
+std::string describe(const TorchBuild& torch) {
+  Strings traits{describe_accelerator(torch), torch.abi ? describe(*torch.abi) : ""};
+  std::erase(traits, "");
+  return torch.version.str() + (traits.empty() ? "" : " (" + join(traits, ", ") + ")");
+}
+
+std::string describe(const Driver& driver) {
+  if (driver.version.empty()) {
+    return driver.cuda ? "for CUDA " + driver.cuda->str() : "";
+  }
+  return driver.version + (driver.cuda ? fmt::format(" (up to CUDA {})", driver.cuda->str()) : "");
+}
+
+std::string describe(StringAbi abi) {
+  return abi == StringAbi::cxx11 ? "new C++ ABI" : "old C++ ABI";
+}
+
+std::string abi_label(StringAbi abi) {
+  return abi == StringAbi::cxx11 ? "cxx11abiTRUE" : "cxx11abiFALSE";
+}
+
+std::string describe(const Publication& publication) {
+  if (!publication.publisher.empty()) {
+    return publication.publisher;
+  }
+  return publication.is_official() ? "its own project" : "a local file";
+}
+
+std::string describe_releases(const Strings& releases, const Knowledge& rules) {
+  const auto all = rules.history().releases();
+  Strings runs;
+  for (size_t first = 0; first < all.size(); ++first) {
+    if (!has(releases, all[first])) {
+      continue;
+    }
+    size_t last = first;
+    while (last + 1 < all.size() && has(releases, all[last + 1])) {
+      ++last;
+    }
+    if (last == first) {
+      runs.push_back(all[first]);
+    } else if (last + 1 == all.size()) {
+      runs.push_back(all[first] + " or later");
+    } else {
+      runs.push_back(all[first] + " to " + all[last]);
+    }
+    first = last;
+  }
+  return listed(runs, "or");
+}
+
+std::string describe_served(const Served& served, const Knowledge& rules) {
+  auto cuda =
+      served.cuda_major > 0 ? std::optional(Version::of({served.cuda_major, 0})) : std::nullopt;
+  Coverage coverage;
+  for (const auto& group : served.code.groups) {
+    for (const auto& image : group.images) {
+      coverage.add(image);
+      if (!image.ptx) {
+        cuda = std::max(cuda, rules.cuda.cuda_needed(image));
+      }
+    }
+  }
+  const auto parts = coverage.parts();
+  const uint64_t driver = cuda && !parts.empty() ? rules.cuda.driver_for(*cuda) : 0;
+  return listed(parts, "and", 20) +
+         (driver > 0 ? fmt::format(", with driver {} or later", driver) : "");
+}
+
+Strings image_names(const GpuCode& code) {
+  auto names = code.names(GpuCode::Form::machine_code);
+  append(names, code.names(GpuCode::Form::ptx));
+  return names;
+}
+
+std::string_view name_of(ProbeTest::Result result) {
+  return std::array{"passed", "failed", "skipped"}.at(static_cast<size_t>(result));
+}
+
+Strings names_of(const std::vector<Unchecked>& checks) {
+  constexpr std::array k_names{"gpu", "driver", "torch", "binary", "sha256"};
+  Strings names;
+  for (const auto check : checks) {
+    add_unique(names, k_names.at(static_cast<size_t>(check)));
+  }
+  return names;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,162 @@
+#include "whlfit/render/shell_commands.hpp"
+
+#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/render/words.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+namespace whlfit {
+namespace {
+
+bool is_uv_project(const Environment& target) {
+  return target.python && !target.python->uv_project.empty();
+}
+
+std::string pip_command(const Environment& target, const std::string& action,
+                        const Strings& options, const Strings& arguments) {
+  auto command = installer_command(installer_of(target), target, action);
+  append(command, options);
+  append(command, arguments);
+  return shell_command(command);
+}
+
+enum class Reinstall : uint8_t { no, yes };
+
+/// In a project, `uv sync` would undo what `uv pip install` does.
+std::string uv_add_command(const Environment& target, const Strings& requirements,
+                           Reinstall reinstall) {
+  Strings command{"uv", "add", "--project", target.python->uv_project};
+  for (const auto& requirement : requirements) {
+    if (reinstall == Reinstall::yes) {
+      append(command,
+             {"--reinstall-package", requirement.substr(0, requirement.find_first_of(" =<>!~[@"))});
+    }
+    command.emplace_back(cut(requirement, "#").first);
+  }
+  return shell_command(command);
+}
+
+Strings torch_options(const Torch& torch, const Backdrop& backdrop) {
+  const auto& arch = *backdrop.target.arch;
+  auto version = torch.version;
+  if (version.local.empty() && !is_default_build(torch, arch, backdrop.rules)) {
+    version.local = torch.channel();
+  }
+  Strings options{"--torch", version.str()};
+  if (torch.abi && describe_torch(version, arch, backdrop.rules).abi != torch.abi) {
+    append(options, {"--cxx11-abi", torch.abi == StringAbi::cxx11 ? "true" : "false"});
+  }
+  return options;
+}
+
+Strings describing_options(const Backdrop& backdrop) {
+  const auto& target = backdrop.target;
+  Strings options;
+  if (target.python) {
+    append(options, {"--python-version", target.python->version.minor().str() +
+                                             (target.python->is_free_threaded() ? "t" : "")});
+  }
+  if (target.torch) {
+    append(options, torch_options(*target.torch, backdrop));
+  }
+  if (const auto glibc = target.glibc()) {
+    append(options, {"--glibc", glibc->str()});
+  }
+  if (*target.arch == "aarch64") {
+    append(options, {"--arch", *target.arch});
+  }
+  std::set<int> capabilities;
+  for (const auto& gpu : target.gpu_list()) {
+    if (capabilities.insert(gpu.capability).second) {
+      append(options, {"--gpu", fmt::format("sm_{}", gpu.capability)});
+    }
+  }
+  if (target.driver && !target.driver->version.empty()) {
+    append(options, {"--driver", target.driver->version});
+  }
+  return options;
+}
+
+}  // namespace
+
+std::string install_command(const Environment& target, const Strings& requirements) {
+  return is_uv_project(target) ? uv_add_command(target, requirements, Reinstall::no)
+                               : pip_command(target, "install", {}, requirements);
+}
+
+std::string replace_command(const Environment& target, const Strings& requirements) {
+  return is_uv_project(target)
+             ? uv_add_command(target, requirements, Reinstall::yes)
+             : pip_command(target, "install", {"--force-reinstall", "--no-deps", "--no-cache-dir"},
+                           requirements);
+}
+
+std::string uninstall_command(const Environment& target, const Strings& names) {
+  return pip_command(target, "uninstall",
+                     installer_of(target) == Installer::pip ? Strings{"-y"} : Strings(), names);
+}
+
+TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop) {
+  const auto plain = "torch==" + torch.version.without_local().str();
+  if (is_default_build(torch, *backdrop.target.arch, backdrop.rules)) {
+    return {plain};
+  }
+  return {plain + "+" + torch.channel(), backdrop.rules.torch.index + torch.channel()};
+}
+
+std::string torch_install_command(const TorchBuild& torch, const Backdrop& backdrop) {
+  const auto [requirement, index] = source_of(torch, backdrop);
+  Strings arguments{requirement};
+  if (!index.empty()) {
+    append(arguments, {is_uv_project(backdrop.target) ? "--index" : "--index-url", index});
+  }
+  return install_command(backdrop.target, arguments);
+}
+
+std::string find_wheel_command(const std::string& requirement, const Backdrop& backdrop) {
+  const auto& target = backdrop.target;
+  Strings command{"whlfit", target.is_at_hand() ? "install" : "resolve", requirement};
+  if (!target.is_at_hand()) {
+    append(command, describing_options(backdrop));
+  } else if (target.python.origin() == Origin::python_option) {
+    append(command, {"--python", target.python->executable});
+  }
+  return shell_command(command);
+}
+
+std::string source_build_command(const BuildFromSource& build, const Backdrop& backdrop) {
+  const auto& package = backdrop.rules.package(build.requirement.name);
+  Strings dotted;
+  Strings families;
+  for (const auto& gpu : backdrop.target.gpu_list()) {
+    add_unique(dotted, fmt::format("{}.{}", gpu.capability / 10, gpu.capability % 10));
+    add_unique(families, std::to_string(gpu.capability / 10 * 10));
+  }
+  Strings variables{fmt::format("MAX_JOBS={}", build.jobs)};
+  for (const auto& variable : package.build_variables) {
+    variables.push_back(shell_quote(variable));
+  }
+  if (!dotted.empty()) {
+    variables.push_back("TORCH_CUDA_ARCH_LIST=" + shell_quote(join(dotted, ";")));
+  }
+  if (!dotted.empty() && !package.architectures_variable.empty()) {
+    variables.push_back(shell_quote(package.architectures_variable) + "=" +
+                        shell_quote(join(families, ";")));
+  }
+  return join(variables, " ") + " " +
+         pip_command(backdrop.target, "install",
+                     {"--no-build-isolation", "--no-cache-dir", "--no-deps", "--force-reinstall",
+                      "--no-binary", build.requirement.name},
+                     {build.requirement.str()});
+}
+
+}  // namespace whlfit

@@ -1,0 +1,177 @@
+#include "whlfit/render/text/sheet.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/reported_failure.hpp"
+#include "whlfit/render/page.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// Texts by their origin, in the order in which each origin first came.
+class FactGroups {
+ public:
+  void add(Origin origin, const std::string& text) {
+    if (origin == Origin::none || text.empty()) {
+      return;
+    }
+    add_unique(m_origins, origin);
+    m_texts[origin].push_back(text);
+  }
+
+  Strings lines() const {
+    Strings all;
+    for (const auto origin : m_origins) {
+      all.push_back(fmt::format("{}: {}", origin == Origin::option ? "options" : name_of(origin),
+                                join(m_texts.at(origin), ", ")));
+    }
+    return all;
+  }
+
+ private:
+  std::vector<Origin> m_origins;
+  std::map<Origin, Strings> m_texts;
+};
+
+std::string test_line(const ProbeTest& test) {
+  auto text = fmt::format("{:<8}{:<17}", name_of(test.result), test.name);
+  if (test.result != ProbeTest::Result::skipped) {
+    text += fmt::format("{:>8.1f} ms", test.milliseconds);
+  }
+  if (test.largest_error) {
+    text += fmt::format("  largest error {:.2g}", *test.largest_error);
+  }
+  if (test.tolerance > 0) {
+    text += fmt::format(" of {:.2g} allowed", *test.tolerance);
+  }
+  return std::string(trim(text));
+}
+
+}  // namespace
+
+void Sheet::verdict(Verdict verdict, std::string_view subject) const {
+  constexpr std::array k_styles{Style::good, Style::caution, Style::caution, Style::bad,
+                                Style::bad};
+  page.paragraph(fmt::format("{}: ", verdict == Verdict::none ? "unreadable" : name_of(verdict)),
+                 k_styles.at(static_cast<size_t>(verdict)), subject, 0, Style::bold);
+}
+
+void Sheet::fix(std::string_view lead, const QuotedFix& fix, size_t indent) const {
+  page.paragraph(lead, Style::good, fix.description, indent);
+  if (!fix.command.empty()) {
+    page.line(fix.command, indent + lead.size(), Style::command);
+  }
+}
+
+void Sheet::findings(const Findings& findings, size_t indent,
+                     const std::optional<QuotedFix>& elsewhere) const {
+  constexpr std::array k_styles{Style::bad, Style::caution, Style::bold};
+  std::vector<QuotedFix> shown;
+  if (elsewhere) {
+    shown.push_back(*elsewhere);
+  }
+  for (const auto& finding : findings) {
+    const auto severity = finding.weight.severity;
+    const auto code = finding.problem.code();
+    if (quiet() && severity == Severity::note && code != Code::third_party) {
+      continue;
+    }
+    const auto words = words_for(finding, backdrop);
+    page.paragraph(fmt::format("{}: ", name_of(severity)),
+                   k_styles.at(static_cast<size_t>(severity)),
+                   fmt::format("{} [{}]", words.message, name_of(code)), indent);
+    if (quiet()) {
+      continue;
+    }
+    for (const auto& line : words.evidence) {
+      page.paragraph("- ", Style::dim, line, indent + 2);
+    }
+    const char* lead = "fix: ";
+    for (const auto& one : words.fixes) {
+      if (!has(shown, one)) {
+        fix(std::exchange(lead, " or: "), one, indent + 2);
+        shown.push_back(one);
+      }
+    }
+  }
+}
+
+void Sheet::fact(std::string_view label, std::string_view value, size_t indent) const {
+  if (!value.empty()) {
+    page.paragraph(fmt::format("{:<11} ", label), Style::dim, value, indent);
+  }
+}
+
+void Sheet::target(const std::vector<Unchecked>& not_checked) const {
+  if (quiet()) {
+    return;
+  }
+  const auto& facts = backdrop.target;
+  const char* label = "target";
+  FactGroups groups;
+  if (const auto& python = facts.python) {
+    if (!python->is_described()) {
+      fact(std::exchange(label, ""),
+           fmt::format("{} ({})", python->executable, name_of(python.origin())));
+    }
+    const bool is_here = !python->is_described() && python.origin() != Origin::profile;
+    groups.add(is_here ? Origin::this_machine : python.origin(), "Python " + python->str());
+  }
+  groups.add(facts.torch.origin(), facts.torch ? "torch " + describe(*facts.torch) : "no torch");
+  if (facts.libc) {
+    groups.add(facts.libc.origin(),
+               (facts.has_musl() ? "musl " : "glibc ") + facts.libc->version.str());
+  }
+  groups.add(facts.arch.origin(), *facts.arch);
+  groups.add(facts.gpus.origin(), facts.gpus ? describe(facts.gpu_list()) : "no GPU");
+  if (const auto driver = facts.driver ? describe(*facts.driver) : ""; !driver.empty()) {
+    groups.add(facts.driver.origin(), "driver " + driver);
+  }
+  for (const auto& line : groups.lines()) {
+    fact(std::exchange(label, ""), line);
+  }
+  fact("not checked", join(names_of(not_checked), ", "));
+}
+
+void Sheet::served_gpus(const Served& served) const {
+  if (const auto gpus = describe_served(served, backdrop.rules); !gpus.empty()) {
+    page.paragraph("GPUs: ", Style::dim, gpus, 2);
+  }
+}
+
+void Sheet::devices(const ProbeResults& results) const {
+  constexpr std::array k_styles{Style::plain, Style::bad, Style::dim};
+  if (quiet()) {
+    return;
+  }
+  fact("driver", describe(results.driver));
+  for (const auto& device : results.devices) {
+    fact(fmt::format("GPU {}", device.index),
+         fmt::format("{}, {}", describe(device.gpu), human_size(device.memory)));
+    for (const auto& test : device.tests) {
+      page.line(test_line(test), 2, k_styles.at(static_cast<size_t>(test.result)));
+      if (test.result == ProbeTest::Result::skipped) {
+        page.paragraph(test.detail, 10, Style::dim);
+      }
+    }
+  }
+}
+
+}  // namespace whlfit

@@ -1,0 +1,223 @@
+// The reports that lead with a verdict: check, doctor, resolve, probe and explain.
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/assessment.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/model/reported_failure.hpp"
+#include "whlfit/model/symbols.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/render/actions.hpp"
+#include "whlfit/render/page.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/render/text/sheet.hpp"
+#include "whlfit/render/text_report.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+namespace {
+
+void show_library(const LibraryResult& library, Page& page) {
+  const char* state = "unknown ";
+  if (library.loads) {
+    state = *library.loads ? "loads   " : "fails   ";
+  }
+  page.paragraph(state, Style::dim, library.path + (library.required ? "" : " (optional)"), 2);
+  for (const auto* list :
+       {&library.missing_libraries, &library.missing_versions, &library.missing_symbols}) {
+    for (const auto& name : *list) {
+      page.paragraph("lacks ", Style::dim, signature_of(name), 10);
+    }
+  }
+}
+
+void show_wheel(const WheelReport& wheel, std::string_view subject, const Sheet& sheet,
+                const std::optional<QuotedFix>& shown_elsewhere = {}) {
+  const auto& details = wheel.details;
+  sheet.verdict(verdict_of(wheel.findings), subject);
+  sheet.findings(wheel.findings, 2, shown_elsewhere);
+  if (sheet.quiet()) {
+    return;
+  }
+  if (has(details.not_checked, Unchecked::gpu) || has(details.not_checked, Unchecked::driver) ||
+      sheet.verbose()) {
+    sheet.served_gpus(details.serves);
+  }
+  if (details.partly_read) {
+    sheet.page.paragraph("read: ", Style::dim,
+                         "only the start of its large libraries; --full reads everything", 2);
+  }
+  if (sheet.verbose()) {
+    for (const auto& library : details.libraries) {
+      show_library(library, sheet.page);
+    }
+  }
+}
+
+std::string subject_of(const WheelReport& wheel) {
+  if (!wheel.place.empty()) {
+    return fmt::format("{} ({})", wheel.location, wheel.place);
+  }
+  return wheel.location.ends_with(".whl") ? tidy_file_name(wheel.location) : wheel.location;
+}
+
+bool is_troubled(const WheelReport& wheel) {
+  return verdict_of(wheel.findings) != Verdict::fits;
+}
+
+std::string headline_of(const DoctorReport& report) {
+  const auto packages = counted(report.wheels.size(), "package");
+  if (verdict_of(report.findings) == verdict_of(report) && verdict_of(report) != Verdict::fits) {
+    return "the environment";
+  }
+  if (const auto troubled = std::ranges::count_if(report.wheels, is_troubled); troubled > 0) {
+    return fmt::format("{} of {} with native code", troubled, packages);
+  }
+  size_t libraries = 0;
+  for (const auto& wheel : report.wheels) {
+    libraries += wheel.details.libraries.size();
+  }
+  return fmt::format("nothing is wrong with the {} in {}", counted(libraries, "library"), packages);
+}
+
+std::string basis_of(const Choice& choice) {
+  constexpr std::array k_bases{"its name", "its name and metadata", "its binary"};
+  const auto& [listed, publication, facts] = choice.candidate;
+  return fmt::format("{}{}; judged by {}",
+                     publication.is_official() ? "official" : "from " + describe(publication),
+                     listed.size > 0 ? ", " + human_size(listed.size) : "",
+                     k_bases.at(static_cast<size_t>(choice.details.basis)));
+}
+
+void show_resolution(const Resolution& result, const Sheet& sheet) {
+  const auto& choice = result.chosen;
+  const auto& target = sheet.backdrop.target;
+  if (!sheet.quiet() || !choice) {
+    sheet.verdict(verdict_of(result.findings),
+                  choice ? choice->candidate.file().file_name : result.requirement);
+  }
+  if (choice && !sheet.quiet()) {
+    sheet.page.paragraph(basis_of(*choice), 2);
+    if (!target.gpus || !target.driver_cuda()) {
+      sheet.served_gpus(choice->details.serves);
+    }
+  }
+  sheet.findings(result.findings, 2);
+  for (const auto& rejection : result.rejected) {
+    if (sheet.verbose() || (rejection.opened && choice && !sheet.quiet())) {
+      sheet.page.paragraph(
+          "passed over ", Style::dim,
+          fmt::format("{}: {}", tidy_file_name(rejection.url),
+                      words_for(Finding{rejection.reason}, sheet.backdrop).message),
+          2);
+    }
+  }
+}
+
+std::string why_not_recognised(const ExplainReport& report) {
+  if (report.empty_input) {
+    return "the input is empty. Errors go to standard error, so pipe with 2>&1.";
+  }
+  return fmt::format(
+      "nothing here points to a wheel that does not fit, or to a failed build. If an import fails, "
+      "paste its whole traceback.{}",
+      report.partly_searched ? " Some lines were too tangled to search." : "");
+}
+
+}  // namespace
+
+void show(const CheckReport& report, const Screen& screen) {
+  const Sheet sheet{screen.answer, {report.target, screen.rules}, screen.detail};
+  const auto verdict = verdict_of(report.findings);
+  if (verdict != Verdict::fits) {
+    sheet.verdict(verdict, "the environment");
+  }
+  sheet.findings(report.findings, verdict != Verdict::fits ? 2 : 0);
+  for (const auto& wheel : report.wheels) {
+    if (!sheet.quiet() || is_troubled(wheel)) {
+      show_wheel(wheel, subject_of(wheel), sheet);
+    }
+  }
+  sheet.target(report.not_checked);
+}
+
+void show(const DoctorReport& report, const Screen& screen) {
+  const Sheet sheet{screen.answer, {report.target, screen.rules}, screen.detail};
+  const auto verdict = verdict_of(report);
+  if (sheet.quiet() && verdict == Verdict::fits) {
+    return;
+  }
+  sheet.verdict(verdict, headline_of(report));
+  sheet.findings(report.findings, 2);
+  const auto one_cure =
+      report.one_cure ? std::optional(words_for(*report.one_cure, sheet.backdrop)) : std::nullopt;
+  for (const auto& wheel : report.wheels) {
+    if (is_troubled(wheel) || sheet.verbose() || report.packages_named) {
+      sheet.page.line();
+      show_wheel(wheel, trim(wheel.name + " " + wheel.version), sheet, one_cure);
+    }
+  }
+  if (verdict != Verdict::fits && !sheet.quiet()) {
+    sheet.page.line();
+  }
+  if (one_cure) {
+    sheet.fix("fix: ", *one_cure, 0);
+  }
+  if (report.probe) {
+    sheet.devices(*report.probe);
+  }
+  sheet.target(report.not_checked);
+}
+
+void show(const ResolveReport& report, const Screen& screen) {
+  const Sheet sheet{screen.remarks, {report.target, screen.rules}, screen.detail};
+  for (const auto& result : report.results) {
+    show_resolution(result, sheet);
+  }
+  sheet.findings(report.findings, 0);
+  sheet.target(not_checked(report));
+}
+
+void show(const ProbeReport& report, const Screen& screen) {
+  const Environment nowhere;
+  const Sheet sheet{screen.answer, {nowhere, screen.rules}, screen.detail};
+  const auto verdict = verdict_of(report.findings);
+  if (verdict != Verdict::fits) {
+    sheet.verdict(verdict,
+                  verdict == Verdict::unknown ? "there is no GPU to probe" : "the probe failed");
+  } else if (!sheet.quiet()) {
+    sheet.verdict(verdict, fmt::format("the driver and {} work",
+                                       counted(report.results.devices.size(), "GPU")));
+  }
+  sheet.findings(report.findings, 2);
+  sheet.devices(report.results);
+}
+
+void show(const ExplainReport& report, const Screen& screen) {
+  const Sheet sheet{screen.answer, {report.target, screen.rules}, screen.detail};
+  if (report.findings.empty()) {
+    sheet.page.paragraph("not recognised: ", Style::caution, why_not_recognised(report));
+    return;
+  }
+  if (!report.package.empty()) {
+    sheet.page.line(trim(report.package + " " + report.version), 0, Style::bold);
+  }
+  sheet.findings(report.findings, report.package.empty() ? 0 : 2);
+  sheet.target({});
+}
+
+void show(const FailureReport& report, const Screen& screen) {
+  Sheet{screen.remarks, {Environment(), screen.rules}}.findings(report.findings, 0);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,199 @@
+#include "whlfit/rules/cuda.hpp"
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/stored.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/layers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+std::vector<int> numbers_at(const JsonView& json) {
+  std::vector<int> result;
+  for (const auto& item : json.items()) {
+    result.push_back(small_number(item));
+  }
+  return result;
+}
+
+CudaLibrary read_cuda_library(const JsonView& row) {
+  row.allow_only({"name", "package", "sonames", "symbols", "needs", "with_torch", "runtime",
+                  "must_match_torch", "opens_parts"});
+  CudaLibrary library{.name = row["name"].required_text(),
+                      .package = row["package"].required_text(),
+                      .symbols = row["symbols"].texts(),
+                      .needs = row["needs"].texts(),
+                      .with_torch = row["with_torch"].flag(),
+                      .runtime = row["runtime"].flag(),
+                      .must_match_torch = row["must_match_torch"].flag(),
+                      .opens_parts = row["opens_parts"].flag()};
+  for (const auto& [major, suffixes] : row["sonames"].members()) {
+    for (const auto& suffix : suffixes.texts()) {
+      library.sonames[Version::require(major)[0]].push_back(library.name + ".so." + suffix);
+    }
+  }
+  return library;
+}
+
+}  // namespace
+
+void CudaRules::add(const JsonView& json) {
+  json.allow_only({"source", "toolkits", "zstd_from", "own_code_only", "renamed_architectures",
+                   "usual_architectures", "driver_libraries", "driver_symbols", "package_prefix",
+                   "toolkit_package", "unsuffixed_from", "libraries", "errors"});
+  lay_over(zstd_from, json["zstd_from"]);
+  lay_over(driver_libraries, json["driver_libraries"]);
+  lay_over(package_prefix, json["package_prefix"]);
+  lay_over(toolkit_package, json["toolkit_package"]);
+  lay_over(unsuffixed_from, json["unsuffixed_from"]);
+  append(own_code_only, numbers_at(json["own_code_only"]));
+  append(usual_architectures, numbers_at(json["usual_architectures"]));
+  for (const auto& row : json["renamed_architectures"].items()) {
+    renamed_architectures[small_number(row["from"])] = small_number(row["to"]);
+  }
+  for (const auto& [name, patterns] : json["driver_symbols"].members()) {
+    lay_over(driver_symbols[name], patterns);
+  }
+  for (const auto& row : json["toolkits"].items()) {
+    row.allow_only({"cuda", "driver", "ptx", "gcc", "adds"});
+    put_row(toolkits,
+            {version_at(row["cuda"]), row["driver"].number(), small_number(row["ptx"]),
+             row["gcc"].number(), numbers_at(row["adds"])},
+            &Toolkit::cuda);
+  }
+  std::ranges::sort(toolkits, {}, &Toolkit::cuda);
+  for (const auto& row : json["libraries"].items()) {
+    put_row(libraries, read_cuda_library(row), &CudaLibrary::name);
+  }
+  for (const auto& row : json["errors"].items()) {
+    row.allow_only({"number", "name", "code", "meaning", "fix", "command"});
+    put_row(errors,
+            {small_number(row["number"]),
+             row["name"].required_text(),
+             code_at(row["code"]),
+             row["meaning"].required_text(),
+             {row["fix"].required_text(), row["command"].text()}},
+            &DriverError::number);
+  }
+}
+
+std::vector<uint64_t> CudaLibrary::majors(std::string_view file_name) const {
+  std::vector<uint64_t> result;
+  for (const auto& [major, names] : sonames) {
+    if (has(names, file_name)) {
+      result.push_back(major);
+    }
+  }
+  return result;
+}
+
+const Toolkit* CudaRules::toolkit(const Version& cuda) const {
+  const auto after = std::ranges::upper_bound(toolkits, cuda, {}, &Toolkit::cuda);
+  return after == toolkits.begin() ? nullptr : &*std::prev(after);
+}
+
+Driver CudaRules::driver(const std::string& version) const {
+  const uint64_t branch = Version::require(version, "driver version")[0];
+  // The CUDA before the first that the rules have.
+  Driver result{version, Version::of({10, 2})};
+  for (const auto& row : toolkits) {
+    if (row.driver <= branch) {
+      result.cuda = row.cuda;
+    }
+  }
+  return result;
+}
+
+uint64_t CudaRules::driver_for(const Version& cuda) const {
+  const auto* known = toolkit(cuda);
+  return known != nullptr && known->cuda[0] == cuda[0] ? known->driver : 0;
+}
+
+std::optional<Version> CudaRules::cuda_needed(const GpuImage& image) const {
+  auto needed = image.zstd ? std::optional(zstd_from) : std::nullopt;
+  if (!image.ptx || image.ptx_isa == 0) {
+    return needed;
+  }
+  const auto first =
+      std::ranges::find_if(toolkits, [&](const Toolkit& row) { return row.ptx >= image.ptx_isa; });
+  // Past the table, PTX 9.6 is taken to come with CUDA 13.6.
+  const auto isa = static_cast<uint64_t>(image.ptx_isa);
+  const auto by_isa = first != toolkits.end() ? first->cuda : Version::of({isa / 10 + 4, isa % 10});
+  return std::max(needed, std::optional(by_isa));
+}
+
+bool CudaRules::runs_on(const GpuImage& image, int capability) const {
+  const auto current_name = [&](int architecture) {
+    const auto renamed = renamed_architectures.find(architecture);
+    return renamed == renamed_architectures.end() ? architecture : renamed->second;
+  };
+  const int built = current_name(image.architecture);
+  const int gpu = current_name(capability);
+  if (image.suffix == 'a') {
+    return built == gpu;
+  }
+  const bool for_any_later_gpu = image.ptx && image.suffix == 0;
+  return built <= gpu && (built / 10 == gpu / 10 || for_any_later_gpu);
+}
+
+const CudaLibrary* CudaRules::library(std::string_view file_name) const {
+  // libcudnn_ops.so.9 is part of libcudnn, and libcudart-d0da41ae.so.11.0 is a bundled libcudart.
+  const auto found = std::ranges::find(
+      libraries, file_name.substr(0, file_name.find_first_of("._-")), &CudaLibrary::name);
+  return found == libraries.end() ? nullptr : &*found;
+}
+
+bool CudaRules::is_driver_library(const std::string& file_name) const {
+  return matches_any(file_name, driver_libraries);
+}
+
+std::string CudaRules::folder_in(const std::string& site) const {
+  return join_path(site, cut(package_prefix, "-").first);
+}
+
+std::string CudaRules::package_of(const CudaLibrary& library, uint64_t major) const {
+  const bool suffixed = major < unsuffixed_from || library.sonames.empty();
+  return suffixed ? fmt::format("{}-cu{}", library.package, major) : library.package;
+}
+
+const DriverError* CudaRules::error(int number) const {
+  const auto found = std::ranges::find(errors, number, &DriverError::number);
+  return found == errors.end() ? nullptr : &*found;
+}
+
+Problem CudaRules::failure(int number, std::string call) const {
+  const auto* known = error(number);
+  const auto code = known != nullptr ? known->code : Code::probe_failed;
+  return {DriverFailed{code, number, std::move(call)},
+          code == Code::no_gpu ? Certainty::open : Certainty::observed};
+}
+
+std::pair<std::string, std::optional<uint64_t>> split_cuda_suffix(const std::string& package) {
+  const size_t suffix = package.rfind("-cu");
+  const auto major =
+      suffix == std::string::npos ? std::nullopt : to_number(package.substr(suffix + 3));
+  return {major ? package.substr(0, suffix) : package, major};
+}
+
+}  // namespace whlfit

@@ -1,0 +1,161 @@
+#include "whlfit/rules/knowledge.hpp"
+
+#include "whlfit/base/embedded.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/stored.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/rules/layers.hpp"
+#include "whlfit/rules/packages.hpp"
+#include "whlfit/rules/signatures.hpp"
+#include "whlfit/rules/torch_history.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr uint64_t k_rules_format = 1;
+
+JsonView built_in_file(const std::string& name) {
+  const auto path = "rules/" + name;
+  return JsonView::parse(embedded(path), path);
+}
+
+template <typename Row>
+void put_first(std::vector<Row>& rows, const JsonView& list) {
+  std::vector<Row> first;
+  for (const auto& row : list.items()) {
+    first.push_back(Row::read(row));
+  }
+  rows.insert(rows.begin(), std::make_move_iterator(first.begin()),
+              std::make_move_iterator(first.end()));
+}
+
+}  // namespace
+
+Knowledge::Knowledge(const std::vector<JsonView>& user_files) {
+  for (const char* name : {"torch.json", "cuda.json", "systems.json", "publishers.json",
+                           "packages.json", "gpus.json", "installers.json"}) {
+    add(built_in_file(name));
+  }
+  for (auto& publisher : publishers) {
+    publisher.built_in = true;
+  }
+  for (const auto& file : user_files | std::views::reverse) {
+    add(file);
+  }
+  for (const auto& signature : m_user_signatures) {
+    for (const auto& pattern : {signature.pattern, signature.context}) {
+      const Regex validated(pattern);
+    }
+  }
+}
+
+void Knowledge::add(const JsonView& file) {
+  if (file["format"].number() > k_rules_format) {
+    file["format"].fail("is newer than this whlfit reads; upgrade whlfit");
+  }
+  file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
+                   "torch", "cuda", "systems", "refusals", "variant_words", "variant_suffixes",
+                   "stray_modules"});
+  lay_over(date, file["date"]);
+  lay_over(variant_words, file["variant_words"]);
+  lay_over(variant_suffixes, file["variant_suffixes"]);
+  lay_over(stray_modules, file["stray_modules"]);
+  put_first(publishers, file["publishers"]);
+  put_first(packages, file["packages"]);
+  put_first(gpus, file["gpus"]);
+  put_first(m_user_signatures, file["signatures"]);
+  if (file["torch"].present()) {
+    torch.add(file["torch"]);
+  }
+  if (file["cuda"].present()) {
+    cuda.add(file["cuda"]);
+  }
+  if (file["systems"].present()) {
+    system.add(file["systems"]);
+  }
+  for (const auto& [name, row] : file["refusals"].members()) {
+    const auto kind = flaw_named(name);
+    if (!kind) {
+      row.fail("is not a flaw that whlfit looks for");
+    }
+    refusals[*kind] = {
+        row["pip"].present() ? std::optional(specifier_at(row["pip"])) : std::nullopt,
+        row["uv"].flag()};
+  }
+}
+
+const Publisher* Knowledge::publisher_of(std::string_view url) const {
+  const auto starts = [&](const std::string& prefix) {
+    return std::ranges::equal(url.substr(0, prefix.size()), prefix,
+                              [](char a, char b) { return lower(a) == lower(b); });
+  };
+  const auto found = std::ranges::find_if(publishers, [&](const Publisher& publisher) {
+    return std::ranges::any_of(publisher.urls, starts);
+  });
+  return found == publishers.end() ? nullptr : &*found;
+}
+
+const Publisher* Knowledge::own_publisher_of(std::string_view project) const {
+  const auto found = std::ranges::find_if(
+      publishers, [&](const Publisher& publisher) { return has(publisher.official_for, project); });
+  return found == publishers.end() ? nullptr : &*found;
+}
+
+const PackageRules& Knowledge::package(std::string_view name) const {
+  static const PackageRules defaults;
+  const auto found = std::ranges::find_if(packages, [&](const PackageRules& entry) {
+    return entry.name == name ||
+           (entry.name.ends_with('*') && name.starts_with(cut(entry.name, "*").first));
+  });
+  return found == packages.end() ? defaults : *found;
+}
+
+std::string Knowledge::package_of_module(std::string_view module) const {
+  for (const auto& entry : packages) {
+    if (has(entry.modules, module) || entry.name == normal_name(module)) {
+      return entry.name;
+    }
+  }
+  return {};
+}
+
+const TorchHistory& Knowledge::history() const {
+  std::call_once(m_history_read, [&] {
+    m_history = std::make_unique<TorchHistory>(built_in_file("torch-builds.json"),
+                                               embedded("rules/torch-symbols.bin"), cuda);
+  });
+  return *m_history;
+}
+
+const JsonView& Knowledge::paste() const {
+  std::call_once(m_paste_read, [&] {
+    m_paste = built_in_file("paste.json");
+    m_signatures = m_user_signatures;
+    for (const auto& row : built_in_file("signatures.json")["signatures"].items()) {
+      m_signatures.push_back(Signature::read(row));
+    }
+  });
+  return m_paste.value();
+}
+
+const std::vector<Signature>& Knowledge::signatures() const {
+  paste();
+  return m_signatures;
+}
+
+}  // namespace whlfit

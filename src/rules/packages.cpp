@@ -1,0 +1,112 @@
+#include "whlfit/rules/packages.hpp"
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/stored.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/gpu_names.hpp"
+
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+Strings project_names(const JsonView& json) {
+  Strings names;
+  for (const auto& name : json.texts()) {
+    names.push_back(normal_name(name));
+  }
+  return names;
+}
+
+Publisher::Build read_build(const JsonView& row) {
+  row.allow_only({"package", "versions", "release", "torch", "cuda", "platform", "glibc_needed",
+                  "glibc_enough", "gpu_code", "cxx11_abi", "nightly"});
+  BuildKnowledge facts{.glibc_needed = optional_version(row["glibc_needed"]),
+                       .glibc_enough = optional_version(row["glibc_enough"]),
+                       .abi = abi_from_flag(row["cxx11_abi"].optional_flag()),
+                       .nightly = row["nightly"].flag()};
+  if (row["gpu_code"].present()) {
+    facts.gpu_code = GpuCode::of(row["gpu_code"].texts());
+  }
+  return {.package = normal_name(row["package"].text()),
+          .versions = specifier_at(row["versions"]),
+          .release = specifier_at(row["release"]),
+          .torch = specifier_at(row["torch"]),
+          .cuda = specifier_at(row["cuda"]),
+          .platform = row["platform"].text(),
+          .facts = std::move(facts)};
+}
+
+}  // namespace
+
+Publisher Publisher::read(const JsonView& row) {
+  row.allow_only({"name", "source", "urls", "official_for", "indexes", "builds", "dotless_torch",
+                  "label_in_path", "abi_follows_torch", "forbidden_means_missing"});
+  if (!row["name"].present()) {
+    row.fail("needs a name");
+  }
+  const auto dotless = row["dotless_torch"].text();
+  if (!has(Strings{"", "minor", "patch"}, dotless)) {
+    row["dotless_torch"].fail(R"(must be "minor" or "patch")");
+  }
+  Publisher publisher{.name = row["name"].required_text(),
+                      .urls = row["urls"].texts(),
+                      .official_for = project_names(row["official_for"]),
+                      .dotless_torch = dotless == "patch" ? Dotless::patch : Dotless::minor,
+                      .label_in_path = row["label_in_path"].flag(),
+                      .abi_follows_torch = row["abi_follows_torch"].flag(),
+                      .forbidden_means_missing = row["forbidden_means_missing"].flag()};
+  for (const auto& index : row["indexes"].items()) {
+    index.allow_only({"url", "packages"});
+    publisher.indexes.push_back({index["url"].required_text(), project_names(index["packages"])});
+  }
+  for (const auto& build : row["builds"].items()) {
+    publisher.builds.push_back(read_build(build));
+  }
+  return publisher;
+}
+
+PackageRules PackageRules::read(const JsonView& row) {
+  row.allow_only({"name", "source", "modules", "optional", "gpu_limits", "needs_cuda",
+                  "follows_torch", "source_only", "on_default_index", "build", "alternative",
+                  "torch_for", "smoke_test"});
+  if (!row["name"].present()) {
+    row.fail("needs a name");
+  }
+  const auto build = row["build"];
+  build.allow_only({"variables", "architectures", "gigabytes_per_job"});
+  PackageRules package{.name = normal_name(row["name"].required_text()),
+                       .modules = row["modules"].texts(),
+                       .optional = row["optional"].texts(),
+                       .needs_cuda = row["needs_cuda"].flag(),
+                       .follows_torch = row["follows_torch"].flag(),
+                       .source_only = row["source_only"].flag(),
+                       .on_default_index = row["on_default_index"].flag(),
+                       .build_variables = build["variables"].texts(),
+                       .architectures_variable = build["architectures"].text(),
+                       .alternative = row["alternative"].text()};
+  if (build["gigabytes_per_job"].number() > 0) {
+    package.gigabytes_per_job = build["gigabytes_per_job"].number();
+  }
+  if (row["smoke_test"].present()) {
+    package.smoke_test = specifier_at(row["smoke_test"]);
+  }
+  for (const auto& [version, torch] : row["torch_for"].members()) {
+    package.torch_for[Version::require(version)] = specifier_at(torch);
+  }
+  for (const auto& limit : row["gpu_limits"].items()) {
+    limit.allow_only({"versions", "lowest", "highest", "reason"});
+    package.gpu_limits.push_back({specifier_at(limit["versions"]), capability_at(limit["lowest"]),
+                                  capability_at(limit["highest"]),
+                                  limit["reason"].required_text()});
+  }
+  return package;
+}
+
+}  // namespace whlfit

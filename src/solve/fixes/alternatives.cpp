@@ -1,0 +1,186 @@
+#include "whlfit/solve/fixes/alternatives.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/toolchain.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/resolver.hpp"
+#include "whlfit/solve/shortlist.hpp"
+#include "whlfit/solve/supply.hpp"
+#include "whlfit/solve/torch_choice.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+constexpr size_t k_most_torches = 60;
+
+/// Tries a requirement in other environments. It goes by names and rules alone, since dozens are
+/// tried.
+class WhatIf {
+ public:
+  WhatIf(const Listing& listing, const Requirement& requirement, const Judge& judge,
+         ShortlistOptions options)
+      : m_listing(listing),
+        m_requirement(requirement),
+        m_target(judge.target()),
+        m_rules(judge.rules()),
+        m_options(options) {}
+
+  Actions another_torch() const {
+    if (!m_target.torch) {
+      return {};
+    }
+    const auto listing = mentioning({"-" + m_target.python->abi + "-", "-abi3-", "-none-"});
+    auto trial = m_target;
+    const auto torches = other_suitable_torches(m_target, m_rules);
+    for (const auto& torch : torches | std::views::take(k_most_torches)) {
+      trial.torch = {torch, Origin::suggestion};
+      if (const auto version = version_that_fits(listing, trial)) {
+        return {ChangeTorch{ChangeTorch::Aim::has_wheel, torch, m_requirement.name, *version}};
+      }
+    }
+    return {};
+  }
+
+  Actions another_python() const {
+    const auto minor = static_cast<long>(m_target.python->version[1]);
+    const auto* release = m_target.torch ? m_rules.torch.release(m_target.torch->version) : nullptr;
+    auto trial = m_target;
+    // The first step is from a free-threaded Python to the ordinary one.
+    for (const long step : {0, -1, 1, -2, 2, -3, 3}) {
+      if (std::cmp_less(minor + step, m_rules.system.oldest_python[1]) ||
+          (step == 0 && !m_target.python->is_free_threaded())) {
+        continue;
+      }
+      const auto python = Python::described(Version::of({3, static_cast<uint64_t>(minor + step)}));
+      if (release != nullptr && !release->python.allows(python.version)) {
+        continue;
+      }
+      trial.python = {python, Origin::suggestion};
+      if (const auto version = version_that_fits(mentioning({"-" + python.abi + "-"}), trial)) {
+        return {ChangePython{python, m_requirement.name, *version}};
+      }
+    }
+    return {};
+  }
+
+ private:
+  std::optional<Version> version_that_fits(const Listing& listing, const Environment& trial) const {
+    for (const auto& contender :
+         make_shortlist(listing, m_requirement, Judge(trial, m_rules), m_options).contenders) {
+      if (contender.doubts == 0 && (contender.candidate.facts.names_its_torch() || !trial.torch)) {
+        return contender.candidate.file().version.without_local();
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// The wheels whose URLs hold one of these texts. Trying an environment on fewer names is much
+  /// faster.
+  Listing mentioning(const Strings& texts) const {
+    Listing result;
+    std::ranges::copy_if(m_listing, std::back_inserter(result), [&](const ListedFile& file) {
+      return std::ranges::any_of(texts,
+                                 [&](const std::string& text) { return contains(file.url, text); });
+    });
+    return result;
+  }
+
+  const Listing& m_listing;
+  const Requirement& m_requirement;
+  const Environment& m_target;
+  const Knowledge& m_rules;
+  ShortlistOptions m_options;
+};
+
+/// Adds what would stop the build to `findings`, where that can be seen.
+Action source_build(const Requirement& requirement, Supply& supply, const Judge& judge,
+                    Findings& findings) {
+  constexpr uint64_t k_usual_jobs = 2;
+  if (!judge.target().is_at_hand()) {
+    return BuildFromSource{requirement, k_usual_jobs};
+  }
+  const auto toolchain = supply.toolchain();
+  append(findings,
+         weigh_all(judge_toolchain(toolchain, requirement.name, judge.target(), judge.rules()),
+                   Purpose::choose));
+  return BuildFromSource{
+      requirement,
+      std::max<uint64_t>(jobs_that_fit(toolchain, judge.rules().package(requirement.name)), 1)};
+}
+
+}  // namespace
+
+void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirement& requirement,
+                      const Judge& judge) {
+  auto& findings = resolution.findings;
+  const auto stands_in_the_way = [&](const auto& test) {
+    return std::ranges::any_of(findings, test, &Finding::problem);
+  };
+  if (!stands_in_the_way(&Problem::is<NoWheel>)) {
+    return;
+  }
+
+  Actions fixes;
+  if (auto other = resolver.resolve({requirement.name}, judge, {.shortlist = {.any_major = true}});
+      other.chosen && verdict_of(other.findings) <= Verdict::risky) {
+    fixes.emplace_back(FindWheel{FindWheel::Because::other_version_fits, requirement.name,
+                                 other.chosen->candidate.file().version.without_local()});
+  }
+  if (stands_in_the_way(&Problem::is<NotOfficial>)) {
+    fixes.emplace_back(AskUser{AskUser::To::allow_third_party});
+  }
+  const bool for_any_build =
+      stands_in_the_way(outlasts_any_wheel) || stands_in_the_way(&Problem::is<VersionConflict>);
+  if (!for_any_build) {
+    // A wheel that was opened and turned down has a name that promises too much.
+    auto listing = resolver.supply().list(requirement.name, judge.target(), Scope::all).files;
+    for (const auto& rejection : resolution.rejected) {
+      std::erase_if(listing, [&](const ListedFile& file) {
+        return rejection.opened && file.url == rejection.url;
+      });
+    }
+    const WhatIf what_if(listing, requirement, judge, {.official_only = resolver.official_only()});
+    append(fixes, what_if.another_torch());
+    append(fixes, what_if.another_python());
+  }
+  if (!for_any_build && !stands_in_the_way(&Problem::is<NeedsCudaTorch>)) {
+    fixes.push_back(source_build(requirement, resolver.supply(), judge, findings));
+  }
+  // A GPU that is too old comes with this advice already.
+  const auto is_too_old_gpu = [](const Problem& problem) {
+    return problem.is<GpuRefused>() && outlasts_any_wheel(problem);
+  };
+  if (!judge.rules().package(requirement.name).alternative.empty() &&
+      !stands_in_the_way(is_too_old_gpu)) {
+    fixes.emplace_back(AskUser{AskUser::To::go_without, requirement.name});
+  }
+  std::ranges::find_if(findings, &Problem::is<NoWheel>, &Finding::problem)->fixes =
+      std::move(fixes);
+}
+
+}  // namespace whlfit

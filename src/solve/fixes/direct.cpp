@@ -1,0 +1,274 @@
+#include "whlfit/solve/fixes/direct.hpp"
+
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/reported_failure.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/systems.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+#include "whlfit/solve/torch_choice.hpp"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace whlfit {
+
+namespace {
+
+using Variable = SetVariable::Aim;
+using Packages = ChangePackages::Aim;
+
+/// Takes the wrong copy out of the way where a variable put it there, and else puts the right one
+/// first.
+Action uncover(const std::string& wrong, const SearchRule& found_by, const std::string& right,
+               const Environment& target) {
+  if (found_by.kind == SearchRule::Kind::library_path) {
+    auto kept = target.loader.library_path;
+    std::erase_if(kept,
+                  [&](const std::string& entry) { return normal_path(entry) == dir_name(wrong); });
+    return SetVariable{Variable::drop_from_library_path, kept};
+  }
+  if (found_by.kind == SearchRule::Kind::preload) {
+    auto kept = target.loader.preload;
+    std::erase_if(kept,
+                  [&](const std::string& entry) { return base_name(entry) == base_name(wrong); });
+    return SetVariable{Variable::drop_from_preload, kept};
+  }
+  return SetVariable{Variable::preload_right_copy, {right}};
+}
+
+bool looks_like_conda(std::string_view path) {
+  return contains(path, "conda") || contains(path, "/envs/") || contains(path, "forge");
+}
+
+Actions fixes_for_libstdcxx(const LibstdcxxTooOld& cause, const Problem& problem,
+                            const Environment& target) {
+  Actions fixes;
+  for (const auto& evidence : problem.evidence()) {
+    if (const auto* copy = std::get_if<CopyInUse>(&evidence);
+        copy != nullptr && copy->found_by && !cause.better_copy.empty() && fixes.empty()) {
+      fixes.push_back(uncover(cause.provider, *copy->found_by, cause.better_copy, target));
+    }
+  }
+  const auto& path = cause.provider;
+  const bool of_system = path.starts_with("/usr/") || path.starts_with("/lib");
+  const bool in_conda_target = target.python && target.python->kind == Python::Kind::conda &&
+                               is_under(path, target.python->prefix);
+  if (!of_system && (looks_like_conda(path) || in_conda_target)) {
+    fixes.emplace_back(UpdateCondaLibstdcxx{dir_name(dir_name(path))});
+  } else if (of_system && problem.certainty() == Certainty::observed) {
+    // A paste does not show whether a better copy is hidden.
+    const std::string prefix(cut(cause.needed_by, "/lib/python").first);
+    fixes.emplace_back(SetVariable{
+        Variable::preload_condas_copy,
+        looks_like_conda(prefix) ? Strings{prefix + "/lib/" + k_libstdcxx} : Strings()});
+  }
+  return fixes;
+}
+
+Actions fixes_for_missing_library(const LibraryNotFound& cause, const Environment& target,
+                                  const Knowledge& rules) {
+  if (!cause.copy_at.empty()) {
+    return {SetVariable{Variable::add_to_library_path, {dir_name(cause.copy_at)}}};
+  }
+  const auto* known = rules.cuda.library(cause.name);
+  if (known == nullptr) {
+    return {};
+  }
+  const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
+  return {ChangePackages{Packages::cuda_library,
+                         cuda ? Strings{rules.cuda.package_of(*known, (*cuda)[0])} : Strings()}};
+}
+
+Actions fixes_for_loading(const Problem& problem, const Environment& target,
+                          const Knowledge& rules) {
+  if (const auto* cause = problem.as<LibraryShadowed>()) {
+    return {uncover(cause->path, cause->found_by, cause->better_copy, target)};
+  }
+  if (const auto* cause = problem.as<LibstdcxxTooOld>()) {
+    return fixes_for_libstdcxx(*cause, problem, target);
+  }
+  if (const auto* cause = problem.as<LibraryNotFound>()) {
+    return fixes_for_missing_library(*cause, target, rules);
+  }
+  if (const auto* cause = problem.as<ExecStackRefused>()) {
+    return {ClearExecStack{cause->path}, SetVariable{Variable::allow_exec_stack}};
+  }
+  if (const auto* cause = problem.as<LibraryRefused>();
+      cause != nullptr && cause->reason == LibraryRefused::Reason::static_tls &&
+      target.glibc() >= rules.system.static_tls_tunable_from) {
+    const uint64_t lacking = cause->needed - cause->available;
+    return {SetVariable{Variable::enlarge_static_tls,
+                        {},
+                        align_up(target.loader.extra_static_tls + lacking + 2 * k_kib, k_kib)}};
+  }
+  if (problem.is<TorchLibraryNotLinked>()) {
+    return {SetVariable{Variable::share_torchs_symbols}};
+  }
+  return {};
+}
+
+Actions fixes_for_torch(const Problem& problem, const Environment& target, const Knowledge& rules) {
+  using Aim = ChangeTorch::Aim;
+  if (const auto* cause = problem.as<TorchSuggested>()) {
+    return {ChangeTorch{Aim::first_torch, cause->torch}};
+  }
+  if (const auto* cause = problem.as<TorchNotInstalled>()) {
+    return {ChangeTorch{Aim::first_torch, cause->asked}};
+  }
+  if (!target.torch) {
+    return {};
+  }
+  if (problem.is<NeedsCudaTorch>() && target.torch->accelerator != Accelerator::rocm) {
+    const auto plain = describe_torch(target.torch->version.base(), *target.arch, rules);
+    return plain.cuda ? Actions{ChangeTorch{Aim::cuda_build, plain}} : Actions();
+  }
+  if (problem.subject() == Subject::torch && problem.is_failure() && !target.torch->lacks_cuda()) {
+    const auto others = other_suitable_torches(target, rules);
+    return others.empty() ? Actions() : Actions{ChangeTorch{Aim::suits_machine, others[0]}};
+  }
+  return {};
+}
+
+/// Only where an index can be trusted to have the very same build. Else that name may be another
+/// project's, or pip would replace conda's files.
+Actions fresh_copy_of(const std::string& name, const Environment& target) {
+  const auto* package = target.package(name);
+  if (package == nullptr || !package->is_from_index || contains(package->version, "+")) {
+    return {};
+  }
+  return {ChangePackages{Packages::fresh_copy, {name + "==" + package->version}}};
+}
+
+Actions fixes_for_packages(const Problem& problem, const Environment& target,
+                           const Knowledge& rules) {
+  if (problem.is<BuiltForNumpy1>() || problem.is<TorchNeedsNumpy1>()) {
+    return {ChangePackages{Packages::numpy_1, {"numpy<2"}}};
+  }
+  if (const auto* cause = problem.as<RequiresOtherNumpy>()) {
+    const bool would_spoil_torch = cause->have[0] < 2 && target.torch &&
+                                   target.torch->version.minor() < rules.torch.numpy2_from;
+    return would_spoil_torch
+               ? Actions()
+               : Actions{ChangePackages{Packages::numpy_as_required, {cause->requirement}}};
+  }
+  if (const auto* cause = problem.as<CudaPackagesDiffer>()) {
+    return {ChangePackages{Packages::torchs_own_pins, cause->pins}};
+  }
+  if (const auto* cause = problem.as<SecondCudaMajor>()) {
+    return {ChangePackages{Packages::torchs_own_pins, cause->pins, cause->others}};
+  }
+  if (const auto* cause = problem.as<PackageDamaged>()) {
+    return fresh_copy_of(cause->name, target);
+  }
+  if (const auto* cause = problem.as<RecordedFilesGone>()) {
+    return fresh_copy_of(cause->name, target);
+  }
+  if (const auto* cause = problem.as<SyncWouldUndo>()) {
+    return {ChangePackages{Packages::add_to_project, cause->requirements}};
+  }
+  if (const auto* cause = problem.as<PackageNotInstalled>()) {
+    return {FindWheel{FindWheel::Because::this_fails, cause->name}};
+  }
+  if (const auto* cause = problem.as<StartsSourceBuild>();
+      cause != nullptr && !cause->requirement.empty()) {
+    return {FindWheel{FindWheel::Because::line_builds, cause->requirement}};
+  }
+  if (const auto* cause = problem.as<BadFileName>(); cause != nullptr && !cause->proper.empty()) {
+    return {cause->saved_as.empty()
+                ? RenameFile{cause->location, cause->proper}
+                : RenameFile{cause->saved_as, join_path(dir_name(cause->saved_as), cause->proper)}};
+  }
+  return {};
+}
+
+/// Where NVIDIA's wheels are not torch's own, that is why torch misses their libraries or symbols.
+const Problem* wrong_packages_behind(const Problem& failure, const Problems& problems) {
+  if (failure.subject() != Subject::torch_import ||
+      !has(std::array{Code::library_missing, Code::symbol_missing, Code::cuda_runtime},
+           failure.code())) {
+    return nullptr;
+  }
+  const Problem* cause = nullptr;
+  for (const auto& problem : problems) {
+    if ((problem.is<CudaPackagesDiffer>() || problem.is<SecondCudaMajor>()) &&
+        problem.certainty() == Certainty::possible) {
+      cause = &problem;
+    }
+  }
+  return cause;
+}
+
+}  // namespace
+
+Findings findings_for(const Problems& problems, Purpose purpose, const Environment& target,
+                      const Knowledge& rules) {
+  auto findings = weigh_all(problems, purpose);
+  for (auto& finding : findings) {
+    const auto& problem = finding.problem;
+    // The environment is in order as long as that wheel stays out of it.
+    if (problem.is_brought_by_wheel()) {
+      continue;
+    }
+    if (const auto* cause = wrong_packages_behind(problem, problems)) {
+      finding.fixes = fixes_for_packages(*cause, target, rules);
+      continue;
+    }
+    finding.fixes = fixes_for_loading(problem, target, rules);
+    append(finding.fixes, fixes_for_torch(problem, target, rules));
+    append(finding.fixes, fixes_for_packages(problem, target, rules));
+  }
+  return findings;
+}
+
+bool is_cured_by_another_wheel(const Finding& finding) {
+  constexpr std::array k_codes{Code::wheel_tag,      Code::glibc_too_old,   Code::libstdcxx_too_old,
+                               Code::exec_stack,     Code::library_refused, Code::python_abi,
+                               Code::torch_abi,      Code::torch_mismatch,  Code::torch_not_cuda,
+                               Code::cuda_runtime,   Code::gpu_arch,        Code::driver_too_old,
+                               Code::torch_untested, Code::torch_replaced,  Code::wheel_corrupt,
+                               Code::numpy_abi,      Code::symbol_missing};
+  const auto& problem = finding.problem;
+  const bool is_settled_fault =
+      finding.weight.severity != Severity::note && problem.certainty() != Certainty::open;
+  return is_settled_fault && has(k_codes, problem.code()) && !outlasts_any_wheel(problem);
+}
+
+bool outlasts_any_wheel(const Problem& problem) {
+  const auto* refused = problem.as<GpuRefused>();
+  const auto* libstdcxx = problem.as<LibstdcxxTooOld>();
+  const auto* known = problem.as<KnownError>();
+  return problem.subject() != Subject::own || problem.is<BuiltOnFailingTorch>() ||
+         problem.is<BreaksInstalled>() || problem.has(Circumstance::build_asks_for_nvcc) ||
+         (refused != nullptr && refused->too_old) ||
+         (libstdcxx != nullptr && !libstdcxx->better_copy.empty()) ||
+         (known != nullptr && !known->offers_wheel);
+}
+
+void offer_another_wheel(Findings& findings, const Actions& fixes) {
+  for (auto& finding : findings) {
+    if (is_cured_by_another_wheel(finding)) {
+      finding.fixes.insert(finding.fixes.begin(), fixes.begin(), fixes.end());
+    }
+  }
+}
+
+}  // namespace whlfit

@@ -1,0 +1,129 @@
+#include "whlfit/solve/shortlist.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/installability.hpp"
+#include "whlfit/judge/checks/pins.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/tags.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/rules/label.hpp"
+#include "whlfit/rules/torch.hpp"
+#include "whlfit/solve/eligible.hpp"
+#include "whlfit/solve/ranking.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+using Limits = std::vector<VersionConflict>;
+
+Problems objections(const Candidate& candidate, const Limits& limits, ShortlistOptions options) {
+  Problems problems;
+  for (const auto& limit : limits) {
+    if (!limit.allowed.allows(candidate.file().version)) {
+      problems.emplace_back(limit, Certainty::certain);
+    }
+  }
+  if (options.official_only && !candidate.publication.is_official()) {
+    problems.emplace_back(NotOfficial{candidate.publication}, Certainty::certain);
+  }
+  return problems;
+}
+
+/// Drops the wheels for another Python or system, which are most of a listing, and returns the
+/// nearest of them.
+std::optional<Rejection> drop_other_platforms(
+    std::vector<ListedWheel>& wheels, const std::function<TagSet::Fit(const WheelName&)>& fit) {
+  std::optional<std::pair<TagMismatch, ListedWheel>> nearest;
+  std::erase_if(wheels, [&](const ListedWheel& wheel) {
+    const auto mismatch = fit(wheel.name).mismatch;
+    if (!mismatch || mismatch == TagMismatch::libc) {
+      return false;
+    }
+    if (!nearest ||
+        std::tie(*mismatch, wheel.version) > std::tie(nearest->first, nearest->second.version)) {
+      nearest = {*mismatch, wheel};
+    }
+    return true;
+  });
+  if (!nearest) {
+    return std::nullopt;
+  }
+  const auto& [mismatch, wheel] = *nearest;
+  return Rejection{wheel.file->url, wrong_tag(wheel.name, mismatch), wheel.version};
+}
+
+}  // namespace
+
+Problems objections_to(const Candidate& candidate, const Environment& target,
+                       ShortlistOptions options) {
+  return objections(candidate, pins_on(candidate.file().name, target), options);
+}
+
+Shortlist make_shortlist(const Listing& listing, const Requirement& requirement, const Judge& judge,
+                         ShortlistOptions options) {
+  const auto& target = judge.target();
+  auto wheels = wheels_in(listing, requirement.name);
+  Shortlist shortlist{.listed = wheels.size()};
+  keep_eligible(wheels, requirement.specifier);
+  if (wheels.empty()) {
+    return shortlist;
+  }
+  shortlist.newest = std::ranges::max_element(wheels, {}, &ListedWheel::version)->version;
+  if (!options.any_major && requirement.specifier.empty() &&
+      !judge.rules().package(requirement.name).follows_torch) {
+    std::erase_if(wheels, [major = (*shortlist.newest)[0]](const ListedWheel& wheel) {
+      return wheel.version[0] != major;
+    });
+  }
+
+  std::unordered_map<std::string, TagSet::Fit> fits;
+  const auto fit = [&](const WheelName& name) {
+    const auto [known, is_new] = fits.try_emplace(name.tag());
+    return is_new ? known->second = judge.tags().fit(name) : known->second;
+  };
+  if (auto nearest = drop_other_platforms(wheels, fit)) {
+    shortlist.rejected.push_back(std::move(*nearest));
+  }
+
+  const auto limits = pins_on(requirement.name, target);
+  for (auto& wheel : wheels) {
+    const size_t tag_priority = fit(wheel.name).priority;
+    auto candidate = make_candidate(*wheel.file, std::move(wheel.name), judge.rules());
+    auto problems = judge.assess_name(candidate.facts).problems;
+    append(problems, objections(candidate, limits, options));
+    if (const auto* error = first_error(problems, Purpose::choose)) {
+      const auto& built_for = candidate.facts.label.torch;
+      const uint64_t distance =
+          built_for && target.torch ? release_distance(*built_for, target.torch->version) : 0;
+      shortlist.rejected.push_back(
+          {std::move(candidate.listed.url), *error, std::move(wheel.version), distance});
+    } else {
+      const auto doubts = std::ranges::count(problems, Certainty::possible, &Problem::certainty);
+      shortlist.contenders.push_back(
+          {std::move(candidate), tag_priority, static_cast<size_t>(doubts)});
+    }
+  }
+  put_best_first(shortlist.contenders, target);
+  return shortlist;
+}
+
+}  // namespace whlfit

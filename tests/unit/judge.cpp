@@ -1,0 +1,228 @@
+#include "world.hpp"
+
+#include <doctest/doctest.h>
+
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+// c10::cuda::SetDevice took an int until torch 2.2, and takes a signed char from 2.3 to 2.7.
+constexpr const char* k_of_torch_2_1 = "_ZN3c104cuda9SetDeviceEi";
+constexpr const char* k_of_torch_2_4 = "_ZN3c104cuda9SetDeviceEa";
+constexpr const char* k_of_new_abi = "_ZNK2at10TensorBase4nameB5cxx11Ev";
+
+Elf extension(const std::string& symbol, const Strings& also_needed = {},
+              const Strings& gpu_code = {}) {
+  Elf elf{
+      .needed = {"libc10_cuda.so", "libtorch_cpu.so"}, .imports = {symbol}, .gpu_code = gpu_code};
+  append(elf.needed, also_needed);
+  return elf;
+}
+
+WheelFacts with_gpu_code(const Strings& images) {
+  return wheel_of({extension(k_of_torch_2_4, {"libcudart.so.12"}, images)});
+}
+
+WheelFacts marked(const Linkage& marks) {
+  return wheel_of({{.marks = marks}});
+}
+
+WheelFacts with_flaw(PackagingFlaw::Kind kind) {
+  auto facts = wheel_of({});
+  facts.flaws.push_back({kind});
+  return facts;
+}
+
+struct Case {
+  std::string what;
+  WheelFacts wheel;
+  Machine machine;
+  std::string expected;
+};
+
+void check_all(const std::vector<Case>& cases) {
+  for (const auto& one : cases) {
+    CAPTURE(one.what);
+    const Judge judge(described(one.machine), rules());
+    CHECK(outcome(judge.assess(one.wheel).problems) == one.expected);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("an extension is compared with torch by its symbols") {
+  const auto for_2_4 = wheel_of({extension(k_of_torch_2_4)});
+  check_all({
+      {"its own release", for_2_4, {}, "fits"},
+      {"an older release", for_2_4, {.torch = "2.2.0+cu121"}, "incompatible: torch-mismatch"},
+      {"a newer release",
+       wheel_of({extension(k_of_torch_2_1)}),
+       {},
+       "incompatible: torch-mismatch"},
+      {"the other ABI", wheel_of({extension(k_of_new_abi)}), {}, "incompatible: torch-abi"},
+      {"a CPU build", for_2_4, {.torch = "2.4.0+cpu"}, "incompatible: torch-not-cuda"},
+      {"another CUDA",
+       wheel_of({extension(k_of_torch_2_4, {"libcudart.so.11.0"})}),
+       {},
+       "incompatible: cuda-runtime"},
+      {"no torch", for_2_4, {.torch = ""}, "unknown: package-missing"},
+      {"no torch, and no need of it", wheel_of({{}}), {.torch = ""}, "fits"},
+  });
+}
+
+TEST_CASE("a missing library excuses only the symbols that it could supply") {
+  const Strings brings = {"nvidia-nvjpeg-cu12"};
+  const Elf with_driver{.needed = {"libcuda.so.1"}, .imports = {"cuLaunchKernel"}};
+  const Elf with_stray{.needed = {"libcuda.so.1"}, .imports = {"cuLaunchKernel", "stray"}};
+  check_all({
+      {"the driver's own", wheel_of({with_driver}), {}, "fits"},
+      {"not the driver's", wheel_of({with_stray}), {}, "unknown: unverified"},
+      {"torch's, beside the driver",
+       wheel_of({extension(k_of_torch_2_1, {"libcuda.so.1"})}),
+       {},
+       "incompatible: torch-mismatch"},
+      {"torch's, beside a dependency",
+       wheel_of({extension(k_of_torch_2_1, {"libnvjpeg.so.12"})}, brings),
+       {},
+       "incompatible: torch-mismatch"},
+      {"a library that nothing brings",
+       wheel_of({{.needed = {"libabsent.so.1"}}}),
+       {},
+       "incompatible: library-missing"},
+  });
+}
+
+TEST_CASE("what is built on a torch that cannot work gets no fits") {
+  const auto on_torch = wheel_of({extension(k_of_torch_2_4)});
+  check_all({
+      {"a GPU that it serves", on_torch, {.gpu = 90, .driver = "535.104.05"}, "fits"},
+      {"too new a GPU", on_torch, {.gpu = 120}, "incompatible: gpu-arch"},
+      {"too old a driver",
+       on_torch,
+       {.gpu = 80, .driver = "470.82"},
+       "incompatible: driver-too-old"},
+      {"a driver that does not start",
+       on_torch,
+       {.gpu = 80, .driver = "535.104.05", .driver_error = 803},
+       "incompatible: driver-mismatch"},
+      {"too old a glibc",
+       on_torch,
+       {.torch = "2.7.0+cu126", .glibc = "2.17"},
+       "incompatible: glibc-too-old"},
+      {"a Python that it lacks",
+       wheel_of({extension(k_of_torch_2_1)}),
+       {.torch = "2.1.2+cu121"},
+       "incompatible: wheel-tag"},
+      {"NumPy 2",
+       wheel_of({extension(k_of_torch_2_1)}),
+       {.torch = "2.2.0+cu121", .numpy = "2.1.0"},
+       "risky: numpy-abi"},
+      {"a release that does not exist",
+       wheel_of({}, {"torch"}),
+       {.torch = "2.99.0"},
+       "unknown: unverified"},
+      {"a wheel that has nothing to do with torch", wheel_of({{}}), {.gpu = 120}, "fits"},
+  });
+}
+
+TEST_CASE("the loader's outright refusals are errors, and near things are warnings") {
+  const Linkage small_pages{.largest_page = 4096};
+  const std::string refused = "incompatible: library-refused";
+  check_all({
+      {"a little static TLS", marked({.static_tls = 256}), {}, "fits"},
+      {"much static TLS", marked({.static_tls = 65536}), {}, refused},
+      {"static TLS near the limit",
+       marked({.static_tls = rules().system.static_tls_surplus + 8}),
+       {},
+       "risky: library-refused"},
+      {"static TLS not read", marked({.static_tls = std::nullopt}), {}, "unknown: unverified"},
+      {"misaligned", marked({.largest_page = 16}), {}, refused},
+      {"4 KiB pages on 4 KiB", marked(small_pages), {.page_size = 4096}, "fits"},
+      {"4 KiB pages on 64 KiB", marked(small_pages), {.page_size = 65536}, refused},
+      {"v3 on v3", marked({.isa_level = 3}), {.isa_level = 3}, "fits"},
+      {"v4 on v3", marked({.isa_level = 4}), {.isa_level = 3}, refused},
+      {"v4 on an unknown processor", marked({.isa_level = 4}), {}, "risky: library-refused"},
+      {"a program", marked({.program = true}), {}, refused},
+      {"not to be opened", marked({.no_dlopen = true}), {}, refused},
+      {"a sanitizer build", wheel_of({{.needed = {"libasan.so.8"}}}), {}, refused},
+      {"an executable stack, once allowed", marked({.exec_stack = true}), {}, "fits"},
+      {"an executable stack",
+       marked({.exec_stack = true}),
+       {.glibc = "2.41"},
+       "incompatible: exec-stack"},
+  });
+}
+
+TEST_CASE("glibc, Python and NumPy are compared with what the binary needs") {
+  const auto for_glibc_2_32 =
+      wheel_of({{.needed = {"libc.so.6"}, .versions = {{"libc.so.6", "GLIBC_2.32"}}}});
+  const auto for_numpy_1 = wheel_of({{.numpy = Binary::Numpy::only_1}});
+  check_all({
+      {"that very glibc", for_glibc_2_32, {.glibc = "2.32"}, "fits"},
+      {"the glibc before", for_glibc_2_32, {.glibc = "2.31"}, "incompatible: glibc-too-old"},
+      {"another Python's tag", wheel_of({{}}), {.python = "3.11"}, "incompatible: wheel-tag"},
+      {"another Python's module",
+       wheel_of({{.path = "demo/_C.cpython-310-x86_64-linux-gnu.so"}}),
+       {},
+       "incompatible: python-abi"},
+      {"NumPy 1", for_numpy_1, {.numpy = "1.26.4"}, "fits"},
+      {"NumPy 2", for_numpy_1, {.numpy = "2.1.0"}, "incompatible: numpy-abi"},
+  });
+}
+
+TEST_CASE("GPU code is matched as the driver matches it") {
+  check_all({
+      {"the same", with_gpu_code({"sm_80"}), {.gpu = 80}, "fits"},
+      {"a later minor", with_gpu_code({"sm_80"}), {.gpu = 86}, "fits"},
+      {"an earlier minor", with_gpu_code({"sm_86"}), {.gpu = 80}, "incompatible: gpu-arch"},
+      {"a later major", with_gpu_code({"sm_80"}), {.gpu = 90}, "incompatible: gpu-arch"},
+      {"a later major, from PTX",
+       with_gpu_code({"sm_80", "compute_80"}),
+       {.gpu = 90},
+       "risky: gpu-arch"},
+      {"no GPU", with_gpu_code({"sm_80"}), {}, "fits"},
+  });
+}
+
+TEST_CASE("a flaw in packaging is an error where every installer stops at it") {
+  using Kind = PackagingFlaw::Kind;
+  check_all({
+      {"no RECORD", with_flaw(Kind::no_record), {}, "incompatible: wheel-metadata"},
+      {"only uv stops", with_flaw(Kind::folder_in_scripts), {}, "risky: wheel-metadata"},
+  });
+}
+
+TEST_CASE("what was not read is asked for, and never passes") {
+  const Judge judge(described({}), rules());
+  auto unread = wheel_of({{}});
+  unread.binaries->front().elf = nullptr;
+  const auto result = judge.assess(unread);
+  CHECK(outcome(result.problems) == "unknown: unverified");
+  CHECK(result.wanted.whole.contains("demo/_C.so"));
+
+  auto failed = named("demo-1.0+cu121torch2.4-cp312-cp312-linux_x86_64.whl");
+  failed.binaries = Fact<std::vector<Binary>>(Unknown{Gap::fetch_failed, "HTTP 502"});
+  CHECK(outcome(judge.assess(failed).problems) == "unknown: unverified");
+  CHECK(outcome(judge.assess(failed).problems, Purpose::choose) == "risky: unverified");
+}
+
+TEST_CASE("wheels are judged together, and each keeps its own report") {
+  const auto user = wheel_of({{.needed = {"libshared.so"},
+                               .imports = {"_Z6sharedv"},
+                               .marks = {.rpath = {"$ORIGIN/../shared"}}}});
+  const auto provider = wheel_of({{.path = "shared/libshared.so", .exports = {"_Z6sharedv"}}}, {},
+                                 "shared-1.0-py3-none-linux_x86_64.whl");
+  const auto stranger = wheel_of({{.path = "other/_C.so", .needed = {"libabsent.so"}}}, {},
+                                 "other-1.0-py3-none-linux_x86_64.whl");
+  const Judge judge(described({}), rules());
+  CHECK(outcome(judge.assess(user).problems) == "incompatible: library-missing");
+  const auto together = judge.assess(Wheels{&user, &stranger, &provider});
+  CHECK(outcome(together.wheels.at(0).problems) == "fits");
+  CHECK(outcome(together.wheels.at(1).problems) == "incompatible: library-missing");
+  CHECK(outcome(together.wheels.at(2).problems) == "fits");
+}
+
+}  // namespace whlfit
