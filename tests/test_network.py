@@ -300,7 +300,12 @@ def test_an_interrupted_download_leaves_no_wheel_and_resumes(tmp_path, server, d
     server.hooks["whl"] = lambda seen: (
         (seen.headers["Range"] or "").endswith("-") and (stalled.set() or release.wait(60)) and None
     )
-    process = subprocess.Popen([PROGRAM, *options], stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [PROGRAM, *options],
+        stderr=subprocess.DEVNULL,
+        # A shell's background job inherits SIGINT as ignored, and whlfit respects that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     assert stalled.wait(60)
     process.send_signal(signal.SIGINT)
     assert process.wait() == -signal.SIGINT
