@@ -282,7 +282,7 @@ class WheelJudge {
       }
       if (binary->numpy == Binary::Numpy::only_1) {
         // A module imports that interface when it is imported. A plain library may never do so.
-        m_problems.push_back({BuiltForNumpy1{*numpy},
+        m_problems.push_back({BuiltForNumpy1{numpy},
                               binary->python_module ? Certainty::certain : Certainty::possible,
                               {Named{Named::As::numpy1_module, binary->path}}});
       } else if (binary->numpy == Binary::Numpy::unread && !has_failure(m_problems)) {
