@@ -1,7 +1,11 @@
-"""Imports modules and opens libraries, in the order of its arguments. Paths start with a slash.
+"""Imports modules and opens libraries, and logs how each attempt went.
 
-The libraries are opened too because some packages swallow their own load errors.
+Its argument is a JSON file with `steps`, `log` and, for packages that are not installed yet, a
+`stage` that takes the place of `site`. The log gets a line of JSON as each step ends, so the first
+step without a line is the one that crashed or hung.
 """
+
+from __future__ import annotations
 
 import sys
 
@@ -9,10 +13,86 @@ if sys.path and not sys.path[0]:
     del sys.path[0]  # The current folder must not stand in for what was installed.
 
 import ctypes
-import importlib
+import importlib.util
+import json
+import os
+import site
+import traceback
 
-for name in sys.argv[1:]:
-    if name.startswith("/"):
-        ctypes.CDLL(name)
-    else:
-        importlib.import_module(name)
+
+def take_stage(stage: str, real: str, path_files: list[str]) -> None:
+    places = [n for n, folder in enumerate(sys.path) if os.path.realpath(folder) == real]
+    for place in places:
+        sys.path[place] = stage
+    if not places:
+        sys.path.append(stage)
+    for name in path_files:
+        site.addpackage(stage, name, None)
+
+
+def other_copy(name: str, expected: str) -> str:
+    """The file that the name leads to, where that is not the expected one."""
+    spec = importlib.util.find_spec(name)
+    found = spec.origin if spec and spec.has_location and spec.origin else expected
+    # A package may hold both a module's source and its compiled form.
+    same = os.path.realpath(os.path.dirname(found)) == os.path.realpath(os.path.dirname(expected))
+    return "" if same else found
+
+
+def is_in_use(path: str) -> bool:
+    """Whether its package has loaded it already, perhaps under another name."""
+    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    files = [module.get("__file__") for module in modules]
+    torch = sys.modules.get("torch")
+    files += getattr(getattr(torch, "ops", None), "loaded_libraries", [])
+    name = os.path.basename(path)
+    return any(isinstance(file, str) and file.endswith(name) for file in files)
+
+
+def import_part(name: str, path: str) -> None:
+    """Runs a compiled module's own start-up, which its package may have put off or hushed up."""
+    try:
+        if not is_in_use(path):
+            importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if (error.name or "").split(".")[0] == name.split(".")[0]:
+            raise  # Anything else is an optional dependency.
+    except SystemError as error:
+        if "without raising an exception" not in str(error):
+            raise  # That one comes from a library that only poses as a module.
+
+
+def attempt(step: dict[str, str]) -> dict[str, str]:
+    try:
+        if step["kind"] == "library":
+            ctypes.CDLL(step["path"])
+        elif step["kind"] == "part":
+            import_part(step["module"], step["path"])
+        elif step["path"] and (found := other_copy(step["module"], step["path"])):
+            return {"found": found}
+        else:
+            importlib.import_module(step["module"])
+    except BaseException:
+        lines = traceback.format_exc().splitlines()
+        ours = ('File "<frozen', 'File "<string>', "importlib/__init__.py", "_gcd_import(")
+        kept = [line for line in lines if not any(mark in line for mark in ours)]
+        return {"error": "\n".join(kept).encode(errors="replace").decode()}
+    return {}
+
+
+def main() -> None:
+    with open(sys.argv.pop(), encoding="utf-8") as file:
+        job = json.load(file)
+    if job["stage"]:
+        take_stage(job["stage"], job["site"], job["path_files"])
+    failed: set[str] = set()
+    with open(job["log"], "w", encoding="utf-8") as log:
+        for step in job["steps"]:
+            result = {} if step["package"] in failed else attempt(step)
+            if result and step["kind"] != "part":
+                failed.add(step["package"])
+            print(json.dumps(result), file=log, flush=True)
+    os._exit(0)  # A package's threads must not keep the process alive.
+
+
+main()

@@ -53,5 +53,7 @@ int run_program(const Strings& arguments) {
 
 int main(int argc, char** argv) {
   whlfit::install_signal_handlers();
-  return whlfit::run_program({argv + 1, argv + argc});
+  const int code = whlfit::run_program({argv + 1, argv + argc});
+  whlfit::end_if_interrupted();
+  return code;
 }

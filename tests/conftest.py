@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.binaries import FIXTURES, library
+from support.installs import Scene
 from support.server import Server
 from support.torches import Environment
 
@@ -44,6 +45,13 @@ def server():
     running = Server()
     yield running
     running.close()
+
+
+@pytest.fixture(params=["pip", "uv"])
+def scene(request, tmp_path, server, monkeypatch):
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
+        monkeypatch.setenv(name, f"{server.url}/simple")
+    return Scene(tmp_path, server, request.param)
 
 
 @pytest.fixture

@@ -1,76 +1,42 @@
 import os
 import pty
+import re
 import subprocess
 
 import pytest
 from support.binaries import wheel
+from support.installs import changes
 from support.program import PROGRAM, text, whlfit
 from support.server import COMMUNITY
-from support.torches import Environment, extension_wheel, torch_wheels
+from support.state import state_of
+from support.torches import extension_wheel
 
 
-def contents(env):
-    return {p: p.read_bytes() for p in env.site.rglob("*") if p.is_file() and p.suffix != ".pyc"}
+def test_install_brings_dependencies_and_leaves_torch(tmp_path, server, scene):
+    scene.publish("helper", "2.0", ["torch"])
+    for version, needs in (("1.1", "torch==2.5.1"), ("1.0", "torch==2.4.0\nRequires-Dist: helper")):
+        server.index(
+            "demo", extension_wheel(tmp_path, version=version, metadata=f"Requires-Dist: {needs}")
+        )
+    scene.env.unpack(extension_wheel(tmp_path / "old", "2.1.2+cu121", version="0.9"))
+    torch = state_of(scene.site / "torch", scene.site / "nvidia")
+
+    plan = scene.without_change("demo", "--dry-run")
+    assert changes(plan) == {"demo": ("0.9", "1.0"), "helper": (None, "2.0")}
+    done = text("install", "demo", *scene.env.option)
+    assert done.stdout == "installed demo 1.0\n"
+    assert re.search(r"add +helper +2.0", done.stderr)
+    assert state_of(scene.site / "torch", scene.site / "nvidia") == torch
+    assert scene.env.import_error("demo, helper") == ""
 
 
-@pytest.fixture(params=["pip", "uv"])
-def target(request, tmp_path, server, monkeypatch):
-    """An environment whose index would gladly replace its torch."""
-    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
-        monkeypatch.setenv(name, f"{server.url}/simple")
-    newer_torch, runtime = torch_wheels(tmp_path, "2.5.1+cu124")
-    server.index("torch", newer_torch)
-    server.index("nvidia-cuda-runtime-cu12", runtime)
-    server.index(
-        "helper", wheel(tmp_path, name="helper", version="2.0", metadata="Requires-Dist: torch")
-    )
-    return Environment(tmp_path / "env", pip=request.param == "pip")
-
-
-def test_install_brings_dependencies_and_leaves_torch(tmp_path, server, target):
-    server.index(
-        "demo", extension_wheel(tmp_path, version="1.1", metadata="Requires-Dist: torch==2.5.1")
-    )
-    server.index(
-        "demo",
-        extension_wheel(tmp_path, metadata="Requires-Dist: torch==2.4.0\nRequires-Dist: helper"),
-    )
-    target.unpack(extension_wheel(tmp_path / "old", "2.1.2+cu121"))
-    before = contents(target)
-    plan = text("install", "demo", "--dry-run", *target.option)
-    assert ("helper" in plan.stdout, "demo-1.0" in plan.stdout, contents(target)) == (
-        True,
-        True,
-        before,
-    )
-
-    assert text("install", "demo", *target.option).stdout == "installed demo 1.0\n"
-    assert target.import_error("demo, helper") == ""
-    assert all(
-        path.read_bytes() == content for path, content in before.items() if "demo" not in str(path)
-    )
-
-
-@pytest.mark.parametrize("failure", ["import", "dependency"])
-def test_a_failed_step_leaves_the_earlier_version_working(tmp_path, server, target, failure):
-    server.index("greedy", wheel(tmp_path, name="greedy", metadata="Requires-Dist: torch>=2.5"))
-    target.unpack(extension_wheel(tmp_path), wheel(tmp_path, name="helper"))
-    before = contents(target)
-    files = {"demo/__init__.py": "raise SystemError('broken on purpose')", "demo/new/extra.py": ""}
-    needs = "helper>=2" if failure == "import" else "greedy"
-    report = whlfit(
-        "install",
-        wheel(tmp_path, files, version="2", metadata=f"Requires-Dist: {needs}"),
-        *target.option,
-    )
-    assert (report.exit, report.codes) == (1, ["install-failed"])
-    assert report.says("broken on purpose") == (failure == "import")
-    assert contents(target) == before
-    assert (target.import_error(), "No module" in target.import_error("demo.new")) == ("", True)
+def test_recovering_takes_no_other_work(env):
+    for other in ("demo", "--dry-run"):
+        assert whlfit("install", "--recover", other, *env.option).exit == 2
 
 
 def test_nothing_changes_unless_everything_resolves(tmp_path, env):
-    before = contents(env)
+    before = state_of(env.prefix)
     assert (
         whlfit(
             "install", "demo", "absent", "--index", extension_wheel(tmp_path).parent, *env.option
@@ -78,7 +44,7 @@ def test_nothing_changes_unless_everything_resolves(tmp_path, env):
         == 1
     )
     assert whlfit("install", extension_wheel(tmp_path, "2.1.2+cu121"), *env.option).exit == 1
-    assert contents(env) == before
+    assert state_of(env.prefix) == before
 
 
 def test_a_third_party_needs_consent(tmp_path, server, env):
@@ -97,6 +63,7 @@ def test_a_third_party_needs_consent(tmp_path, server, env):
         assert (
             subprocess.run([PROGRAM, *options], stdin=terminal, stderr=terminal).returncode == code
         )
+        assert (b"nothing was changed" in os.read(keyboard, 10_000)) == (code != 0)
     assert whlfit(*options, "--allow-publisher", "MJUN0812").exit == 0
 
 

@@ -426,7 +426,7 @@ def test_install(show, env, server, monkeypatch):
     index = server.index("demo", extension_wheel(HERE, metadata="Requires-Dist: helper"))
     server.index("helper", wheel(HERE, name="helper"))
     monkeypatch.setenv("PIP_INDEX_URL", index)
-    monkeypatch.setenv("PIP_QUIET", "3")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index)
     show.both("a dry run", "install", "demo", *LIVE, "--dry-run")
     show.both("an install", "install", "demo", *LIVE)
     show.both("a wheel that does not fit", "install", extension_wheel(HERE, OLD, "old"), *LIVE)

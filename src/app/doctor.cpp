@@ -4,6 +4,7 @@
 #include "whlfit/app/doctor.hpp"
 
 #include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/error.hpp"
@@ -78,14 +79,8 @@ WheelAssessment assess_installed(Installed& installed, const Judge& judge) {
   if (installed.damage) {
     return {{*installed.damage}};
   }
-  // Its libraries have been read in full, so only its Python code is left.
-  const auto read_more = [&](const ReadRequest& request) {
-    if (!request.mentions.empty()) {
-      read_installed_mentions(*installed.package, installed.facts, request.mentions);
-    }
-    return !request.mentions.empty();
-  };
-  return std::move(assess_reading_on({{&installed.facts, read_more}}, judge).wheels[0]);
+  return std::move(
+      assess_reading_on({readable(installed.facts, *installed.package, judge)}, judge).wheels[0]);
 }
 
 /// Pure Python is listed only for a problem of its own, or every user of a broken torch would be.
@@ -187,6 +182,7 @@ DoctorReport doctor(const DoctorRequest& request, Services& services) {
     problems.emplace_back(PackagesNotAtHand{}, Certainty::open);
   } else {
     problems = examine_packages(report, names, judge);
+    append(problems, unfinished_installs(target));
   }
   if (!target.gpus) {
     report.not_checked.push_back(Unchecked::gpu);

@@ -1,27 +1,40 @@
 #include "whlfit/app/install.hpp"
 
-#include "whlfit/app/install/fetch.hpp"
+#include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/footprint.hpp"
 #include "whlfit/app/install/installer.hpp"
+#include "whlfit/app/install/journal.hpp"
+#include "whlfit/app/install/next_best.hpp"
+#include "whlfit/app/install/plan.hpp"
+#include "whlfit/app/install/stage.hpp"
+#include "whlfit/app/install/transaction.hpp"
+#include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/target/overrides.hpp"
-#include "whlfit/io/file.hpp"
+#include "whlfit/io/interrupt.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/candidate.hpp"
-#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/causes/install.hpp"
+#include "whlfit/model/change.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,14 +52,10 @@ std::string build_of(const Environment& target) {
 }
 
 /// Options may repeat what is true of the real target, but not contradict it.
-Environment gather_real_target(const InstallOptions& install, const Services& services) {
+void require_no_contradiction(const Environment& real, const Services& services) {
   const auto& given = services.settings.target;
-  auto real = gather_target({.python = given.python, .gpus = given.gpus, .driver = given.driver},
-                            services.rules);
-  require_installable(real, install);
   auto claimed = given.profile.empty() ? real : gather_target(given, services.rules);
   apply_options(claimed, given, services.rules);
-
   const auto require_same = [](const char* fact, const std::string& said, const std::string& is) {
     if (said != is) {
       fail_usage(fmt::format("the options say {} {}, but the environment to install into has {}",
@@ -59,31 +68,26 @@ Environment gather_real_target(const InstallOptions& install, const Services& se
   require_same("glibc", claimed.libc ? claimed.libc->version.str() : "none",
                real.libc->version.str());
   require_same("processor", *claimed.arch, *real.arch);
-  return real;
-}
-
-InstallOptions installer_options(const InstallRequest& request, const Settings& settings) {
-  InstallOptions options{settings.offline, request.break_system_packages};
-  for (const auto* list : {&settings.sources.indexes, &settings.sources.extra_indexes}) {
-    std::ranges::copy_if(*list, std::back_inserter(options.find_links), is_folder);
-  }
-  return options;
 }
 
 /// A source that the user named needs no consent: naming it was that.
 void require_consent(const Candidate& candidate, const InstallRequest& request, Strings& allowed) {
   const auto& publisher = candidate.publication.publisher;
   const auto is_named = [&](const std::string& name) { return lower(name) == lower(publisher); };
-  if (candidate.publication.is_official() || !candidate.listed.from_built_in_source ||
-      std::ranges::any_of(allowed, is_named)) {
+  if (request.dry_run || candidate.publication.is_official() ||
+      !candidate.listed.from_built_in_source || std::ranges::any_of(allowed, is_named)) {
     return;
   }
-  if (!request.ask_consent(candidate)) {
+  const auto answer = request.ask_consent(candidate);
+  if (!answer) {
     fail_usage(
         fmt::format("the wheel that fits is published by {}, a third party, and installing it "
                     "needs your consent",
                     publisher),
         fmt::format("Pass --allow-publisher {}, or --official-only.", shell_quote(publisher)));
+  }
+  if (!*answer) {
+    throw InstallStopped({Declined{}, Certainty::certain});
   }
   allowed.push_back(publisher);
 }
@@ -96,40 +100,154 @@ Problem sync_would_undo(const ResolveReport& report) {
   return {cause, Certainty::remark};
 }
 
+/// The command by which a person would make the same changes.
+Strings command_for(const ResolveReport& report, const Plan& plan, const Destination& destination) {
+  const auto installer = installer_at_hand(report.target, destination);
+  auto command = installer_command(installer, report.target, "install");
+  if (destination.is_users) {
+    command.emplace_back("--user");
+  }
+  if (report.target.python->externally_managed) {
+    command.emplace_back("--break-system-packages");
+  }
+  append(command, {"--no-deps", "--force-reinstall"});
+  for (const auto& result : report.results) {
+    command.push_back(result.chosen.value().url);
+  }
+  for (const auto& word : plan.dependency_words) {
+    // uv's variable would come before its older option.
+    command.push_back(installer == Installer::uv && word == "--index-url"
+                          ? "--default-index"
+                          : without_credentials(word));
+  }
+  return command;
+}
+
+void add(ResolveReport& report, const Problems& problems, const Knowledge& rules) {
+  append(report.findings, findings_for(problems, Purpose::choose, report.target, rules));
+  put_in_order(report.findings);
+}
+
+bool is_out_of_reach(const ResolveJob& job) {
+  return job.services.settings.offline &&
+         std::ranges::any_of(job.report.results, [](const Resolution& result) {
+           return is_http(result.chosen.value().url);
+         });
+}
+
+/// `transaction` is null for a dry run. Returns the plan, where there is one.
+std::optional<Plan> plan_and_commit(ResolveJob& job, const InstallRequest& request,
+                                    const Destination& destination, Transaction* transaction) {
+  const auto& target = job.judge.target();
+  const auto& rules = job.services.rules;
+  const auto& watcher = request.watcher;
+  std::optional<DeferredInterrupts> deferred;
+  Stage stage(job.services.network(target).cache, destination,
+              request.dry_run ? "dry run" : "install");
+  const auto installer = installer_at_hand(target, destination) == Installer::uv
+                             ? drive_uv(target, destination, stage, watcher, rules)
+                             : drive_pip(target, destination, stage, watcher, rules);
+  InstallWork work{job, destination, stage, *installer, watcher};
+  std::ranges::transform(request.allowed_builds, std::back_inserter(work.may_build), normal_name);
+
+  auto allowed = request.allowed_publishers;
+  auto plan = plan_best_wheels(
+      work, [&](const Candidate& candidate) { require_consent(candidate, request, allowed); },
+      deferred);
+  if (!plan) {
+    return std::nullopt;
+  }
+  if (transaction != nullptr) {
+    require_writable(plan->footprint);
+  }
+  add(job.report, plan->problems, rules);
+  watcher.on_plan(plan->changes());
+  if (transaction != nullptr && job.passes_so_far()) {
+    const auto passes = [&](const Problems& problems) {
+      return verdict_of(problems, Purpose::choose) <=
+             (job.services.settings.strict ? Verdict::fits : Verdict::risky);
+    };
+    add(job.report, transaction->commit(*plan, work, passes), rules);
+  }
+  return plan;
+}
+
 }  // namespace
 
 InstallReport install(const InstallRequest& request, Services& services) {
-  const auto options = installer_options(request, services.settings);
-  ResolveJob job(request.wheels, gather_real_target(options, services), services);
-  const auto& target = job.judge.target();
-  const auto add = [&](const Problems& problems) {
-    append(job.report.findings, findings_for(problems, Purpose::choose, target, services.rules));
-    put_in_order(job.report.findings);
-  };
-  if (target.torch && job.wanted.at(0).name == k_torch) {
-    fail_usage("whlfit leaves torch alone", "Change torch with pip or uv.");
+  const auto& rules = services.rules;
+  const auto& given = services.settings.target;
+  if (given.python_is_blank) {
+    fail_usage("--python is empty",
+               "Name the environment to install into, or leave the option out.");
   }
-  if (target.torch && target.torch->described) {
-    add({{TorchNotInstalled{*target.torch}, Certainty::certain}});
-  }
-  if (request.dry_run) {
-    return {job.report,
-            job.passes_so_far() ? install_plan(job.report, options) : std::vector<Strings>()};
+  TargetOptions real{.python = given.python, .gpus = given.gpus, .driver = given.driver};
+  real.gpu_look = request.dry_run ? GpuLook::list : GpuLook::none;
+  auto target = gather_target(real, rules);
+  require_python(target);
+  require_no_contradiction(target, services);
+  const auto destination = find_destination(target);
+  require_permission(target, request.break_system_packages || request.only_recover);
+  if (!request.dry_run) {
+    require_writable_site(destination);
   }
 
-  if (job.is_worth_fetching()) {
-    auto allowed = request.allowed_publishers;
-    fetch_all(job, {},
-              [&](const Candidate& candidate) { require_consent(candidate, request, allowed); });
+  InstallReport report{{target}};
+  std::optional<Transaction> transaction;
+  std::optional<ResolveJob> job;
+  std::optional<Plan> plan;
+  Problems problems;
+  try {
+    problems = request.dry_run ? unfinished_installs(target)
+                               : transaction.emplace(destination, request.watcher).recovery();
+    if (!request.only_recover && verdict_of(problems, Purpose::choose) == Verdict::fits) {
+      if (transaction) {
+        // Another install may have run since the first look.
+        real.gpu_look = GpuLook::list;
+        target = gather_target(real, rules);
+      }
+      require_installer(target, destination);
+      if (destination.is_users) {
+        target.python->site = destination.site;
+      }
+      auto wheels = request.wheels;
+      wheels.keeps_met_lines = true;
+      job.emplace(wheels, target, services);
+      if (target.torch && wheels.requirement_files.empty() && job->wanted.at(0).name == k_torch) {
+        fail_usage("whlfit leaves torch alone", "Change torch with pip or uv.");
+      }
+      if (const auto& torch = job->judge.target().torch; torch && torch->described) {
+        add(job->report, {{TorchNotInstalled{*torch}, Certainty::certain}}, rules);
+      }
+      look_among_allowed(*job);
+      if (job->wanted.empty()) {
+        problems.emplace_back(AlreadyMet{}, Certainty::remark);
+      } else if (job->is_worth_fetching() && request.dry_run && is_out_of_reach(*job)) {
+        problems.emplace_back(DependenciesNotPlanned{}, Certainty::possible);
+      } else if (job->is_worth_fetching()) {
+        plan = plan_and_commit(*job, request, destination, transaction ? &*transaction : nullptr);
+      }
+    }
+  } catch (const InstallStopped& stop) {
+    problems.push_back(stop.problem);
   }
-  if (job.passes_so_far()) {
-    request.before_installing();
-    add(install_all(job.report, options, services.network(target).cache, services.rules));
+
+  if (job) {
+    static_cast<ResolveReport&>(report) = job->report;
   }
-  if (job.passes_so_far() && !target.python->uv_project.empty()) {
-    add({sync_would_undo(job.report)});
+  report.changes = plan ? plan->changes() : Changes();
+  const bool has_passed = job && job->passes_so_far() && !has_failure(problems) &&
+                          verdict_of(problems, Purpose::choose) <= Verdict::risky;
+  if (request.dry_run) {
+    report.plan =
+        has_passed && !report.results.empty()
+            ? std::vector<Strings>{command_for(report, plan.value_or(Plan()), destination)}
+            : std::vector<Strings>();
+  } else if (has_passed && plan && !target.python->uv_project.empty()) {
+    problems.push_back(sync_would_undo(report));
   }
-  return {job.report};
+  add(report, problems, rules);
+  return report;
 }
 
 }  // namespace whlfit

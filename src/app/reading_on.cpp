@@ -82,6 +82,18 @@ Readable readable(WheelReader& reader, const Judge& judge) {
           [&reader](const ReadRequest& request) { return reader.read_more(request); }};
 }
 
+Readable readable(WheelFacts& facts, const Distribution& package, const Judge& judge) {
+  if (!facts.is_installed()) {
+    note_replaced(facts, judge.target(), judge.rules());
+  }
+  return {&facts, [&](const ReadRequest& request) {
+            if (!request.mentions.empty()) {
+              read_installed_mentions(package, facts, request.mentions);
+            }
+            return !request.mentions.empty();
+          }};
+}
+
 Assessment assess_reading_on(const std::vector<Readable>& wheels, const Judge& judge) {
   std::map<size_t, Problem> damaged;
   while (true) {

@@ -9,6 +9,7 @@
 #include "whlfit/app/index.hpp"
 #include "whlfit/app/inspect.hpp"
 #include "whlfit/app/install.hpp"
+#include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/probe.hpp"
 #include "whlfit/app/resolve.hpp"
 #include "whlfit/app/services.hpp"
@@ -18,7 +19,9 @@
 #include "whlfit/cli/terminal.hpp"
 #include "whlfit/gather/index/remote.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/change.hpp"
 #include "whlfit/model/finding.hpp"
+#include "whlfit/model/library.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/render/answers.hpp"
 #include "whlfit/render/json_report.hpp"
@@ -32,10 +35,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <functional>
 #include <iostream>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace whlfit {
@@ -124,18 +131,23 @@ class Commands {
   }
 
   int run_install() {
-    const auto announce = [&] {
-      if (!m_options.quiet && !m_options.json) {
-        m_err.line("Installing, then importing to prove it...", 0, Style::dim);
-      }
-    };
+    const bool has_inputs = !m_options.inputs.empty() || !m_options.requirement_files.empty();
+    if (m_options.recover && has_inputs) {
+      fail_usage("--recover installs nothing", "Leave it out: every install recovers first.");
+    }
+    if (m_options.recover && m_options.dry_run) {
+      fail_usage("--recover has no dry run",
+                 "`whlfit doctor` says whether there is anything to undo.");
+    }
     const auto report =
-        install({.wheels = resolve_request(),
+        install({.wheels = m_options.recover ? ResolveRequest() : resolve_request(),
                  .allowed_publishers = m_options.allowed_publishers,
+                 .allowed_builds = m_options.allowed_builds,
                  .dry_run = m_options.dry_run,
                  .break_system_packages = m_options.break_system_packages,
+                 .only_recover = m_options.recover,
                  .ask_consent = [&](const Candidate& candidate) { return ask_consent(candidate); },
-                 .before_installing = announce},
+                 .watcher = watcher()},
                 m_services);
     return print_with_answer(report, [&] {
       return m_options.quiet && !report.plan ? Strings() : installed_or_planned(report);
@@ -199,9 +211,35 @@ class Commands {
     return {m_options.inputs, m_options.requirement_files};
   }
 
-  bool ask_consent(const Candidate& candidate) const {
+  Watcher watcher() const {
+    const bool is_shown = !m_options.quiet && !m_options.json;
+    const auto started = std::make_shared<std::chrono::steady_clock::time_point>();
+    return {.on_phase =
+                [=, this](Phase phase) {
+                  *started = std::chrono::steady_clock::now();
+                  if (is_shown) {
+                    m_err.line(phase_line(phase), 0, Style::dim);
+                  }
+                },
+            .on_plan =
+                [=, this](const Changes& changes) {
+                  for (const auto& line : is_shown ? change_lines(changes) : Strings()) {
+                    m_err.line(line);
+                  }
+                },
+            .on_tick =
+                [=, this](std::string_view last_line) {
+                  const auto elapsed = std::chrono::duration_cast<std::chrono::seconds>(
+                      std::chrono::steady_clock::now() - *started);
+                  if (!m_options.quiet && elapsed.count() > 0) {
+                    m_err.status(fmt::format("{:>4} s  {}", elapsed.count(), last_line));
+                  }
+                }};
+  }
+
+  std::optional<bool> ask_consent(const Candidate& candidate) const {
     if (!m_err.is_interactive() || isatty(STDIN_FILENO) == 0) {
-      return false;
+      return std::nullopt;
     }
     m_err.paragraph(consent_question(candidate));
     m_err.write("Install it? [y/N] ");

@@ -69,7 +69,8 @@ void add_actions(CLI::App& command, Options& options, const Strings& names) {
 void declare_target(CLI::App& app, TargetOptions& target) {
   app.option_defaults()->group("TARGET");
   add_value(app, "--python", target.python, "PATH", "The interpreter, or its environment's folder")
-      ->envname("WHLFIT_PYTHON");
+      ->envname("WHLFIT_PYTHON")
+      ->each([&](const std::string& given) { target.python_is_blank = given.empty(); });
   add_value(app, "--profile", target.profile, "FILE", "A target saved by whlfit env --json")
       ->envname("WHLFIT_PROFILE");
   add_value(app, "--python-version", target.python_version, "X.Y", "Such as 3.12 or 3.14t")
@@ -188,6 +189,9 @@ std::vector<Command> commands() {
          app.add_flag("--dry-run", options.dry_run, "Print the plan and change nothing");
          add_value(app, "--allow-publisher", options.allowed_publishers, "NAME",
                    "Trust this third party; repeatable");
+         add_value(app, "--allow-build", options.allowed_builds, "NAME",
+                   "Build this dependency from source; repeatable");
+         app.add_flag("--recover", options.recover, "Only undo an install that was cut short");
          app.add_flag("--break-system-packages", options.break_system_packages,
                       "Install into an externally managed Python");
        }},

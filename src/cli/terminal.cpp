@@ -114,6 +114,16 @@ bool Terminal::is_interactive() const {
   return isatty(m_fd) != 0;
 }
 
+void Terminal::status(std::string_view text) {
+  const std::scoped_lock lock(g_writing);
+  auto line = fmt::format("{:.{}}", safe(text.substr(0, 1000)), k_width - 1);
+  if (is_interactive() && (line != m_status || !m_progress_shown)) {
+    write_while_locked(line);
+    m_status = std::move(line);
+    m_progress_shown = true;
+  }
+}
+
 Progress Terminal::progress() {
   if (!is_interactive()) {
     return {};

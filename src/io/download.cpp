@@ -50,11 +50,11 @@ Download::Download(Network& network, const std::string& url, std::string sha256,
       return !m_sha256.empty() && actual != m_sha256;
     };
     fetch(network, url);
-    auto actual = sha256_of_file(m_path);
+    auto actual = finish_hash();
     if (resumed && wrong(actual)) {
       restart();
       fetch(network, url);
-      actual = sha256_of_file(m_path);
+      actual = finish_hash();
     }
     if (wrong(actual)) {
       fail_wrong_hash(shown_url(url), actual, m_sha256);
@@ -91,6 +91,7 @@ uint64_t Download::size() const {
 }
 
 void Download::restart() {
+  m_hash.emplace();
   if (ftruncate(m_file.get(), 0) != 0) {
     fail_errno(Error::Kind::system, "cannot write " + m_destination);
   }
@@ -100,6 +101,13 @@ void Download::add(std::string_view bytes) {
   if (!write_all(m_file.get(), bytes)) {
     fail_errno(Error::Kind::system, "cannot write " + m_destination);
   }
+  if (m_hash) {
+    m_hash->add(bytes);
+  }
+}
+
+std::string Download::finish_hash() {
+  return m_hash ? m_hash->finish() : sha256_of_file(m_path);
 }
 
 void Download::copy(const std::string& source) {

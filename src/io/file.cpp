@@ -70,6 +70,18 @@ std::string first_variable(const Strings& names) {
   return {};
 }
 
+Strings variable_names() {
+  Strings names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    names.emplace_back(cut(*entry, "=").first);
+  }
+  return names;
+}
+
+bool is_on(std::string_view value) {
+  return has(Strings{"1", "true", "yes", "on"}, lower(value));
+}
+
 std::string configuration_folder() {
   const auto folder = read_variable("XDG_CONFIG_HOME");
   return folder.empty() ? read_variable("HOME") + "/.config" : folder;

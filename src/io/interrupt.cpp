@@ -63,6 +63,10 @@ void install_signal_handlers() {
 
 void watch_child(int pid) {
   replace_slot(g_children, 0, pid);
+  // The interrupt may have come between the caller's last look and the fork.
+  if (g_pending != 0) {
+    kill(-pid, SIGKILL);
+  }
 }
 void forget_child(int pid) {
   replace_slot(g_children, pid, 0);
@@ -83,13 +87,16 @@ DeferredInterrupts::DeferredInterrupts() {
 
 DeferredInterrupts::~DeferredInterrupts() {
   g_deferred = false;
-  if (pending()) {
-    std::raise(g_pending);
-  }
 }
 
 bool DeferredInterrupts::pending() {
   return g_pending != 0;
+}
+
+void end_if_interrupted() {
+  if (g_pending != 0) {
+    std::raise(g_pending);
+  }
 }
 
 }  // namespace whlfit

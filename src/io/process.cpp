@@ -42,15 +42,35 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-/// The arguments are laid out before the fork, after which a threaded program may not allocate.
-std::function<void()> executor(const Strings& arguments) {
-  std::vector<char*> argv;
-  for (const auto& argument : arguments) {
-    argv.push_back(const_cast<char*>(argument.c_str()));
+Strings inherited_with(const Variables& variables) {
+  Strings entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!variables.contains(std::string(cut(*entry, "=").first))) {
+      entries.emplace_back(*entry);
+    }
   }
-  argv.push_back(nullptr);
-  return [argv] {
-    execvp(argv[0], argv.data());
+  for (const auto& [name, value] : variables) {
+    if (value) {
+      entries.push_back(name + "=" + *value);
+    }
+  }
+  return entries;
+}
+
+std::vector<char*> pointers_to(const Strings& texts) {
+  std::vector<char*> pointers;
+  for (const auto& text : texts) {
+    pointers.push_back(const_cast<char*>(text.c_str()));
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Both lists are laid out before the fork, after which a threaded program may not allocate. They
+/// must outlive the result.
+std::function<void()> executor(const Strings& arguments, const Strings& variables) {
+  return [argv = pointers_to(arguments), envp = pointers_to(variables)] {
+    execvpe(argv[0], argv.data(), envp.data());
     write_all(STDERR_FILENO, std::strerror(errno));
     _exit(127);
   };
@@ -112,7 +132,8 @@ std::string Outcome::last_error_line() const {
   return std::string(trim(split(trim(err), '\n').back()).substr(0, 1000));
 }
 
-Child::Child(const Strings& arguments) : Child(executor(arguments)) {}
+Child::Child(const Strings& arguments, const Variables& variables)
+    : Child(executor(arguments, inherited_with(variables))) {}
 
 Child::Child(const std::function<void()>& work) {
   auto [out, out_end] = make_pipe();
@@ -156,7 +177,8 @@ int Child::reap() {
   return status;
 }
 
-Outcome Child::wait(std::chrono::seconds limit) {
+Outcome Child::wait(std::chrono::seconds limit,
+                    const std::function<void(const Outcome&)>& on_tick) {
   Outcome outcome;
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::array<pollfd, 2> streams{{{m_out.get(), POLLIN, 0}, {m_err.get(), POLLIN, 0}}};
@@ -173,6 +195,9 @@ Outcome Child::wait(std::chrono::seconds limit) {
       break;
     }
     ended = has_ended(m_pid);
+    if (on_tick) {
+      on_tick(outcome);
+    }
     if (std::chrono::steady_clock::now() > deadline) {
       outcome.timed_out = !ended;
       break;

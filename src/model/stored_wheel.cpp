@@ -37,7 +37,7 @@ Json content_to_json(const WheelFacts& facts) {
           {"requires_python", facts.metadata->requires_python},
           {"requires_dist", facts.metadata->requires_dist},
           {"tags", facts.declared_tags},
-          {"top_level", facts.top_level},
+
           {"hash_unchecked", facts.hash_unchecked},
           {"flaws", json_array(facts.flaws, flaw)},
           {"mentions", json_array(facts.mentions, mention)},
@@ -49,7 +49,7 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
                      json["requires_dist"].texts()},
                     Origin::content};
   facts.declared_tags = json["tags"].texts();
-  facts.top_level = json["top_level"].texts();
+
   facts.hash_unchecked = json["hash_unchecked"].flag();
   facts.flaws.clear();
   for (const auto& row : json["flaws"].items()) {

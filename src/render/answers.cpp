@@ -6,8 +6,10 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/change.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/report.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/render/phrases.hpp"
 #include "whlfit/render/shell_commands.hpp"
 #include "whlfit/rules/knowledge.hpp"
@@ -15,9 +17,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 #include <iterator>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace whlfit {
 namespace {
@@ -124,6 +129,34 @@ Strings installed_or_planned(const InstallReport& report) {
     lines.push_back(fmt::format("installed {} {}", file.name, file.version.str()));
   }
   return lines;
+}
+
+Strings change_lines(const Changes& changes) {
+  size_t width = 0;
+  for (const auto& change : changes) {
+    width = std::max(width, change.name.size());
+  }
+  Strings lines{fmt::format("The plan changes {}:", counted(changes.size(), "package"))};
+  for (const auto& [name, from, to, is_dependency] : changes) {
+    const bool is_older = Version::parse(to) < Version::parse(from);
+    const char* other_version = is_older ? "downgrade" : "upgrade";
+    const char* replacement = from == to ? "reinstall" : other_version;
+    lines.push_back(fmt::format("  {:<9}  {:<{}}  {}{}", from.empty() ? "add" : replacement, name,
+                                width, from.empty() || from == to ? "" : from + " -> ", to));
+  }
+  return lines;
+}
+
+std::string_view phase_line(Phase phase) {
+  constexpr std::array k_lines{"Waiting for another install into this environment...",
+                               "Undoing an install that was cut short...",
+                               "Asking the installer for the dependencies...",
+                               "Fetching and unpacking...",
+                               "Importing from a staging folder...",
+                               "Installing...",
+                               "Importing in place...",
+                               "Putting the earlier files back..."};
+  return k_lines.at(static_cast<size_t>(phase));
 }
 
 std::string consent_question(const Candidate& candidate) {

@@ -7,6 +7,7 @@
 #include "whlfit/base/url.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/change.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/gpu_code.hpp"
@@ -239,6 +240,12 @@ std::string to_json(const ResolveReport& report, std::string_view command, const
 
 std::string to_json(const InstallReport& report, std::string_view command, const Knowledge& rules) {
   auto document = resolve_document(report, command, rules);
+  document["changes"] = json_array(report.changes, [](const Change& change) {
+    return Json{{"name", change.name},
+                {"from", change.from.empty() ? Json() : Json(change.from)},
+                {"to", change.to},
+                {"dependency", change.is_dependency}};
+  });
   if (report.plan) {
     document["plan"] = json_array(*report.plan, shell_command);
   }

@@ -20,7 +20,8 @@ namespace whlfit {
 namespace {
 
 Words words_for_cause(const Finding& finding, const Backdrop& backdrop) {
-  for (const auto family : {wheel_words, loading_words, torch_words, gpu_words, supply_words}) {
+  for (const auto family :
+       {wheel_words, loading_words, torch_words, gpu_words, supply_words, install_words}) {
     if (auto words = family({finding, backdrop.target, backdrop.rules})) {
       return std::move(*words);
     }

@@ -69,8 +69,8 @@ void Knowledge::add(const JsonView& file) {
     file["format"].fail("is newer than this whlfit reads; upgrade whlfit");
   }
   file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
-                   "torch", "cuda", "systems", "refusals", "variant_words", "variant_suffixes",
-                   "stray_modules"});
+                   "torch", "cuda", "systems", "install", "refusals", "variant_words",
+                   "variant_suffixes", "stray_modules"});
   lay_over(date, file["date"]);
   lay_over(variant_words, file["variant_words"]);
   lay_over(variant_suffixes, file["variant_suffixes"]);
@@ -84,6 +84,9 @@ void Knowledge::add(const JsonView& file) {
   }
   if (file["cuda"].present()) {
     cuda.add(file["cuda"]);
+  }
+  if (file["install"].present()) {
+    install.add(file["install"]);
   }
   if (file["systems"].present()) {
     system.add(file["systems"]);

@@ -36,8 +36,8 @@ std::vector<Version> versions_at(const JsonView& json) {
 void TorchRules::add(const JsonView& json) {
   json.allow_only({"source", "index", "releases", "variants", "aarch64_cuda_from", "numpy2_from",
                    "one_abi_from", "libraries", "namespaces", "symbols", "stable_symbols",
-                   "accelerator_marks", "held_packages", "core_library", "global_library",
-                   "python_library", "gpu_code_libraries"});
+                   "accelerator_marks", "core_library", "global_library", "python_library",
+                   "gpu_code_libraries"});
   lay_over(index, json["index"]);
   lay_over(aarch64_cuda_from, json["aarch64_cuda_from"]);
   lay_over(numpy2_from, json["numpy2_from"]);
@@ -46,7 +46,7 @@ void TorchRules::add(const JsonView& json) {
   lay_over(namespaces, json["namespaces"]);
   lay_over(symbols, json["symbols"]);
   lay_over(stable_symbols, json["stable_symbols"]);
-  lay_over(held_packages, json["held_packages"]);
+
   lay_over(core_library, json["core_library"]);
   lay_over(global_library, json["global_library"]);
   lay_over(python_library, json["python_library"]);
@@ -133,10 +133,6 @@ Accelerator TorchRules::accelerator_of(std::string_view file_name) const {
 bool TorchRules::is_linked_by(const Library& library) const {
   return std::ranges::any_of(library.linkage.needed,
                              [&](const std::string& name) { return is_library(name); });
-}
-
-bool TorchRules::holds(const std::string& package) const {
-  return matches_any(package, held_packages);
 }
 
 std::optional<StringAbi> TorchRules::abi_of(const std::vector<Import>& imports) const {

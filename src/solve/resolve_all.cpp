@@ -19,12 +19,14 @@
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/alternatives.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/holds.hpp"
 #include "whlfit/solve/resolver.hpp"
 #include "whlfit/solve/torch_choice.hpp"
 
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -89,6 +91,58 @@ Findings environment_findings(const ResolveReport& report, const std::vector<Req
   }
   return findings_for(judge.assess(Wheels()).environment,
                       matters ? Purpose::choose : Purpose::mention, judge.target(), judge.rules());
+}
+
+/// The index of a result whose wheel rules out another's, that other's index, and what it allows.
+std::optional<std::tuple<size_t, size_t, Specifier>> first_clash(const ResolveReport& report) {
+  const auto& results = report.results;
+  for (size_t user = 0; user < results.size(); ++user) {
+    const auto& wheel = results[user].chosen;
+    for (const auto& need :
+         wheel ? requirements_with(wheel->extras, wheel->candidate.facts.requires_dist(),
+                                   report.target)
+               : std::vector<Requirement>()) {
+      const auto used = std::ranges::find_if(results, [&](const Resolution& result) {
+        return result.chosen && result.chosen->candidate.file().name == need.name;
+      });
+      if (used != results.end() && !need.specifier.allows(used->chosen->candidate.file().version)) {
+        return std::tuple{user, static_cast<size_t>(used - results.begin()), need.specifier};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// Where one wheel rules out another, takes a version of that which it allows, or else an older one
+/// of its own.
+void reconcile(ResolveReport& report, Resolver& resolver, std::vector<Requirement> wanted,
+               const Judge& judge) {
+  constexpr int k_most_rounds = 30;
+  const auto narrow = [&](size_t index, const Specifier& specifier) {
+    auto narrower = wanted[index];
+    narrower.specifier.add(specifier);
+    auto result = narrower.url.empty()
+                      ? resolve_one(resolver, narrower, judge, Resolver::Effort::trust_names)
+                      : Resolution();
+    if (!result.chosen) {
+      return false;
+    }
+    result.requirement = report.results[index].requirement;
+    report.results[index] = std::move(result);
+    wanted[index] = std::move(narrower);
+    return true;
+  };
+  for (int round = 0; round < k_most_rounds; ++round) {
+    const auto clash = first_clash(report);
+    if (!clash) {
+      return;
+    }
+    const auto& [user, used, allowed] = *clash;
+    const auto version = report.results[user].chosen->candidate.file().version.without_local();
+    if (!narrow(used, allowed) && !narrow(user, Specifier::parse("!=" + version.str()).value())) {
+      return;
+    }
+  }
 }
 
 /// Each wheel was chosen by itself. This adds what fails only once all of them are installed.
@@ -157,6 +211,9 @@ ResolveReport resolve_all(Resolver& resolver, const std::vector<Requirement>& wa
     }
   }
 
+  if (!lacks_torch) {
+    reconcile(report, resolver, wanted, judge);
+  }
   judge_together(report, rules);
   report.findings = environment_findings(report, wanted, judge);
   for (size_t i = 0; i < wanted.size(); ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/text.hpp"
@@ -7,21 +8,23 @@
 #include "whlfit/model/report.hpp"
 
 #include <functional>
+#include <optional>
 
 namespace whlfit {
 
 struct InstallRequest {
   ResolveRequest wheels;
   Strings allowed_publishers;
+  Strings allowed_builds;
   bool dry_run = false;
   bool break_system_packages = false;
-  /// Asks the user whether to trust a third party. False where nobody can be asked.
-  std::function<bool(const Candidate&)> ask_consent;
-  std::function<void()> before_installing;
+  bool only_recover = false;
+  /// Asks the user whether to trust a third party. Nothing where nobody can be asked.
+  std::function<std::optional<bool>(const Candidate&)> ask_consent;
+  Watcher watcher;
 };
 
-/// Resolves, fetches, installs and proves the wheels, with torch held where it is. On a failure the
-/// environment is put back.
+/// Installs the wheels and their dependencies in one Transaction, with torch held where it is.
 InstallReport install(const InstallRequest& request, Services& services);
 
 }  // namespace whlfit

@@ -28,6 +28,10 @@ struct Readable {
 /// Also notes in its facts what the wheel would replace.
 Readable readable(WheelReader& reader, const Judge& judge);
 
+/// For a package whose libraries have been read from the disk, so that only its Python code is
+/// left. Where it is not installed yet, that also notes what it would replace.
+Readable readable(WheelFacts& facts, const Distribution& package, const Judge& judge);
+
 /// A wheel that turns out to be damaged gets that as its one problem, and the others are judged
 /// without it.
 Assessment assess_reading_on(const std::vector<Readable>& wheels, const Judge& judge);

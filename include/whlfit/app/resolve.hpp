@@ -13,6 +13,8 @@ struct ResolveRequest {
   Strings requirement_files;
   /// Whether the answer has room for a torch, where the target has none. A bare URL would mislead.
   bool may_include_torch = false;
+  /// Whether a file's line needs no wheel where an installed package meets it and works.
+  bool keeps_met_lines = false;
 };
 
 ResolveReport resolve(const ResolveRequest& request, Services& services);

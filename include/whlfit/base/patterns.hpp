@@ -15,4 +15,11 @@ inline bool matches_any(const std::string& text, const Strings& patterns) {
                              [&](const std::string& pattern) { return glob_match(pattern, text); });
 }
 
+/// In any case.
+inline bool mentions_any(std::string_view text, const Strings& phrases) {
+  return std::ranges::any_of(phrases, [plain = lower(text)](const std::string& phrase) {
+    return contains(plain, lower(phrase));
+  });
+}
+
 }  // namespace whlfit

@@ -34,7 +34,9 @@ struct Options {
   std::string folder = ".";
   std::string output;
   bool dry_run = false;
+  bool recover = false;
   Strings allowed_publishers;
+  Strings allowed_builds;
   bool break_system_packages = false;
   std::optional<int> device;
   bool no_python = false;

@@ -33,6 +33,8 @@ class Terminal : public Page {
 
   /// A line that redraws itself on a terminal, and nothing elsewhere.
   Progress progress();
+  /// The same for any text, which is cut to fit.
+  void status(std::string_view text);
 
  private:
   std::string styled(std::string_view text, Style style) const;
@@ -42,6 +44,7 @@ class Terminal : public Page {
   bool m_color;
   bool m_failed = false;
   bool m_progress_shown = false;
+  std::string m_status;
 };
 
 }  // namespace whlfit

@@ -2,10 +2,12 @@
 
 #pragma once
 
+#include "whlfit/base/digest.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/network.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -33,11 +35,13 @@ class Download {
   uint64_t size() const;
   void restart();
   void add(std::string_view bytes);
+  std::string finish_hash();
 
   std::string m_sha256;
   std::string m_destination;
   std::string m_path;
   Descriptor m_file;
+  std::optional<Sha256> m_hash;  ///< Absent where an earlier run fetched the start.
 };
 
 }  // namespace whlfit

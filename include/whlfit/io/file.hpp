@@ -22,6 +22,11 @@ std::string read_variable(const std::string& name);
 /// The first of these variables that is set and not empty.
 std::string first_variable(const Strings& names);
 
+Strings variable_names();
+
+/// Whether a setting's text turns it on.
+bool is_on(std::string_view value);
+
 /// XDG_CONFIG_HOME, or ~/.config.
 std::string configuration_folder();
 

@@ -27,7 +27,7 @@ class TemporaryPath {
 };
 
 /// While one exists, an interrupt kills child processes only, so that the caller can undo its work.
-/// The program ends when it goes.
+/// The program should then report, and call end_if_interrupted.
 class DeferredInterrupts {
  public:
   DeferredInterrupts();
@@ -36,5 +36,8 @@ class DeferredInterrupts {
   ~DeferredInterrupts();
   static bool pending();
 };
+
+/// Ends the program by a signal that was deferred, so that a shell sees it as interrupted.
+void end_if_interrupted();
 
 }  // namespace whlfit

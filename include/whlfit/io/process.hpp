@@ -7,6 +7,8 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 
 namespace whlfit {
@@ -25,20 +27,24 @@ struct Outcome {
   std::string last_error_line() const;
 };
 
+/// Changes to the variables that a child inherits. No value unsets one.
+using Variables = std::map<std::string, std::optional<std::string>>;
+
 /// A child in a process group of its own, with no standard input. It runs while the caller does
 /// other work, and nothing in its group outlives this object.
 class Child {
  public:
   /// Searches PATH. A program that cannot be started exits with 127.
-  explicit Child(const Strings& arguments);
+  explicit Child(const Strings& arguments, const Variables& variables = {});
   /// Runs `work` in a fork, for code that may crash or hang. No other thread may be running.
   explicit Child(const std::function<void()>& work);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  /// Collects the output until the child ends or `limit` has passed. Call it once.
-  Outcome wait(std::chrono::seconds limit);
+  /// Collects the output until the child ends or `limit` has passed. Call it once. `on_tick` sees
+  /// the output so far, many times a second.
+  Outcome wait(std::chrono::seconds limit, const std::function<void(const Outcome&)>& on_tick = {});
 
  private:
   int reap();

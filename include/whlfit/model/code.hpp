@@ -10,6 +10,7 @@ namespace whlfit {
 /// The finding codes of docs/findings.md. Causes come before their consequences, and findings of
 /// one severity are reported in this order.
 enum class Code : uint8_t {
+  install_unfinished,
   usage,
   input_unreadable,
   system_error,
@@ -41,6 +42,7 @@ enum class Code : uint8_t {
   torch_untested,
   torch_replaced,
   version_conflict,
+  files_shared,
   build_memory,
   build_compiler,
   build_toolkit,

@@ -41,9 +41,14 @@ struct Python {
   bool externally_managed = false;
   std::string uv_project;  ///< The folder of the uv project that owns this environment.
 
+  std::string launcher;  ///< As it was found: perhaps a script that sets variables and starts it.
+
   /// A CPython 3 that is known by its version alone.
   static Python described(const Version& version);
   bool is_described() const { return executable.empty(); }
+  /// What to run, to get this Python as its user does.
+  const std::string& command() const { return launcher.empty() ? executable : launcher; }
+  bool is_virtual() const { return prefix != base_prefix; }
   bool is_free_threaded() const { return abi.ends_with('t'); }
   /// "3.12.4", "3.14t".
   std::string str() const { return version.str() + (is_free_threaded() ? "t" : ""); }

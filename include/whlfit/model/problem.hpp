@@ -8,6 +8,7 @@
 
 #include "whlfit/base/error.hpp"
 #include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
@@ -28,7 +29,7 @@ namespace whlfit {
 
 template <typename T>
 concept Cause = WheelCauses::k_has<T> || LoadingCauses::k_has<T> || TorchCauses::k_has<T> ||
-                GpuCauses::k_has<T> || SupplyCauses::k_has<T>;
+                GpuCauses::k_has<T> || SupplyCauses::k_has<T> || InstallCauses::k_has<T>;
 
 enum class Certainty : uint8_t {
   observed,  ///< It has happened: a paste, the driver or an installer showed it.

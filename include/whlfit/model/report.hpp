@@ -6,6 +6,7 @@
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/change.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/library.hpp"
@@ -95,6 +96,7 @@ struct ResolveReport {
 
 struct InstallReport : ResolveReport {
   std::optional<std::vector<Strings>> plan;  ///< The commands, for --dry-run.
+  Changes changes;                           ///< All that was planned, whether or not it stands.
 };
 
 struct ProbeReport {

@@ -136,7 +136,7 @@ struct WheelFacts {
   Fact<Metadata> metadata;
   Fact<std::vector<Binary>> binaries;
   Strings declared_tags;  ///< From the WHEEL file.
-  Strings top_level;      ///< What it lets Python import.
+
   std::vector<PackagingFlaw> flaws;
   std::map<std::string, Mention> mentions;  ///< Only for the libraries that were looked for.
   std::optional<Unknown> stopped;           ///< Why a ReadRequest could not be met.

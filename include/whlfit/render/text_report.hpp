@@ -28,5 +28,6 @@ void show(const FailureReport& report, const Screen& screen);
 void show(const IndexReport& report, const Screen& screen);
 /// Only the remarks. render/answers.hpp has the answer, which is given only on success.
 void show(const ResolveReport& report, const Screen& screen);
+void show(const InstallReport& report, const Screen& screen);
 
 }  // namespace whlfit

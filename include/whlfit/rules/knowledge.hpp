@@ -10,6 +10,7 @@
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/gpu_names.hpp"
+#include "whlfit/rules/install.hpp"
 #include "whlfit/rules/packages.hpp"
 #include "whlfit/rules/signatures.hpp"
 #include "whlfit/rules/systems.hpp"
@@ -51,6 +52,7 @@ class Knowledge {
   TorchRules torch;
   CudaRules cuda;
   SystemRules system;
+  InstallRules install;
   std::vector<Publisher> publishers;
   std::vector<PackageRules> packages;
   std::vector<GpuKind> gpus;

@@ -55,7 +55,7 @@ struct TorchRules {
   Strings symbols;         ///< How other functions' names begin.
   Strings stable_symbols;  ///< The same for the C interface that is kept across releases.
   std::map<std::string, Accelerator> accelerator_marks;
-  Strings held_packages;  ///< Patterns.
+
   std::string core_library;
   std::string global_library;
   std::string python_library;
@@ -75,8 +75,7 @@ struct TorchRules {
   /// The only kind of torch that has this library of torch's; `unknown` where all kinds do.
   Accelerator accelerator_of(std::string_view file_name) const;
   bool is_linked_by(const Library& library) const;
-  /// Whether torch would break if this package were changed under it.
-  bool holds(const std::string& package) const;
+
   /// By the torch symbols among `imports` where they tell, else by the rest.
   std::optional<StringAbi> abi_of(const std::vector<Import>& imports) const;
 };

@@ -20,6 +20,8 @@
 #include "whlfit/solve/resolve_all.hpp"
 #include "whlfit/solve/resolver.hpp"
 
+#include <fmt/format.h>
+
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -46,14 +48,32 @@ bool is_about_publication(const Finding& finding) {
   return finding.problem.is<ThirdParty>() || finding.problem.is<Yanked>();
 }
 
+/// Nothing where there are no hashes to hold it to, or its own is not known yet.
+std::optional<Problem> wrong_hash(const Candidate& candidate, const std::string& sha256,
+                                  const Strings& allowed) {
+  if (allowed.empty() || sha256.empty() || has(allowed, sha256)) {
+    return std::nullopt;
+  }
+  return problem_for(Error(Error::Kind::wrong_hash,
+                           fmt::format("{} has the SHA-256 {}, which no --hash of its line gives",
+                                       candidate.file().file_name, sha256)));
+}
+
 /// Returns the reason where the wheel is whole but does not fit.
 std::optional<Problem> fetch_one(Resolution& resolution, const std::string& folder,
-                                 Network& network, const Judge& judge) {
+                                 const Strings& hashes, Network& network, const Judge& judge) {
   auto& choice = resolution.chosen.value();
   auto& listed = choice.candidate.listed;
   const auto destination = join_path(folder.empty() ? network.cache.workspace(listed.url) : folder,
                                      choice.candidate.file().file_name);
+  if (auto problem = wrong_hash(choice.candidate, listed.sha256, hashes)) {
+    return problem;
+  }
   Download download(network, listed.url, listed.sha256, destination);
+  if (auto problem = wrong_hash(choice.candidate, download.sha256(), hashes)) {
+    download.discard();
+    return problem;
+  }
   Problems problems;
   try {
     problems = check_in_full(download.path(), choice, network, judge);
@@ -86,10 +106,11 @@ void fetch_all(ResolveJob& job, const std::string& folder,
   for (size_t index = 0; index < job.wanted.size(); ++index) {
     auto& resolution = job.report.results[index];
     try {
-      for (int attempt = 1; resolution.chosen; ++attempt) {
+      for (int attempt = 1; resolution.chosen && resolution.chosen->path.empty(); ++attempt) {
         approve(resolution.chosen->candidate);
         const auto reason =
-            fetch_one(resolution, folder, job.services.network(judge.target()), judge);
+            fetch_one(resolution, folder, job.requirements.hashes_for(job.wanted[index].name),
+                      job.services.network(judge.target()), judge);
         if (!reason) {
           break;
         }

@@ -1,217 +1,124 @@
-// Drives the environment's own pip or uv in two steps: first the missing dependencies, with torch
-// held by a constraints file, and then the wheels themselves with --no-deps.
-
 #include "whlfit/app/install/installer.hpp"
 
-#include "whlfit/app/install/proof.hpp"
-#include "whlfit/app/install/snapshot.hpp"
-#include "whlfit/base/encoding.hpp"
+#include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/watch.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/io/cache.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/io/interrupt.hpp"
 #include "whlfit/io/process.hpp"
-#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/requirement.hpp"
-#include "whlfit/pep/version.hpp"
-#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/solve/holds.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
+#include <optional>
+#include <set>
 #include <string>
-#include <vector>
+#include <utility>
 
 namespace whlfit {
 
-namespace {
-
-using Step = InstallStepFailed::Step;
-
-constexpr std::chrono::hours k_installer_limit{3};
-
-std::vector<const Choice*> choices_of(const ResolveReport& report) {
-  std::vector<const Choice*> choices;
-  for (const auto& result : report.results) {
-    if (result.chosen) {
-      choices.push_back(&*result.chosen);
-    }
+Strings Question::build_options() const {
+  if (has(may_build, ":all:")) {
+    return {};
   }
-  return choices;
+  Strings options{"--only-binary=:all:"};
+  for (const auto& name : may_build) {
+    options.push_back("--no-binary=" + name);
+  }
+  return options;
 }
 
-/// An environment without pip can still be served by uv, and one that uv made may have pip.
-Installer installer_at_hand(const Environment& target) {
-  const bool has_uv = !find_program("uv").empty();
-  const bool has_pip = target.package("pip") != nullptr;
-  if (has_uv != has_pip) {
-    return has_uv ? Installer::uv : Installer::pip;
-  }
-  return installer_of(target);
+InstallerDriver::Answer InstallerDriver::failed(Outcome outcome) const {
+  const bool could_not_fetch = mentions_any(outcome.err, m_rules.install.outages);
+  const bool has_no_solution =
+      !could_not_fetch && mentions_any(outcome.err, m_rules.install.no_solution);
+  return {.failure = std::move(outcome),
+          .has_no_solution = has_no_solution,
+          .could_not_fetch = could_not_fetch};
 }
 
-Strings base_command(const Environment& target, const InstallOptions& options) {
-  const auto installer = installer_at_hand(target);
-  auto command = installer_command(installer, target, "install");
-  if (options.offline) {
-    command.emplace_back(installer == Installer::uv ? "--offline" : "--no-index");
-  }
-  if (options.break_system_packages) {
-    command.emplace_back("--break-system-packages");
-  }
-  return command;
+std::string InstallerDriver::write_input(const std::string& name, const std::string& text) const {
+  auto path = join_path(m_stage.folder("input"), name);
+  write_file(path, text);
+  return path;
 }
 
-/// Those that are not met already, leaving out torch and the wheels themselves.
-Strings missing_dependencies(const std::vector<const Choice*>& choices, const Environment& target) {
-  Strings missing;
-  for (const auto* choice : choices) {
-    Strings extras = choice->extras;
-    extras.emplace_back();
-    for (const auto& extra : extras) {
-      auto markers = target.markers();
-      markers["extra"] = extra;
-      for (const auto& requirement : applicable(choice->candidate.facts.requires_dist(), markers)) {
-        const auto have = target.version_of(requirement.name);
-        const bool given = std::ranges::any_of(choices, [&](const Choice* other) {
-          return other->candidate.file().name == requirement.name;
-        });
-        if (!given && !(requirement.name == k_torch && have) &&
-            !(have && requirement.extras.empty() && requirement.specifier.allows(*have))) {
-          add_unique(missing, requirement.str());
-        }
+Outcome InstallerDriver::run_installer(const Strings& command, Variables variables) const {
+  constexpr std::chrono::hours k_limit{3};
+  variables["TMPDIR"] = m_stage.folder("temporary");
+  variables["NO_COLOR"] = "1";
+  variables["FORCE_COLOR"] = variables["CLICOLOR_FORCE"] = std::nullopt;
+  variables["COLUMNS"] = "1000";
+  return run_watched(command, variables, k_limit, m_watcher);
+}
+
+std::string requirement_line(const Choice& wheel) {
+  return Requirement{
+      .name = wheel.candidate.file().name, .extras = wheel.extras, .url = file_url(wheel.path)}
+      .str();
+}
+
+std::string requirements_text(const Question& question) {
+  auto text = question.indexes.lines();
+  for (const auto* wheel : question.wheels) {
+    text += requirement_line(*wheel) +
+            (question.has_hashes ? " --hash=sha256:" + wheel->candidate.listed.sha256 : "") + "\n";
+  }
+  return text;
+}
+
+Distribution as_installer_sees(const Distribution& package,
+                               const std::set<std::string>& torch_needs,
+                               const Environment& target) {
+  auto seen = package;
+  seen.requires_dist.clear();
+  for (const auto& line : package.requires_dist) {
+    try {
+      auto requirement = Requirement::parse(line);
+      const bool is_left_out = torch_needs.contains(package.name) && !is_met(requirement, target);
+      // A copy that is installed will do for one that a URL names.
+      requirement.url.clear();
+      if (!is_left_out) {
+        seen.requires_dist.push_back(
+            requirement.str() + (requirement.marker.empty() ? "" : " ; " + requirement.marker));
       }
+    } catch (const Error&) {
+      continue;  // Installers refuse to plan around a bad line in old metadata.
     }
   }
-  return missing;
+  return seen;
 }
 
-/// torch, and the packages that it would break without.
-std::string held_versions(const Environment& target, const Knowledge& rules) {
-  std::string lines;
-  for (const auto& package : target.packages) {
-    if (target.torch && rules.torch.holds(package.name)) {
-      lines += package.name + "==" + package.version + "\n";
-    }
+std::string url_of_origin(const JsonView& origin) {
+  auto url = origin["url"].text();
+  if (const auto repository = origin["vcs_info"]; repository.present()) {
+    url = fmt::format("{}+{}@{}", repository["vcs"].text(), url, repository["commit_id"].text());
   }
-  if (target.torch && target.torch->version.minor() < rules.torch.numpy2_from &&
-      target.version_of(k_numpy) < Version::of({2})) {
-    lines += "numpy<2\n";
+  if (origin["subdirectory"].present()) {
+    return url + "#subdirectory=" + origin["subdirectory"].text();
   }
-  return lines;
+  const auto hash = origin["archive_info"]["hash"].text();
+  return hash.starts_with("sha256=") ? url + "#" + hash : url;
 }
 
-struct Commands {
-  Strings dependencies;  ///< Empty where there are none to install.
-  Strings wheels;
-};
-
-Commands commands_for(const ResolveReport& report, const InstallOptions& options,
-                      const std::string& constraints) {
-  const auto choices = choices_of(report);
-  Commands commands{{}, base_command(report.target, options)};
-  if (const auto missing = missing_dependencies(choices, report.target); !missing.empty()) {
-    commands.dependencies = commands.wheels;
-    for (const auto& folder : options.find_links) {
-      append(commands.dependencies, {"--find-links", folder});
-    }
-    append(commands.dependencies, {"--constraint", constraints});
-    append(commands.dependencies, missing);
+Problem installer_breakdown(const InstallerDriver::Answer& answer, const Environment& target,
+                            const Destination& destination) {
+  const auto& outcome = answer.failure.value();
+  const auto evidence = last_lines(outcome.err, k_installer_lines);
+  if (answer.could_not_fetch) {
+    return {DependenciesUnavailable{}, Certainty::open, evidence};
   }
-  append(commands.wheels, {"--no-deps", "--force-reinstall"});
-  for (const auto* choice : choices) {
-    commands.wheels.push_back(choice->path.empty() ? choice->url : choice->path);
-  }
-  return commands;
-}
-
-/// From pip's "Would install a-1 b-2" and uv's " + a==1".
-Strings packages_named_by(const Outcome& dry_run) {
-  Strings names;
-  for (const auto& word : words(cut(cut(dry_run.out, "Would install ").second, "\n").first)) {
-    names.push_back(normal_name(word.substr(0, word.rfind('-'))));
-  }
-  for (const auto line : split(dry_run.err, '\n')) {
-    if (line.starts_with(" + ")) {
-      names.push_back(normal_name(line.substr(3, line.find_first_of("= @", 3) - 3)));
-    }
-  }
-  return names;
-}
-
-}  // namespace
-
-void require_installable(const Environment& target, const InstallOptions& options) {
-  if (!target.python || target.python->is_described()) {
-    fail_usage("there is no Python here to install into", "Name one with --python.");
-  }
-  if (target.python->externally_managed && !options.break_system_packages) {
-    fail_usage(fmt::format("{} is externally managed: its packages belong to the system",
-                           target.python->executable),
-               "Make a virtual environment with `python3 -m venv .venv`, or pass "
-               "--break-system-packages.");
-  }
-  if (target.package("pip") == nullptr && find_program("uv").empty()) {
-    fail_usage(
-        fmt::format("{} has no pip, and uv is not on PATH", target.python->executable),
-        fmt::format("Give it pip with `{} -m ensurepip`.", shell_quote(target.python->executable)));
-  }
-}
-
-std::vector<Strings> install_plan(const ResolveReport& report, const InstallOptions& options) {
-  const auto [dependencies, wheels] = commands_for(report, options, "torch-as-installed.txt");
-  return dependencies.empty() ? std::vector<Strings>{wheels} : std::vector{dependencies, wheels};
-}
-
-Problems install_all(const ResolveReport& report, const InstallOptions& options, const Cache& cache,
-                     const Knowledge& rules) {
-  const auto held = held_versions(report.target, rules);
-  const auto constraints = cache.workspace(held) + "/constraints.txt";
-  write_file(constraints, held);
-  const auto commands = commands_for(report, options, constraints);
-
-  Strings changing;
-  for (const auto* choice : choices_of(report)) {
-    changing.push_back(choice->candidate.file().name);
-  }
-  if (!commands.dependencies.empty()) {
-    auto dry_run = commands.dependencies;
-    dry_run.emplace_back("--dry-run");
-    const auto outcome = run(dry_run, k_installer_limit);
-    if (!outcome.ok() && !contains(outcome.err, "no such option")) {
-      return {step_failed(Step::resolving, outcome)};
-    }
-    append(changing, packages_named_by(outcome));
-  }
-
-  const DeferredInterrupts deferred;
-  Snapshot snapshot(report.target, changing);
-  const auto installing = installer_at_hand(report.target) == Installer::uv ? Step::uv : Step::pip;
-  Problems problems;
-  try {
-    for (const auto& command : {commands.dependencies, commands.wheels}) {
-      if (!command.empty() && problems.empty() && !DeferredInterrupts::pending()) {
-        if (const auto outcome = run(command, k_installer_limit); !outcome.ok()) {
-          problems = {step_failed(installing, outcome)};
-        }
-      }
-    }
-    if (problems.empty() && !DeferredInterrupts::pending()) {
-      problems = prove(choices_of(report), report.target, rules);
-    }
-  } catch (...) {
-    snapshot.restore();
-    throw;
-  }
-  if (has_failure(problems) || DeferredInterrupts::pending()) {
-    snapshot.restore();
-  }
-  return problems;
+  return {InstallerFailed{installer_at_hand(target, destination), outcome.ending()},
+          Certainty::observed, evidence};
 }
 
 }  // namespace whlfit

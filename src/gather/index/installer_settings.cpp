@@ -46,7 +46,7 @@ void read_pip_file(const std::string& path, Values& global, Values& install) {
   }
 }
 
-InstallerSettings pip_settings(const Environment& target) {
+Values read_pip_files(const Environment& target) {
   const auto named = read_variable("PIP_CONFIG_FILE");
   Strings files{"/etc/xdg/pip/pip.conf", "/etc/pip.conf"};
   if (!is_file(named)) {
@@ -63,15 +63,22 @@ InstallerSettings pip_settings(const Environment& target) {
     read_pip_file(file, global, values);
   }
   values.merge(global);
-  const auto setting = [&](const std::string& key, const std::string& variable) {
-    const auto value = read_variable(variable);
-    return value.empty() ? values[key] : value;
-  };
-  return {setting("index-url", "PIP_INDEX_URL"),
-          words(setting("extra-index-url", "PIP_EXTRA_INDEX_URL") + " " +
-                setting("find-links", "PIP_FIND_LINKS")),
-          has(Strings{"1", "true", "yes", "on"}, lower(setting("no-index", "PIP_NO_INDEX"))),
-          values["cert"]};
+  return values;
+}
+
+std::string setting_in(Values& values, const std::string& key) {
+  auto variable = "PIP_" + replace_all(key, "-", "_");
+  std::ranges::transform(variable, variable.begin(),
+                         [](char c) { return static_cast<char>(std::toupper(c)); });
+  const auto value = read_variable(variable);
+  return value.empty() ? values[key] : value;
+}
+
+InstallerSettings pip_settings(const Environment& target) {
+  auto values = read_pip_files(target);
+  return {setting_in(values, "index-url"),
+          words(setting_in(values, "extra-index-url") + " " + setting_in(values, "find-links")),
+          is_on(setting_in(values, "no-index")), values["cert"]};
 }
 
 void add_uv_table(const JsonView& table, InstallerSettings& settings) {
@@ -173,6 +180,15 @@ InstallerSettings read_installer_settings(const Environment& target) {
     add_unique(first.extra_indexes, index);
   }
   return first;
+}
+
+std::string pip_setting(const Environment& target, const std::string& key) {
+  auto values = read_pip_files(target);
+  return setting_in(values, key);
+}
+
+bool has_own_constraints(const Environment& target) {
+  return !(pip_setting(target, "constraint") + read_variable("UV_CONSTRAINT")).empty();
 }
 
 std::string configured_certificates(const Environment& target) {

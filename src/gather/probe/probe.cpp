@@ -142,7 +142,8 @@ Strings back_ends(const Environment& target, const Strings& packages, const Know
 void probe_back_ends(ProbedDevice& device, Strings names, const Environment& target,
                      const Knowledge& rules, Problems& problems) {
   while (!names.empty()) {
-    Strings command{target.python->executable,
+    Strings command{target.python->command(),
+                    "-B",
                     "-W",
                     "ignore",
                     "-c",

@@ -5,6 +5,7 @@
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 
@@ -103,7 +104,11 @@ void RequirementsFile::read(const std::string& path, bool as_constraints, String
     const auto text = expand_variables(std::string(trim(raw)));
     const auto place = fmt::format("{}:{}", path, number);
     if (text.starts_with('-')) {
-      read_option(words(text), place, dir_name(path), including);
+      for (auto tokens = words(text); !tokens.empty(); tokens.erase(tokens.begin())) {
+        if (tokens[0].starts_with('-')) {
+          read_option(tokens, place, dir_name(path), including);
+        }
+      }
     } else if (!text.empty()) {
       try {
         // Paths of wheels are relative to the current folder, as for pip.
@@ -111,6 +116,7 @@ void RequirementsFile::read(const std::string& path, bool as_constraints, String
       } catch (const Error& error) {
         throw Error(error.kind(), place + ": " + error.what(), error.hint());
       }
+      read_hashes(text, place);
       if (as_constraints) {
         constraints.push_back(lines.back().requirement);
         lines.pop_back();
@@ -118,6 +124,30 @@ void RequirementsFile::read(const std::string& path, bool as_constraints, String
     }
   }
   including.pop_back();
+}
+
+Strings RequirementsFile::hashes_for(const std::string& package) const {
+  const auto found = hashes.find(package);
+  return found == hashes.end() ? Strings() : found->second;
+}
+
+void RequirementsFile::read_hashes(const std::string& line, const std::string& place) {
+  static const Regex option(R"(\s--hash(=|\s+)["']?(?<value>[^\s"']*))");
+  const auto& requirement = lines.back().requirement;
+  for (const auto& match : option.search_all(line)) {
+    requires_hashes = true;
+    const auto value = lower(match["value"]);
+    const auto [kind, hash] = cut(value, ":");
+    if (kind == "sha256") {
+      hashes[requirement.name].emplace_back(hash);
+    } else if (kind != "sha384" && kind != "sha512") {
+      fail_unreadable(fmt::format("{}: --hash takes sha256:HASH, not '{}'", place, value));
+    }
+  }
+  auto url = requirement.url;
+  if (auto hash = take_sha256(url); !hash.empty()) {
+    hashes[requirement.name].push_back(std::move(hash));
+  }
 }
 
 void RequirementsFile::read_option(const Strings& tokens, const std::string& place,
@@ -148,11 +178,22 @@ void RequirementsFile::read_option(const Strings& tokens, const std::string& pla
     read(join_path(folder, value), limits, including);
   } else if (is("-i", "--index-url")) {
     index_url = value;
-  } else if (is("-f", "--find-links") || is("", "--extra-index-url")) {
+  } else if (is("-f", "--find-links")) {
+    extra_indexes.push_back(links.emplace_back(located(folder, value)));
+  } else if (is("", "--extra-index-url")) {
     extra_indexes.push_back(located(folder, value));
+  } else if (is("", "--trusted-host")) {
+    trusted_hosts.push_back(value);
+  } else if (is("", "--no-binary")) {
+    for (const auto package : split(value, ',')) {
+      from_source.push_back(package.starts_with(':') ? std::string(package) : normal_name(package));
+    }
   } else if (is("-e", "--editable")) {
     lines.push_back({place, {.url = value}, true});
   }
+  no_index = no_index || name == "--no-index";
+  allows_prereleases = allows_prereleases || name == "--pre";
+  requires_hashes = requires_hashes || name == "--require-hashes";
 }
 
 }  // namespace whlfit

@@ -4,6 +4,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/io/tree.hpp"
 #include "whlfit/model/fact.hpp"
 
 #include <fmt/format.h>
@@ -23,6 +24,19 @@ std::string python_in(const std::string& folder) {
     }
   }
   return {};
+}
+
+/// Another Python must not be taken for the one that was meant.
+[[noreturn]] void fail_broken(const std::string& name, const std::string& folder) {
+  const auto why = is_folder(folder) ? "has no Python that works; its base Python may be gone"
+                                     : "does not exist";
+  throw Error(Error::Kind::unreadable, fmt::format("{} is {}, which {}", name, folder, why),
+              "Make that environment again, or name another with --python.");
+}
+
+bool has_dead_python(const std::string& folder) {
+  return python_in(folder).empty() &&
+         (status_at(folder + "/bin/python") || is_file(folder + "/pyvenv.cfg"));
 }
 
 bool is_tool_environment(const std::string& prefix) {
@@ -56,7 +70,7 @@ bool is_conda_base(const std::string& prefix) {
 std::optional<FoundPython> find_python(const std::string& given) {
   if (!given.empty()) {
     auto path = is_file(given) ? absolute_path(given) : python_in(given);
-    if (path.empty() && !contains(given, "/")) {
+    if (path.empty() && !contains(given, "/") && !has_dead_python(given)) {
       path = find_program(is_digit(given[0]) ? "python" + given : given);
     }
     if (path.empty()) {
@@ -73,13 +87,23 @@ std::optional<FoundPython> find_python(const std::string& given) {
   if (const auto path = python_in(active); !path.empty() && !is_tool_environment(active)) {
     return FoundPython{path, Origin::virtual_env};
   }
+  if (!active.empty() && python_in(active).empty()) {
+    fail_broken("VIRTUAL_ENV", active);
+  }
   const auto conda = read_variable("CONDA_PREFIX");
+  // A conda environment need not have a Python.
+  if (!conda.empty() && !is_conda_base(conda) && (!is_folder(conda) || has_dead_python(conda))) {
+    fail_broken("CONDA_PREFIX", conda);
+  }
   if (const auto path = python_in(conda); !path.empty() && !is_conda_base(conda)) {
     return FoundPython{path, Origin::conda_prefix};
   }
   if (const auto project = find_upwards(".venv"); !project.empty()) {
     if (const auto path = python_in(join_path(project, ".venv")); !path.empty()) {
       return FoundPython{path, Origin::nearest_venv};
+    }
+    if (has_dead_python(join_path(project, ".venv"))) {
+      fail_broken("the nearest .venv", join_path(project, ".venv"));
     }
   }
 

@@ -81,13 +81,14 @@ void PythonQuery::finish(Environment& target) {
   python.implementation = facts["implementation"];
   python.abi = abi_of(python, facts["abiflags"], facts["suffix"]);
   python.executable = facts["executable"].empty() ? m_found.executable : facts["executable"];
+  python.launcher = m_found.executable;
   python.binary = facts["binary"];
   python.prefix = facts["prefix"];
   python.base_prefix = facts["base_prefix"];
   python.kind = kind_of(python);
   python.site = facts["site"];
   python.externally_managed =
-      python.prefix == python.base_prefix && is_file(facts["stdlib"] + "/EXTERNALLY-MANAGED");
+      !python.is_virtual() && is_file(facts["stdlib"] + "/EXTERNALLY-MANAGED");
   if (const auto project = dir_name(python.prefix); base_name(python.prefix) == ".venv" &&
                                                     is_file(project + "/uv.lock") &&
                                                     is_file(project + "/pyproject.toml")) {

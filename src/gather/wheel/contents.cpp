@@ -177,21 +177,6 @@ InfoFolder find_info_folder(const WheelArchive& archive, const std::optional<Whe
   return folder;
 }
 
-Strings importable_names(const WheelArchive& archive) {
-  std::set<std::string> names;
-  for (const auto& entry : archive.entries) {
-    if (!entry.name.ends_with(".py") && !entry.name.ends_with(".so")) {
-      continue;
-    }
-    const auto path = installed_path(entry.name);
-    const auto [first, inside] = cut(path, "/");
-    if (inside == "__init__.py" || (inside.empty() && !first.starts_with("lib"))) {
-      names.emplace(cut(first, ".").first);
-    }
-  }
-  return {names.begin(), names.end()};
-}
-
 Reach reach_for(const ZipEntry& entry, const WheelArchive& archive, Thoroughness thoroughness) {
   const bool remote = archive.path.empty();
   if (thoroughness == Thoroughness::every_byte ||
@@ -228,7 +213,7 @@ void read_metadata(WheelArchive& archive, WheelFacts& facts) {
 
   facts.metadata = {std::move(metadata), Origin::content};
   facts.flaws = packaging_flaws(layout);
-  facts.top_level = importable_names(archive);
+
   facts.declared_tags.clear();
   for (const auto line : split(layout.wheel_file, '\n')) {
     if (line.starts_with("Tag:")) {

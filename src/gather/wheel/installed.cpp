@@ -158,17 +158,27 @@ Strings files_of(const Distribution& package, Wanted wanted,
 
 }  // namespace
 
+std::vector<Distribution> every_distribution_in(const std::string& site) {
+  std::vector<Distribution> packages;
+  for (const auto& name : list_folder(site)) {
+    // pip gives a folder a name with ~ while it removes it.
+    if ((name.ends_with(".dist-info") || name.ends_with(".egg-info") || name == "EGG-INFO") &&
+        !name.starts_with('~')) {
+      if (auto package = read_distribution(site, name)) {
+        packages.push_back(std::move(*package));
+      }
+    }
+  }
+  return packages;
+}
+
 std::vector<Distribution> find_distributions(const Strings& paths) {
   std::vector<Distribution> packages;
   std::set<std::string> seen;
   for (const auto& site : paths) {
-    for (const auto& name : list_folder(site)) {
-      if (!name.ends_with(".dist-info") && !name.ends_with(".egg-info") && name != "EGG-INFO") {
-        continue;
-      }
-      if (auto package = read_distribution(site, name);
-          package && seen.insert(package->name).second) {
-        packages.push_back(std::move(*package));
+    for (auto& package : every_distribution_in(site)) {
+      if (seen.insert(package.name).second) {
+        packages.push_back(std::move(package));
       }
     }
   }

@@ -10,7 +10,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -142,31 +141,6 @@ struct SupplyWording : Wording {
     auto words = build_obstacle(cause);
     words.message = "a source build would fail: " + words.message;
     return words;
-  }
-
-  Words operator()(const TorchNotInstalled& cause) const {
-    return {fmt::format(
-        "torch {} is asked for and is not the one installed, and whlfit leaves torch alone",
-        cause.asked.version.str())};
-  }
-
-  Words operator()(const InstallStepFailed& cause) const {
-    constexpr std::array k_steps{"resolving its dependencies with torch held in place", "pip", "uv",
-                                 "importing "};
-    return {fmt::format("{}{} {}; the environment is as it was",
-                        k_steps.at(static_cast<size_t>(cause.step)), cause.package, cause.ending)};
-  }
-
-  Words operator()(const InstalledElsewhere& cause) const {
-    return {fmt::format("the installer put {} where this Python does not look", cause.package)};
-  }
-
-  Words operator()(const ImportNotProved& cause) const {
-    return {cause.package + " was not imported, since it needs the NVIDIA driver"};
-  }
-
-  Words operator()(const SyncWouldUndo& /*cause*/) const {
-    return {"this is a uv project, and `uv sync` would undo the install"};
   }
 };
 

@@ -2,8 +2,10 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/assessment.hpp"
+#include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/model/reported_failure.hpp"
 #include "whlfit/model/symbols.hpp"
@@ -186,6 +188,19 @@ void show(const ResolveReport& report, const Screen& screen) {
   }
   sheet.findings(report.findings, 0);
   sheet.target(not_checked(report));
+}
+
+void show(const InstallReport& report, const Screen& screen) {
+  const Sheet sheet{screen.remarks, {report.target, screen.rules}, screen.detail};
+  if (const auto declined =
+          std::ranges::find_if(report.findings, &Problem::is<Declined>, &Finding::problem);
+      declined != report.findings.end()) {
+    sheet.page.line(words_for(*declined, sheet.backdrop).message);
+  } else if (report.results.empty() && report.findings.empty()) {
+    sheet.page.line("there is no unfinished install here");
+  } else {
+    show(static_cast<const ResolveReport&>(report), screen);
+  }
 }
 
 void show(const ProbeReport& report, const Screen& screen) {

@@ -6,6 +6,7 @@
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"

@@ -1,31 +1,121 @@
+// The environment's own pip or uv. What they would do is never read from their messages: pip writes
+// a report, and uv installs into the stage.
+
 #pragma once
 
+#include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/indexes.hpp"
+#include "whlfit/app/install/stage.hpp"
+#include "whlfit/app/install/watch.hpp"
+#include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/io/cache.hpp"
+#include "whlfit/io/process.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 namespace whlfit {
 
-struct InstallOptions {
-  bool offline = false;
-  bool break_system_packages = false;
-  Strings find_links;  ///< Folders in which the installer may find dependencies.
+/// What the installer is to find a complete set for.
+struct Question {
+  std::vector<const Choice*> wheels;  ///< Downloaded.
+  Strings constraints;                ///< Lines of a requirements file.
+  Strings may_build;                  ///< Packages, or ":all:".
+  Indexes indexes;
+  bool has_dependencies = true;  ///< False where all that the wheels require is there.
+  bool has_hashes = false;
+  bool allows_prereleases = false;
+
+  /// Both installers take these options.
+  Strings build_options() const;
 };
 
-/// Throws where whlfit must not, or cannot, install into the target.
-void require_installable(const Environment& target, const InstallOptions& options);
+class InstallerDriver {
+ public:
+  InstallerDriver(const Environment& target, const Destination& destination, Stage& stage,
+                  const Watcher& watcher, const Knowledge& rules)
+      : m_target(target),
+        m_destination(destination),
+        m_stage(stage),
+        m_watcher(watcher),
+        m_rules(rules) {}
+  InstallerDriver(const InstallerDriver&) = delete;
+  InstallerDriver& operator=(const InstallerDriver&) = delete;
+  virtual ~InstallerDriver() = default;
 
-/// The commands that install_all would run.
-std::vector<Strings> install_plan(const ResolveReport& report, const InstallOptions& options);
+  struct Answer {
+    std::map<std::string, std::string> versions;  ///< Of all that it would install, by name.
+    std::map<std::string, std::string> urls;      ///< Of the dependencies that are required by URL.
+    std::optional<Outcome> failure;
+    bool has_no_solution = false;  ///< It failed over the requirements, and others may do.
+    bool could_not_fetch = false;
+    std::string needs_build;  ///< A package that it stopped at, since it may not build it.
+  };
+  /// Clears the stage, and changes nothing in the environment.
+  virtual Answer plan(const Question& question) = 0;
 
-/// Installs the downloaded wheels with torch held where it is, and proves them by an import and,
-/// where there is a GPU, the smoke test. On any failure all is put back, and the problems say why.
-Problems install_all(const ResolveReport& report, const InstallOptions& options, const Cache& cache,
-                     const Knowledge& rules);
+  /// Fetches what the last plan holds, and leaves it unpacked in the stage.
+  virtual void fill_stage() = 0;
+
+  /// Installs just that. It is the one step that changes the environment.
+  virtual Outcome install() = 0;
+
+ protected:
+  /// Neither tells by its exit code whether the fault is with the requirements or with a server.
+  Answer failed(Outcome outcome) const;
+  /// Writes a file for the installer to read, and returns its path.
+  std::string write_input(const std::string& name, const std::string& text) const;
+  /// Its temporary files go to the stage, where even a killed one's are cleared away.
+  Outcome run_installer(const Strings& command, Variables variables) const;
+
+  const Environment& target() const { return m_target; }
+  const Destination& destination() const { return m_destination; }
+  Stage& stage() const { return m_stage; }
+
+ private:
+  const Environment& m_target;
+  const Destination& m_destination;
+  Stage& m_stage;
+  const Watcher& m_watcher;
+  const Knowledge& m_rules;
+};
+
+std::unique_ptr<InstallerDriver> drive_pip(const Environment& target,
+                                           const Destination& destination, Stage& stage,
+                                           const Watcher& watcher, const Knowledge& rules);
+std::unique_ptr<InstallerDriver> drive_uv(const Environment& target, const Destination& destination,
+                                          Stage& stage, const Watcher& watcher,
+                                          const Knowledge& rules);
+
+/// "name[extras] @ file:///…", for the downloaded file.
+std::string requirement_line(const Choice& wheel);
+
+/// The indexes and the wheels, as a requirements file.
+std::string requirements_text(const Question& question);
+
+/// The package as the installer is to see it. Where it is one of `torch_needs`, the requirements
+/// that are not met now are left out, or the installer would change torch's packages to meet them.
+Distribution as_installer_sees(const Distribution& package,
+                               const std::set<std::string>& torch_needs, const Environment& target);
+
+/// The URL in a direct_url.json, or in pip's report, with its commit or hash as a requirement has
+/// them.
+std::string url_of_origin(const JsonView& origin);
+
+/// What a failure amounts to that is no fault of the requirements.
+Problem installer_breakdown(const InstallerDriver::Answer& answer, const Environment& target,
+                            const Destination& destination);
+
+/// How many lines of an installer's message are worth showing.
+constexpr size_t k_installer_lines = 8;
 
 }  // namespace whlfit

@@ -20,6 +20,13 @@ struct InstallerSettings {
 /// From the variables and files of both, the environment's own installer first.
 InstallerSettings read_installer_settings(const Environment& target);
 
+/// One of pip's settings, such as "user", from its variable or else its files.
+std::string pip_setting(const Environment& target, const std::string& key);
+
+/// Whether pip or uv is set to apply a constraints file to every install, as in NVIDIA's
+/// containers.
+bool has_own_constraints(const Environment& target);
+
 /// pip's `cert` setting.
 std::string configured_certificates(const Environment& target);
 

@@ -14,7 +14,8 @@ struct FoundPython {
 };
 
 /// Looks where uv does: `given` (an interpreter, a name or an environment's folder), VIRTUAL_ENV,
-/// a conda environment other than base, the nearest .venv, then PATH.
+/// a conda environment other than base, the nearest .venv, then PATH. Throws where the first of
+/// these that is named has no Python that works.
 std::optional<FoundPython> find_python(const std::string& given);
 
 }  // namespace whlfit

@@ -31,6 +31,7 @@ struct TargetOptions {
   Strings gpus;
   std::string driver;
   GpuLook gpu_look = GpuLook::list;
+  bool python_is_blank = false;  ///< As --python "$PYTHON" gives, where that is not set.
 };
 
 /// It forks, so no other thread may run until it calls `on_started`, which it does once. Throws a

@@ -16,6 +16,9 @@ namespace whlfit {
 /// The packages on a sys.path, however they were installed. Of two with one name, the first counts.
 std::vector<Distribution> find_distributions(const Strings& paths);
 
+/// Those in one folder, even where two have one name.
+std::vector<Distribution> every_distribution_in(const std::string& site);
+
 /// The absolute paths of all that its installer put in place.
 Strings recorded_files(const Distribution& package);
 /// The absolute paths of a package's shared libraries, in an editable one's sources too.

@@ -1,4 +1,4 @@
-// What stands in the way of getting a wheel: its sources, its publisher, a build, an install.
+// What stands in the way of getting a wheel: its sources, its publisher, a build.
 
 #pragma once
 
@@ -99,39 +99,8 @@ struct BuildObstacle {
   Gpu gpu;
 };
 
-/// `install` was asked for another torch, and leaves torch alone.
-struct TorchNotInstalled {
-  static constexpr Code k_code = Code::torch_replaced;
-  TorchBuild asked;
-};
-
-struct InstallStepFailed {
-  static constexpr Code k_code = Code::install_failed;
-  enum class Step : uint8_t { resolving, pip, uv, importing };
-
-  Step step = Step::pip;
-  std::string ending;  ///< How the child ended.
-  std::string package;
-};
-
-struct InstalledElsewhere {
-  static constexpr Code k_code = Code::install_failed;
-  std::string package;
-};
-
-struct ImportNotProved {
-  static constexpr Code k_code = Code::unverified;
-  std::string package;
-};
-
-struct SyncWouldUndo {
-  static constexpr Code k_code = Code::unverified;
-  Strings requirements;
-};
-
-using SupplyCauses = CauseList<NoWheel, StartsSourceBuild, SourceUnavailable, DeadLink, ThirdParty,
-                               NotOfficial, Yanked, VersionConflict, TorchSuggested,
-                               NoSuitableTorch, BuildObstacle, TorchNotInstalled, InstallStepFailed,
-                               InstalledElsewhere, ImportNotProved, SyncWouldUndo>;
+using SupplyCauses =
+    CauseList<NoWheel, StartsSourceBuild, SourceUnavailable, DeadLink, ThirdParty, NotOfficial,
+              Yanked, VersionConflict, TorchSuggested, NoSuitableTorch, BuildObstacle>;
 
 }  // namespace whlfit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/base/text.hpp"
+
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+/// Where the installer is to look for dependencies, besides what its own settings say.
+struct Indexes {
+  std::string index;  ///< In place of its own, where not empty.
+  Strings extra_indexes;
+  Strings links;
+  Strings trusted_hosts;
+  bool no_index = false;
+  bool offline = false;
+
+  /// As the top of a requirements file, where no other user can see a password.
+  std::string lines() const;
+  /// The same as a command's options, each followed by its value.
+  Strings options() const;
+};
+
+/// From the requirements files, --index, --extra-index and --mirror. A repository that --index
+/// names is tried alone first, and then beside the installer's own, so there may be two answers.
+std::vector<Indexes> indexes_to_try(const ResolveJob& job);
+
+}  // namespace whlfit

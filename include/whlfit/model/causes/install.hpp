@@ -1,0 +1,166 @@
+// What stops an install, and what becomes of the environment then.
+
+#pragma once
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/change.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+
+#include <cstddef>
+#include <string>
+
+namespace whlfit {
+
+/// `install` was asked for another torch, and leaves torch alone.
+struct TorchNotInstalled {
+  static constexpr Code k_code = Code::torch_replaced;
+  TorchBuild asked;
+};
+
+/// The installer's plan would overwrite or hide a file that torch needs.
+struct OverwritesTorch {
+  static constexpr Code k_code = Code::torch_replaced;
+  std::string package;
+  std::string owner;
+};
+
+/// A wheel requires what torch, or the user's constraints, rule out.
+struct NeedsWhatIsHeld {
+  static constexpr Code k_code = Code::install_failed;
+  std::string requirement;
+  VersionConflict hold;
+};
+
+/// The installer found no set of dependencies.
+struct NoDependencySet {
+  static constexpr Code k_code = Code::install_failed;
+  Strings holds;  ///< Those that the installer's own message speaks of.
+};
+
+/// One of the installer's indexes did not answer.
+struct DependenciesUnavailable {
+  static constexpr Code k_code = Code::source_unavailable;
+};
+
+/// A dry run under --offline, of a wheel that would have to be downloaded.
+struct DependenciesNotPlanned {
+  static constexpr Code k_code = Code::unverified;
+};
+
+struct DependencyNeedsBuild {
+  static constexpr Code k_code = Code::install_failed;
+  std::string package;
+};
+
+/// The requirements have hashes, and none for this package.
+struct HashNotGiven {
+  static constexpr Code k_code = Code::install_failed;
+  std::string package;
+};
+
+/// The package will write over files of another one, which stays.
+struct SharesFiles {
+  static constexpr Code k_code = Code::files_shared;
+  std::string package;
+  std::string owner;
+  size_t count = 0;
+};
+
+struct ReplacesCondaPackage {
+  static constexpr Code k_code = Code::files_shared;
+  std::string package;
+};
+
+struct InstallerFailed {
+  static constexpr Code k_code = Code::install_failed;
+  Installer installer = Installer::pip;
+  std::string ending;  ///< How the child ended.
+};
+
+/// What Python finds afterwards is not what was to be installed.
+struct InstalledElsewhere {
+  static constexpr Code k_code = Code::install_failed;
+  std::string package;
+  std::string found;  ///< The copy that Python takes in its place, if any.
+};
+
+struct ImportFailed {
+  static constexpr Code k_code = Code::install_failed;
+  std::string module;  ///< Or the path of a library.
+  std::string ending;  ///< Set where the process did not live to report it.
+};
+
+/// A module that the asked-for packages can be imported without.
+struct PartDoesNotImport {
+  static constexpr Code k_code = Code::unverified;
+  std::string module;
+};
+
+/// An installed package imports now, and would not afterwards.
+struct StopsImporting {
+  static constexpr Code k_code = Code::install_failed;
+  std::string package;
+};
+
+/// Its import failed only for want of a GPU or its driver.
+struct ImportNotProved {
+  static constexpr Code k_code = Code::unverified;
+  std::string package;
+};
+
+/// Every line of the requirements files is met by what is installed.
+struct AlreadyMet {
+  static constexpr Code k_code = Code::unverified;
+};
+
+struct SyncWouldUndo {
+  static constexpr Code k_code = Code::unverified;
+  Strings requirements;
+};
+
+/// The user said no to a third party's wheel.
+struct Declined {
+  static constexpr Code k_code = Code::usage;
+};
+
+struct Interrupted {
+  static constexpr Code k_code = Code::install_failed;
+};
+
+/// The environment was looked at after a failed install, and nothing in it differs.
+struct AsItWas {
+  static constexpr Code k_code = Code::install_failed;
+  bool was_put_back = false;
+  bool follows_recovery = false;
+};
+
+/// The same, where something does. The paths are its evidence.
+struct NotAsItWas {
+  static constexpr Code k_code = Code::install_unfinished;
+  size_t count = 0;
+  bool can_be_retried = false;  ///< The journal and the earlier files are still there.
+};
+
+/// There is a journal in the environment.
+struct UnfinishedInstall {
+  static constexpr Code k_code = Code::install_unfinished;
+  Changes changes;
+  bool is_running = false;
+};
+
+struct Recovered {
+  static constexpr Code k_code = Code::install_unfinished;
+  Strings undone;
+  Strings left;  ///< Whole, and wanted by what someone has installed since.
+};
+
+using InstallCauses =
+    CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, NoDependencySet,
+              DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild, HashNotGiven,
+              SharesFiles, ReplacesCondaPackage, InstallerFailed, InstalledElsewhere, ImportFailed,
+              PartDoesNotImport, StopsImporting, ImportNotProved, AlreadyMet, SyncWouldUndo,
+              Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall, Recovered>;
+
+}  // namespace whlfit

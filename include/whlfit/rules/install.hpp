@@ -1,0 +1,27 @@
+#pragma once
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/rules/layers.hpp"
+
+namespace whlfit {
+
+/// What rules/installers.json knows of the messages that an install meets. Each is a list of
+/// phrases, found in any case.
+struct InstallRules {
+  Strings wants_gpu;         ///< An import failed for want of a GPU or its driver.
+  Strings depends_on_place;  ///< An import from the stage failed, and may work in the environment.
+  Strings outages;           ///< An installer did not reach an index.
+  Strings no_solution;       ///< It found no versions that go together.
+
+  /// Lays a file's `install` object over what is known so far.
+  void add(const JsonView& json) {
+    json.allow_only({"wants_gpu", "depends_on_place", "outages", "no_solution"});
+    lay_over(wants_gpu, json["wants_gpu"]);
+    lay_over(depends_on_place, json["depends_on_place"]);
+    lay_over(outages, json["outages"]);
+    lay_over(no_solution, json["no_solution"]);
+  }
+};
+
+}  // namespace whlfit

@@ -1,0 +1,111 @@
+#include "whlfit/app/install/indexes.hpp"
+
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/installer_settings.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/http.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+enum class SourceKind : uint8_t { repository, links, only_for_whlfit };
+
+/// whlfit takes either kind by one option, and installers must be told which it is.
+SourceKind kind_of_source(const std::string& source, const ResolveJob& job, Http& http) {
+  const auto address = cut(source, "?").first;
+  if (address.ends_with(".html") || address.ends_with(".htm") || is_folder(local_path(source))) {
+    return SourceKind::links;
+  }
+  if (!is_http(source) || address.ends_with(".json") || address.ends_with(".txt") ||
+      http.offline()) {
+    return SourceKind::only_for_whlfit;
+  }
+  if (contains(address, "/simple")) {
+    return SourceKind::repository;
+  }
+  try {
+    const auto page = http.keep_credentials(join_path(address, job.wanted.at(0).name + "/"));
+    if (http.get({page}).status == 200) {
+      return SourceKind::repository;
+    }
+    return contains(http.get({http.keep_credentials(source)}).body, ".whl")
+               ? SourceKind::links
+               : SourceKind::repository;
+  } catch (const Error&) {
+    return SourceKind::only_for_whlfit;  // The resolver has reported that it is down.
+  }
+}
+
+}  // namespace
+
+Strings Indexes::options() const {
+  Strings all = no_index ? Strings{"--no-index"} : Strings();
+  const auto add = [&](const char* option, const Strings& places) {
+    for (const auto& place : places) {
+      // A URL has no spaces to quote, and the two installers quote differently.
+      if (!place.empty() && !(offline && is_http(place))) {
+        append(all, {option, contains(place, "://") ? place : file_url(place)});
+      }
+    }
+  };
+  if (!no_index) {
+    add("--index-url", {index});
+    add("--extra-index-url", extra_indexes);
+  }
+  add("--find-links", links);
+  return all;
+}
+
+std::string Indexes::lines() const {
+  return replace_all(join(options(), " "), " --", "\n--") + "\n";
+}
+
+std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
+  const auto& settings = job.services.settings;
+  const auto& file = job.requirements;
+  const auto& target = job.judge.target();
+  auto& network = job.services.network(target);
+  const auto mirrored = [&](const std::string& url) { return network.http.mirrored(url); };
+
+  Indexes usual{.index = mirrored(file.index_url),
+                .trusted_hosts = file.trusted_hosts,
+                .no_index = file.no_index,
+                .offline = settings.offline};
+  if (usual.index.empty() && !settings.mirrors.empty()) {
+    auto own = read_installer_settings(target).index;
+    own = own.empty() ? default_index(target, network.cache) : own;
+    usual.index = mirrored(own) == own ? "" : mirrored(own);
+  }
+  for (const auto& place : file.extra_indexes) {
+    (has(file.links, place) ? usual.links : usual.extra_indexes).push_back(mirrored(place));
+  }
+  const auto sort_into = [&](const Strings& sources, Strings& repositories) {
+    for (const auto& source : sources) {
+      if (const auto kind = kind_of_source(source, job, network.http);
+          kind != SourceKind::only_for_whlfit) {
+        (kind == SourceKind::links ? usual.links : repositories).push_back(mirrored(source));
+      }
+    }
+  };
+  Strings named;
+  sort_into(settings.sources.indexes, named);
+  sort_into(settings.sources.extra_indexes, usual.extra_indexes);
+  if (named.empty()) {
+    return {usual};
+  }
+  auto alone = usual;
+  alone.index = named[0];
+  alone.extra_indexes.insert(alone.extra_indexes.end(), named.begin() + 1, named.end());
+  append(usual.extra_indexes, named);
+  return {alone, usual};
+}
+
+}  // namespace whlfit

@@ -1,0 +1,142 @@
+#include "whlfit/app/install/outlook.hpp"
+
+#include "whlfit/app/install/footprint.hpp"
+#include "whlfit/app/install/plan.hpp"
+#include "whlfit/app/install/sharing.hpp"
+#include "whlfit/app/reading_on.hpp"
+#include "whlfit/base/parallel.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/install.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/change.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/solve/holds.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// The facts of the staged packages, as those of wheels.
+std::vector<WheelFacts> staged_facts(const Plan& plan, const InstallWork& work) {
+  const auto& packages = plan.packages;
+  const auto new_numpy =
+      std::ranges::find(packages, k_numpy, [](const Incoming& one) { return one.change.name; });
+  const auto numpy = new_numpy != packages.end() ? Version::parse(new_numpy->change.to)
+                                                 : work.target().version_of(k_numpy);
+  std::vector<WheelFacts> all(packages.size());
+  parallel_for(packages.size(), worker_count(), [&](size_t index) {
+    if (const auto* choice = packages[index].choice) {
+      all[index] = choice->candidate.facts;
+    } else {
+      all[index] = read_installed(packages[index].staged, numpy, work.target(), work.rules());
+      all[index].installed_in.clear();
+    }
+  });
+  return all;
+}
+
+/// The pins of other packages are looked at apart, since only those that are met now count.
+bool is_harm(const Problem& problem) {
+  return problem.is<BreaksInstalled>() ||
+         (problem.is_brought_by_wheel() &&
+          weigh(problem, Purpose::choose).severity != Severity::note);
+}
+
+bool is_misfit(const Problem& problem) {
+  constexpr std::array k_codes{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda,
+                               Code::numpy_abi};
+  return problem.is_failure() && has(k_codes, problem.code());
+}
+
+VersionConflict other_than(const Change& change) {
+  return {"", change.name, Specifier::parse("!=" + change.to).value_or(Specifier())};
+}
+
+std::optional<Harm> harm_to_torchs_files(const Plan& plan, const Environment& target) {
+  const auto torch_needs = needed_by_torch(target);
+  auto touched = plan.footprint.overwritten;
+  append(touched, plan.footprint.hidden);
+  for (const auto& shared : touched) {
+    if (torch_needs.contains(shared.owner)) {
+      return Harm{{OverwritesTorch{shared.package, shared.owner}, Certainty::certain},
+                  shared.package};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
+  const auto& target = work.target();
+  if (auto harm = harm_to_torchs_files(plan, target)) {
+    return harm;
+  }
+  auto facts = staged_facts(plan, work);
+  std::vector<Readable> readables;
+  for (size_t index = 0; index < facts.size(); ++index) {
+    readables.push_back(readable(facts[index], plan.packages[index].staged, work.job.judge));
+  }
+  auto assessment = assess_reading_on(readables, work.job.judge);
+
+  const auto changes = plan.changes();
+  const bool takes_numpy_2 = std::ranges::any_of(changes, [&](const Change& change) {
+    return change.name == k_numpy && change.is_dependency &&
+           Version::parse(change.to) >= Version::of({2});
+  });
+  for (size_t index = 0; index < changes.size(); ++index) {
+    const auto& change = changes[index];
+    auto& [problems, details, wanted] = assessment.wheels[index];
+    for (const auto& problem : problems) {
+      const auto as_error = problem.with(Certainty::certain);
+      if (takes_numpy_2 && problem.code() == Code::numpy_abi &&
+          (is_harm(problem) || problem.is<BuiltForNumpy1>())) {
+        return Harm{as_error,
+                    change.name,
+                    {{change.name, std::string(k_numpy), Specifier::parse("<2").value()}}};
+      }
+      if (is_harm(problem)) {
+        const Named culprit{Named::As::text, change.name + " " + change.to};
+        return change.is_dependency
+                   ? Harm{as_error.with({culprit}), change.name, other_than(change)}
+                   : Harm{as_error, change.name};
+      }
+      if (change.is_dependency && is_misfit(problem)) {
+        plan.doubted.insert(change.name);
+      }
+    }
+    plan.details[change.name] = std::move(details);
+    if (const auto* installed = target.package(change.name);
+        installed != nullptr && installed->installer == "conda" &&
+        is_under(real_path(installed->site), work.destination.data)) {
+      plan.problems.emplace_back(ReplacesCondaPackage{change.name}, Certainty::remark);
+    }
+  }
+  auto all_shared = plan.footprint.overwritten;
+  append(all_shared, shared_among(plan.packages, work.rules()));
+  for (const auto& shared : all_shared) {
+    plan.problems.emplace_back(shared, Certainty::possible);
+  }
+  return std::nullopt;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,366 @@
+#include "whlfit/app/install/plan.hpp"
+
+#include "whlfit/app/install/footprint.hpp"
+#include "whlfit/app/install/indexes.hpp"
+#include "whlfit/app/install/installer.hpp"
+#include "whlfit/app/install/outlook.hpp"
+#include "whlfit/app/install/watch.hpp"
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/index/installer_settings.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/process.hpp"
+#include "whlfit/model/causes/install.hpp"
+#include "whlfit/model/causes/supply.hpp"
+#include "whlfit/model/change.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/solve/holds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+constexpr int k_most_questions = 6;
+constexpr size_t k_most_asked_alone = 8;
+
+std::vector<Requirement> needs_of(const Choice& wheel, const Environment& target) {
+  return requirements_with(wheel.extras, wheel.candidate.facts.requires_dist(), target);
+}
+
+/// Only exact pins can be compared without a list of the versions that exist.
+bool rules_out(const Specifier& hold, const Specifier& wanted) {
+  if (const auto held = hold.pinned()) {
+    return !wanted.allows(*held);
+  }
+  const auto pinned = wanted.pinned();
+  return pinned && !hold.allows(*pinned);
+}
+
+const Choice* chosen_for(const std::string& name, const std::vector<const Choice*>& wheels) {
+  const auto found = std::ranges::find(
+      wheels, name, [](const Choice* wheel) { return wheel->candidate.file().name; });
+  return found == wheels.end() ? nullptr : *found;
+}
+
+std::vector<const Choice*> chosen_wheels(const ResolveJob& job) {
+  std::vector<const Choice*> wheels;
+  for (const auto& result : job.report.results) {
+    wheels.push_back(&result.chosen.value());
+  }
+  return wheels;
+}
+
+bool lacks_something(const Choice& wheel, const std::vector<const Choice*>& wheels,
+                     const Environment& target) {
+  return std::ranges::any_of(needs_of(wheel, target), [&](const Requirement& need) {
+    const auto* given = chosen_for(need.name, wheels);
+    const bool is_there = given != nullptr ? need.specifier.allows(given->candidate.file().version)
+                                           : is_met(need, target);
+    return !is_there || !need.extras.empty();
+  });
+}
+
+class Planner {
+ public:
+  explicit Planner(const InstallWork& work)
+      : m_work(work),
+        m_target(work.target()),
+        m_wheels(chosen_wheels(work.job)),
+        m_holds(first_holds(work.job)) {}
+
+  std::variant<Plan, Obstacle> run() {
+    // The first harm is the news. What the installer says once that is ruled out only follows from
+    // it.
+    std::optional<Problem> harm;
+    for (int round = 0; round < k_most_questions; ++round) {
+      const auto answer = ask(m_wheels);
+      if (answer.failure) {
+        return Obstacle{harm.value_or(no_set(*answer.failure)), suspects_of_failure()};
+      }
+      if (!answer.needs_build.empty()) {
+        return Obstacle{{DependencyNeedsBuild{answer.needs_build}, Certainty::certain}, suspects()};
+      }
+      for (const auto* wheel : m_wheels) {
+        if (const auto& name = wheel->candidate.file().name; !answer.versions.contains(name)) {
+          throw InstallStopped({InstalledElsewhere{name}, Certainty::observed});
+        }
+      }
+      const auto changes = changes_in(answer.versions);
+      if (auto problem = forbidden_in(changes)) {
+        return Obstacle{*problem, problem->is<HashNotGiven>() ? std::vector<size_t>() : suspects()};
+      }
+      if (const auto pins = pins_broken_by(changes, m_target); !pins.empty()) {
+        const auto change = std::ranges::find(changes, pins[0].package, &Change::name);
+        harm = harm.value_or(
+            Problem(NeedsWhatIsHeld{change->name + " " + change->to, pins[0]}, Certainty::certain));
+        append(m_holds, pins);
+        continue;
+      }
+      m_work.watcher.on_phase(Phase::fetching);
+      m_work.installer.fill_stage();
+      auto plan = staged_plan(changes);
+      plan.dependency_words = words_for(plan, answer);
+      const auto found = judge_plan(plan, m_work);
+      if (!found) {
+        return plan;
+      }
+      harm = harm.value_or(found->problem);
+      if (!found->cure) {
+        return Obstacle{found->problem, suspects(found->package)};
+      }
+      m_holds.push_back(*found->cure);
+    }
+    return Obstacle{harm.value(), suspects()};
+  }
+
+ private:
+  Strings constraint_lines() const {
+    const auto& file = m_work.job.requirements;
+    Strings lines;
+    for (const auto& hold : m_holds) {
+      add_unique(lines, hold.package + hold.allowed.str());
+    }
+    for (auto constraint : file.constraints) {
+      const auto hashes = file.hashes_for(constraint.name);
+      if (constraint.applies(m_target.markers()) &&
+          chosen_for(constraint.name, m_wheels) == nullptr &&
+          (!constraint.url.empty() || !hashes.empty())) {
+        constraint.extras.clear();
+        std::erase(lines, constraint.str());
+        lines.push_back(constraint.str());
+        for (const auto& hash : file.requires_hashes ? hashes : Strings()) {
+          lines.back() += " --hash=sha256:" + hash;
+        }
+      }
+    }
+    return lines;
+  }
+
+  InstallerDriver::Answer ask(const std::vector<const Choice*>& wheels) {
+    const auto& file = m_work.job.requirements;
+    Question question{.wheels = wheels,
+                      .constraints = constraint_lines(),
+                      .may_build = m_work.may_build,
+                      .allows_prereleases = file.allows_prereleases};
+    append(question.may_build, file.from_source);
+    question.has_hashes = std::ranges::any_of(
+        question.constraints, [](const std::string& line) { return contains(line, " --hash="); });
+    question.has_dependencies = !file.constraints.empty() || has_own_constraints(m_target) ||
+                                std::ranges::any_of(wheels, [&](const Choice* wheel) {
+                                  return lacks_something(*wheel, wheels, m_target);
+                                });
+    for (const auto* other : m_wheels) {
+      if (!has(wheels, other)) {
+        question.constraints.push_back(other->candidate.file().name + " @ " +
+                                       file_url(other->path));
+      }
+    }
+    if (question.has_dependencies && m_indexes.empty()) {
+      m_work.watcher.on_phase(Phase::planning);
+      m_indexes = indexes_to_try(m_work.job);
+    }
+    InstallerDriver::Answer answer;
+    for (const auto& indexes :
+         question.has_dependencies ? m_indexes : std::vector<Indexes>{{.offline = true}}) {
+      question.indexes = m_last_indexes = indexes;
+      if (answer = m_work.installer.plan(question); !answer.failure) {
+        break;
+      }
+      // An outage is no reason to take another index's package, or an older version.
+      if (!answer.has_no_solution) {
+        throw InstallStopped(installer_breakdown(answer, m_target, m_work.destination));
+      }
+    }
+    return answer;
+  }
+
+  Problem no_set(const Outcome& outcome) const {
+    // pip explains a conflict on standard output, before its general advice.
+    const auto causes =
+        cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
+    const auto said = trim(causes).empty() ? outcome.err : std::string(causes);
+    NoDependencySet cause;
+    for (const auto& hold : m_holds) {
+      if (contains(said, " " + hold.package + hold.allowed.str().substr(0, 1))) {
+        add_unique(cause.holds, hold.package + hold.allowed.str() +
+                                    (hold.installed.empty() || hold.installed == hold.package
+                                         ? ""
+                                         : " for " + hold.installed));
+      }
+    }
+    return {cause, Certainty::observed, last_lines(said, k_installer_lines)};
+  }
+
+  /// The wheel that is `package`, or else all that bring anything along, the last first.
+  std::vector<size_t> suspects(const std::string& package = {}) const {
+    std::vector<size_t> indexes;
+    for (size_t index = m_wheels.size(); index-- > 0;) {
+      if (m_wheels[index]->candidate.file().name == package) {
+        return {index};
+      }
+      if (lacks_something(*m_wheels[index], m_wheels, m_target)) {
+        indexes.push_back(index);
+      }
+    }
+    return indexes.empty() ? std::vector{m_wheels.size() - 1} : indexes;
+  }
+
+  std::vector<size_t> suspects_of_failure() {
+    auto all = suspects();
+    for (const size_t index :
+         all.size() > 1 && all.size() <= k_most_asked_alone ? all : std::vector<size_t>()) {
+      if (ask({m_wheels[index]}).failure) {
+        return {index};
+      }
+    }
+    // They exclude each other, and any wheel may be the one that a dependency cannot work with.
+    for (size_t index = m_wheels.size(); all.size() > 1 && index-- > 0;) {
+      add_unique(all, index);
+    }
+    return all;
+  }
+
+  Changes changes_in(const std::map<std::string, std::string>& versions) const {
+    Changes changes;
+    for (const auto& [name, version] : versions) {
+      const auto* installed = m_target.package(name);
+      changes.push_back({name, installed != nullptr ? installed->version : "", version,
+                         chosen_for(name, m_wheels) == nullptr});
+    }
+    std::ranges::stable_sort(changes, {}, &Change::is_dependency);
+    return changes;
+  }
+
+  /// The installer's own settings can override a constraint, so its answer is not taken on trust.
+  std::optional<Problem> forbidden_in(const Changes& changes) const {
+    const auto& file = m_work.job.requirements;
+    for (const auto& change : changes) {
+      if (change.name == k_torch && m_target.torch) {
+        return Problem(OverwritesTorch{change.name, change.name}, Certainty::certain);
+      }
+      if (file.requires_hashes && file.hashes_for(change.name).empty()) {
+        return Problem(HashNotGiven{change.name}, Certainty::certain);
+      }
+      const auto version = Version::parse(change.to);
+      for (const auto& hold : m_holds) {
+        if (hold.package == change.name && version && !hold.allowed.allows(*version)) {
+          return Problem(NeedsWhatIsHeld{change.name + " " + change.to, hold}, Certainty::certain);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  Plan staged_plan(const Changes& changes) const {
+    Plan plan;
+    const auto staged = find_distributions({m_work.stage.site()});
+    for (auto change : changes) {
+      const auto package = std::ranges::find(staged, change.name, &Distribution::name);
+      if (package == staged.end()) {
+        fail_corrupt(fmt::format("the wheel of {} holds no package of that name", change.name));
+      }
+      change.to = package->version;
+      auto files = recorded_files(*package);
+      std::erase_if(
+          files, [&](const std::string& path) { return !is_under(path, m_work.stage.prefix()); });
+      plan.packages.push_back(
+          {change, *package, std::move(files), chosen_for(change.name, m_wheels)});
+    }
+    plan.footprint =
+        footprint_of(plan.packages, m_work.stage, m_work.destination, m_target, m_work.rules());
+    return plan;
+  }
+
+  Strings words_for(const Plan& plan, const InstallerDriver::Answer& answer) const {
+    Strings words;
+    for (const auto& change : plan.changes()) {
+      if (const auto url = answer.urls.find(change.name); change.is_dependency) {
+        words.push_back(change.name +
+                        (url != answer.urls.end() ? " @ " + url->second : "==" + change.to));
+      }
+    }
+    auto all = words.empty() ? Strings() : m_last_indexes.options();
+    append(all, words);
+    return all;
+  }
+
+  const InstallWork& m_work;
+  const Environment& m_target;
+  std::vector<const Choice*> m_wheels;
+  std::vector<VersionConflict> m_holds;
+  std::vector<Indexes> m_indexes;
+  Indexes m_last_indexes;
+};
+
+}  // namespace
+
+Changes Plan::changes() const {
+  Changes all;
+  std::ranges::transform(packages, std::back_inserter(all), &Incoming::change);
+  return all;
+}
+
+std::vector<VersionConflict> first_holds(const ResolveJob& job) {
+  const auto& target = job.judge.target();
+  auto holds = held_for_torch(target, job.services.rules);
+  for (const auto& constraint : job.requirements.constraints) {
+    if (!constraint.specifier.empty() && constraint.applies(target.markers())) {
+      holds.push_back({"", constraint.name, constraint.specifier});
+    }
+  }
+  return holds;
+}
+
+std::optional<Obstacle> plain_obstacle(const InstallWork& work) {
+  const auto& file = work.job.requirements;
+  const auto holds = first_holds(work.job);
+  const auto wheels = chosen_wheels(work.job);
+  for (size_t index = 0; index < wheels.size(); ++index) {
+    const auto& name = wheels[index]->candidate.file().name;
+    if (file.requires_hashes && file.hashes_for(name).empty()) {
+      return Obstacle{{HashNotGiven{name}, Certainty::certain}};
+    }
+    for (const auto& need : needs_of(*wheels[index], work.target())) {
+      // pip builds what a URL names, whatever it is told about wheels.
+      const bool may_build = has(work.may_build, need.name) || has(file.from_source, need.name) ||
+                             has(file.from_source, ":all:");
+      if (!need.url.empty() && !tidy_file_name(need.url).ends_with(".whl") && !may_build &&
+          lacks_something(*wheels[index], wheels, work.target())) {
+        return Obstacle{{DependencyNeedsBuild{need.name}, Certainty::certain}, {index}};
+      }
+      for (const auto& hold : holds) {
+        if (hold.package == need.name && !is_met(need, work.target()) &&
+            rules_out(hold.allowed, need.specifier)) {
+          return Obstacle{{NeedsWhatIsHeld{need.str(), hold}, Certainty::certain}, {index}};
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::variant<Plan, Obstacle> plan_for_chosen(const InstallWork& work) {
+  return Planner(work).run();
+}
+
+}  // namespace whlfit

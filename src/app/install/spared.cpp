@@ -1,0 +1,103 @@
+#include "whlfit/app/install/spared.hpp"
+
+#include "whlfit/app/install/journal.hpp"
+#include "whlfit/app/install/undo.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/tree.hpp"
+#include "whlfit/model/change.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/pep/requirement.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+/// Installers write their own name into RECORD last of all. A power cut leaves files too short.
+bool is_whole(const Distribution& package) {
+  const auto record = try_read_file(package.info_folder + "/RECORD").value_or("");
+  if (!contains(record, ".dist-info/INSTALLER,") || !record.ends_with('\n')) {
+    return false;
+  }
+  return std::ranges::all_of(split(trim(record), '\n'), [&](std::string_view line) {
+    const auto path =
+        line.starts_with('"') ? cut(line.substr(1), "\"").first : cut(line, ",").first;
+    const auto size = to_number(trim(line.substr(line.rfind(',') + 1)));
+    std::error_code error;
+    const auto real_size = std::filesystem::file_size(join_path(package.site, path), error);
+    return path.ends_with(".pyc") || (!error && (real_size > 0 || size.value_or(0) == 0));
+  });
+}
+
+/// Whether it is the very copy that was there when the journal was written.
+bool was_there(const Distribution& package, const Journal& journal) {
+  const auto record = package.info_folder + "/RECORD";
+  if (const auto kept = std::ranges::find(journal.kept, record, &Journal::Entry::path);
+      kept != journal.kept.end()) {
+    return same_content(record,
+                        journal.kept_path(static_cast<size_t>(kept - journal.kept.begin())));
+  }
+  const auto site = std::ranges::find(journal.folders, journal.site, &Journal::Entry::path);
+  return site != journal.folders.end() && has(site->names, base_name(package.info_folder));
+}
+
+}  // namespace
+
+Spared spared_by(const Journal& journal, When when) {
+  std::vector<Distribution> others;
+  std::vector<Distribution> planned;
+  for (auto& package : every_distribution_in(journal.site)) {
+    if (was_there(package, journal)) {
+      continue;
+    }
+    const auto change = std::ranges::find(journal.changes, package.name, &Change::name);
+    if (change == journal.changes.end() ||
+        ((change->to != package.version ||
+          (when == When::later && journal.was_written_later(package.info_folder + "/RECORD"))) &&
+         is_whole(package))) {
+      others.push_back(std::move(package));
+    } else if (is_whole(package)) {
+      planned.push_back(std::move(package));
+    }
+  }
+  Spared spared{.others_were_here = !others.empty()};
+
+  // Where all is there though whlfit never saw its installer end, someone has finished the job.
+  const auto is_there = [&](const Change& change) {
+    return std::ranges::count(others, change.name, &Distribution::name) +
+               std::ranges::count(planned, change.name, &Distribution::name) >
+           0;
+  };
+  if (when == When::later && !journal.is_marked_installed() &&
+      std::ranges::all_of(journal.changes, is_there)) {
+    append(others, std::exchange(planned, {}));
+  }
+  while (!others.empty()) {
+    const auto package = std::move(others.back());
+    others.pop_back();
+    if (std::ranges::count(journal.changes, package.name, &Change::name) > 0) {
+      spared.packages.insert(package.name);
+    }
+    std::ranges::move(recorded_files(package), std::inserter(spared.files, spared.files.end()));
+    for (const auto& line : package.requires_dist) {
+      const auto name = normal_name(line.substr(0, line.find_first_of(" [(<>=!~;@")));
+      if (const auto needed = std::ranges::find(planned, name, &Distribution::name);
+          needed != planned.end()) {
+        others.push_back(std::move(*needed));
+        planned.erase(needed);
+      }
+    }
+  }
+  return spared;
+}
+
+}  // namespace whlfit

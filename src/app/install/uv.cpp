@@ -1,0 +1,184 @@
+// `uv pip install` has no report for programs. So the stage gets a stand-in for each installed
+// package, and uv really installs into it: what it leaves there is the plan. That also fills uv's
+// cache, from which the second install only links.
+
+#include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/installer.hpp"
+#include "whlfit/app/install/stage.hpp"
+#include "whlfit/app/install/watch.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/process.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/solve/holds.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+namespace {
+
+class UvDriver : public InstallerDriver {
+ public:
+  using InstallerDriver::InstallerDriver;
+
+  Answer plan(const Question& question) override {
+    stage().clear();
+    m_question = question;
+    require_no_other_target();
+    const auto stand_ins = question.has_dependencies ? write_stand_ins() : Strings();
+    auto command = base_command();
+    append(command, {"--prefix", stage().prefix(), "-r",
+                     write_input("requirements.txt", requirements_text(question))});
+    command.emplace_back(question.has_dependencies ? "--deps" : "--no-deps");
+    if (question.allows_prereleases) {
+      command.emplace_back("--prerelease=allow");
+    }
+    if (auto outcome = run_installer(command, settings()); !outcome.ok()) {
+      return failed(std::move(outcome));
+    }
+    for (const auto& folder : stand_ins) {
+      if (!is_file(folder + "/WHEEL")) {
+        remove_tree(folder);
+      }
+    }
+    remove_tree(stage().prefix() + "/.lock");
+
+    Answer answer;
+    m_lines.clear();
+    for (const auto& package : find_distributions({stage().site()})) {
+      answer.versions[package.name] = package.version;
+      const auto line = line_for(package);
+      m_lines += line + "\n";
+      if (const auto url = cut(line, " @ ").second; !url.empty()) {
+        answer.urls[package.name] = url;
+      }
+    }
+    return answer;
+  }
+
+  void fill_stage() override {}
+
+  Outcome install() override {
+    auto command = base_command();
+    append(command,
+           {"--no-deps", "-r", write_input("install.txt", m_question.indexes.lines() + m_lines)});
+    for (const auto* wheel : m_question.wheels) {
+      command.push_back("--reinstall-package=" + wheel->candidate.file().name);
+    }
+    // Offline, it can only take the very files that were staged. But an index may forbid caching.
+    auto variables = settings();
+    variables["UV_OFFLINE"] = "1";
+    const auto outcome = run_installer(command, variables);
+    const bool lacks_cache =
+        !outcome.ok() && contains(outcome.err, "cache") && !m_question.indexes.offline;
+    return lacks_cache ? run_installer(command, settings()) : outcome;
+  }
+
+ private:
+  /// No option turns these settings off, and even the plan would be written where they say.
+  void require_no_other_target() const {
+    auto command = base_command();
+    append(command, {"--show-settings", "nothing"});
+    const auto shown = run_installer(command, settings()).out;
+    for (const std::string setting : {"target", "prefix"}) {
+      if (contains(shown, " " + setting + ": Some(")) {
+        fail_usage(fmt::format("uv's setting `{}` would put the packages outside this environment",
+                               setting),
+                   "Take it out of uv.toml or pyproject.toml, or set UV_NO_CONFIG=1.");
+      }
+    }
+  }
+
+  Strings write_stand_ins() const {
+    const auto torch_needs = needed_by_torch(target());
+    Strings folders;
+    for (const auto& package : target().packages) {
+      folders.push_back(
+          write_stand_in(as_installer_sees(package, torch_needs, target()), stage().site()));
+    }
+    return folders;
+  }
+
+  /// The requirement by which uv finds a staged package again.
+  std::string line_for(const Distribution& package) const {
+    for (const auto* wheel : m_question.wheels) {
+      if (wheel->candidate.file().name == package.name) {
+        return requirement_line(*wheel) +
+               (m_question.has_hashes ? " --hash=sha256:" + wheel->candidate.listed.sha256 : "");
+      }
+    }
+    const auto text = try_read_file(package.info_folder + "/direct_url.json");
+    return text ? package.name + " @ " + url_of_origin(JsonView::parse(*text, "direct_url.json"))
+                : package.name + "===" + package.version;
+  }
+
+  /// The options turn off those of the user's settings that would change more than is needed.
+  /// uv would compile every package in the environment, and the journal does not reach so far.
+  Strings base_command() const {
+    Strings command{"uv",
+                    "pip",
+                    "install",
+                    "--python",
+                    target().python->command(),
+                    "--no-upgrade",
+                    "--no-reinstall",
+                    "--inexact",
+                    "--no-compile-bytecode"};
+    if (target().python->externally_managed) {
+      command.emplace_back("--break-system-packages");
+    }
+    if (m_question.has_dependencies) {
+      append(command, {"-c", write_input("constraints.txt", join(m_question.constraints, "\n"))});
+      // An option takes the place of its variable.
+      for (const auto& file : words(read_variable("UV_CONSTRAINT"))) {
+        command.push_back("--constraints=" + file);
+      }
+    }
+    append(command, m_question.build_options());
+    for (const auto& host : m_question.indexes.trusted_hosts) {
+      command.push_back("--allow-insecure-host=" + host);
+    }
+    return command;
+  }
+
+  Variables settings() const {
+    Variables variables{{"UV_NO_WRAP", "1"}, {"UV_COMPILE_BYTECODE", std::nullopt}};
+    // uv's variables come before a requirements file.
+    if (!m_question.indexes.index.empty()) {
+      variables["UV_DEFAULT_INDEX"] = m_question.indexes.index;
+      variables["UV_INDEX_URL"] = std::nullopt;
+    }
+    if (m_question.indexes.offline) {
+      variables["UV_OFFLINE"] = "1";
+    }
+    // Or everything would be fetched twice.
+    if (is_on(read_variable("UV_NO_CACHE"))) {
+      variables["UV_NO_CACHE"] = std::nullopt;
+      variables["UV_CACHE_DIR"] = stage().folder("cache");
+      variables["UV_LINK_MODE"] = "hardlink";  // A symbolic link would not outlast the stage.
+    }
+    return variables;
+  }
+
+  Question m_question;
+  std::string m_lines;  ///< A requirement for each staged package.
+};
+
+}  // namespace
+
+std::unique_ptr<InstallerDriver> drive_uv(const Environment& target, const Destination& destination,
+                                          Stage& stage, const Watcher& watcher,
+                                          const Knowledge& rules) {
+  return std::make_unique<UvDriver>(target, destination, stage, watcher, rules);
+}
+
+}  // namespace whlfit
