@@ -3,9 +3,11 @@
 #pragma once
 
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/library.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <optional>
+#include <string>
 
 namespace whlfit {
 
