@@ -125,8 +125,8 @@ def compare(folder: Path, torch: str, installer: str, name: str) -> str:
         runs.append((Copy(folder, torch, installer).install_plainly(*pins), *times))
     plain, own, inside, imports = (statistics.median(column) for column in zip(*runs))
     return (
-        f"alone {plain:.2f} s; under whlfit {inside:.2f} s; own work {own:.2f} s, {own / plain:.0%};"
-        f" in all {(own + inside) / plain - 1:+.0%}; imports {imports:.1f} s"
+        f"alone {plain:.2f} s; under whlfit {inside:.2f} s; own work {own:.2f} s,"
+        f" {own / plain:.0%}; in all {(own + inside) / plain - 1:+.0%}; imports {imports:.1f} s"
     )
 
 

@@ -1,8 +1,8 @@
 """Stops a real install at each of its steps, and finds all of it done or none.
 
-A step is a call that changes a file of the environment, by whlfit, pip or uv. Steps of one kind, such
-as pip's removal of each old file, are stood for by one that the seed picks. WHLFIT_TEST_STOPS=all
-takes every one, and a number is another seed.
+A step is a call that changes a file of the environment, by whlfit, pip or uv. Each step is stopped in
+one of the ways, and each kind of step, such as pip's removal of an old file, in all of them. The seed
+picks which. WHLFIT_TEST_STOPS=all takes every step in every way, and a number is another seed.
 """
 
 import os
@@ -82,16 +82,19 @@ class Trial:
         return {p: p.name in ("RECORD", "uv_cache.json") or state[p] for p in kept}
 
 
-def pick(steps, seed):
-    """The numbers of the steps to stop at."""
+def pick(steps, way):
+    """The numbers of the steps to stop at in this way."""
     kinds, turns = {}, 0
     for before, (number, who, call, path) in zip([steps[0], *steps], steps):
         turns += before[1] != who
         own = re.search(r"\.whlfit-\w+(/[a-z]+)?", path)
         kinds.setdefault((turns, call, own and own[0]), []).append(int(number))
-    if CHOICE == "all":
-        return sorted(number for numbers in kinds.values() for number in numbers)
-    return [random.Random(f"{CHOICE} {seed} {kind}").choice(kinds[kind]) for kind in kinds]
+    picked = []
+    for kind, numbers in kinds.items():
+        random.Random(f"{CHOICE} {kind}").shuffle(numbers)
+        turn = list(WAYS).index(way) % len(numbers)
+        picked += numbers if CHOICE == "all" else numbers[turn :: len(WAYS)]
+    return sorted(picked)
 
 
 def recover(trial):

@@ -1,5 +1,6 @@
 """Putting an environment back: at once, and after whlfit was killed."""
 
+import hashlib
 import shutil
 import subprocess
 import time
@@ -190,3 +191,30 @@ def test_uv_compiles_nothing_that_an_undo_would_leave(scene, monkeypatch):
     monkeypatch.setenv("UV_COMPILE_BYTECODE", "1")
     write(scene.folder, {"uv.toml": "compile-bytecode = true\n"})
     undone(scene)
+
+
+@pytest.mark.parametrize("scene", ["uv"], indirect=True)
+def test_a_journal_of_format_1_is_recovered(scene):
+    """Written out here, so that a later whlfit still recovers what an earlier one left."""
+    scene.have()
+    before = state_of(scene.env.prefix)
+    module = scene.site / "demo/__init__.py"
+
+    def status(path):
+        found = path.stat()
+        return [found.st_mode, found.st_uid, found.st_gid, found.st_size, found.st_mtime_ns]
+
+    names = "/".join(sorted(path.name for path in scene.site.iterdir()))
+    rows = [
+        ["change", "", "demo", "1.0/2.0", 0, 0, 0, 0, 0],
+        ["kept", "demo/__init__.py", "demo", "", *status(module)],
+        ["added", "demo/new.py", "demo", "", 0, 0, 0, 0, 0],
+        ["folder", ".", "", names, *status(scene.site)],
+    ]
+    body = "".join(f"{field}\0" for row in rows for field in row)
+    journal = f"whlfit journal 1\n{hashlib.sha256(body.encode()).hexdigest()}\n{body}"
+    write(scene.site, {".whlfit-journal/journal": journal, ".whlfit-journal/kept/0": ""})
+    module.rename(scene.site / ".whlfit-journal/kept/0")
+    write(scene.site, {"demo/__init__.py": FAILS, "demo/new.py": ""})
+    assert scene.install("--recover").exit == 0
+    assert changed(before, state_of(scene.env.prefix)) == []
