@@ -81,6 +81,17 @@ def test_numpy_2_is_not_brought_to_a_torch_that_cannot_use_it(tmp_path):
         assert (report.outcome, report.codes) == (INCOMPATIBLE, ["numpy-abi"])
 
 
+@pytest.mark.parametrize(("function", "outcome"), [("malloc", FITS), ("work", INCOMPATIBLE)])
+def test_an_allocator_that_is_there_to_be_preloaded_fails_no_import(tmp_path, function, outcome):
+    variable = '__attribute__((tls_model("initial-exec"))) __thread char pool[9000];'
+    files = {
+        "demo/libpool.so": library(f"{variable} void* {function}(long n) {{ return pool; }}"),
+        "demo/workers.py": "LIBRARY = 'libpool.so'\n",
+    }
+    env = Environment(tmp_path / "env", None)
+    assert whlfit("check", package(tmp_path, importable(), files), *env.option).outcome == outcome
+
+
 def test_modules_share_the_spare_thread_local_storage(tmp_path):
     def taking(name):
         variable = f'__attribute__((tls_model("initial-exec"))) __thread char {name}[1100];'

@@ -59,6 +59,18 @@ struct Trial : LoadStep {
   bool fails() const { return result.fails() && !loads_through_sibling; }
 };
 
+/// An allocator that lacks static thread-local storage is there for LD_PRELOAD, which finds room
+/// for it.
+bool is_for_preloading(const Trial& trial) {
+  const auto lacks_storage = [](const Problem& problem) {
+    const auto* refused = problem.as<LibraryRefused>();
+    return refused != nullptr && refused->reason == LibraryRefused::Reason::static_tls;
+  };
+  return !trial.binary->python_module &&
+         std::ranges::any_of(trial.result.refusals, lacks_storage) &&
+         trial.binary->elf->exports(SymbolQuery("malloc")).value_or(false);
+}
+
 class Importer {
  public:
   Importer(const WheelFacts& facts, const Startup& startup, const Environment& target,
@@ -85,6 +97,7 @@ class Importer {
     for (auto& trial : m_trials) {
       if (trial.binary->elf && trial.role != Role::program && trial.role != Role::dependency) {
         try_loading(trial);
+        trial.role = is_for_preloading(trial) ? Role::optional : trial.role;
       }
     }
     for (auto& trial : m_trials) {
