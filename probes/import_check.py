@@ -13,11 +13,14 @@ if sys.path and not sys.path[0]:
     del sys.path[0]  # The current folder must not stand in for what was installed.
 
 import ctypes
+import functools
+import gc
 import importlib.util
 import json
 import os
 import site
 import traceback
+from types import ModuleType
 
 
 def take_stage(stage: str, real: str, path_files: list[str]) -> None:
@@ -39,20 +42,26 @@ def other_copy(name: str, expected: str) -> str:
     return "" if same else found
 
 
-def is_in_use(path: str) -> bool:
+@functools.lru_cache(maxsize=None)
+def unlisted_modules(package: str) -> list[ModuleType]:
+    """OpenCV, for one, takes its compiled module out of sys.modules. One look serves a package."""
+    gc.collect()  # A module that failed to start is garbage.
+    return [found for found in gc.get_objects() if type(found) is ModuleType]
+
+
+def is_in_use(name: str, path: str) -> bool:
     """Whether its package has loaded it already, perhaps under another name."""
-    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-    files = [module.get("__file__") for module in modules]
+    modules = [*sys.modules.values(), *unlisted_modules(name.split(".")[0])]
+    files = [getattr(module, "__dict__", {}).get("__file__") for module in modules]
     torch = sys.modules.get("torch")
     files += getattr(getattr(torch, "ops", None), "loaded_libraries", [])
-    name = os.path.basename(path)
-    return any(isinstance(file, str) and file.endswith(name) for file in files)
+    return any(isinstance(file, str) and file.endswith(os.path.basename(path)) for file in files)
 
 
 def import_part(name: str, path: str) -> None:
     """Runs a compiled module's own start-up, which its package may have put off or hushed up."""
     try:
-        if not is_in_use(path):
+        if not is_in_use(name, path):
             importlib.import_module(name)
     except ModuleNotFoundError as error:
         if (error.name or "").split(".")[0] == name.split(".")[0]:

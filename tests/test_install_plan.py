@@ -4,7 +4,7 @@ import base64
 import subprocess
 
 import pytest
-from support.binaries import wheel
+from support.binaries import NUMPY1, SUFFIX, importable, wheel
 from support.installs import changes, write
 from support.program import text
 from support.server import Server, sha256
@@ -47,6 +47,16 @@ def test_an_older_torch_keeps_numpy_1(scene):
     for version in ("1.26.4", "2.1.0"):
         scene.publish("numpy", version)
     assert scene.install(scene.wheel(needs=["numpy"])).exit == 0
+    assert scene.version("numpy") == "1.26.4"
+
+
+@pytest.mark.parametrize(("needs", "named"), [("numpy<2", []), ("numpy", ["numpy<2"])])
+def test_a_module_for_numpy_1_is_judged_by_the_numpy_that_it_will_get(scene, needs, named):
+    scene.have("numpy", "2.1.0")
+    scene.publish("numpy", "1.26.4")
+    files = {f"demo/_C{SUFFIX}": importable(NUMPY1)}
+    assert scene.without_change(scene.wheel(files=files)).codes == ["numpy-abi"]
+    assert scene.install(scene.wheel(needs=[needs], files=files), *named).exit == 0
     assert scene.version("numpy") == "1.26.4"
 
 
@@ -126,7 +136,7 @@ def test_nothing_is_built_unasked(scene, by):
     url = scene.publish_sources("slow", marker)
     demo = scene.wheel(needs=["slow" if by == "name" else f"slow @ {url}"])
     report = scene.without_change(demo)
-    assert (report.exit, report.says("--allow-build"), marker.exists()) == (1, True, False)
+    assert (report.exit, report.says("--allow-build slow"), marker.exists()) == (1, True, False)
     assert scene.install(demo, "--allow-build", "slow").exit == 0
     assert scene.version("slow") == "1.0"
 
@@ -203,6 +213,14 @@ def test_offline_takes_dependencies_from_a_folder(scene):
     folder = scene.wheel(needs=["helper"]).parent
     assert scene.install("demo", "--index", folder, "--offline").exit == 0
     assert (scene.version("helper"), scene.server.requests) == ("1.0", [])
+
+
+def test_a_files_no_index_keeps_the_index_out(scene):
+    scene.publish(version="2.0")
+    (scene.folder / "mine").mkdir()
+    scene.wheel().rename(scene.folder / "mine/demo-1.0-py3-none-any.whl")
+    lines = scene.requirements("--no-index", f"--find-links {scene.folder / 'mine'}", "demo")
+    assert (scene.install(*lines).exit, scene.version(), scene.server.requests) == (0, "1.0", [])
 
 
 def test_the_users_settings_cannot_widen_the_change(scene):

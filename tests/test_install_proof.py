@@ -1,8 +1,9 @@
 """What `install` imports, and what it makes of a failure."""
 
 import pytest
-from support.binaries import SUFFIX, library
+from support.binaries import SUFFIX, importable, library
 from support.installs import FAILS
+from support.program import text
 
 NO_GPU = "raise RuntimeError('0 active drivers ([]). There should only be one.')"
 MODULE_THAT_FAILS = library("void* PyInit__C(void) { __builtin_trap(); }")
@@ -23,6 +24,25 @@ def test_a_failed_import_is_found_before_the_installer_runs(scene, files):
     report = scene.without_change(scene.wheel(version="2.0", files=files))
     assert (report.exit, report.codes) == (1, ["install-failed"])
     assert report.says("nothing was changed")
+
+
+def test_quiet_still_says_why_an_import_failed(scene):
+    done = text("install", scene.wheel(init=FAILS), "-q", *scene.env.option)
+    assert "broken on purpose" in done.stdout + done.stderr
+
+
+def test_a_module_that_its_package_loads_and_hides_is_not_started_twice(scene):
+    """OpenCV does so, and its module cannot start again."""
+    init = "import sys\nfrom . import _C as native\ndel sys.modules['demo._C']\n__path__ = []\n"
+    report = scene.install(scene.wheel(init=init, files={f"demo/_C{SUFFIX}": importable()}))
+    assert (report.exit, report.codes) == (0, [])
+
+
+def test_a_module_for_the_packages_own_tests_is_not_started(scene):
+    part = library("void* PyInit__umath_tests(void) { __builtin_trap(); }")
+    files = {f"demo/_C{SUFFIX}": importable(), f"demo/_umath_tests{SUFFIX}": part}
+    report = scene.install(scene.wheel(files=files))
+    assert (report.exit, report.codes) == (0, [])
 
 
 def test_the_old_versions_files_do_not_help_the_new_one(scene):

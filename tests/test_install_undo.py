@@ -1,6 +1,8 @@
 """Putting an environment back: at once, and after whlfit was killed."""
 
 import hashlib
+import os
+
 import shutil
 import subprocess
 import time
@@ -122,6 +124,25 @@ def test_recovery_leaves_what_was_installed_since(scene):
     versions = [scene.version(name) for name in ("demo", "helper", "other", "unwanted")]
     assert versions == ["3.0", "1.0", "1.0", ""]
     assert [path.name for path in scene.site.glob("demo-*")] == ["demo-3.0.dist-info"]
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_recovery_minds_what_a_later_package_took_for_installed(scene, is_whole):
+    """pip counts a package as there once its metadata is, though it never wrote its own RECORD."""
+    scene.publish("helper", files={"helper/last.py": ""})
+    Paused(scene, needs=["helper"]).kill()
+    record = scene.site / "helper-1.0.dist-info/RECORD"
+    written = record.stat()
+    lines = [line for line in record.read_text().splitlines(True) if "INSTALLER" not in line]
+    record.unlink()
+    record.write_text("".join(lines))
+    os.utime(record, ns=(written.st_atime_ns, written.st_mtime_ns))
+    if not is_whole:
+        (scene.site / "helper/last.py").unlink()
+    scene.have("later", needs=["helper"])
+    report = scene.install("--recover")
+    assert (report.exit, scene.version("helper")) == (0, "1.0" if is_whole else "")
+    assert report.says("whlfit install helper") != is_whole
 
 
 def test_a_damaged_journal_changes_nothing(scene):

@@ -60,6 +60,22 @@ def test_no_large_download_is_started_to_verify(tmp_path, server, huge, obstacle
     assert whlfit(*options, "--full").part["chosen"]["evidence"] == "binary"
 
 
+@pytest.mark.parametrize("obstacle", ["tables at the end", "no ranges"])
+@pytest.mark.parametrize(("torch", "code"), [("2.4.0", 0), ("2.2.2", 1)])
+def test_a_download_settles_what_a_short_read_leaves_open(
+    tmp_path, server, huge, obstacle, torch, code
+):
+    server.ranges = obstacle != "no ranges"
+    binary = patched(huge, "--set-rpath", "/long" * 99) if server.ranges else huge
+    index = server.index(
+        "demo", wheel(tmp_path, {"demo/_C.so": binary}, metadata="Requires-Dist: torch")
+    )
+    options = ["demo", "--index", index, *described(), "--torch", torch]
+    assert whlfit("resolve", *options)["verdict"] == "unknown"
+    assert whlfit("download", *options, "-d", "out").exit == code
+    assert len(list((tmp_path / "out").glob("*.whl"))) == (code == 0)
+
+
 def test_a_small_wheel_is_read_from_a_server_that_ignores_ranges(server, flash):
     server.ranges = False
     assert whlfit("resolve", *flash).part["chosen"]["evidence"] == "binary"

@@ -5,6 +5,7 @@
 #include "whlfit/app/install/installer.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/next_best.hpp"
+#include "whlfit/app/install/optional_torch.hpp"
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/app/install/stage.hpp"
 #include "whlfit/app/install/transaction.hpp"
@@ -200,7 +201,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
   try {
     problems = request.dry_run ? unfinished_installs(target)
                                : transaction.emplace(destination, request.watcher).recovery();
-    if (!request.only_recover && verdict_of(problems, Purpose::choose) == Verdict::fits) {
+    if (!request.only_recover && verdict_of(problems, Purpose::choose) <= Verdict::risky) {
       if (transaction) {
         // Another install may have run since the first look.
         real.gpu_look = GpuLook::list;
@@ -210,8 +211,10 @@ InstallReport install(const InstallRequest& request, Services& services) {
       if (destination.is_users) {
         target.python->site = destination.site;
       }
+      target.numpy_may_change = true;
       auto wheels = request.wheels;
       wheels.keeps_met_lines = true;
+      wheels.will_fetch = true;
       job.emplace(wheels, target, services);
       if (target.torch && wheels.requirement_files.empty() && job->wanted.at(0).name == k_torch) {
         fail_usage("whlfit leaves torch alone", "Change torch with pip or uv.");
@@ -220,6 +223,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
         add(job->report, {{TorchNotInstalled{*torch}, Certainty::certain}}, rules);
       }
       look_among_allowed(*job);
+      prefer_versions_for_this_torch(*job);
       if (job->wanted.empty()) {
         problems.emplace_back(AlreadyMet{}, Certainty::remark);
       } else if (job->is_worth_fetching() && request.dry_run && is_out_of_reach(*job)) {

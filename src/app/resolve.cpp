@@ -17,8 +17,8 @@ ResolveReport resolve(const ResolveRequest& request, Services& services) {
       .report;
 }
 
-ResolveReport download(const ResolveRequest& request, const std::string& folder,
-                       Services& services) {
+ResolveReport download(ResolveRequest request, const std::string& folder, Services& services) {
+  request.will_fetch = true;
   ResolveJob job(request, gather_target(services.settings.target, services.rules), services);
   if (job.is_worth_fetching()) {
     fetch_all(job, folder, [](const Candidate& /*candidate*/) {});

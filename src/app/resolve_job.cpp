@@ -124,6 +124,9 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
   if (judge.target().python && wanted.empty()) {
     fail_usage("there is nothing to resolve: no line of the requirements applies to this target");
   }
+  if (request.will_fetch) {
+    resolver.expect_download();
+  }
   report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge);
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
     append(report.findings,

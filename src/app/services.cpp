@@ -77,7 +77,9 @@ IndexSupply& Services::supply(const Environment& target, const RequirementsFile&
   if (!m_supply) {
     auto sources = settings.sources;
     sources.file_index = requirements.index_url;
-    sources.file_extra_indexes = requirements.extra_indexes;
+    sources.file_extra_indexes =
+        requirements.no_index ? requirements.links : requirements.extra_indexes;
+    sources.file_has_no_index = requirements.no_index;
     m_supply = std::make_unique<IndexSupply>(
         network(target), std::move(sources),
         settings.full ? WheelReader::Depth::full : WheelReader::Depth::heads, rules);

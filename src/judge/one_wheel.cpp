@@ -262,7 +262,8 @@ class WheelJudge {
 
   void judge_modules(const std::vector<const Binary*>& used) {
     // torch has a problem of its own for this.
-    const bool exempt = m_facts.name() == k_numpy || m_facts.name() == k_torch;
+    const bool exempt = m_facts.name() == k_numpy || m_facts.name() == k_torch ||
+                        will_get_other_numpy(m_facts, m_target);
     const auto numpy = exempt ? std::nullopt : m_target.version_of(k_numpy);
     for (const auto* binary : used) {
       if (const auto abi = module_abi(binary->path);

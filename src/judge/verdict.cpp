@@ -55,7 +55,8 @@ std::optional<Weight> weight_in_choosing(const Problem& problem) {
   // A name that says which torch it is for is ground enough to recommend a wheel that is out of
   // reach. That is only a note where no read was allowed, and a warning where one was tried.
   if (const auto* unread = problem.as<NotRead>();
-      unread != nullptr && unread->name_vouches && !unread->is_cut_off()) {
+      unread != nullptr && (unread->name_vouches || unread->is_left_to_download) &&
+      !unread->is_cut_off()) {
     return unread->why.gap == Gap::not_asked || unread->why.gap == Gap::offline ? k_note
                                                                                 : k_warning;
   }

@@ -4,9 +4,12 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
@@ -23,6 +26,7 @@
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/label.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/holds.hpp"
 #include "whlfit/solve/no_wheel.hpp"
 #include "whlfit/solve/ranking.hpp"
 #include "whlfit/solve/shortlist.hpp"
@@ -70,6 +74,24 @@ Verdict standing_of(const Problems& problems) {
 bool was_cut_off(const Problems& problems) {
   return std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.is<NotRead>() && problem.as<NotRead>()->is_cut_off();
+  });
+}
+
+/// Takes out the doubts that come only from the size of the file.
+void leave_to_download(Problems& problems) {
+  bool is_too_large = false;
+  for (auto& problem : problems) {
+    if (const auto* unread = problem.as<NotRead>();
+        unread != nullptr && unread->why.gap == Gap::too_large) {
+      auto cause = *unread;
+      is_too_large = cause.is_left_to_download = true;
+      problem = {cause, Certainty::open};
+    }
+  }
+  std::erase_if(problems, [&](const Problem& problem) {
+    return is_too_large && problem.certainty() == Certainty::open &&
+           (problem.is<SymbolsNotOnRecord>() || problem.is<LibraryNotOnRecord>() ||
+            problem.is<GpuCodeLacking>());
   });
 }
 
@@ -127,12 +149,27 @@ std::optional<Rejection> rejection_of(const Candidate& candidate,
                    .opened = opened};
 }
 
+/// The judge knows only what a wheel requires with no extra.
+Problems torch_pins_of(const Strings& extras, const WheelFacts& facts, const Environment& target) {
+  if (extras.empty() || !target.torch || target.torch->described ||
+      !judge_torch_pin(facts, target).empty()) {
+    return {};
+  }
+  for (const auto& need : requirements_with(extras, facts.requires_dist(), target)) {
+    if (need.name == k_torch && !is_met(need, target)) {
+      return {{PinReplacesTorch{need.specifier, target.torch->version}, Certainty::possible}};
+    }
+  }
+  return {};
+}
+
 Candidate named_by_user(const Requirement& requirement, Supply& supply, const Knowledge& rules) {
   auto listed = supply.locate(requirement.url);
   auto name = WheelName::parse(tidy_file_name(listed.url));
   if (!name) {
-    fail_unreadable(
-        fmt::format("{} is not the path or URL of a wheel", shown_url(requirement.url)));
+    throw Error(Error::Kind::unreadable,
+                fmt::format("{} is not the path or URL of a wheel", shown_url(requirement.url)),
+                "whlfit takes only wheels. Leave sources and editable projects to pip or uv.");
   }
   return make_candidate(std::move(listed), std::move(*name), rules);
 }
@@ -151,7 +188,7 @@ Problems about_publication(const Candidate& candidate) {
   return problems;
 }
 
-Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge) {
+Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const Strings& extras) {
   if (const auto excluded = m_excluded.find(candidate.listed.url); excluded != m_excluded.end()) {
     return {std::move(candidate),
             {.problems = {excluded->second}, .details = {.basis = Basis::binary}}};
@@ -161,6 +198,7 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge) {
     // Metadata is cheap, and often enough to turn a wheel down.
     m_supply.read_metadata(candidate);
     assessment = judge.assess(candidate.facts);
+    append(assessment.problems, torch_pins_of(extras, candidate.facts, judge.target()));
     const bool settled =
         std::ranges::any_of(own_problems(assessment.problems), [](const Problem& problem) {
           return problem.certainty() != Certainty::claimed &&
@@ -168,6 +206,9 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge) {
         });
     if (candidate.facts.metadata && !settled) {
       assessment = m_supply.read_and_assess(candidate, judge);
+    }
+    if (m_will_fetch) {
+      leave_to_download(assessment.problems);
     }
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::wrong_hash) {
@@ -182,7 +223,8 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge) {
 }
 
 std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& contenders,
-                                                 const Judge& judge, Resolution& resolution) {
+                                                 const Strings& extras, const Judge& judge,
+                                                 Resolution& resolution) {
   std::optional<Opened> fallback;
   size_t opened = 0;
   size_t limit = k_most_opened;
@@ -192,7 +234,7 @@ std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& c
     if (index % k_prefetched == 1) {
       m_supply.prefetch_metadata(next_to_need_metadata(std::span(contenders).subspan(index)));
     }
-    auto wheel = open(contenders[index].candidate, judge);
+    auto wheel = open(contenders[index].candidate, judge, extras);
     // Someone must look into that, so an older version is not quietly taken in its place.
     if (wheel.hash == Opened::Hash::wrong) {
       return wheel;
@@ -286,7 +328,7 @@ Resolution Resolver::resolve(const Requirement& requirement, const Judge& judge,
   const auto& listing = m_supply.list(requirement.name, judge.target(), Scope::all);
   auto shortlist = make_shortlist(listing.files, requirement, judge, options.shortlist);
   auto& rejected = resolution.rejected = std::move(shortlist.rejected);
-  auto best = choose(shortlist.contenders, judge, resolution);
+  auto best = choose(shortlist.contenders, requirement.extras, judge, resolution);
   if (!best && options.effort == Effort::second_look) {
     keep_nearest(rejected);
     best = look_again(listing.files, judge, options.shortlist, rejected);

@@ -15,12 +15,13 @@ struct ResolveRequest {
   bool may_include_torch = false;
   /// Whether a file's line needs no wheel where an installed package meets it and works.
   bool keeps_met_lines = false;
+  /// Whether the chosen wheels will be fetched, and so can be judged whole.
+  bool will_fetch = false;
 };
 
 ResolveReport resolve(const ResolveRequest& request, Services& services);
 
 /// Resolves, and then fetches and verifies each wheel into `folder`.
-ResolveReport download(const ResolveRequest& request, const std::string& folder,
-                       Services& services);
+ResolveReport download(ResolveRequest request, const std::string& folder, Services& services);
 
 }  // namespace whlfit

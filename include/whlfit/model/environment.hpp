@@ -161,6 +161,8 @@ struct Environment {
   LoaderSettings loader;
   /// Null where the environment's files are neither at hand nor described, as for a paste.
   std::shared_ptr<LibraryStore> libraries;
+  /// An installer will bring the NumPy that is asked for, and the wheels are then judged again.
+  bool numpy_may_change = false;
 
   // These make the fact absent where it is given nothing.
   void set_gpus(std::vector<Gpu> found, Origin origin);

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "whlfit/base/text.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
@@ -41,6 +42,10 @@ class Resolver {
   /// verdict. The judge's target must have a Python. Throws where a source is no source.
   Resolution resolve(const Requirement& requirement, const Judge& judge, Options options);
 
+  /// From now on, a wheel that is too large to judge from afar is chosen all the same. The caller
+  /// must judge its whole file.
+  void expect_download() { m_will_fetch = true; }
+
   /// Leaves a wheel out from now on, after its whole file was found wanting.
   void exclude(const std::string& url, const Problem& reason) {
     m_excluded.insert_or_assign(url, reason);
@@ -59,15 +64,16 @@ class Resolver {
     Hash hash = Hash::right_or_unchecked;
   };
 
-  Opened open(Candidate candidate, const Judge& judge);
-  std::optional<Opened> choose(const std::vector<Contender>& contenders, const Judge& judge,
-                               Resolution& resolution);
+  Opened open(Candidate candidate, const Judge& judge, const Strings& extras = {});
+  std::optional<Opened> choose(const std::vector<Contender>& contenders, const Strings& extras,
+                               const Judge& judge, Resolution& resolution);
   std::optional<Opened> look_again(const Listing& listing, const Judge& judge,
                                    ShortlistOptions options, std::vector<Rejection>& rejected);
   void conclude(Resolution& resolution, Opened opened, const Judge& judge);
 
   Supply& m_supply;
   bool m_official_only;
+  bool m_will_fetch = false;
   std::map<std::string, Problem> m_excluded;
 };
 

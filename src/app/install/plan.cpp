@@ -3,11 +3,13 @@
 #include "whlfit/app/install/footprint.hpp"
 #include "whlfit/app/install/indexes.hpp"
 #include "whlfit/app/install/installer.hpp"
+#include "whlfit/app/install/optional_torch.hpp"
 #include "whlfit/app/install/outlook.hpp"
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
@@ -80,6 +82,18 @@ bool lacks_something(const Choice& wheel, const std::vector<const Choice*>& whee
   });
 }
 
+/// The package that is named right after one of the phrases.
+std::string name_after(const Strings& phrases, const std::string& text) {
+  static const Regex name(R"(\A[\s`]*(?<name>[\w.-]+))");
+  const auto lowered = lower(text);
+  for (const auto& phrase : phrases) {
+    if (const auto match = name.search(cut(lowered, lower(phrase)).second)) {
+      return normal_name((*match)["name"]);
+    }
+  }
+  return {};
+}
+
 class Planner {
  public:
   explicit Planner(const InstallWork& work)
@@ -120,7 +134,8 @@ class Planner {
       m_work.installer.fill_stage();
       auto plan = staged_plan(changes);
       plan.dependency_words = words_for(plan, answer);
-      const auto found = judge_plan(plan, m_work);
+      auto found = judge_plan(plan, m_work);
+      found = found ? found : judge_optional_torch(plan, m_work.job);
       if (!found) {
         return plan;
       }
@@ -198,9 +213,14 @@ class Planner {
     // pip explains a conflict on standard output, before its general advice.
     const auto causes =
         cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
-    const auto said = trim(causes).empty() ? outcome.err : std::string(causes);
-    NoDependencySet cause;
+    // uv's hints are about options of its own.
+    const auto said = trim(causes).empty() ? cut(outcome.err, " hint: ").first : causes;
+    NoDependencySet cause{
+        .without_wheel = name_after(m_work.rules().install.no_wheel_of, outcome.out + outcome.err)};
     for (const auto& hold : m_holds) {
+      if (hold.package == cause.without_wheel && !hold.installed.empty()) {
+        cause.without_wheel.clear();
+      }
       if (contains(said, " " + hold.package + hold.allowed.str().substr(0, 1))) {
         add_unique(cause.holds, hold.package + hold.allowed.str() +
                                     (hold.installed.empty() || hold.installed == hold.package

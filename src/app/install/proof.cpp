@@ -19,6 +19,7 @@
 #include "whlfit/model/probe_results.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/holds.hpp"
 
 #include <algorithm>
@@ -26,6 +27,7 @@
 #include <iterator>
 #include <span>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -41,6 +43,13 @@ std::vector<ImportFailure> failures_of(const std::string& package,
                                        std::vector<ImportFailure> failures) {
   std::erase_if(failures, [&](const ImportFailure& failure) { return failure.package != package; });
   return failures;
+}
+
+/// Such as numpy.core._umath_tests, which only the package's own tests import.
+bool is_stray_part(const std::string& module, const Knowledge& rules) {
+  const auto words = replace_all(cut(module, ".").second, "_", ".");
+  return std::ranges::any_of(split(words, '.'),
+                             [&](std::string_view word) { return has(rules.stray_modules, word); });
 }
 
 std::string subject_of(const ImportStep& step) {
@@ -79,7 +88,7 @@ PackageImports Proof::imports_of(const Incoming& package, From from) const {
                                                     : std::span<const Binary>();
     const auto binary = std::ranges::find(binaries, library.path, &Binary::path);
     if (library.required && binary != binaries.end() && binary->python_module &&
-        !module_name(inside).empty()) {
+        !module_name(inside).empty() && !is_stray_part(module_name(inside), m_work.rules())) {
       imports.steps.push_back({ImportStep::Kind::part, module_name(inside), path});
     }
   }

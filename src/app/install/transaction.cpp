@@ -92,6 +92,9 @@ void Transaction::recover(const std::string& site, const Watcher& watcher) {
     }
   }
   m_recovery.emplace_back(cause, Certainty::remark);
+  for (const auto& loss : undone.losses) {
+    m_recovery.emplace_back(loss, Certainty::possible);
+  }
   stop_if_interrupted();
 }
 

@@ -183,7 +183,7 @@ class Undoer {
   }
 
   Undone check() const {
-    Undone undone{{m_spared.packages.begin(), m_spared.packages.end()}};
+    Undone undone{{m_spared.packages.begin(), m_spared.packages.end()}, m_spared.losses};
     for (size_t index = 0; index < m_journal.kept.size(); ++index) {
       const auto& entry = m_journal.kept[index];
       if (is_to_restore(entry) && !is_as_kept(m_journal, index) && !entry.path.ends_with(".pyc")) {

@@ -102,6 +102,7 @@ Listing read_local_source(const std::string& path, const std::string& project) {
 void Sources::add_installer_sources(const Environment& target, std::vector<Source>& sources,
                                     std::vector<Outage>& outages) {
   auto settings = read_installer_settings(target);
+  settings.no_index = settings.no_index || m_options.file_has_no_index;
   if (!m_options.file_index.empty()) {
     settings.index = m_options.file_index;
   }

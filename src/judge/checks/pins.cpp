@@ -117,6 +117,12 @@ bool brings_numpy_2(const WheelFacts& facts, const Environment& target) {
                              &VersionConflict::allowed);
 }
 
+bool will_get_other_numpy(const WheelFacts& facts, const Environment& target) {
+  const auto* numpy = target.package(k_numpy);
+  return target.numpy_may_change && !facts.is_installed() && numpy != nullptr &&
+         (numpy->is_being_replaced || !judge_numpy_pin(facts, target).empty());
+}
+
 Problems judge_numpy_pin(const WheelFacts& facts, const Environment& target) {
   const auto numpy = target.version_of(k_numpy);
   if (!numpy) {

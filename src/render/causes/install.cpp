@@ -44,10 +44,19 @@ struct InstallWording : Wording {
                     package, replace_all(allowed.str(), "===", "=="))};
   }
 
+  Words operator()(const CannotUseTorch& cause) const {
+    return {fmt::format("{} needs {} to use torch; you have {}", cause.package, cause.requirement,
+                        cause.have.str())};
+  }
+
   Words operator()(const NoDependencySet& cause) const {
-    auto words = advised("its dependencies cannot be had as wheels that suit what is installed",
-                         "If one of them has no wheel on the index, name it too, so that whlfit "
-                         "looks for one, or let it be built with --allow-build NAME.");
+    Words words{"its dependencies cannot be had as wheels that suit what is installed"};
+    if (!cause.without_wheel.empty()) {
+      words.fixes.push_back(
+          {fmt::format("Name {0} too, so that whlfit looks for a wheel of it, or let it be built "
+                       "with --allow-build {0}.",
+                       cause.without_wheel)});
+    }
     if (!cause.holds.empty()) {
       words.evidence.push_back("held in place: " + replace_all(listed(cause.holds), "===", "=="));
     }
@@ -76,8 +85,10 @@ struct InstallWording : Wording {
   }
 
   Words operator()(const SharesFiles& cause) const {
-    return {fmt::format("{} overwrites {} of {}, so removing either will damage the other",
-                        cause.package, counted(cause.count, "file"), cause.owner)};
+    return {
+        fmt::format("{0} overwrites {1} of {2}, so {2} may work differently, and removing either "
+                    "will damage the other",
+                    cause.package, counted(cause.count, "file"), cause.owner)};
   }
 
   Words operator()(const ReplacesCondaPackage& cause) const {
@@ -170,6 +181,14 @@ struct InstallWording : Wording {
       words.evidence.push_back("complete, so left in place: " + listed(cause.left));
     }
     return words;
+  }
+
+  Words operator()(const LostByRecovery& cause) const {
+    return advised(fmt::format("{} needs {}, which was only half installed and has been undone",
+                               cause.user, cause.requirement),
+                   "Install it again.",
+                   shell_command({"whlfit", "install", cause.requirement, "--python",
+                                  target.python->executable}));
   }
 };
 

@@ -180,6 +180,8 @@ struct WheelWording : Wording {
                             why.detail.empty() ? "" : ": " + why.detail)};
     if (why.gap == Gap::too_large && why.detail.empty()) {
       words = advised(unread_part(cause) + " cannot be read without a large download", k_pass_full);
+    } else if (why.gap == Gap::not_asked && why.detail.empty()) {
+      words.message = "whlfit did not read " + unread_part(cause);
     } else if (!why.hint.empty()) {
       words.fixes.push_back({why.hint});
     }

@@ -97,7 +97,8 @@ void Sheet::findings(const Findings& findings, size_t indent,
     page.paragraph(fmt::format("{}: ", name_of(severity)),
                    k_styles.at(static_cast<size_t>(severity)),
                    fmt::format("{} [{}]", words.message, name_of(code)), indent);
-    if (quiet()) {
+    // Such a message says only that something failed, and the evidence says why.
+    if (quiet() && code != Code::install_failed) {
       continue;
     }
     for (const auto& line : words.evidence) {

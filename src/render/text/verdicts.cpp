@@ -126,6 +126,19 @@ void show_resolution(const Resolution& result, const Sheet& sheet) {
   }
 }
 
+/// Each wheel fitted by itself, which is no news once the install has failed.
+void show_failed_install(const InstallReport& report, const Sheet& sheet) {
+  Strings wheels;
+  auto findings = report.findings;
+  for (const auto& result : report.results) {
+    wheels.push_back(result.chosen.value().candidate.file().file_name);
+    append(findings, result.findings);
+  }
+  sheet.verdict(verdict_of(report), "the install of " + listed(wheels, "and", 3));
+  sheet.findings(findings, 2);
+  sheet.target(not_checked(report));
+}
+
 std::string why_not_recognised(const ExplainReport& report) {
   if (report.empty_input) {
     return "the input is empty. Errors go to standard error, so pipe with 2>&1.";
@@ -198,6 +211,11 @@ void show(const InstallReport& report, const Screen& screen) {
     sheet.page.line(words_for(*declined, sheet.backdrop).message);
   } else if (report.results.empty() && report.findings.empty()) {
     sheet.page.line("there is no unfinished install here");
+  } else if (verdict_of(report.findings) > Verdict::risky && !report.results.empty() &&
+             std::ranges::all_of(report.results, [](const Resolution& result) {
+               return result.chosen.has_value();
+             })) {
+    show_failed_install(report, sheet);
   } else {
     show(static_cast<const ResolveReport&>(report), screen);
   }

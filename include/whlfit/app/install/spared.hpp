@@ -5,9 +5,11 @@
 
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/undo.hpp"
+#include "whlfit/model/causes/install.hpp"
 
 #include <set>
 #include <string>
+#include <vector>
 
 namespace whlfit {
 
@@ -15,6 +17,7 @@ struct Spared {
   bool others_were_here = false;
   std::set<std::string> packages;  ///< Those of the journal that are to stay as they are.
   std::set<std::string> files;     ///< Theirs, and those of packages that others have installed.
+  std::vector<LostByRecovery> losses;
 };
 
 Spared spared_by(const Journal& journal, When when);

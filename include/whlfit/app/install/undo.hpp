@@ -6,9 +6,11 @@
 #include "whlfit/app/install/footprint.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/install.hpp"
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace whlfit {
 
@@ -17,8 +19,9 @@ enum class When : uint8_t { at_once, later };
 
 struct Undone {
   Strings left;  ///< The packages that were left as they were found.
-  Strings
-      different;  ///< The paths that could not be put back. The journal stays while there are any.
+  std::vector<LostByRecovery> losses;
+  /// The paths that could not be put back. The journal stays while there are any.
+  Strings different;
   Strings strangers;  ///< What is new in the folders, and not the installer's work.
 };
 

@@ -23,6 +23,7 @@ struct SourceOptions {
   /// From a requirements file: they stand in for the installer's settings.
   std::string file_index;
   Strings file_extra_indexes;
+  bool file_has_no_index = false;
   bool official_only = false;
   Freshness freshness = Freshness::recent;
 };

@@ -38,4 +38,7 @@ bool brings_numpy_2(const WheelFacts& facts, const Environment& target);
 /// work.
 Problems judge_numpy_pin(const WheelFacts& facts, const Environment& target);
 
+/// Whether the installed NumPy will be gone by the time that this wheel is in place.
+bool will_get_other_numpy(const WheelFacts& facts, const Environment& target);
+
 }  // namespace whlfit

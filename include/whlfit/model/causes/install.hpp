@@ -7,6 +7,7 @@
 #include "whlfit/model/change.hpp"
 #include "whlfit/model/code.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/pep/version.hpp"
 
 #include <cstddef>
 #include <string>
@@ -33,10 +34,19 @@ struct NeedsWhatIsHeld {
   VersionConflict hold;
 };
 
+/// A package uses torch only by an extra, which rules out the installed one.
+struct CannotUseTorch {
+  static constexpr Code k_code = Code::torch_mismatch;
+  std::string package;  ///< With its version.
+  std::string requirement;
+  Version have;
+};
+
 /// The installer found no set of dependencies.
 struct NoDependencySet {
   static constexpr Code k_code = Code::install_failed;
-  Strings holds;  ///< Those that the installer's own message speaks of.
+  Strings holds;              ///< Those that the installer's own message speaks of.
+  std::string without_wheel;  ///< The dependency that it found no wheel of, if it names one.
 };
 
 /// One of the installer's indexes did not answer.
@@ -156,11 +166,19 @@ struct Recovered {
   Strings left;  ///< Whole, and wanted by what someone has installed since.
 };
 
+/// Someone has since installed a package that needs one which the recovery took away.
+struct LostByRecovery {
+  static constexpr Code k_code = Code::package_missing;
+  std::string user;
+  std::string requirement;
+};
+
 using InstallCauses =
-    CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, NoDependencySet,
+    CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, CannotUseTorch, NoDependencySet,
               DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild, HashNotGiven,
               SharesFiles, ReplacesCondaPackage, InstallerFailed, InstalledElsewhere, ImportFailed,
               PartDoesNotImport, StopsImporting, ImportNotProved, AlreadyMet, SyncWouldUndo,
-              Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall, Recovered>;
+              Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall, Recovered,
+              LostByRecovery>;
 
 }  // namespace whlfit

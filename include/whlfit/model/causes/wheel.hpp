@@ -108,6 +108,8 @@ struct NotRead {
   Unknown why;
   /// The name or the metadata says which torch it is for, or that it needs none.
   bool name_vouches = false;
+  /// The whole file will be fetched and judged before it is used.
+  bool is_left_to_download = false;
 
   /// Whether the server gave some of the wheel, and then failed.
   bool is_cut_off() const { return why.gap == Gap::fetch_failed && part != Part::metadata; }
