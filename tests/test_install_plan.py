@@ -1,6 +1,7 @@
 """What `install` takes, holds and refuses, with the real pip and uv."""
 
 import base64
+import random
 import subprocess
 
 import pytest
@@ -58,6 +59,20 @@ def test_a_module_for_numpy_1_is_judged_by_the_numpy_that_it_will_get(scene, nee
     assert scene.without_change(scene.wheel(files=files)).codes == ["numpy-abi"]
     assert scene.install(scene.wheel(needs=[needs], files=files), *named).exit == 0
     assert scene.version("numpy") == "1.26.4"
+
+
+def test_a_large_wheel_that_was_published_damaged_is_refused(scene):
+    """Its hash is right, so the damage shows only as it is staged."""
+    weights = random.Random(1).randbytes(1 << 20)
+    path = scene.wheel(files={"demo/weights.bin": weights})
+    content = bytearray(path.read_bytes())
+    content[content.index(weights[-1000:-990])] ^= 1
+    path.write_bytes(content)
+    scene.server.index("demo", path)
+    report = scene.without_change("demo")
+    assert report.exit != 0
+    assert report.says("CRC is wrong" if scene.installer == "pip" else "Invalid checksum")
+    assert scene.without_change("demo", "--strict").says("is damaged")
 
 
 def test_a_dependency_may_not_overwrite_torchs_files(scene):

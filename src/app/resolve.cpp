@@ -4,6 +4,7 @@
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/gather/target/gather.hpp"
+#include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/report.hpp"
 
@@ -21,7 +22,7 @@ ResolveReport download(ResolveRequest request, const std::string& folder, Servic
   request.will_fetch = true;
   ResolveJob job(request, gather_target(services.settings.target, services.rules), services);
   if (job.is_worth_fetching()) {
-    fetch_all(job, folder, [](const Candidate& /*candidate*/) {});
+    fetch_all(job, folder, WheelReader::Depth::full, [](const Candidate& /*candidate*/) {});
   }
   return std::move(job.report);
 }

@@ -196,12 +196,18 @@ bool Download::fetch_rest(Network& network, const std::string& url) {
   return have >= total;
 }
 
+void Download::flush() const {
+  if (m_path != m_destination && fsync(m_file.get()) != 0) {
+    fail_errno(Error::Kind::system, "cannot write " + m_destination);
+  }
+}
+
 void Download::commit() {
   if (m_path == m_destination) {
     return;
   }
   unlink(note_path(m_path).c_str());
-  if (fsync(m_file.get()) != 0 || std::rename(m_path.c_str(), m_destination.c_str()) != 0) {
+  if (std::rename(m_path.c_str(), m_destination.c_str()) != 0) {
     fail_errno(Error::Kind::system, "cannot write " + m_destination);
   }
   m_path = m_destination;

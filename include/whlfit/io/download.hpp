@@ -23,6 +23,8 @@ class Download {
   /// Where the whole file now is.
   const std::string& path() const { return m_path; }
   const std::string& sha256() const { return m_sha256; }
+  /// Waits until it would outlast a power cut.
+  void flush() const;
   void commit();
   void discard();
 

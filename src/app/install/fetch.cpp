@@ -33,11 +33,11 @@ namespace {
 
 constexpr int k_attempts = 3;
 
-/// The choice then holds all of the wheel's facts.
-Problems check_in_full(const std::string& path, Choice& choice, Network& network,
-                       const Judge& judge) {
+/// The choice then holds the facts of the file itself.
+Problems check_file(const std::string& path, WheelReader::Depth depth, Choice& choice,
+                    Network& network, const Judge& judge) {
   WheelReader reader(network, choice.candidate.listed, judge.rules(), path);
-  reader.read(WheelReader::Depth::full);
+  reader.read(choice.candidate.listed.sha256.empty() ? WheelReader::Depth::full : depth);
   auto assessment = std::move(assess_reading_on({readable(reader, judge)}, judge).wheels[0]);
   choice.candidate.facts = reader.facts;
   choice.details = std::move(assessment.details);
@@ -61,7 +61,8 @@ std::optional<Problem> wrong_hash(const Candidate& candidate, const std::string&
 
 /// Returns the reason where the wheel is whole but does not fit.
 std::optional<Problem> fetch_one(Resolution& resolution, const std::string& folder,
-                                 const Strings& hashes, Network& network, const Judge& judge) {
+                                 WheelReader::Depth depth, const Strings& hashes, Network& network,
+                                 const Judge& judge) {
   auto& choice = resolution.chosen.value();
   auto& listed = choice.candidate.listed;
   const auto destination = join_path(folder.empty() ? network.cache.workspace(listed.url) : folder,
@@ -76,7 +77,7 @@ std::optional<Problem> fetch_one(Resolution& resolution, const std::string& fold
   }
   Problems problems;
   try {
-    problems = check_in_full(download.path(), choice, network, judge);
+    problems = check_file(download.path(), depth, choice, network, judge);
   } catch (const Error&) {
     download.discard();
     throw;
@@ -84,6 +85,10 @@ std::optional<Problem> fetch_one(Resolution& resolution, const std::string& fold
   if (const auto* error = first_error(problems, Purpose::choose)) {
     download.discard();
     return *error;
+  }
+  // A file in the cache is used again only if its hash is right.
+  if (!folder.empty()) {
+    download.flush();
   }
   download.commit();
   listed.sha256 = download.sha256();
@@ -97,7 +102,7 @@ std::optional<Problem> fetch_one(Resolution& resolution, const std::string& fold
 
 }  // namespace
 
-void fetch_all(ResolveJob& job, const std::string& folder,
+void fetch_all(ResolveJob& job, const std::string& folder, WheelReader::Depth depth,
                const std::function<void(const Candidate&)>& approve) {
   if (!folder.empty() && !make_folders(folder)) {
     fail_errno(Error::Kind::system, "cannot create " + folder);
@@ -108,9 +113,9 @@ void fetch_all(ResolveJob& job, const std::string& folder,
     try {
       for (int attempt = 1; resolution.chosen && resolution.chosen->path.empty(); ++attempt) {
         approve(resolution.chosen->candidate);
-        const auto reason =
-            fetch_one(resolution, folder, job.requirements.hashes_for(job.wanted[index].name),
-                      job.services.network(judge.target()), judge);
+        const auto reason = fetch_one(resolution, folder, depth,
+                                      job.requirements.hashes_for(job.wanted[index].name),
+                                      job.services.network(judge.target()), judge);
         if (!reason) {
           break;
         }

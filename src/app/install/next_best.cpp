@@ -5,6 +5,7 @@
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/io/interrupt.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/verdict.hpp"
@@ -79,7 +80,10 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
        ++versions) {
     auto obstacle = plain_obstacle(work);
     if (!obstacle) {
-      fetch_all(job, {}, approve);
+      // Staging reads every byte anyway.
+      fetch_all(job, {},
+                job.services.settings.strict ? WheelReader::Depth::full : WheelReader::Depth::heads,
+                approve);
       if (!job.passes_so_far()) {
         return std::nullopt;
       }

@@ -78,10 +78,9 @@ class PipDriver : public InstallerDriver {
     const size_t given = m_question.wheels.size();
     parallel_for(given + m_dependencies.size(), worker_count(), [&](size_t index) {
       if (index < given) {
-        stage().unpack(m_question.wheels[index]->path,
-                       m_question.wheels[index]->candidate.file().name);
+        unpack(m_question.wheels[index]->path, m_question.wheels[index]->candidate.file().name);
       } else {
-        unpack(m_dependencies[index - given]);
+        unpack(m_dependencies[index - given].path, m_dependencies[index - given].name);
       }
     });
   }
@@ -240,12 +239,11 @@ class PipDriver : public InstallerDriver {
     }
   }
 
-  void unpack(const Dependency& dependency) const {
+  void unpack(const std::string& path, const std::string& name) const {
     try {
-      stage().unpack(dependency.path, dependency.name);
+      stage().unpack(path, name);
     } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("{}: {}", base_name(dependency.path), error.what()),
-                  error.hint());
+      throw Error(error.kind(), fmt::format("{}: {}", base_name(path), error.what()), error.hint());
     }
   }
 
