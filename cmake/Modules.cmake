@@ -31,7 +31,7 @@ function(whlfit_module name)
     target_precompile_headers(whlfit-${name} REUSE_FROM whlfit-base)
   endif()
 
-  # For builds from cold, such as the linter's and the fuzzer's: one translation unit a folder.
+  # For builds from cold: one translation unit a folder.
   set_target_properties(whlfit-${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
     string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder "${source}")
