@@ -28,6 +28,8 @@ MADE_FOR = {
     "2.4.0": {"xformers": "0.0.27.post2", "torchvision": "0.19.0", "vllm": "0.6.3.post1"},
     "2.8.0": {"xformers": "0.0.32.post2", "torchvision": "0.23.0", "vllm": "0.11.0"},
 }
+# vllm 0.6 sets no upper bound, and does not import with transformers 5 on this torch.
+ALONGSIDE = {("2.4.0", "vllm"): ["transformers==4.46.3"]}
 # Stands in for Python and for uv, and logs the time of the imports and of the installer's runs.
 TIMER = """#!/bin/bash
 case $* in
@@ -117,11 +119,12 @@ def compare(folder: Path, torch: str, installer: str, name: str) -> str:
     runs = []
     # A dependency of vllm 0.6 has no wheel.
     options = ["--allow-build", "pyairports"] if name == "vllm" else []
+    others = ALONGSIDE.get((torch, name), [])
     for _ in range(RUNS):
-        times, code, said = Copy(folder, torch, installer).install(name, *options)
+        times, code, said = Copy(folder, torch, installer).install(name, *others, *options)
         if code or f"installed {name} {MADE_FOR[torch][name]}" not in said:
             return f"exit {code}, and no harm:\n{said}"
-        pins = f"{name}=={MADE_FOR[torch][name]}", f"torch=={torch}"
+        pins = f"{name}=={MADE_FOR[torch][name]}", f"torch=={torch}", *others
         runs.append((Copy(folder, torch, installer).install_plainly(*pins), *times))
     plain, own, inside, imports = (statistics.median(column) for column in zip(*runs))
     return (
