@@ -28,7 +28,7 @@ MADE_FOR = {
     "2.4.0": {"xformers": "0.0.27.post2", "torchvision": "0.19.0", "vllm": "0.6.3.post1"},
     "2.8.0": {"xformers": "0.0.32.post2", "torchvision": "0.23.0", "vllm": "0.11.0"},
 }
-# vllm 0.6 sets no upper bound, and does not import with transformers 5 on this torch.
+# vllm 0.6 sets no upper bound, and transformers 5 fails on this torch or runs without it.
 ALONGSIDE = {("2.4.0", "vllm"): ["transformers==4.46.3"]}
 # Stands in for Python and for uv, and logs the time of the imports and of the installer's runs.
 TIMER = """#!/bin/bash
