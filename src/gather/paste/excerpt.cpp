@@ -10,12 +10,14 @@
 #include "whlfit/base/bytes.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace whlfit {
 
@@ -63,6 +65,7 @@ void Excerpt::build_automaton(const Strings& anchors) {
       state = m_next[slot];
     }
     ends[state] = anchor + 1;
+    m_longest_anchor = std::max(m_longest_anchor, anchors[anchor].size());
   }
   m_anchor.assign(m_next.size() / m_class_count, 0);
   for (std::deque<std::pair<uint32_t, uint32_t>> queue{{0, 0}}; !queue.empty(); queue.pop_front()) {
@@ -102,20 +105,54 @@ void Excerpt::add(std::string_view bytes) {
   m_kept_to -= std::min(m_kept_to, dropped);
 }
 
+/// The state after the bytes before `position`. It depends on no more of them than an anchor has.
+uint32_t Excerpt::state_at(size_t position) const {
+  const auto class_at = [&](size_t at) { return m_classes.at(static_cast<uint8_t>(m_buffer[at])); };
+  size_t from = position;
+  for (size_t letters = 0; from > m_scanned && letters < m_longest_anchor;) {
+    letters += class_at(--from) != 0 ? 1 : 0;
+  }
+  uint32_t state = from == m_scanned ? m_state : 0;
+  for (; from < position; ++from) {
+    state = m_next[state + class_at(from)] & ~k_hit;
+  }
+  return state;
+}
+
 void Excerpt::scan(size_t end) {
   // This loop sees every byte of the log, so it does without bounds checks.
   const uint32_t* next = m_next.data();
   const uint8_t* classes = m_classes.data();
   const auto* text = reinterpret_cast<const unsigned char*>(m_buffer.data());
-  uint32_t state = m_state;
-  for (size_t at = m_scanned; at < end; ++at) {
-    state = next[state + classes[text[at]]];
-    if ((state & k_hit) != 0) [[unlikely]] {
-      state &= ~k_hit;
-      keep_around(at, m_anchor[state / m_class_count] - 1);
+  std::vector<std::pair<size_t, uint32_t>> hits;
+  const auto noted = [&](uint32_t state, size_t at) {
+    if ((state & k_hit) != 0) {
+      hits.emplace_back(at, m_anchor[(state & ~k_hit) / m_class_count] - 1);
+    }
+    return state & ~k_hit;
+  };
+  // Each look-up waits for the one before, so the two halves are scanned side by side.
+  const size_t half = (end - m_scanned) / 2;
+  const size_t middle = end - half;
+  uint32_t early = m_state;
+  uint32_t late = state_at(middle);
+  size_t at = m_scanned;
+  for (size_t ahead = middle; ahead < end; ++at, ++ahead) {
+    early = next[early + classes[text[at]]];
+    late = next[late + classes[text[ahead]]];
+    if (((early | late) & k_hit) != 0) [[unlikely]] {
+      early = noted(early, at);
+      late = noted(late, ahead);
     }
   }
-  m_state = state;
+  if (at < middle) {
+    noted(next[early + classes[text[at]]], at);
+  }
+  std::ranges::sort(hits);
+  for (const auto& [position, anchor] : hits) {
+    keep_around(position, anchor);
+  }
+  m_state = late;
   m_scanned = end;
 }
 

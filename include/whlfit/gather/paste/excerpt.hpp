@@ -25,6 +25,7 @@ class Excerpt {
 
  private:
   void build_automaton(const Strings& anchors);
+  uint32_t state_at(size_t position) const;
   void scan(size_t end);
   void keep_around(size_t position, uint32_t anchor);
   void keep(size_t begin, size_t end);
@@ -35,6 +36,7 @@ class Excerpt {
   std::vector<uint32_t> m_next;    ///< By state, then class. States are multiples of m_class_count.
   std::vector<uint32_t> m_anchor;  ///< By state: 1 + the anchor that ends there, or 0.
   Strings m_anchors;
+  size_t m_longest_anchor = 0;
 
   std::string m_buffer;
   size_t m_scanned = 0;
