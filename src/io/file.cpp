@@ -187,6 +187,10 @@ void stream_file(const std::string& path, const std::function<void(std::string_v
 
 std::string read_file(const std::string& path, uint64_t limit) {
   std::string content;
+  std::error_code unknown;
+  if (const uint64_t size = fs::file_size(path, unknown); !unknown) {
+    content.reserve(std::min(size, limit));
+  }
   stream_file(path, [&](std::string_view piece) {
     if (content.size() + piece.size() > limit) {
       fail_unreadable(fmt::format("{} is larger than the limit of {} MiB", path, limit / k_mib));

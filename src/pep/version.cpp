@@ -165,9 +165,7 @@ Version Version::of(std::vector<uint64_t> release) {
 }
 
 Version Version::without_local() const {
-  Version version = *this;
-  version.local.clear();
-  return version;
+  return {.epoch = epoch, .release = release, .pre = pre, .post = post, .dev = dev};
 }
 
 Version Version::base() const {

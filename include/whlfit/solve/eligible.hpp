@@ -13,7 +13,7 @@
 namespace whlfit {
 
 struct ListedWheel {
-  const ListedFile* file;
+  const ListedFile* file = nullptr;
   WheelName name;
   Version version;  ///< Without the local part.
 };

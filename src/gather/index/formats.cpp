@@ -28,6 +28,8 @@ namespace whlfit {
 
 namespace {
 
+constexpr size_t k_usual_most_lines = 100'000;
+
 std::string unescape(std::string_view text) {
   std::string result;
   for (size_t at = 0; (at = text.find('&')) != std::string_view::npos;) {
@@ -218,7 +220,9 @@ Listing parse_releases(std::string_view json, const std::string& base) {
 Listing parse_url_list(std::string_view text, const std::string& path, const std::string& project) {
   Listing listing;
   size_t number = 0;
-  for (auto line : split(text, '\n')) {
+  const auto lines = split(text, '\n');
+  listing.reserve(std::min(lines.size(), k_usual_most_lines));
+  for (auto line : lines) {
     ++number;
     line = trim(cut(cut(line, " #").first, "\t#").first);
     if (line.size() > 2 && (line.front() == '"' || line.front() == '\'') &&

@@ -20,7 +20,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -85,14 +87,14 @@ Listing read_local_source(const std::string& path, const std::string& project) {
   } else if (path.ends_with(".whl")) {
     listing.push_back({file_url(path)});
   } else {
-    const auto text = read_text_file(path, 256 * k_mib);
+    auto text = read_text_file(path, 256 * k_mib);
     const auto start = trim(text).substr(0, 1);
     if (start == "{") {
       listing = parse_simple_json(JsonView::parse(text, path), file_url(path));
     } else if (start == "<") {
       listing = parse_links(text, file_url(path));
     } else {
-      return parse_url_list(normalise_typed_text(text), path, project);
+      return parse_url_list(normalise_typed_text(std::move(text)), path, project);
     }
   }
   std::erase_if(listing, [&](const ListedFile& file) { return !is_wheel_of(file.url, project); });
@@ -205,15 +207,21 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
     if (const auto& outage = answers[i].outage) {
       result.outages.push_back(*outage);
     }
-    for (auto& file : answers[i].listing) {
+    auto& files = answers[i].listing;
+    for (auto& file : files) {
       if (contains(file.url, "@")) {
         file.url = m_network.http.keep_credentials(file.url);
       }
       file.from_default_index = file.from_default_index || sources[i].is_default_index;
       file.from_built_in_source = sources[i].built_in;
-      if (sources.size() == 1 || seen.insert(file.url).second) {
-        result.files.push_back(std::move(file));
-      }
+    }
+    if (sources.size() > 1) {
+      std::erase_if(files, [&](const ListedFile& file) { return !seen.insert(file.url).second; });
+    }
+    if (result.files.empty()) {
+      result.files = std::move(files);
+    } else {
+      std::ranges::move(files, std::back_inserter(result.files));
     }
   }
   return m_listings[key] = std::move(result);
