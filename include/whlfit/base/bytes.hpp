@@ -4,8 +4,8 @@
 
 #include "whlfit/base/error.hpp"
 
-#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -37,9 +37,9 @@ inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t 
 }
 
 template <typename T>
-T load(std::string_view bytes, uint64_t offset) {
+inline T load(std::string_view bytes, uint64_t offset) {
   T value;
-  std::copy_n(slice(bytes, offset, sizeof(T)).begin(), sizeof(T), reinterpret_cast<char*>(&value));
+  std::memcpy(&value, slice(bytes, offset, sizeof(T)).data(), sizeof(T));
   return value;
 }
 
@@ -72,16 +72,21 @@ class ByteSource {
 
   /// Exactly `count` bytes.
   std::string read(uint64_t offset, uint64_t count) {
+    std::string bytes;
+    read_onto(bytes, offset, count);
+    return bytes;
+  }
+
+  void read_onto(std::string& bytes, uint64_t offset, uint64_t count) {
     if (!within(offset, count, size())) {
       fail_corrupt("it is cut short, or an offset in it is wrong");
     }
-    std::string bytes;
-    bytes.reserve(count);
-    while (bytes.size() < count) {
-      const uint64_t rest = count - bytes.size();
-      bytes += chunk(offset + bytes.size(), rest).substr(0, rest);
+    bytes.reserve(bytes.size() + count);
+    for (const uint64_t end = offset + count; offset < end;) {
+      const auto piece = chunk(offset, end - offset).substr(0, end - offset);
+      bytes += piece;
+      offset += piece.size();
     }
-    return bytes;
   }
 };
 

@@ -19,6 +19,8 @@ namespace whlfit {
 namespace {
 
 constexpr uint64_t k_first_read = 128 * k_kib;
+/// Is read beyond the last table, since another may follow.
+constexpr uint64_t k_margin = 64 * k_kib;
 constexpr uint64_t k_most_read = 8 * k_mib;
 
 bool is_text(char c) {
@@ -46,7 +48,9 @@ class TableFinder {
   /// Where the last table ends.
   uint64_t end() const { return m_at; }
   /// Whether a table ran into the end of what was read.
-  bool wants_more() const { return m_wants_more || m_at + 64 * k_kib > m_bytes.size(); }
+  bool wants_more() const { return m_wants_more || m_at + k_margin > m_bytes.size(); }
+  /// Where the version indexes end if they follow the strings. It is 0 until the symbols are found.
+  uint64_t likely_end() const { return m_likely_end; }
 
  private:
   bool attempt(bool (TableFinder::*reader)()) {
@@ -136,7 +140,14 @@ class TableFinder {
     if (!m_tables.strings.empty() || m_tables.symbols.empty() || fetch(m_at, 1)[0] != 0) {
       return false;
     }
-    uint64_t end = m_at + 1;
+    // Only the names of libraries and versions can come after the last symbol's.
+    const uint64_t last_name = m_at + highest_name();
+    if (last_name > k_most_read) {
+      return false;
+    }
+    m_likely_end = last_name + 2 * m_count;
+    uint64_t end = std::max(last_name, m_at + 1);
+    fetch(end, 1);
     for (;;) {
       const auto rest = m_bytes.substr(end);
       const uint64_t next =
@@ -147,7 +158,7 @@ class TableFinder {
       // The number that starts the next table can pass for a short string. No name in use is cut
       // off by stopping there, since agree() reads them all.
       const bool number =
-          end % 4 == 0 && next - end < 5 && fetch(next, 2)[1] == 0 && end - m_at > highest_name();
+          end % 4 == 0 && next - end < 5 && fetch(next, 2)[1] == 0 && end > last_name;
       if (next == end || terminator != 0 || number) {
         break;
       }
@@ -236,6 +247,7 @@ class TableFinder {
   uint64_t m_at;
   uint64_t m_count = 0;
   uint64_t m_first_hashed = 0;
+  uint64_t m_likely_end = 0;
   bool m_wants_more = false;
   DynamicTables m_tables;
 };
@@ -316,12 +328,19 @@ std::unique_ptr<ElfHead> ElfHead::find(const ElfLayout& layout, ByteSource& sour
     return nullptr;
   }
   auto head = std::make_unique<ElfHead>();
-  for (uint64_t size = k_first_read; size <= k_most_read; size *= 2) {
+  // Room that is not used costs nothing, and growing would.
+  head->m_bytes.reserve(std::min(k_most_read / 2, source.size()));
+  for (uint64_t size = k_first_read;;) {
     const uint64_t have = head->m_bytes.size();
-    head->m_bytes += source.read(have, std::min(size, source.size()) - have);
+    source.read_onto(head->m_bytes, have, std::min(size, source.size()) - have);
     TableFinder finder(head->m_bytes, end_of_headers(layout));
     auto tables = finder.run();
     if (finder.wants_more() && size < source.size()) {
+      if (size == k_most_read) {
+        break;
+      }
+      const uint64_t likely = finder.likely_end() + 2 * k_margin;
+      size = std::min(likely > size && finder.likely_end() > 0 ? likely : 2 * size, k_most_read);
       continue;
     }
     if (!tables) {

@@ -267,7 +267,7 @@ std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughne
       archive, binaries,
       [](const Binary& binary, const ZipEntry& /*entry*/) { return binary.inferred; },
       [](ByteSource& source, const ZipEntry& entry, Binary& binary) {
-        MemberSource member(source, entry);
+        MemberSource member(source, entry, MemberSource::Use::sample);
         sample_gpu_code(member, binary);
       });
   return binaries;

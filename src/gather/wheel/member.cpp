@@ -66,8 +66,8 @@ std::string unpack_member(ByteSource& archive, const ZipEntry& entry, uint64_t l
   return content;
 }
 
-MemberSource::MemberSource(ByteSource& archive, const ZipEntry& entry)
-    : m_archive(archive), m_entry(entry) {
+MemberSource::MemberSource(ByteSource& archive, const ZipEntry& entry, Use use)
+    : m_archive(archive), m_entry(entry), m_summed(use == Use::sample ? entry.size : 0) {
   if (entry.method != ZipEntry::k_stored && entry.method != ZipEntry::k_deflated) {
     m_window = unpack_member(archive, entry, k_largest_rare_member);
     m_position.produced = m_summed = entry.size;

@@ -21,12 +21,16 @@ std::string unpack_member(ByteSource& archive, const ZipEntry& entry, uint64_t l
 /// of which there are at most 33 whatever the size.
 class MemberSource : public ByteSource {
  public:
-  MemberSource(ByteSource& archive, const ZipEntry& entry);
+  /// Summing the bytes is a tenth of the work, so it is left out for a sample.
+  enum class Use : uint8_t { may_verify, sample };
+
+  MemberSource(ByteSource& archive, const ZipEntry& entry, Use use = Use::may_verify);
 
   uint64_t size() const override { return m_entry.size; }
   std::string_view chunk(uint64_t offset, uint64_t wanted) override;
 
-  /// Reads whatever has not been read yet, and throws unless the length and CRC are right.
+  /// Reads whatever has not been read yet, and throws unless the length and CRC are right. Not
+  /// for a sample.
   void verify();
 
  private:
