@@ -15,8 +15,8 @@ import site
 def add_paths_only(folder: str, name: str, known: "set[str] | None") -> "set[str] | None":
     """Reads a .pth file as `site` does, but runs none of the code in it."""
     try:
-        with open(os.path.join(folder, name), encoding="utf-8-sig", errors="replace") as lines:
-            for line in lines:
+        with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as file:
+            for line in file.read().lstrip("\ufeff").split("\n"):
                 if line.startswith(("import ", "import\t")):
                     # This is how uv and others put one environment on top of another.
                     for call in line.split("addsitedir(")[1:]:

@@ -1,3 +1,4 @@
+#include "whlfit/base/bytes.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/cli/commands.hpp"
@@ -5,8 +6,10 @@
 #include "whlfit/cli/terminal.hpp"
 #include "whlfit/io/interrupt.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <exception>
 #include <new>
 
@@ -24,6 +27,13 @@ Error as_error(const std::exception& exception, const Options& options) {
   return {
       Error::Kind::system, "whlfit met a case that it does not handle",
       options.verbose ? exception.what() : "Please report it, with the output under --verbose."};
+}
+
+/// By default malloc hands large blocks back to the kernel, and each new page then costs a fault.
+/// That is a tenth of a short run.
+void reuse_freed_memory() {
+  mallopt(M_TOP_PAD, 4 * k_mib);
+  mallopt(M_MMAP_THRESHOLD, 8 * k_mib);
 }
 
 int run_program(const Strings& arguments) {
@@ -52,8 +62,10 @@ int run_program(const Strings& arguments) {
 }  // namespace whlfit
 
 int main(int argc, char** argv) {
+  whlfit::reuse_freed_memory();
   whlfit::install_signal_handlers();
   const int code = whlfit::run_program({argv + 1, argv + argc});
   whlfit::end_if_interrupted();
-  return code;
+  // Nothing is buffered, and the libraries' own tidying up would only take time.
+  std::quick_exit(code);
 }
