@@ -84,6 +84,17 @@ def test_a_system_library_that_shadows_torchs(tmp_path, env):
     assert mends(env, report.commands[0], "torch", **settings)
 
 
+def test_a_symbol_counts_only_in_the_copy_that_the_loader_takes(env):
+    helper = library("int helper;", "libhelper.so")
+    env.spoil_torch("extern int helper; int* p = &helper;", [helper])
+    (env.site / "torch/lib/libhelper.so").write_bytes(helper)
+    assert (env.import_error("torch"), whlfit("doctor", *env.option).exit) == ("", 0)
+    (env.site / "nvidia/cuda_runtime/lib/libhelper.so").write_bytes(library("", "libhelper.so"))
+    assert "undefined symbol: helper" in env.import_error("torch")
+    report = whlfit("doctor", "--offline", *env.option)
+    assert (report.exit, report.says("helper")) == (1, True)
+
+
 def test_an_old_libstdcxx_that_hides_a_newer_one(tmp_path):
     env = Environment(tmp_path / "env", None)
     newer = library("int recent;", "libstdc++.so.6", versions="GLIBCXX_3.4.99 { *; };")

@@ -45,6 +45,12 @@ Problems judge_environment(const Startup* startup, const Environment& target,
   return problems;
 }
 
+/// Whether judge_environment looks at the package's version.
+bool is_part_of_torchs_stack(const std::string& name, const Knowledge& rules) {
+  return name == k_torch || name == k_numpy || name == rules.cuda.toolkit_package ||
+         rules.cuda.is_package(name);
+}
+
 bool has_real_torch(const Environment& target) {
   return target.python && target.libraries && target.torch && !target.torch->described;
 }
@@ -166,8 +172,13 @@ Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
       touched ? start_python(target, m_rules, new_torch ? Verify::libraries : Verify::symbols)
               : startup().on(target.libraries));
 
+  const bool bears_on_torch =
+      touched || std::ranges::any_of(installed, [&](const WheelFacts* wheel) {
+        return is_part_of_torchs_stack(wheel->name(), m_rules);
+      });
+  const auto* verified = has_real_torch(target) && !new_torch ? &started : nullptr;
   const auto problems =
-      judge_environment(has_real_torch(target) && !new_torch ? &started : nullptr, target, m_rules);
+      bears_on_torch ? judge_environment(verified, target, m_rules) : own_problems();
   for (const auto& problem : problems) {
     const bool from_old_torch = !new_torch || problem.subject() == Subject::driver;
     const bool is_old =

@@ -12,6 +12,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace whlfit {
 
@@ -52,6 +53,28 @@ uint32_t gnu_hash(std::string_view name) {
 
 SymbolQuery::SymbolQuery(std::string_view symbol, std::string_view symbol_version)
     : name(symbol), version(symbol_version), gnu_hash(whlfit::gnu_hash(symbol)) {}
+
+void WantedSymbols::look_in(const Library& library) {
+  const size_t before = open.size();
+  library.strike_exports(open);
+  if (open.size() < before) {
+    providers.push_back(&library);
+  }
+}
+
+WantedSymbols Library::wanted_symbols(const std::vector<const Library*>& /*scope*/) const {
+  WantedSymbols wanted;
+  for (const auto& symbol : imports()) {
+    if (!symbol.weak) {
+      wanted.open.emplace_back(symbol.name, symbol.version);
+    }
+  }
+  return wanted;
+}
+
+void Library::strike_exports(std::vector<SymbolQuery>& queries) const {
+  std::erase_if(queries, [&](const SymbolQuery& query) { return exports(query).value_or(false); });
+}
 
 Strings names_in(const std::map<std::string, LibraryPtr>& files, const std::string& folder) {
   const auto start = normal_path(folder) + "/";

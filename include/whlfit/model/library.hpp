@@ -103,6 +103,16 @@ class ExportSet {
   std::vector<uint64_t> m_hashes;
 };
 
+class Library;
+
+/// The look-up of one library's imports, as far as it has come.
+struct WantedSymbols {
+  std::vector<SymbolQuery> open;          ///< They last as long as that library.
+  std::vector<const Library*> providers;  ///< Of the others.
+
+  void look_in(const Library& library);
+};
+
 class Library {
  public:
   Library() = default;
@@ -117,6 +127,10 @@ class Library {
     return linkage.defined_versions.empty() || has(linkage.defined_versions, name);
   }
   virtual const std::vector<Import>& imports() const { return m_imports; }
+  /// Its imports, less the weak ones, and less those that it knows `scope` to export.
+  virtual WantedSymbols wanted_symbols(const std::vector<const Library*>& scope) const;
+  /// Takes out those that it is known to export.
+  virtual void strike_exports(std::vector<SymbolQuery>& queries) const;
   /// For showing a near miss. Empty where names are not kept.
   virtual Strings exports_starting_with(std::string_view /*prefix*/) const { return {}; }
   virtual std::optional<ExportSet> export_set() const { return std::nullopt; }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,9 @@ constexpr uint64_t k_most_string_bytes = 256 * k_mib;
 constexpr size_t k_most_name_bytes = 64 * k_kib;
 constexpr size_t k_most_versions = 4096;
 constexpr uint64_t k_most_version_bytes = 256 * k_kib;
+constexpr size_t k_usual_most_imports = 10'000;
 constexpr uint16_t k_hidden = 0x8000;
+constexpr uint64_t k_cache_line = 64;
 
 struct GnuHashHeader {
   uint32_t buckets;
@@ -32,6 +35,12 @@ struct GnuHashHeader {
     return buckets_at() + uint64_t{4} * buckets + 4 * (index - first_hashed);
   }
 };
+
+void prefetch(std::string_view bytes, uint64_t offset, uint64_t size) {
+  for (uint64_t at = offset; at < std::min(offset + size, bytes.size()); at += k_cache_line) {
+    __builtin_prefetch(&bytes[at]);
+  }
+}
 
 bool is_export(const Elf64_Sym& symbol) {
   const auto visibility = ELF64_ST_VISIBILITY(symbol.st_other);
@@ -233,24 +242,28 @@ std::string_view DynamicTables::version_of(size_t index) const {
   return name == version_names.end() ? "" : text(name->second);
 }
 
-std::vector<size_t> DynamicTables::undefined() const {
+std::vector<DynamicTables::Undefined> DynamicTables::undefined() const {
   // A GNU hash table with entries covers the defined symbols, and they come last.
   const size_t hashed_from = gnu_table.empty() ? 0 : load<GnuHashHeader>(gnu_table, 0).first_hashed;
   const size_t end = hashed_from > 1 && hashed_from < symbol_count() ? hashed_from : symbol_count();
-  std::vector<size_t> indexes;
+  constexpr size_t k_names_ahead = 16;
+  std::vector<Undefined> all;
+  all.reserve(std::min<size_t>(end, k_usual_most_imports));
   size_t bytes = 0;
   for (size_t index = 1; index < end; ++index) {
     const auto entry = symbol(index);
     if (entry.st_shndx != SHN_UNDEF || entry.st_name == 0) {
       continue;
     }
-    indexes.push_back(index);
-    bytes += text(entry.st_name).size() + version_of(index).size() + 200;
+    prefetch(strings, symbol(std::min(index + k_names_ahead, end - 1)).st_name, 2 * k_cache_line);
+    all.push_back(
+        {index, text(entry.st_name), version_of(index), ELF64_ST_BIND(entry.st_info) == STB_WEAK});
+    bytes += all.back().name.size() + all.back().version.size() + 200;
     if (bytes > 64 * k_mib) {
       fail_corrupt("it has more undefined symbols than the limit");
     }
   }
-  return indexes;
+  return all;
 }
 
 /// An unversioned reference takes the default version, or the library's oldest.
@@ -271,25 +284,79 @@ bool DynamicTables::satisfies(size_t index, const SymbolQuery& query) const {
          (query.version.empty() ? is_default_version(index) : version == query.version);
 }
 
+uint64_t DynamicTables::start_of_chain(uint32_t hash) const {
+  const auto header = load<GnuHashHeader>(gnu_table, 0);
+  const auto bloom = load<uint64_t>(
+      gnu_table, sizeof header + uint64_t{8} * ((hash / 64) & (header.bloom_words - 1)));
+  if ((bloom >> (hash % 64) & bloom >> ((hash >> header.bloom_shift) % 64) & 1U) == 0) {
+    return 0;
+  }
+  return load<uint32_t>(gnu_table, header.buckets_at() + uint64_t{4} * (hash % header.buckets));
+}
+
+uint64_t DynamicTables::first_with_hash(uint64_t index, uint32_t hash) const {
+  const auto header = load<GnuHashHeader>(gnu_table, 0);
+  for (; index >= std::max(header.first_hashed, 1U) &&
+         within(header.chain_at(index), 4, gnu_table.size());
+       ++index) {
+    const auto link = load<uint32_t>(gnu_table, header.chain_at(index));
+    if ((link ^ hash) >> 1U == 0) {
+      return index;
+    }
+    if ((link & 1U) != 0) {
+      break;
+    }
+  }
+  return 0;
+}
+
+/// A look-up is four reads, each of which waits for the one before, and most miss the processor's
+/// cache. Taking one step for a whole batch lets those waits overlap.
+void DynamicTables::strike_defined(std::vector<SymbolQuery>& queries) const {
+  constexpr size_t k_batch = 32;
+  std::vector<size_t> rest;
+  for (size_t first = 0; first < queries.size(); first += k_batch) {
+    const auto batch = std::span(queries).subspan(first, std::min(k_batch, queries.size() - first));
+    std::array<uint64_t, k_batch> indexes{};
+    for (size_t i = 0; i < batch.size() && !gnu_table.empty(); ++i) {
+      indexes.at(i) = start_of_chain(batch[i].gnu_hash);
+    }
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (auto& index = indexes.at(i); index != 0) {
+        index = first_with_hash(index, batch[i].gnu_hash);
+        prefetch(symbols, index * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
+        prefetch(version_indexes, index * 2, 2);
+        prefetch(batch[i].name, 0, batch[i].name.size());
+      }
+    }
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (indexes.at(i) != 0) {
+        prefetch(strings, symbol(indexes.at(i)).st_name, batch[i].name.size());
+      }
+    }
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const bool is_found = indexes.at(i) != 0 && satisfies(indexes.at(i), batch[i]);
+      // Another symbol may have the same hash, or the same name with another version.
+      if (!is_found && ((indexes.at(i) == 0 && !gnu_table.empty()) || !defines(batch[i]))) {
+        rest.push_back(first + i);
+      }
+    }
+  }
+  for (size_t i = 0; i < rest.size(); ++i) {
+    queries[i] = queries[rest[i]];
+  }
+  queries.erase(queries.begin() + static_cast<long>(rest.size()), queries.end());
+}
+
 bool DynamicTables::defines(const SymbolQuery& query) const {
   if (!gnu_table.empty()) {
     const auto header = load<GnuHashHeader>(gnu_table, 0);
-    const uint32_t hash = query.gnu_hash;
-    const auto bloom = load<uint64_t>(
-        gnu_table, sizeof header + uint64_t{8} * ((hash / 64) & (header.bloom_words - 1)));
-    if ((bloom >> (hash % 64) & bloom >> ((hash >> header.bloom_shift) % 64) & 1U) == 0) {
-      return false;
-    }
-    uint64_t index =
-        load<uint32_t>(gnu_table, header.buckets_at() + uint64_t{4} * (hash % header.buckets));
-    for (; index >= std::max(header.first_hashed, 1U) &&
-           within(header.chain_at(index), 4, gnu_table.size());
-         ++index) {
-      const auto link = load<uint32_t>(gnu_table, header.chain_at(index));
-      if ((link ^ hash) >> 1U == 0 && satisfies(index, query)) {
+    for (uint64_t index = start_of_chain(query.gnu_hash);
+         (index = first_with_hash(index, query.gnu_hash)) != 0; ++index) {
+      if (satisfies(index, query)) {
         return true;
       }
-      if ((link & 1U) != 0) {
+      if ((load<uint32_t>(gnu_table, header.chain_at(index)) & 1U) != 0) {
         break;
       }
     }

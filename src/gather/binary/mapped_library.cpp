@@ -1,7 +1,9 @@
 #include "whlfit/gather/binary/mapped_library.hpp"
 
+#include "whlfit/base/text.hpp"
 #include "whlfit/gather/binary/static_tls.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -48,26 +50,50 @@ std::optional<bool> MappedLibrary::exports(const SymbolQuery& query) const {
 const std::vector<Import>& MappedLibrary::imports() const {
   const std::scoped_lock lock(m_reading_imports);
   if (m_imports.empty()) {
-    const auto indexes = m_tables.undefined();
     std::vector<Import> all;
-    all.reserve(indexes.size());
-    for (const size_t index : indexes) {
-      const auto symbol = m_tables.symbol(index);
-      all.push_back({std::string(m_tables.text(symbol.st_name)),
-                     std::string(m_tables.version_of(index)),
-                     ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+    for (const auto& symbol : m_tables.undefined()) {
+      all.push_back({std::string(symbol.name), std::string(symbol.version), symbol.weak});
     }
     m_imports = std::move(all);
   }
   return m_imports;
 }
 
-void MappedLibrary::read_ahead() const {
-  for (const auto table : {m_tables.gnu_table, m_tables.symbols, m_tables.strings}) {
-    MappedFile::bring_in(table);
+WantedSymbols MappedLibrary::wanted_symbols(const std::vector<const Library*>& scope) const {
+  const auto is_in_scope = [&](const Library* library) { return has(scope, library); };
+  if (const std::scoped_lock lock(m_reading_imports);
+      m_looked_up && std::ranges::all_of(m_looked_up->providers, is_in_scope)) {
+    return *m_looked_up;
   }
+  WantedSymbols wanted;
+  const auto symbols = m_tables.undefined();
+  wanted.open.reserve(symbols.size());
+  for (const auto& symbol : symbols) {
+    if (!symbol.weak) {
+      wanted.open.emplace_back(symbol.name, symbol.version);
+    }
+  }
+  return wanted;
+}
+
+void MappedLibrary::strike_exports(std::vector<SymbolQuery>& queries) const {
   try {
-    imports();
+    m_tables.strike_defined(queries);
+  } catch (const Error&) {
+    Library::strike_exports(queries);
+  }
+}
+
+void MappedLibrary::look_up_ahead(const std::vector<const Library*>& needed) const {
+  MappedFile::bring_in(m_tables.gnu_table);
+  MappedFile::bring_in(m_tables.symbols);
+  try {
+    auto wanted = wanted_symbols({});
+    for (const auto* library : needed) {
+      wanted.look_in(*library);
+    }
+    const std::scoped_lock lock(m_reading_imports);
+    m_looked_up = std::move(wanted);
   } catch (const Error&) {
     return;  // It comes up again when the library is judged.
   }

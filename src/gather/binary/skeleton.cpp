@@ -73,7 +73,8 @@ class SkeletonBuilder {
     std::string symbols(sizeof(Elf64_Sym), '\0');
     std::string versions(2, '\0');
     const auto undefined = m_tables.undefined();
-    for (const size_t index : undefined) {
+    for (const auto& one : undefined) {
+      const size_t index = one.index;
       const auto symbol = m_tables.symbol(index);
       append_raw(symbols, Elf64_Sym{name(symbol.st_name), symbol.st_info});
       append_raw(versions, static_cast<uint16_t>(m_tables.version_index(index) & 0x7FFFU));

@@ -1,5 +1,6 @@
 #include "whlfit/gather/target/gather.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/gather/target/find_python.hpp"
 #include "whlfit/gather/target/gpus.hpp"
 #include "whlfit/gather/target/overrides.hpp"
@@ -8,6 +9,7 @@
 #include "whlfit/gather/target/this_machine.hpp"
 #include "whlfit/gather/target/torch.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/rules/described_libraries.hpp"
@@ -23,6 +25,17 @@
 
 namespace whlfit {
 namespace {
+
+/// Empty where the Python has no site beside it.
+std::string likely_site(const std::string& executable) {
+  const auto lib = dir_name(dir_name(executable)) + "/lib/";
+  for (const auto& name : list_folder(lib)) {
+    if (auto site = lib + name + "/site-packages"; name.starts_with("python3") && is_folder(site)) {
+      return site;
+    }
+  }
+  return {};
+}
 
 Environment gather_live(const TargetOptions& options, const Knowledge& rules,
                         const std::function<void()>& on_started) {
@@ -45,11 +58,14 @@ Environment gather_live(const TargetOptions& options, const Knowledge& rules,
 
   auto target = this_machine();
   if (python) {
-    if (options.torch.empty()) {
-      read_torch_ahead(found->executable, *target.libraries, rules);
+    // The Python takes a while to answer, and its site can mostly be guessed.
+    SiteContents ahead{likely_site(found->executable)};
+    if (options.torch.empty() && !ahead.site.empty()) {
+      read_torch_ahead(ahead.site, *target.libraries, rules);
     }
+    ahead.packages = every_distribution_in(ahead.site);
     python->finish(target);
-    target.packages = find_distributions(target.python->paths);
+    target.packages = find_distributions(target.python->paths, std::move(ahead));
     if (options.torch.empty()) {
       target.torch = Fact<Torch>::found(find_torch(target, rules), Origin::this_machine);
     }

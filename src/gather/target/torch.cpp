@@ -17,8 +17,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 namespace whlfit {
 
@@ -30,18 +35,18 @@ std::string assigned(const std::string& source, const std::string& name) {
 }
 
 /// In the order in which torch looks.
-Strings libraries_of_nvidia_wheels(const Strings& paths, const Torch& torch,
+Strings libraries_of_nvidia_wheels(const Environment& target, const Torch& torch,
                                    const Knowledge& rules) {
   Strings libraries;
-  for (const auto& site : paths) {
-    for (const auto& component : list_folder(rules.cuda.folder_in(site))) {
+  for (const auto& site : target.python->paths) {
+    for (const auto& component : target.libraries->list(rules.cuda.folder_in(site))) {
       // CUDA 13 put all components in one folder, of which each major has its own.
       if (component.starts_with("cu") &&
           to_number(component.substr(2)).value_or((*torch.cuda)[0]) != (*torch.cuda)[0]) {
         continue;
       }
       const auto folder = join_path(rules.cuda.folder_in(site), component + "/lib");
-      for (const auto& name : list_folder(folder)) {
+      for (const auto& name : target.libraries->list(folder)) {
         if (is_digit(name.back())) {
           libraries.push_back(join_path(folder, name));
         }
@@ -52,7 +57,7 @@ Strings libraries_of_nvidia_wheels(const Strings& paths, const Torch& torch,
 }
 
 /// Which libraries torch opens by hand, and when, changes by release; its own source says.
-void read_preloads(Torch& torch, const Strings& paths, const Knowledge& rules) {
+void read_preloads(Torch& torch, const Environment& target, const Knowledge& rules) {
   const auto file = MappedFile::open(torch.folder + "/__init__.py");
   if (!file || !torch.cuda) {
     return;
@@ -65,7 +70,7 @@ void read_preloads(Torch& torch, const Strings& paths, const Knowledge& rules) {
        Regex(R"(['"](?<stem>lib[\w-]+\.so\.)\*)", Regex::Use::heavy).search_all(source)) {
     add_unique(stems, match["stem"]);
   }
-  const auto libraries = libraries_of_nvidia_wheels(paths, torch, rules);
+  const auto libraries = libraries_of_nvidia_wheels(target, torch, rules);
   for (const auto& stem : stems) {
     const auto found = std::ranges::find_if(libraries, [&](const std::string& library) {
       return base_name(library).starts_with(stem);
@@ -126,24 +131,35 @@ std::optional<Torch> find_torch(const Environment& target, const Knowledge& rule
     torch.ngc = ngc_container(torch.version);
   }
   read_torch_libraries(torch, *target.libraries, rules);
-  read_preloads(torch, paths, rules);
+  read_preloads(torch, target, rules);
   find_gone(torch, target, rules);
   return torch;
 }
 
-void read_torch_ahead(const std::string& executable, LibraryStore& libraries,
-                      const Knowledge& rules) {
-  const auto lib = dir_name(dir_name(executable)) + "/lib";
-  for (const auto& python : list_folder(lib)) {
-    const auto folder = fmt::format("{}/{}/site-packages/torch/lib", lib, python);
-    for (const auto& name : python.starts_with("python3") ? list_folder(folder) : Strings()) {
-      const auto library =
-          rules.torch.is_library(name) ? libraries.open(join_path(folder, name)) : nullptr;
-      if (const auto* mapped = dynamic_cast<const MappedLibrary*>(library.get())) {
-        mapped->read_ahead();
-      }
+void read_torch_ahead(const std::string& site, LibraryStore& libraries, const Knowledge& rules) {
+  Strings folders{site + "/torch/lib"};
+  for (const auto& component : libraries.list(rules.cuda.folder_in(site))) {
+    folders.push_back(join_path(rules.cuda.folder_in(site), component + "/lib"));
+  }
+  std::map<std::string, std::string> paths;
+  for (const auto& folder : folders) {
+    for (const auto& name : libraries.list(folder)) {
+      paths.emplace(name, folder + "/" + name);
     }
   }
+  std::set<const Library*> seen;
+  const std::function<const Library*(const std::string&)> open = [&](const std::string& name) {
+    const auto* library = dynamic_cast<const MappedLibrary*>(
+        paths.contains(name) ? libraries.open(paths[name]).get() : nullptr);
+    if (library != nullptr && seen.insert(library).second) {
+      std::vector<const Library*> needed;
+      std::ranges::transform(library->linkage.needed, std::back_inserter(needed), open);
+      std::erase(needed, nullptr);
+      library->look_up_ahead(needed);
+    }
+    return library;
+  };
+  open(rules.torch.python_library);
 }
 
 void read_torch_gpu_code(Torch& torch, const Knowledge& rules) {

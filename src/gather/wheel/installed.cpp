@@ -172,11 +172,12 @@ std::vector<Distribution> every_distribution_in(const std::string& site) {
   return packages;
 }
 
-std::vector<Distribution> find_distributions(const Strings& paths) {
+std::vector<Distribution> find_distributions(const Strings& paths, SiteContents known) {
   std::vector<Distribution> packages;
   std::set<std::string> seen;
   for (const auto& site : paths) {
-    for (auto& package : every_distribution_in(site)) {
+    for (auto& package :
+         site == known.site ? std::exchange(known.packages, {}) : every_distribution_in(site)) {
       if (seen.insert(package.name).second) {
         packages.push_back(std::move(package));
       }

@@ -80,7 +80,7 @@ Supplies is_accounted_for(const Import& symbol, const LoadedObject& user, const 
 /// Where one library's symbols are found.
 struct Binding {
   struct Unbound {
-    const Import* symbol;
+    Import symbol;
     bool exports_unknown;  ///< A library in the scope could not be asked.
   };
 
@@ -88,27 +88,28 @@ struct Binding {
   std::vector<Unbound> unbound;
 };
 
-Binding look_up_symbols(const Library& user, const std::vector<const Library*>& scope) {
-  Binding binding;
-  for (const auto& symbol : user.imports()) {
-    if (symbol.weak) {
-      continue;
-    }
-    const SymbolQuery query(symbol.name, symbol.version);
+Binding look_up_symbols(const LoadedObject& user, const std::vector<const Library*>& scope) {
+  auto wanted = user.library->wanted_symbols(scope);
+  // Which library supplies a symbol does not matter here, so the likely ones are asked first.
+  for (const auto* needed : user.needed) {
+    wanted.look_in(*needed->library);
+  }
+  Binding binding{std::move(wanted.providers)};
+  for (const auto& query : wanted.open) {
     bool exports_unknown = false;
     const auto offers = [&](const Library* library) {
       const auto answer = library->exports(query);
       exports_unknown = exports_unknown || !answer;
       return answer.value_or(false);
     };
-    // Which library supplies a symbol does not matter here, so the likely ones are asked first.
     if (std::ranges::any_of(binding.providers, offers)) {
       continue;
     }
     if (const auto found = std::ranges::find_if(scope, offers); found != scope.end()) {
       binding.providers.push_back(*found);
     } else {
-      binding.unbound.push_back({&symbol, exports_unknown});
+      binding.unbound.push_back(
+          {{std::string(query.name), std::string(query.version)}, exports_unknown});
     }
   }
   return binding;
@@ -304,9 +305,8 @@ void Process::verify_symbols(std::vector<const LoadedObject*> objects, LoadResul
 
   // torch's own libraries want some ten thousand symbols, which is most of a short check.
   std::vector<Binding> bindings(objects.size());
-  parallel_for(objects.size(), worker_count(), [&](size_t index) {
-    bindings[index] = look_up_symbols(*objects[index]->library, scope);
-  });
+  parallel_for(objects.size(), worker_count(),
+               [&](size_t index) { bindings[index] = look_up_symbols(*objects[index], scope); });
 
   const auto& rules = m_shared->rules;
   for (size_t index = 0; index < objects.size(); ++index) {
@@ -316,13 +316,13 @@ void Process::verify_symbols(std::vector<const LoadedObject*> objects, LoadResul
       m_shared->providers[object->library] = {providers.begin(), providers.end()};
     }
     for (const auto& [symbol, exports_unknown] : unbound) {
-      const auto accounted = is_accounted_for(*symbol, *object, result, rules);
+      const auto accounted = is_accounted_for(symbol, *object, result, rules);
       if (accounted == Supplies::yes) {
         continue;
       }
       const bool undecided = accounted == Supplies::perhaps ||
-                             (exports_unknown && !rules.torch.is_symbol(symbol->name));
-      (undecided ? result.undecided : result.symbols).push_back({*symbol, object});
+                             (exports_unknown && !rules.torch.is_symbol(symbol.name));
+      (undecided ? result.undecided : result.symbols).push_back({symbol, object});
     }
   }
 }

@@ -44,9 +44,17 @@ class DynamicTables {
   /// Empty for a symbol with no version.
   std::string_view version_of(size_t index) const;
 
-  /// The indexes of the undefined symbols.
-  std::vector<size_t> undefined() const;
+  struct Undefined {
+    size_t index;
+    std::string_view name;
+    std::string_view version;
+    bool weak;
+  };
+  std::vector<Undefined> undefined() const;
   bool defines(const SymbolQuery& query) const;
+  /// Takes out those that it defines, which is faster than asking for each. Where it throws, it
+  /// takes out none.
+  void strike_defined(std::vector<SymbolQuery>& queries) const;
   /// Calls `visit` with the index and name of each exported symbol.
   void each_export(const std::function<void(size_t, std::string_view)>& visit) const;
   ExportSet export_set() const;
@@ -74,6 +82,9 @@ class DynamicTables {
   std::map<uint16_t, uint32_t> version_names;  ///< From index to string offset.
 
  private:
+  /// Both follow the GNU hash table, and give 0 where there is no such symbol.
+  uint64_t start_of_chain(uint32_t hash) const;
+  uint64_t first_with_hash(uint64_t index, uint32_t hash) const;
   bool satisfies(size_t index, const SymbolQuery& query) const;
   bool is_default_version(size_t index) const;
 };

@@ -26,16 +26,20 @@ class MappedLibrary : public Library {
 
   std::optional<bool> exports(const SymbolQuery& query) const override;
   const std::vector<Import>& imports() const override;
+  WantedSymbols wanted_symbols(const std::vector<const Library*>& scope) const override;
+  void strike_exports(std::vector<SymbolQuery>& queries) const override;
   Strings exports_starting_with(std::string_view prefix) const override;
   std::optional<ExportSet> export_set() const override { return m_tables.export_set(); }
 
-  /// Does now what judging it would do page by page. Does not throw.
-  void read_ahead() const;
+  /// Looks its imports up in `needed`, which must last as long as it does, and remembers what is
+  /// left. Does not throw.
+  void look_up_ahead(const std::vector<const Library*>& needed) const;
 
  private:
   std::unique_ptr<MappedFile> m_file;
   DynamicTables m_tables;
   mutable std::mutex m_reading_imports;
+  mutable std::optional<WantedSymbols> m_looked_up;
 };
 
 }  // namespace whlfit

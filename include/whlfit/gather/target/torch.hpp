@@ -14,10 +14,9 @@ namespace whlfit {
 /// `target` must have a Python. Throws an unreadable Error where torch's version cannot be told.
 std::optional<Torch> find_torch(const Environment& target, const Knowledge& rules);
 
-/// Opens the torch that a Python most likely has, to use the time that the Python takes to answer.
-/// A wrong guess changes no result.
-void read_torch_ahead(const std::string& executable, LibraryStore& libraries,
-                      const Knowledge& rules);
+/// Opens the libraries of the torch in a site and looks up their symbols in each other, so that
+/// judging it later takes less time. It changes no result.
+void read_torch_ahead(const std::string& site, LibraryStore& libraries, const Knowledge& rules);
 
 /// Separate, since it reads a few thousand headers.
 void read_torch_gpu_code(Torch& torch, const Knowledge& rules);

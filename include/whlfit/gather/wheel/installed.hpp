@@ -13,8 +13,14 @@
 
 namespace whlfit {
 
+struct SiteContents {
+  std::string site;
+  std::vector<Distribution> packages;
+};
+
 /// The packages on a sys.path, however they were installed. Of two with one name, the first counts.
-std::vector<Distribution> find_distributions(const Strings& paths);
+/// The site of `known` is not read again.
+std::vector<Distribution> find_distributions(const Strings& paths, SiteContents known = {});
 
 /// Those in one folder, even where two have one name.
 std::vector<Distribution> every_distribution_in(const std::string& site);
