@@ -31,13 +31,15 @@ MADE_FOR = {
 # vllm 0.6 sets no upper bound, and transformers 5 fails on this torch or runs without it.
 ALONGSIDE = {("2.4.0", "vllm"): ["transformers==4.46.3"]}
 # Stands in for Python and for uv, and logs the time of the imports and of the installer's runs.
+# uv is given the real Python, since it would not remember what a script has told it.
 TIMER = """#!/bin/bash
 case $* in
   *"Imports modules and opens libraries"*) TIMEFORMAT="imports %R" ;;
+  *--show-settings*) exec {program} "$@" ;;
   *"installation report"* | "-m pip "* | "pip install "*) TIMEFORMAT="installer %R" ;;
   *) exec {program} "$@" ;;
 esac
-{{ time {program} "$@" 2>&3; }} 3>&2 2>>{log}
+{{ time {program} "${{@/timers\\/python/env/bin/python}}" 2>&3; }} 3>&2 2>>{log}
 """
 
 
@@ -120,16 +122,25 @@ def compare(folder: Path, torch: str, installer: str, name: str) -> str:
     # A dependency of vllm 0.6 has no wheel.
     options = ["--allow-build", "pyairports"] if name == "vllm" else []
     others = ALONGSIDE.get((torch, name), [])
+    pins = f"torch=={torch}", *others
     for _ in range(RUNS):
         times, code, said = Copy(folder, torch, installer).install(name, *others, *options)
         if code or f"installed {name} {MADE_FOR[torch][name]}" not in said:
-            return f"exit {code}, and no harm:\n{said}"
-        pins = f"{name}=={MADE_FOR[torch][name]}", f"torch=={torch}", *others
-        runs.append((Copy(folder, torch, installer).install_plainly(*pins), *times))
-    plain, own, inside, imports = (statistics.median(column) for column in zip(*runs))
-    return (
-        f"alone {plain:.2f} s; under whlfit {inside:.2f} s; own work {own:.2f} s,"
-        f" {own / plain:.0%}; in all {(own + inside) / plain - 1:+.0%}; imports {imports:.1f} s"
+            raise SystemExit(f"exit {code}:\n{said}")
+        told = Copy(folder, torch, installer).install_plainly(
+            f"{name}=={MADE_FOR[torch][name]}", *pins
+        )
+        # pip would download every newer version on its way to the right one.
+        asked = (
+            Copy(folder, torch, installer).install_plainly(name, *pins) if installer == "uv" else 0
+        )
+        runs.append((told, asked, times.own + times.installer, *times))
+    told, asked, total, own, _, imports = (statistics.median(column) for column in zip(*runs))
+    alone = {"told the version": told, "not told": asked}
+    return f"{total:.2f} s, of which own work {own:.2f} s; imports {imports:.1f} s; " + "; ".join(
+        f"alone and {how} {seconds:.2f} s, {total / seconds - 1:+.0%}"
+        for how, seconds in alone.items()
+        if seconds
     )
 
 

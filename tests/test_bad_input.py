@@ -217,6 +217,11 @@ def test_an_empty_requirements_file_is_not_a_success(tmp_path, env, command):
     assert (report.exit, report.says("nothing to resolve")) == (2, True)
 
 
+def test_an_empty_folder_to_download_into_is_refused():
+    report = whlfit("download", "demo", "-d", "", "--offline", *described())
+    assert (report.exit, report.says("--dest is empty")) == (2, True)
+
+
 def test_endless_input_meets_a_limit():
     assert capped("env", "--profile", "/dev/zero").says("larger than the limit")
 

@@ -1,15 +1,16 @@
 import os
 import pty
+import random
 import re
 import subprocess
 
 import pytest
-from support.binaries import wheel
+from support.binaries import SUFFIX, wheel
 from support.installs import changes
 from support.program import PROGRAM, text, whlfit
 from support.server import COMMUNITY
 from support.state import state_of
-from support.torches import extension_wheel
+from support.torches import USUAL, extension, extension_wheel
 
 
 def test_install_brings_dependencies_and_leaves_torch(tmp_path, server, scene):
@@ -28,6 +29,43 @@ def test_install_brings_dependencies_and_leaves_torch(tmp_path, server, scene):
     assert re.search(r"add +helper +2.0", done.stderr)
     assert state_of(scene.site / "torch", scene.site / "nvidia") == torch
     assert scene.env.import_error("demo, helper") == ""
+
+
+def large_extension(folder, torch=USUAL, **options):
+    """Too large to come with the first request for a part of it."""
+    files = {
+        "demo/__init__.py": "import torch\nfrom . import _C\n",
+        f"demo/_C{SUFFIX}": extension(torch),
+        "demo/weights.bin": random.Random(1).randbytes(1 << 20),
+    }
+    return wheel(folder, files, **options)
+
+
+def downloads(server):
+    return [seen.path for seen in server.requests if ".whl" in seen.path and not seen.span]
+
+
+def test_a_wheel_that_names_its_torch_takes_one_request(tmp_path, server, scene):
+    server.index("demo", large_extension(tmp_path, label="cu12torch2.4"))
+    report = scene.install("demo")
+    assert (report.exit, report["results"][0]["chosen"]["evidence"]) == (0, "binary")
+    assert sum(".whl" in seen.path for seen in server.requests) == 1
+
+
+def test_after_a_name_that_lies_the_others_are_read_from_afar(tmp_path, server, scene):
+    for version, torch in (("3", "2.1.2+cu121"), ("2", "2.1.2+cu121"), ("1", USUAL)):
+        options = {"version": f"1.{version}", "label": "cu12torch2.4"}
+        server.index("demo", large_extension(tmp_path, torch, **options))
+    report = scene.install("demo")
+    assert (report.exit, changes(report)) == (0, {"demo": (None, "1.1")})
+    assert [re.search(r"demo-(1.\d)", path)[1] for path in downloads(server)] == ["1.3", "1.1"]
+
+
+def test_a_request_that_is_refused_downloads_nothing(tmp_path, server, scene):
+    server.index("demo", large_extension(tmp_path, label="cu12torch2.5"))
+    assert scene.without_change("torch").exit == 2
+    assert scene.without_change(*scene.requirements("torch==2.5.1", "demo")).exit == 1
+    assert downloads(server) == []
 
 
 def test_recovering_takes_no_other_work(env):

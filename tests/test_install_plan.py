@@ -70,8 +70,8 @@ def test_a_large_wheel_that_was_published_damaged_is_refused(scene):
     path.write_bytes(content)
     scene.server.index("demo", path)
     report = scene.without_change("demo")
-    assert report.exit != 0
-    assert report.says("CRC is wrong" if scene.installer == "pip" else "Invalid checksum")
+    assert (report.exit, report.says("CRC is wrong")) == (2, True)
+    assert scene.without_change(path).exit == 2
     assert scene.without_change("demo", "--strict").says("is damaged")
 
 

@@ -3,9 +3,11 @@
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/parallel.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/target/toolchain.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/io/download.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/model/assessment.hpp"
@@ -79,7 +81,31 @@ WheelAssessment IndexSupply::read_and_assess(Candidate& candidate, const Judge& 
   try_reading(reader, m_depth);
   auto assessment = assess_reading_on({readable(reader, judge)}, judge);
   candidate.facts = reader.facts;
+  if (const auto copy = m_copies.find(candidate.listed.url); copy != m_copies.end()) {
+    candidate.copy = copy->second.path;
+    candidate.listed.sha256 = copy->second.sha256;
+  }
   return std::move(assessment.wheels[0]);
+}
+
+void IndexSupply::download(const Candidate& candidate) {
+  const auto& listed = candidate.listed;
+  if (!reader_for(candidate).is_remote()) {
+    return;
+  }
+  try {
+    Download whole(m_network, listed.url, listed.sha256,
+                   join_path(m_network.cache.workspace(listed.url), candidate.file().file_name));
+    whole.commit();
+    m_copies[listed.url] = {whole.path(), whole.sha256()};
+    m_readers.erase(listed.url);
+    m_readers.try_emplace(listed.url, m_network, listed, m_rules, whole.path());
+  } catch (const Error& error) {
+    // The read that follows says what is wrong with the server.
+    if (!error.is_from_fetching()) {
+      throw;
+    }
+  }
 }
 
 void IndexSupply::prefetch_metadata(const std::vector<const Candidate*>& candidates) {

@@ -1,40 +1,34 @@
 #include "whlfit/app/install.hpp"
 
+#include "whlfit/app/install/carry_out.hpp"
 #include "whlfit/app/install/destination.hpp"
-#include "whlfit/app/install/footprint.hpp"
 #include "whlfit/app/install/installer.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/next_best.hpp"
 #include "whlfit/app/install/optional_torch.hpp"
 #include "whlfit/app/install/plan.hpp"
-#include "whlfit/app/install/stage.hpp"
 #include "whlfit/app/install/transaction.hpp"
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/services.hpp"
-#include "whlfit/base/encoding.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/target/overrides.hpp"
-#include "whlfit/io/interrupt.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/judge/verdict.hpp"
-#include "whlfit/model/candidate.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/change.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/pep/requirement.hpp"
-#include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,28 +65,6 @@ void require_no_contradiction(const Environment& real, const Services& services)
   require_same("processor", *claimed.arch, *real.arch);
 }
 
-/// A source that the user named needs no consent: naming it was that.
-void require_consent(const Candidate& candidate, const InstallRequest& request, Strings& allowed) {
-  const auto& publisher = candidate.publication.publisher;
-  const auto is_named = [&](const std::string& name) { return lower(name) == lower(publisher); };
-  if (request.dry_run || candidate.publication.is_official() ||
-      !candidate.listed.from_built_in_source || std::ranges::any_of(allowed, is_named)) {
-    return;
-  }
-  const auto answer = request.ask_consent(candidate);
-  if (!answer) {
-    fail_usage(
-        fmt::format("the wheel that fits is published by {}, a third party, and installing it "
-                    "needs your consent",
-                    publisher),
-        fmt::format("Pass --allow-publisher {}, or --official-only.", shell_quote(publisher)));
-  }
-  if (!*answer) {
-    throw InstallStopped({Declined{}, Certainty::certain});
-  }
-  allowed.push_back(publisher);
-}
-
 Problem sync_would_undo(const ResolveReport& report) {
   SyncWouldUndo cause;
   for (const auto& result : report.results) {
@@ -124,53 +96,11 @@ Strings command_for(const ResolveReport& report, const Plan& plan, const Destina
   return command;
 }
 
-void add(ResolveReport& report, const Problems& problems, const Knowledge& rules) {
-  append(report.findings, findings_for(problems, Purpose::choose, report.target, rules));
-  put_in_order(report.findings);
-}
-
 bool is_out_of_reach(const ResolveJob& job) {
   return job.services.settings.offline &&
          std::ranges::any_of(job.report.results, [](const Resolution& result) {
            return is_http(result.chosen.value().url);
          });
-}
-
-/// `transaction` is null for a dry run. Returns the plan, where there is one.
-std::optional<Plan> plan_and_commit(ResolveJob& job, const InstallRequest& request,
-                                    const Destination& destination, Transaction* transaction) {
-  const auto& target = job.judge.target();
-  const auto& rules = job.services.rules;
-  const auto& watcher = request.watcher;
-  std::optional<DeferredInterrupts> deferred;
-  Stage stage(job.services.network(target).cache, destination,
-              request.dry_run ? "dry run" : "install");
-  const auto installer = installer_at_hand(target, destination) == Installer::uv
-                             ? drive_uv(target, destination, stage, watcher, rules)
-                             : drive_pip(target, destination, stage, watcher, rules);
-  InstallWork work{job, destination, stage, *installer, watcher};
-  std::ranges::transform(request.allowed_builds, std::back_inserter(work.may_build), normal_name);
-
-  auto allowed = request.allowed_publishers;
-  auto plan = plan_best_wheels(
-      work, [&](const Candidate& candidate) { require_consent(candidate, request, allowed); },
-      deferred);
-  if (!plan) {
-    return std::nullopt;
-  }
-  if (transaction != nullptr) {
-    require_writable(plan->footprint);
-  }
-  add(job.report, plan->problems, rules);
-  watcher.on_plan(plan->changes());
-  if (transaction != nullptr && job.passes_so_far()) {
-    const auto passes = [&](const Problems& problems) {
-      return verdict_of(problems, Purpose::choose) <=
-             (job.services.settings.strict ? Verdict::fits : Verdict::risky);
-    };
-    add(job.report, transaction->commit(*plan, work, passes), rules);
-  }
-  return plan;
 }
 
 }  // namespace
@@ -182,8 +112,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
     fail_usage("--python is empty",
                "Name the environment to install into, or leave the option out.");
   }
-  TargetOptions real{.python = given.python, .gpus = given.gpus, .driver = given.driver};
-  real.gpu_look = request.dry_run ? GpuLook::list : GpuLook::none;
+  const TargetOptions real{.python = given.python, .gpus = given.gpus, .driver = given.driver};
   auto target = gather_target(real, rules);
   require_python(target);
   require_no_contradiction(target, services);
@@ -202,9 +131,8 @@ InstallReport install(const InstallRequest& request, Services& services) {
     problems = request.dry_run ? unfinished_installs(target)
                                : transaction.emplace(destination, request.watcher).recovery();
     if (!request.only_recover && verdict_of(problems, Purpose::choose) <= Verdict::risky) {
-      if (transaction) {
-        // Another install may have run since the first look.
-        real.gpu_look = GpuLook::list;
+      // Another install may have run since the first look.
+      if (!problems.empty() || find_distributions(target.python->paths) != target.packages) {
         target = gather_target(real, rules);
       }
       require_installer(target, destination);
@@ -212,15 +140,16 @@ InstallReport install(const InstallRequest& request, Services& services) {
         target.python->site = destination.site;
       }
       target.numpy_may_change = true;
+      UvSettingsCheck uv_settings(target, destination);
       auto wheels = request.wheels;
       wheels.keeps_met_lines = true;
-      wheels.will_fetch = true;
+      wheels.will_fetch = wheels.will_install = true;
       job.emplace(wheels, target, services);
       if (target.torch && wheels.requirement_files.empty() && job->wanted.at(0).name == k_torch) {
         fail_usage("whlfit leaves torch alone", "Change torch with pip or uv.");
       }
       if (const auto& torch = job->judge.target().torch; torch && torch->described) {
-        add(job->report, {{TorchNotInstalled{*torch}, Certainty::certain}}, rules);
+        add_findings(job->report, {{TorchNotInstalled{*torch}, Certainty::certain}}, rules);
       }
       look_among_allowed(*job);
       prefer_versions_for_this_torch(*job);
@@ -229,7 +158,8 @@ InstallReport install(const InstallRequest& request, Services& services) {
       } else if (job->is_worth_fetching() && request.dry_run && is_out_of_reach(*job)) {
         problems.emplace_back(DependenciesNotPlanned{}, Certainty::possible);
       } else if (job->is_worth_fetching()) {
-        plan = plan_and_commit(*job, request, destination, transaction ? &*transaction : nullptr);
+        uv_settings.require_no_other_target();
+        plan = carry_out(*job, request, destination, transaction ? &*transaction : nullptr);
       }
     }
   } catch (const InstallStopped& stop) {
@@ -250,7 +180,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
   } else if (has_passed && plan && !target.python->uv_project.empty()) {
     problems.push_back(sync_would_undo(report));
   }
-  add(report, problems, rules);
+  add_findings(report, problems, rules);
   return report;
 }
 

@@ -108,6 +108,11 @@ bool passes(const ResolveReport& report, const Settings& settings) {
 
 }  // namespace
 
+void add_findings(ResolveReport& report, const Problems& problems, const Knowledge& rules) {
+  append(report.findings, findings_for(problems, Purpose::choose, report.target, rules));
+  put_in_order(report.findings);
+}
+
 ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Services& all_services)
     : services(all_services),
       requirements(read_requirements(request, target, services.rules)),
@@ -127,13 +132,15 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
   if (request.will_fetch) {
     resolver.expect_download();
   }
-  report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge);
+  const bool lacks_asked_torch = judge.target().torch && judge.target().torch->described;
+  report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge,
+                       {.effort = Resolver::Effort::second_look,
+                        .downloads_favourite = request.will_install && !lacks_asked_torch});
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
-    append(report.findings,
-           findings_for({{TorchSuggested{*torch},
-                          request.may_include_torch ? Certainty::remark : Certainty::open}},
-                        Purpose::choose, report.target, services.rules));
-    put_in_order(report.findings);
+    add_findings(
+        report,
+        {{TorchSuggested{*torch}, request.may_include_torch ? Certainty::remark : Certainty::open}},
+        services.rules);
   }
 }
 

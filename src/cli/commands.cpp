@@ -126,6 +126,9 @@ class Commands {
   }
 
   int run_download() {
+    if (m_options.folder.empty()) {
+      fail_usage("--dest is empty", "Name a folder, or leave the option out.");
+    }
     const auto report = download(resolve_request(), m_options.folder, m_services);
     return print_with_answer(report, [&] { return downloaded_paths(report); });
   }

@@ -153,6 +153,7 @@ std::string_view phase_line(Phase phase) {
                                "Asking the installer for the dependencies...",
                                "Fetching and unpacking...",
                                "Importing from a staging folder...",
+                               "An import failed. Planning again with an older version...",
                                "Installing...",
                                "Importing in place...",
                                "Putting the earlier files back..."};

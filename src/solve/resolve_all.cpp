@@ -35,9 +35,9 @@ namespace whlfit {
 namespace {
 
 Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const Judge& judge,
-                       Resolver::Effort effort) {
+                       Resolver::Options options = {}) {
   try {
-    return resolver.resolve(requirement, judge, {.effort = effort});
+    return resolver.resolve(requirement, judge, options);
   } catch (const Error& error) {
     return {requirement.name.empty() ? shown_url(requirement.url) : requirement.str(),
             weigh_all({problem_for(error)}, Purpose::choose)};
@@ -66,9 +66,7 @@ std::optional<ResolveReport> resolve_with_some_torch(Resolver& resolver,
                            rules);
     std::vector<Resolution> results;
     const auto has_wheel = [&](const Requirement& requirement) {
-      return results
-          .emplace_back(
-              resolve_one(resolver, requirement, with_torch, Resolver::Effort::trust_names))
+      return results.emplace_back(resolve_one(resolver, requirement, with_torch))
           .chosen.has_value();
     };
     if (std::ranges::all_of(wanted, has_wheel)) {
@@ -121,9 +119,7 @@ void reconcile(ResolveReport& report, Resolver& resolver, std::vector<Requiremen
   const auto narrow = [&](size_t index, const Specifier& specifier) {
     auto narrower = wanted[index];
     narrower.specifier.add(specifier);
-    auto result = narrower.url.empty()
-                      ? resolve_one(resolver, narrower, judge, Resolver::Effort::trust_names)
-                      : Resolution();
+    auto result = narrower.url.empty() ? resolve_one(resolver, narrower, judge) : Resolution();
     if (!result.chosen) {
       return false;
     }
@@ -179,7 +175,8 @@ void withhold_unless_usable(Resolution& resolution) {
 }
 
 ResolveReport resolve_all(Resolver& resolver, const std::vector<Requirement>& wanted,
-                          const Specifier& torch_asked, const Judge& judge) {
+                          const Specifier& torch_asked, const Judge& judge,
+                          Resolver::Options options) {
   const auto& rules = judge.rules();
   ResolveReport report{judge.target()};
   if (!report.target.python) {
@@ -189,11 +186,12 @@ ResolveReport resolve_all(Resolver& resolver, const std::vector<Requirement>& wa
   bool lacks_torch = false;
   bool one_fails = false;
   for (const auto& requirement : wanted) {
-    const auto& result = report.results.emplace_back(
-        resolve_one(resolver, requirement, judge, Resolver::Effort::second_look));
+    const auto& result =
+        report.results.emplace_back(resolve_one(resolver, requirement, judge, options));
     lacks_torch =
         lacks_torch || (!report.target.torch && needs_a_torch(requirement, result, rules));
     one_fails = one_fails || verdict_of(result.findings) > Verdict::unknown;
+    options.downloads_favourite = options.downloads_favourite && result.chosen;
   }
 
   // Where a requirement fails with no torch to fail against, no choice of torch would help.

@@ -188,6 +188,17 @@ Problems about_publication(const Candidate& candidate) {
   return problems;
 }
 
+bool Resolver::is_favourite(const Candidate& candidate, const Judge& judge,
+                            const Strings& extras) const {
+  const auto& facts = candidate.facts;
+  if (!m_may_download || facts.name() == k_torch || candidate.needs_consent() ||
+      !(facts.metadata || facts.names_its_torch()) || leaves_room_for_doubt(facts, judge)) {
+    return false;
+  }
+  return verdict_of(judge.assess(facts).problems, Purpose::choose) == Verdict::fits &&
+         torch_pins_of(extras, facts, judge.target()).empty();
+}
+
 Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const Strings& extras) {
   if (const auto excluded = m_excluded.find(candidate.listed.url); excluded != m_excluded.end()) {
     return {std::move(candidate),
@@ -195,8 +206,16 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
   }
   WheelAssessment assessment;
   try {
+    const auto download_if_favourite = [&] {
+      if (is_favourite(candidate, judge, extras)) {
+        m_may_download = false;
+        m_supply.download(candidate);
+      }
+    };
+    download_if_favourite();
     // Metadata is cheap, and often enough to turn a wheel down.
     m_supply.read_metadata(candidate);
+    download_if_favourite();
     assessment = judge.assess(candidate.facts);
     append(assessment.problems, torch_pins_of(extras, candidate.facts, judge.target()));
     const bool settled =
@@ -314,6 +333,7 @@ void Resolver::conclude(Resolution& resolution, Opened opened, const Judge& judg
 
 Resolution Resolver::resolve(const Requirement& requirement, const Judge& judge, Options options) {
   Resolution resolution{requirement.name.empty() ? shown_url(requirement.url) : requirement.str()};
+  m_may_download = options.downloads_favourite;
   if (!requirement.url.empty()) {
     conclude(resolution, open(named_by_user(requirement, m_supply, judge.rules()), judge), judge);
     // Whoever names a file of their own needs no warning about its publisher.

@@ -38,6 +38,7 @@ class IndexSupply : public Supply {
   std::string mirrored(const std::string& url) override { return m_network.http.mirrored(url); }
   void read_metadata(Candidate& candidate) override;
   WheelAssessment read_and_assess(Candidate& candidate, const Judge& judge) override;
+  void download(const Candidate& candidate) override;
   void prefetch_metadata(const std::vector<const Candidate*>& candidates) override;
   Toolchain toolchain() override;
 
@@ -49,6 +50,11 @@ class IndexSupply : public Supply {
   WheelReader::Depth m_depth;
   const Knowledge& m_rules;
   std::map<std::string, WheelReader> m_readers;  ///< By URL.
+  struct Copy {
+    std::string path;
+    std::string sha256;
+  };
+  std::map<std::string, Copy> m_copies;  ///< By URL.
 };
 
 }  // namespace whlfit

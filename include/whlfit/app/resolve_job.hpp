@@ -5,8 +5,10 @@
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/resolver.hpp"
 
 #include <vector>
@@ -30,5 +32,8 @@ struct ResolveJob {
   std::vector<Requirement> wanted;  ///< In the order of the report's results.
   ResolveReport report;
 };
+
+/// Adds them to the findings of the whole run, with their fixes.
+void add_findings(ResolveReport& report, const Problems& problems, const Knowledge& rules);
 
 }  // namespace whlfit

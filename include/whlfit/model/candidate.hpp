@@ -67,8 +67,11 @@ struct Candidate {
   ListedFile listed;
   Publication publication;
   WheelFacts facts;
+  std::string copy;  ///< The download that the facts were read from, if any.
 
   const WheelName& file() const { return facts.file.value(); }
+  /// A source that the user named needs none: naming it was that.
+  bool needs_consent() const { return !publication.is_official() && listed.from_built_in_source; }
 };
 
 /// How much of a wheel a verdict rests on.

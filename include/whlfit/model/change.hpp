@@ -25,6 +25,7 @@ enum class Phase : uint8_t {
   planning,
   fetching,
   trying,
+  stepping_back,
   installing,
   proving,
   undoing

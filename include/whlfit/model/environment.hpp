@@ -131,6 +131,8 @@ struct Distribution {
   std::string installer;
   bool is_from_index = false;      ///< pip or uv installed it by its name.
   bool is_being_replaced = false;  ///< Another version is asked for, so its own needs do not count.
+
+  bool operator==(const Distribution&) const = default;
 };
 
 /// The default of the tunable glibc.rtld.optional_static_tls, in bytes.

@@ -14,9 +14,10 @@ namespace whlfit {
 
 /// Where they need a torch and the target has none, takes the newest that `torch_asked` allows,
 /// that suits the machine and that has wheels for all of them. The results are in the order of
-/// `wanted`.
+/// `wanted`. `options` hold for the first look at each.
 ResolveReport resolve_all(Resolver& resolver, const std::vector<Requirement>& wanted,
-                          const Specifier& torch_asked, const Judge& judge);
+                          const Specifier& torch_asked, const Judge& judge,
+                          Resolver::Options options);
 
 /// Takes back a choice whose findings do not let it be recommended.
 void withhold_unless_usable(Resolution& resolution);

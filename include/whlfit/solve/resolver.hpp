@@ -35,6 +35,9 @@ class Resolver {
   struct Options {
     ShortlistOptions shortlist;
     Effort effort = Effort::trust_names;
+    /// The first wheel that is very likely to be chosen is downloaded, and read from the disk. A
+    /// read from afar would take some twenty requests, before the download that follows anyway.
+    bool downloads_favourite = false;
   };
 
   /// With no choice, the findings name the obstacle; add_alternatives adds what would help. A wheel
@@ -64,6 +67,7 @@ class Resolver {
     Hash hash = Hash::right_or_unchecked;
   };
 
+  bool is_favourite(const Candidate& candidate, const Judge& judge, const Strings& extras) const;
   Opened open(Candidate candidate, const Judge& judge, const Strings& extras = {});
   std::optional<Opened> choose(const std::vector<Contender>& contenders, const Strings& extras,
                                const Judge& judge, Resolution& resolution);
@@ -74,6 +78,7 @@ class Resolver {
   Supply& m_supply;
   bool m_official_only;
   bool m_will_fetch = false;
+  bool m_may_download = false;  ///< Once for each requirement.
   std::map<std::string, Problem> m_excluded;
 };
 

@@ -37,7 +37,7 @@ constexpr int k_attempts = 3;
 Problems check_file(const std::string& path, WheelReader::Depth depth, Choice& choice,
                     Network& network, const Judge& judge) {
   WheelReader reader(network, choice.candidate.listed, judge.rules(), path);
-  reader.read(choice.candidate.listed.sha256.empty() ? WheelReader::Depth::full : depth);
+  reader.read(depth);
   auto assessment = std::move(assess_reading_on({readable(reader, judge)}, judge).wheels[0]);
   choice.candidate.facts = reader.facts;
   choice.details = std::move(assessment.details);
@@ -69,6 +69,10 @@ std::optional<Problem> fetch_one(Resolution& resolution, const std::string& fold
                                      choice.candidate.file().file_name);
   if (auto problem = wrong_hash(choice.candidate, listed.sha256, hashes)) {
     return problem;
+  }
+  if (choice.candidate.copy == destination && depth == WheelReader::Depth::heads) {
+    choice.path = destination;
+    return std::nullopt;
   }
   Download download(network, listed.url, listed.sha256, destination);
   if (auto problem = wrong_hash(choice.candidate, download.sha256(), hashes)) {
@@ -134,6 +138,10 @@ void fetch_all(ResolveJob& job, const std::string& folder, WheelReader::Depth de
     }
     withhold_unless_usable(resolution);
   }
+}
+
+void require_whole(const Choice& wheel, Network& network, const Knowledge& rules) {
+  WheelReader(network, wheel.candidate.listed, rules, wheel.path).read(WheelReader::Depth::full);
 }
 
 }  // namespace whlfit

@@ -19,6 +19,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -59,6 +60,13 @@ Outcome InstallerDriver::run_installer(const Strings& command, Variables variabl
   variables["FORCE_COLOR"] = variables["CLICOLOR_FORCE"] = std::nullopt;
   variables["COLUMNS"] = "1000";
   return run_watched(command, variables, k_limit, m_watcher);
+}
+
+std::unique_ptr<InstallerDriver> drive_installer(const Environment& target,
+                                                 const Destination& destination, Stage& stage,
+                                                 const Watcher& watcher, const Knowledge& rules) {
+  const auto drive = installer_at_hand(target, destination) == Installer::uv ? drive_uv : drive_pip;
+  return drive(target, destination, stage, watcher, rules);
 }
 
 std::string requirement_line(const Choice& wheel) {

@@ -18,6 +18,7 @@
 #include "whlfit/io/process.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/holds.hpp"
@@ -97,7 +98,10 @@ class PipDriver : public InstallerDriver {
       text += fmt::format("{}=={}\n", file.name, file.version.str());
     };
     for (const auto* wheel : m_question.wheels) {
-      if (wheel->candidate.listed.from_default_index) {
+      // By name, pip refuses a wheel whose metadata lacks the label that its file's name has.
+      if (const auto& candidate = wheel->candidate;
+          candidate.listed.from_default_index &&
+          Version::parse(candidate.facts.metadata->version) == candidate.file().version) {
         add_by_name(wheel->path);
       } else {
         text += requirement_line(*wheel) + "\n";

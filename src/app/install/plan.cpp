@@ -1,5 +1,6 @@
 #include "whlfit/app/install/plan.hpp"
 
+#include "whlfit/app/install/fetch.hpp"
 #include "whlfit/app/install/footprint.hpp"
 #include "whlfit/app/install/indexes.hpp"
 #include "whlfit/app/install/installer.hpp"
@@ -203,10 +204,20 @@ class Planner {
       }
       // An outage is no reason to take another index's package, or an older version.
       if (!answer.has_no_solution) {
-        throw InstallStopped(installer_breakdown(answer, m_target, m_work.destination));
+        stop_over(answer);
       }
     }
     return answer;
+  }
+
+  /// Only the start of each wheel was read, and damage further on is a likely cause.
+  [[noreturn]] void stop_over(const InstallerDriver::Answer& answer) const {
+    if (!answer.could_not_fetch) {
+      for (const auto* wheel : m_wheels) {
+        require_whole(*wheel, m_work.job.services.network(m_target), m_work.rules());
+      }
+    }
+    throw InstallStopped(installer_breakdown(answer, m_target, m_work.destination));
   }
 
   Problem no_set(const Outcome& outcome) const {

@@ -176,6 +176,7 @@ void Proof::weigh_failures(const PackageImports& imports,
     } else if (!failure.found.empty()) {
       throw InstallStopped({InstalledElsewhere{name, failure.found}, Certainty::observed});
     } else {
+      m_fatal = failure;
       throw InstallStopped(
           {ImportFailed{subject_of(failure.step), failure.ending}, Certainty::observed, evidence});
     }
@@ -218,6 +219,7 @@ void Proof::from_stage() {
       continue;
     }
     if (!is_unclear(own[0])) {
+      m_fatal = own[0];
       throw InstallStopped({StopsImporting{user.package}, Certainty::observed,
                             last_lines(own[0].error, k_traceback_lines)});
     }

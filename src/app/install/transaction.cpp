@@ -118,14 +118,14 @@ Problem Transaction::put_back(const std::optional<Journal>& journal, const Watch
              : not_as_it_was(undone.strangers, false);
 }
 
-Problems Transaction::commit(const Plan& plan, const InstallWork& work,
-                             const std::function<bool(const Problems&)>& passes) {
+Transaction::Ending Transaction::commit(const Plan& plan, const InstallWork& work,
+                                        const std::function<bool(const Problems&)>& passes) {
   const auto& watcher = work.watcher;
   Problems problems;
   std::optional<Journal> journal;
   bool stands = false;
+  Proof proof(plan, work);
   attempt(problems, [&] {
-    Proof proof(plan, work);
     watcher.on_phase(Phase::trying);
     proof.from_stage();
 
@@ -159,7 +159,8 @@ Problems Transaction::commit(const Plan& plan, const InstallWork& work,
   if (!stands) {
     problems.push_back(put_back(journal, watcher));
   }
-  return problems;
+  const bool is_untouched = !stands && !journal && problems.back().is<AsItWas>();
+  return {problems, is_untouched ? proof.fatal() : std::nullopt};
 }
 
 }  // namespace whlfit

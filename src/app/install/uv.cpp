@@ -12,7 +12,9 @@
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
+#include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/holds.hpp"
 
@@ -26,6 +28,18 @@
 namespace whlfit {
 namespace {
 
+/// The options turn off those of the user's settings that would change more than is needed.
+/// uv would compile every package in the environment, and the journal does not reach so far.
+Strings uv_install(const Python& python) {
+  auto command =
+      words("uv pip install --no-upgrade --no-reinstall --inexact --no-compile-bytecode");
+  append(command, {"--python", python.command()});
+  if (python.externally_managed) {
+    command.emplace_back("--break-system-packages");
+  }
+  return command;
+}
+
 class UvDriver : public InstallerDriver {
  public:
   using InstallerDriver::InstallerDriver;
@@ -33,7 +47,6 @@ class UvDriver : public InstallerDriver {
   Answer plan(const Question& question) override {
     stage().clear();
     m_question = question;
-    require_no_other_target();
     const auto stand_ins = question.has_dependencies ? write_stand_ins() : Strings();
     auto command = base_command();
     append(command, {"--prefix", stage().prefix(), "-r",
@@ -84,20 +97,6 @@ class UvDriver : public InstallerDriver {
   }
 
  private:
-  /// No option turns these settings off, and even the plan would be written where they say.
-  void require_no_other_target() const {
-    auto command = base_command();
-    append(command, {"--show-settings", "nothing"});
-    const auto shown = run_installer(command, settings()).out;
-    for (const std::string setting : {"target", "prefix"}) {
-      if (contains(shown, " " + setting + ": Some(")) {
-        fail_usage(fmt::format("uv's setting `{}` would put the packages outside this environment",
-                               setting),
-                   "Take it out of uv.toml or pyproject.toml, or set UV_NO_CONFIG=1.");
-      }
-    }
-  }
-
   Strings write_stand_ins() const {
     const auto torch_needs = needed_by_torch(target());
     Strings folders;
@@ -121,21 +120,8 @@ class UvDriver : public InstallerDriver {
                 : package.name + "===" + package.version;
   }
 
-  /// The options turn off those of the user's settings that would change more than is needed.
-  /// uv would compile every package in the environment, and the journal does not reach so far.
   Strings base_command() const {
-    Strings command{"uv",
-                    "pip",
-                    "install",
-                    "--python",
-                    target().python->command(),
-                    "--no-upgrade",
-                    "--no-reinstall",
-                    "--inexact",
-                    "--no-compile-bytecode"};
-    if (target().python->externally_managed) {
-      command.emplace_back("--break-system-packages");
-    }
+    auto command = uv_install(*target().python);
     if (m_question.has_dependencies) {
       append(command, {"-c", write_input("constraints.txt", join(m_question.constraints, "\n"))});
       // An option takes the place of its variable.
@@ -174,6 +160,31 @@ class UvDriver : public InstallerDriver {
 };
 
 }  // namespace
+
+UvSettingsCheck::UvSettingsCheck(const Environment& target, const Destination& destination) {
+  if (installer_at_hand(target, destination) == Installer::uv) {
+    auto command = uv_install(*target.python);
+    append(command, {"--color=never", "--show-settings", "nothing"});
+    m_child.emplace(command, Variables{{"UV_COMPILE_BYTECODE", std::nullopt}});
+  }
+}
+
+void UvSettingsCheck::require_no_other_target() {
+  if (!m_child) {
+    return;
+  }
+  const auto outcome = m_child->wait(time_limit(60));
+  if (outcome.timed_out) {
+    throw InstallStopped({InstallerFailed{Installer::uv, outcome.ending()}, Certainty::observed});
+  }
+  for (const std::string setting : {"target", "prefix"}) {
+    if (contains(outcome.out, " " + setting + ": Some(")) {
+      fail_usage(
+          fmt::format("uv's setting `{}` would put the packages outside this environment", setting),
+          "Take it out of uv.toml or pyproject.toml, or set UV_NO_CONFIG=1.");
+    }
+  }
+}
 
 std::unique_ptr<InstallerDriver> drive_uv(const Environment& target, const Destination& destination,
                                           Stage& stage, const Watcher& watcher,

@@ -124,6 +124,13 @@ struct InstallWording : Wording {
                                cause.package));
   }
 
+  Words operator()(const HeldBack& cause) const {
+    return {fmt::format("{} {} was passed over, since {}", cause.package, cause.version,
+                        cause.importer == cause.package
+                            ? "it does not import"
+                            : cause.importer + " does not import with it")};
+  }
+
   Words operator()(const ImportNotProved& cause) const {
     return {fmt::format("the import of {} is not proved, since it needs a GPU and its driver",
                         cause.package)};

@@ -13,9 +13,11 @@ namespace whlfit {
 /// `folder` (or in the cache, where that is empty). A wheel that fails is thrown away, and the
 /// resolver's next choice takes its place.
 ///
-/// `depth` is how far to read a wheel that has a listed hash. One without is read in full, since
-/// nothing else shows that it is whole. `approve` is asked before each download, and may throw.
+/// `depth` is how far to read each. `approve` is asked before each is taken, and may throw.
 void fetch_all(ResolveJob& job, const std::string& folder, WheelReader::Depth depth,
                const std::function<void(const Candidate&)>& approve);
+
+/// Reads all of a fetched wheel, and throws an Error that names the damage.
+void require_whole(const Choice& wheel, Network& network, const Knowledge& rules);
 
 }  // namespace whlfit

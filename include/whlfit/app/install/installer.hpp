@@ -89,12 +89,28 @@ class InstallerDriver {
   const Knowledge& m_rules;
 };
 
+/// No option turns off uv's settings `target` and `prefix`, and even a plan would be written where
+/// they say. This asks uv for them while the caller does other work. With pip it does nothing.
+class UvSettingsCheck {
+ public:
+  UvSettingsCheck(const Environment& target, const Destination& destination);
+  /// Call it once, before the first plan. Throws a usage Error.
+  void require_no_other_target();
+
+ private:
+  std::optional<Child> m_child;
+};
+
 std::unique_ptr<InstallerDriver> drive_pip(const Environment& target,
                                            const Destination& destination, Stage& stage,
                                            const Watcher& watcher, const Knowledge& rules);
 std::unique_ptr<InstallerDriver> drive_uv(const Environment& target, const Destination& destination,
                                           Stage& stage, const Watcher& watcher,
                                           const Knowledge& rules);
+/// Whichever of the two is the environment's.
+std::unique_ptr<InstallerDriver> drive_installer(const Environment& target,
+                                                 const Destination& destination, Stage& stage,
+                                                 const Watcher& watcher, const Knowledge& rules);
 
 /// "name[extras] @ file:///…", for the downloaded file.
 std::string requirement_line(const Choice& wheel);

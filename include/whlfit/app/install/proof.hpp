@@ -12,6 +12,7 @@
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/model/problem.hpp"
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ class Proof {
 
   /// Throws InstallStopped for a failure that would be the same in place.
   void from_stage();
+  /// The import that has stopped the install, if one has.
+  const std::optional<ImportFailure>& fatal() const { return m_fatal; }
 
   /// Throws InstallStopped where a staged file was not installed. It is the last look at the stage.
   void compare_with_stage();
@@ -49,6 +52,7 @@ class Proof {
   std::vector<PackageImports> m_users;
   std::vector<PackageImports> m_new;  ///< The new packages to import in place.
   Problems m_problems;
+  std::optional<ImportFailure> m_fatal;
 };
 
 }  // namespace whlfit

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/imports.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/app/install/watch.hpp"
@@ -27,10 +28,16 @@ class Transaction {
   /// What recovering has done, or could not do. Where one is a failure, go no further.
   const Problems& recovery() const { return m_recovery; }
 
-  /// Interrupts must be deferred. `passes` says whether warnings let the install stand. Unless the
-  /// problems end in AsItWas or NotAsItWas, the plan has been carried out in full.
-  Problems commit(const Plan& plan, const InstallWork& work,
-                  const std::function<bool(const Problems&)>& passes);
+  struct Ending {
+    /// Unless they end in AsItWas or NotAsItWas, the plan has been carried out in full.
+    Problems problems;
+    /// The import that failed from the stage, where nothing has changed.
+    std::optional<ImportFailure> failed_trial;
+  };
+
+  /// Interrupts must be deferred. `passes` says whether warnings let the install stand.
+  Ending commit(const Plan& plan, const InstallWork& work,
+                const std::function<bool(const Problems&)>& passes);
 
  private:
   void recover(const std::string& site, const Watcher& watcher);

@@ -114,6 +114,14 @@ struct StopsImporting {
   std::string package;
 };
 
+/// An older version was taken, since a trial import failed with this one.
+struct HeldBack {
+  static constexpr Code k_code = Code::version_conflict;
+  std::string package;
+  std::string version;
+  std::string importer;  ///< The package that did not import, which may be the same.
+};
+
 /// Its import failed only for want of a GPU or its driver.
 struct ImportNotProved {
   static constexpr Code k_code = Code::unverified;
@@ -177,8 +185,8 @@ using InstallCauses =
     CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, CannotUseTorch, NoDependencySet,
               DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild, HashNotGiven,
               SharesFiles, ReplacesCondaPackage, InstallerFailed, InstalledElsewhere, ImportFailed,
-              PartDoesNotImport, StopsImporting, ImportNotProved, AlreadyMet, SyncWouldUndo,
-              Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall, Recovered,
-              LostByRecovery>;
+              PartDoesNotImport, StopsImporting, HeldBack, ImportNotProved, AlreadyMet,
+              SyncWouldUndo, Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall,
+              Recovered, LostByRecovery>;
 
 }  // namespace whlfit

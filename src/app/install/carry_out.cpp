@@ -1,0 +1,165 @@
+#include "whlfit/app/install/carry_out.hpp"
+
+#include "whlfit/app/install/footprint.hpp"
+#include "whlfit/app/install/installer.hpp"
+#include "whlfit/app/install/next_best.hpp"
+#include "whlfit/app/install/stage.hpp"
+#include "whlfit/app/install/step_back.hpp"
+#include "whlfit/app/install/watch.hpp"
+#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/io/interrupt.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/causes/install.hpp"
+#include "whlfit/model/change.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/pep/requirement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+namespace {
+
+void require_consent(const Candidate& candidate, const InstallRequest& request, Strings& allowed) {
+  const auto& publisher = candidate.publication.publisher;
+  const auto is_named = [&](const std::string& name) { return lower(name) == lower(publisher); };
+  if (request.dry_run || !candidate.needs_consent() || std::ranges::any_of(allowed, is_named)) {
+    return;
+  }
+  const auto answer = request.ask_consent(candidate);
+  if (!answer) {
+    fail_usage(
+        fmt::format("the wheel that fits is published by {}, a third party, and installing it "
+                    "needs your consent",
+                    publisher),
+        fmt::format("Pass --allow-publisher {}, or --official-only.", shell_quote(publisher)));
+  }
+  if (!*answer) {
+    throw InstallStopped({Declined{}, Certainty::certain});
+  }
+  allowed.push_back(publisher);
+}
+
+class Installation {
+ public:
+  Installation(ResolveJob& job, const InstallRequest& request, const Destination& destination,
+               Transaction* transaction)
+      : m_job(job),
+        m_request(request),
+        m_transaction(transaction),
+        m_stage(job.services.network(job.judge.target()).cache, destination,
+                request.dry_run ? "dry run" : "install"),
+        m_installer(drive_installer(job.judge.target(), destination, m_stage, request.watcher,
+                                    job.services.rules)),
+        m_work{job, destination, m_stage, *m_installer, request.watcher},
+        m_allowed(request.allowed_publishers) {
+    std::ranges::transform(request.allowed_builds, std::back_inserter(m_work.may_build),
+                           normal_name);
+  }
+
+  std::optional<Plan> run() {
+    const auto before = m_job.report.findings;
+    auto first = try_once();
+    if (!first.blamed) {
+      return std::move(first.plan);
+    }
+    // Where older versions fail too, the first failure is the news.
+    auto first_report = m_job.report;
+    if (auto plan = try_older(first, before)) {
+      return plan;
+    }
+    m_job.report = std::move(first_report);
+    return std::move(first.plan);
+  }
+
+ private:
+  struct Try {
+    std::optional<Plan> plan;
+    std::optional<Problem> blamed;  ///< A HeldBack, where an older version may import.
+    bool is_final = false;          ///< The trial passed, or something else has ended the install.
+  };
+
+  std::optional<Plan> try_older(Try last, const Findings& before) {
+    constexpr size_t k_most_steps = 3;
+    Problems held;
+    std::set<std::string> names;
+    while (last.blamed && held.size() < k_most_steps) {
+      const auto cause = *last.blamed->as<HeldBack>();
+      if (!names.insert(cause.package).second || !step_back(cause, m_job)) {
+        break;
+      }
+      held.push_back(*last.blamed);
+      m_request.watcher.on_phase(Phase::stepping_back);
+      m_stage.clear();
+      stop_if_interrupted();
+      m_deferred.reset();
+      m_job.report.findings = before;
+      last = try_once();
+      if (last.is_final) {
+        add_findings(m_job.report, held, m_work.rules());
+        return std::move(last.plan);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Try try_once() {
+    Try result{plan_best_wheels(
+        m_work,
+        [&](const Candidate& candidate) { require_consent(candidate, m_request, m_allowed); },
+        m_deferred)};
+    const auto& plan = result.plan;
+    if (!plan) {
+      return result;
+    }
+    if (m_transaction != nullptr) {
+      require_writable(plan->footprint);
+    }
+    add_findings(m_job.report, plan->problems, m_work.rules());
+    m_request.watcher.on_plan(plan->changes());
+    if (m_transaction == nullptr || !m_job.passes_so_far()) {
+      return result;
+    }
+    const auto [problems, failed_trial] =
+        m_transaction->commit(*plan, m_work, [&](const Problems& found) {
+          return verdict_of(found, Purpose::choose) <=
+                 (m_job.services.settings.strict ? Verdict::fits : Verdict::risky);
+        });
+    add_findings(m_job.report, problems, m_work.rules());
+    result.is_final = !failed_trial;
+    if (const auto cause = failed_trial ? blame_for(*failed_trial, *plan, m_work) : std::nullopt) {
+      result.blamed = Problem(*cause, Certainty::remark, last_lines(failed_trial->error, 1));
+    }
+    return result;
+  }
+
+  ResolveJob& m_job;
+  const InstallRequest& m_request;
+  Transaction* m_transaction;
+  std::optional<DeferredInterrupts> m_deferred;  ///< It must outlast the stage.
+  Stage m_stage;
+  std::unique_ptr<InstallerDriver> m_installer;
+  InstallWork m_work;
+  Strings m_allowed;  ///< The publishers that the user has consented to.
+};
+
+}  // namespace
+
+std::optional<Plan> carry_out(ResolveJob& job, const InstallRequest& request,
+                              const Destination& destination, Transaction* transaction) {
+  return Installation(job, request, destination, transaction).run();
+}
+
+}  // namespace whlfit

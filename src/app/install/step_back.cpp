@@ -1,0 +1,123 @@
+#include "whlfit/app/install/step_back.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace whlfit {
+namespace {
+
+/// The staged files and folders that a traceback speaks of, in its order.
+Strings places_in(const std::string& traceback, const std::string& site) {
+  Strings places;
+  for (auto rest = cut(traceback, site + "/").second; !rest.empty();
+       rest = cut(rest, site + "/").second) {
+    places.push_back(join_path(site, rest.substr(0, rest.find_first_of("\"'):\n"))));
+  }
+  static const Regex missing(R"(No module named '(?<parent>[\w.]+)\.\w+'\s*\z)");
+  if (const auto match = missing.search(traceback)) {
+    places.push_back(join_path(site, replace_all((*match)["parent"], ".", "/") + "/__init__.py"));
+  }
+  return places;
+}
+
+const Incoming* last_one_in(const std::string& traceback, const Plan& plan, const Stage& stage) {
+  const auto places = places_in(traceback, stage.site());
+  for (const auto& place : places | std::views::reverse) {
+    const auto owner = std::ranges::find_if(
+        plan.packages, [&](const Incoming& package) { return has(package.files, place); });
+    if (owner != plan.packages.end()) {
+      return &*owner;
+    }
+  }
+  return nullptr;
+}
+
+/// Null unless the plan replaces just one of the packages that it requires.
+const Incoming* replaced_under(const Distribution& user, const Plan& plan,
+                               const Environment& target) {
+  const auto is_used = [&](const Incoming& package) {
+    return !package.change.from.empty() &&
+           !target.requirements_on(package.change.name, user.requires_dist).empty();
+  };
+  return std::ranges::count_if(plan.packages, is_used) == 1
+             ? &*std::ranges::find_if(plan.packages, is_used)
+             : nullptr;
+}
+
+/// Its major version, or its minor one where the major is 0 or the installed one's.
+Version series_of(const Version& version, const std::optional<Version>& installed) {
+  const bool is_new_major = version[0] > (installed ? (*installed)[0] : 0);
+  return is_new_major ? Version::of({version[0]}) : version.minor();
+}
+
+Specifier limit(std::string_view sign, const Version& version) {
+  return Specifier::parse(std::string(sign) + version.without_local().str()).value();
+}
+
+bool choose_again(size_t index, ResolveJob& job) {
+  auto& result = job.report.results[index];
+  auto next = job.resolver.resolve(job.wanted[index], job.judge, {});
+  if (!next.chosen || verdict_of(next.findings) > Verdict::risky) {
+    return false;
+  }
+  next.requirement = result.requirement;
+  result = std::move(next);
+  return true;
+}
+
+}  // namespace
+
+std::optional<HeldBack> blame_for(const ImportFailure& failure, const Plan& plan,
+                                  const InstallWork& work) {
+  const bool is_installed_user = std::ranges::none_of(plan.packages, [&](const Incoming& package) {
+    return package.change.name == failure.package;
+  });
+  const auto* blamed = last_one_in(failure.error, plan, work.stage);
+  if (blamed == nullptr && is_installed_user) {
+    blamed = replaced_under(*work.target().package(failure.package), plan, work.target());
+  }
+  if (blamed == nullptr || !(blamed->change.is_dependency || is_installed_user)) {
+    return std::nullopt;
+  }
+  return HeldBack{blamed->change.name, blamed->change.to, failure.package};
+}
+
+bool step_back(const HeldBack& blamed, ResolveJob& job) {
+  const auto& target = job.judge.target();
+  const auto version = Version::parse(blamed.version);
+  if (!version) {
+    return false;
+  }
+  const auto older = limit("<", series_of(*version, target.version_of(blamed.package)));
+  for (size_t index = 0; index < job.wanted.size(); ++index) {
+    const auto& chosen = job.report.results[index].chosen.value().candidate.file();
+    if (const auto installed = target.version_of(chosen.name);
+        installed && *installed < chosen.version.without_local()) {
+      job.wanted[index].specifier.add(limit(">", *installed));
+    }
+  }
+  for (size_t index = 0; index < job.wanted.size(); ++index) {
+    if (job.report.results[index].chosen.value().candidate.file().name == blamed.package) {
+      job.wanted[index].specifier.add(older);
+      return job.wanted[index].url.empty() && choose_again(index, job);
+    }
+  }
+  job.requirements.constraints.push_back({.name = blamed.package, .specifier = older});
+  return true;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,57 @@
+"""After a failed trial import, `install` plans again with an older version of what was to blame."""
+
+import pytest
+from support.installs import FAILS, changes
+
+
+@pytest.mark.parametrize(
+    ("uses", "breaks"),
+    [
+        ("import helper", FAILS),
+        ("from helper import old", ""),
+        ("import helper.old", ""),
+    ],
+    ids=["an error in it", "a name that is gone", "a module that is gone"],
+)
+def test_a_dependency_is_held_below_the_major_version_that_fails(scene, uses, breaks):
+    scene.publish("helper", "1.5", files={"helper/old.py": ""})
+    for version in ("2.0", "2.1"):
+        scene.publish("helper", version, init=breaks)
+    report = scene.install(scene.wheel(needs=["helper"], init=uses))
+    assert (report.exit, changes(report)["helper"]) == (0, (None, "1.5"))
+    assert report.says("helper 2.1 was passed over, since demo does not import with it")
+    assert (scene.version(), scene.version("helper")) == ("1.0", "1.5")
+
+
+def test_where_the_older_one_fails_too_the_first_failure_is_told(scene):
+    scene.publish("helper", "1.0", init="raise SystemError('the old one')")
+    scene.publish("helper", "2.0", init=FAILS)
+    report = scene.without_change(scene.wheel(needs=["helper"], init="import helper"))
+    assert (report.exit, changes(report)["helper"]) == (1, (None, "2.0"))
+    assert report.says("broken on purpose") and report.says("nothing was changed")
+    assert not report.says("the old one")
+
+
+def test_a_named_package_is_held_where_an_installed_one_still_imports(scene):
+    scene.have(init="old = 1")
+    scene.have("user", needs=["demo"], init="import demo; demo.old")
+    scene.publish(version="1.0", init="old = 1")
+    scene.publish(version="2.0")
+    assert scene.without_change("demo").says("user would no longer import")
+    scene.publish(version="1.5", init="old = 1")
+    assert scene.install("demo", "--cache-dir", "fresh").exit == 0
+    assert (scene.version(), scene.version("user")) == ("1.5", "1.0")
+
+
+def test_a_named_packages_own_failure_is_not_stepped_round(scene):
+    scene.publish(version="1.0")
+    scene.publish(version="2.0", init=FAILS)
+    assert scene.without_change("demo").exit == 1
+
+
+def test_the_installed_version_does_not_pass_for_an_upgrade(scene):
+    scene.have()
+    scene.publish(version="1.0")
+    scene.publish(version="1.1", needs=["helper"], init="import helper")
+    scene.publish("helper", "2.0", init=FAILS)
+    assert scene.without_change("demo").exit == 1
