@@ -2,6 +2,7 @@ import os
 import pty
 import random
 import re
+import resource
 import subprocess
 
 import pytest
@@ -59,6 +60,15 @@ def test_after_a_name_that_lies_the_others_are_read_from_afar(tmp_path, server, 
     report = scene.install("demo")
     assert (report.exit, changes(report)) == (0, {"demo": (None, "1.1")})
     assert [re.search(r"demo-(1.\d)", path)[1] for path in downloads(server)] == ["1.3", "1.1"]
+
+
+def test_a_full_cache_is_no_reason_to_take_an_older_version(scene):
+    scene.publish(version="1.0")
+    scene.publish(version="1.2", files={"demo/big.bin": random.Random(1).randbytes(3 << 20)})
+    report = scene.without_change(
+        "demo", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
+    )
+    assert (report.exit, report.codes) == (2, ["system-error"])
 
 
 def test_a_request_that_is_refused_downloads_nothing(tmp_path, server, scene):

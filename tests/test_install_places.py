@@ -73,7 +73,9 @@ def test_the_users_own_site(scene, monkeypatch):
     home = scene.folder / "home/.local"
     assert scene.install(scene.wheel(version="2.0", init=FAILS_IN_PLACE)).exit == 1
     assert not home.exists()
-    assert (scene.install(scene.wheel(version="3.0")).exit, scene.version()) == (0, "3.0")
+    scene.publish("helper")
+    assert scene.install(scene.wheel(version="3.0", needs=["helper"])).exit == 0
+    assert (scene.version(), scene.version("helper")) == ("3.0", "1.0")
     assert (list(home.glob("lib/*/*/demo")) != [], state_of(scene.env.prefix)) == (True, system)
 
 

@@ -49,9 +49,18 @@ def test_a_named_packages_own_failure_is_not_stepped_round(scene):
     assert scene.without_change("demo").exit == 1
 
 
-def test_the_installed_version_does_not_pass_for_an_upgrade(scene):
-    scene.have()
+@pytest.mark.parametrize("installed", ["1.0", "1.1"])
+def test_a_named_package_keeps_its_version_when_a_dependency_is_to_blame(scene, installed):
+    scene.have(version=installed)
     scene.publish(version="1.0")
     scene.publish(version="1.1", needs=["helper"], init="import helper")
     scene.publish("helper", "2.0", init=FAILS)
     assert scene.without_change("demo").exit == 1
+
+
+def test_a_second_plan_that_breaks_down_does_not_hide_the_first_failure(scene):
+    del scene.server.files["/files/" + scene.publish("helper", "1.0").name]
+    scene.publish("helper", "2.0", init=FAILS)
+    report = scene.without_change(scene.wheel(needs=["helper"], init="import helper"))
+    assert (report.exit, changes(report)["helper"]) == (1, (None, "2.0"))
+    assert report.says("broken on purpose") and report.says("nothing was changed")

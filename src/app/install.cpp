@@ -17,6 +17,7 @@
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/target/overrides.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/change.hpp"
@@ -96,6 +97,13 @@ Strings command_for(const ResolveReport& report, const Plan& plan, const Destina
   return command;
 }
 
+/// Another install may have run before the lock was taken, and the lock may have made the site.
+bool is_out_of_date(const Environment& target, const Destination& destination) {
+  const auto& paths = target.python->paths;
+  const auto is_site = [&](const std::string& path) { return real_path(path) == destination.site; };
+  return std::ranges::none_of(paths, is_site) || find_distributions(paths) != target.packages;
+}
+
 bool is_out_of_reach(const ResolveJob& job) {
   return job.services.settings.offline &&
          std::ranges::any_of(job.report.results, [](const Resolution& result) {
@@ -131,8 +139,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
     problems = request.dry_run ? unfinished_installs(target)
                                : transaction.emplace(destination, request.watcher).recovery();
     if (!request.only_recover && verdict_of(problems, Purpose::choose) <= Verdict::risky) {
-      // Another install may have run since the first look.
-      if (!problems.empty() || find_distributions(target.python->paths) != target.packages) {
+      if (!problems.empty() || (transaction && is_out_of_date(target, destination))) {
         target = gather_target(real, rules);
       }
       require_installer(target, destination);

@@ -230,8 +230,9 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
       leave_to_download(assessment.problems);
     }
   } catch (const Error& error) {
-    if (error.kind() == Error::Kind::wrong_hash) {
-      return {std::move(candidate), {{problem_for(error)}}, Opened::Hash::wrong};
+    // Someone must look into a wrong hash or a full disk, so no older version is quietly taken.
+    if (error.kind() == Error::Kind::wrong_hash || error.kind() == Error::Kind::system) {
+      return {std::move(candidate), {{problem_for(error)}}, Opened::Search::ends};
     }
     const bool not_there =
         error.kind() == Error::Kind::unreadable || error.kind() == Error::Kind::not_found;
@@ -254,8 +255,7 @@ std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& c
       m_supply.prefetch_metadata(next_to_need_metadata(std::span(contenders).subspan(index)));
     }
     auto wheel = open(contenders[index].candidate, judge, extras);
-    // Someone must look into that, so an older version is not quietly taken in its place.
-    if (wheel.hash == Opened::Hash::wrong) {
+    if (wheel.search == Opened::Search::ends) {
       return wheel;
     }
     const auto& [problems, details, wanted] = wheel.assessment;

@@ -60,11 +60,11 @@ class Resolver {
  private:
   /// A candidate after it has been opened as far as it deserves.
   struct Opened {
-    enum class Hash : uint8_t { right_or_unchecked, wrong };
+    enum class Search : uint8_t { may_go_on, ends };
 
     Candidate candidate;
     WheelAssessment assessment;
-    Hash hash = Hash::right_or_unchecked;
+    Search search = Search::may_go_on;
   };
 
   bool is_favourite(const Candidate& candidate, const Judge& judge, const Strings& extras) const;

@@ -75,10 +75,18 @@ class Installation {
     if (!first.blamed) {
       return std::move(first.plan);
     }
-    // Where older versions fail too, the first failure is the news.
-    auto first_report = m_job.report;
-    if (auto plan = try_older(first, before)) {
-      return plan;
+    // Where older versions fail too, in whatever way, the first failure is the news. The first plan
+    // points into this report, so it is the copy that goes on.
+    auto first_report = std::move(m_job.report);
+    m_job.report = first_report;
+    try {
+      if (auto plan = try_older(first, before)) {
+        return plan;
+      }
+    } catch (const InstallStopped&) {
+      stop_if_interrupted();
+    } catch (const Error&) {
+      stop_if_interrupted();
     }
     m_job.report = std::move(first_report);
     return std::move(first.plan);

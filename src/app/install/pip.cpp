@@ -181,14 +181,16 @@ class PipDriver : public InstallerDriver {
                     report,
                     stand_ins,
                     stage().folder("downloads"),
-                    "--target=",
                     "--prefix=",
                     user_option(),
-
                     "-r",
                     write_input("requirements.txt", requirements_text(m_question)),
                     "-c",
                     write_input("constraints.txt", join(m_question.constraints, "\n"))};
+    // Beside --user, pip refuses even an empty one.
+    if (!destination().is_users) {
+      command.emplace_back("--target=");
+    }
     append(command, m_question.build_options());
     if (m_question.allows_prereleases) {
       command.emplace_back("--pre");

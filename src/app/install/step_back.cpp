@@ -102,22 +102,26 @@ bool step_back(const HeldBack& blamed, ResolveJob& job) {
   if (!version) {
     return false;
   }
-  const auto older = limit("<", series_of(*version, target.version_of(blamed.package)));
+  const auto installed = target.version_of(blamed.package);
+  auto older = limit("<", series_of(*version, installed));
+  std::optional<size_t> named;
   for (size_t index = 0; index < job.wanted.size(); ++index) {
     const auto& chosen = job.report.results[index].chosen.value().candidate.file();
-    if (const auto installed = target.version_of(chosen.name);
-        installed && *installed < chosen.version.without_local()) {
-      job.wanted[index].specifier.add(limit(">", *installed));
+    if (chosen.name == blamed.package) {
+      named = index;
+    } else {
+      job.wanted[index].specifier.add(limit("==", chosen.version));
     }
   }
-  for (size_t index = 0; index < job.wanted.size(); ++index) {
-    if (job.report.results[index].chosen.value().candidate.file().name == blamed.package) {
-      job.wanted[index].specifier.add(older);
-      return job.wanted[index].url.empty() && choose_again(index, job);
-    }
+  if (!named) {
+    job.requirements.constraints.push_back({.name = blamed.package, .specifier = older});
+    return true;
   }
-  job.requirements.constraints.push_back({.name = blamed.package, .specifier = older});
-  return true;
+  if (installed) {
+    older.add(limit(">", *installed));
+  }
+  job.wanted[*named].specifier.add(older);
+  return job.wanted[*named].url.empty() && choose_again(*named, job);
 }
 
 }  // namespace whlfit

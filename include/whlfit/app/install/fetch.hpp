@@ -10,8 +10,8 @@
 namespace whlfit {
 
 /// Downloads each chosen wheel, checks its hash, judges it, and only then gives it its name in
-/// `folder` (or in the cache, where that is empty). A wheel that fails is thrown away, and the
-/// resolver's next choice takes its place.
+/// `folder` (or in the cache, where that is empty). Where a wheel fails, the resolver's next choice
+/// takes its place.
 ///
 /// `depth` is how far to read each. `approve` is asked before each is taken, and may throw.
 void fetch_all(ResolveJob& job, const std::string& folder, WheelReader::Depth depth,

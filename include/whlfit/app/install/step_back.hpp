@@ -21,8 +21,9 @@ namespace whlfit {
 std::optional<HeldBack> blame_for(const ImportFailure& failure, const Plan& plan,
                                   const InstallWork& work);
 
-/// Rules out the series of that version for the next plan, and every named version that is no
-/// advance on the installed one. Returns whether there is anything left to try.
+/// Rules out the series of that version for the next plan. A named package must stay newer than its
+/// installed copy, and the other named ones keep their versions. Returns whether there is anything
+/// left to try.
 bool step_back(const HeldBack& blamed, ResolveJob& job);
 
 }  // namespace whlfit

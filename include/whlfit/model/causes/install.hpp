@@ -114,7 +114,7 @@ struct StopsImporting {
   std::string package;
 };
 
-/// An older version was taken, since a trial import failed with this one.
+/// The plan was made again without this version, since a trial import failed with it.
 struct HeldBack {
   static constexpr Code k_code = Code::version_conflict;
   std::string package;
