@@ -325,3 +325,18 @@ def test_the_command_of_a_dry_run_takes_the_same_files(scene):
     subprocess.run(command, shell=True, check=True)
     private.close()
     assert [scene.version(name) for name in ("demo", "helper", "direct")] == ["1.0"] * 3
+
+
+def test_an_extra_of_one_of_torchs_own_packages_is_installed(scene):
+    scene.have("base", needs=["web; extra == 'http'", "absent"])
+    with (scene.site / "torch-2.4.0.dist-info/METADATA").open("r+") as metadata:
+        first, rest = metadata.read().split("\n", 1)
+        metadata.seek(0)
+        metadata.write(f"{first}\nRequires-Dist: base\n{rest}")
+    scene.publish("web")
+    report = scene.install(scene.wheel(needs=["base[http]"]))
+    assert (report.exit, sorted(changes(report)), scene.version("web")) == (
+        0,
+        ["demo", "web"],
+        "1.0",
+    )

@@ -29,7 +29,7 @@ def test_where_the_older_one_fails_too_the_first_failure_is_told(scene):
     report = scene.without_change(scene.wheel(needs=["helper"], init="import helper"))
     assert (report.exit, changes(report)["helper"]) == (1, (None, "2.0"))
     assert report.says("broken on purpose") and report.says("nothing was changed")
-    assert not report.says("the old one")
+    assert report.says("an older helper did not help") and not report.says("the old one")
 
 
 def test_a_named_package_is_held_where_an_installed_one_still_imports(scene):
@@ -64,3 +64,32 @@ def test_a_second_plan_that_breaks_down_does_not_hide_the_first_failure(scene):
     report = scene.without_change(scene.wheel(needs=["helper"], init="import helper"))
     assert (report.exit, changes(report)["helper"]) == (1, (None, "2.0"))
     assert report.says("broken on purpose") and report.says("nothing was changed")
+
+
+def test_one_dependency_may_step_back_twice(scene):
+    scene.publish("helper", "1.0", init="old = 1")
+    for version in ("2.0", "3.0"):
+        scene.publish("helper", version)
+    report = scene.install(scene.wheel(needs=["helper"], init="import helper; helper.old"))
+    assert (report.exit, scene.version("helper")) == (0, "1.0")
+
+
+@pytest.mark.parametrize("statement", ["import extra", "import os, extra.a", "from extra import a"])
+def test_a_module_that_an_upgrade_drops_is_kept_for_a_user_that_does_not_declare_it(
+    scene, statement
+):
+    extra = {"extra/__init__.py": "", "extra/a.py": ""}
+    scene.have(files=extra)
+    scene.have("user", init=statement)
+    scene.publish(version="2.0")
+    assert scene.without_change("demo").says("user would no longer import")
+    scene.publish(version="1.5", files=extra)
+    assert scene.install("demo", "--cache-dir", "fresh").exit == 0
+    assert (scene.version(), scene.version("user")) == ("1.5", "1.0")
+
+
+def test_a_module_may_go_where_its_user_can_do_without(scene):
+    scene.have(files={"extra.py": ""})
+    scene.have("user", init="try:\n    import extra\nexcept ImportError:\n    pass")
+    scene.publish(version="2.0")
+    assert (scene.install("demo").exit, scene.version(), scene.version("user")) == (0, "2.0", "1.0")

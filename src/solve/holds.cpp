@@ -63,6 +63,16 @@ std::set<std::string> needed_by_torch(const Environment& target) {
   return names;
 }
 
+UnmetNeeds unmet_needs_of_torch(const Environment& target) {
+  UnmetNeeds unmet;
+  walk_torchs_needs(target, [&](const std::string& holder, const Requirement& requirement) {
+    if (!is_met(requirement, target)) {
+      unmet[holder].push_back(requirement.str());
+    }
+  });
+  return unmet;
+}
+
 std::vector<VersionConflict> held_for_torch(const Environment& target, const Knowledge& rules) {
   if (!target.torch) {
     return {};

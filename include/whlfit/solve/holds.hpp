@@ -10,6 +10,7 @@
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,6 +19,11 @@ namespace whlfit {
 
 /// torch and all that it requires, directly or not. Empty where there is no torch.
 std::set<std::string> needed_by_torch(const Environment& target);
+
+/// The requirements of those packages that are in force and are not met, by the package that has
+/// them. An extra that torch does not ask for adds none.
+using UnmetNeeds = std::map<std::string, Strings>;
+UnmetNeeds unmet_needs_of_torch(const Environment& target);
 
 /// torch's very build, and what it and its dependencies require. A package that is not at the
 /// version they ask for is held where it is, since someone chose that, unless it is being replaced.

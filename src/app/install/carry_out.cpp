@@ -25,7 +25,6 @@
 #include <iterator>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -89,6 +88,10 @@ class Installation {
       stop_if_interrupted();
     }
     m_job.report = std::move(first_report);
+    if (!m_tried_older.empty()) {
+      add_findings(m_job.report, {{OlderTriedInVain{m_tried_older}, Certainty::remark}},
+                   m_work.rules());
+    }
     return std::move(first.plan);
   }
 
@@ -102,12 +105,12 @@ class Installation {
   std::optional<Plan> try_older(Try last, const Findings& before) {
     constexpr size_t k_most_steps = 3;
     Problems held;
-    std::set<std::string> names;
     while (last.blamed && held.size() < k_most_steps) {
       const auto cause = *last.blamed->as<HeldBack>();
-      if (!names.insert(cause.package).second || !step_back(cause, m_job)) {
+      if (!step_back(cause, m_job)) {
         break;
       }
+      add_unique(m_tried_older, cause.package);
       held.push_back(*last.blamed);
       m_request.watcher.on_phase(Phase::stepping_back);
       m_stage.clear();
@@ -161,6 +164,7 @@ class Installation {
   std::unique_ptr<InstallerDriver> m_installer;
   InstallWork m_work;
   Strings m_allowed;  ///< The publishers that the user has consented to.
+  Strings m_tried_older;
 };
 
 }  // namespace

@@ -10,12 +10,14 @@
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/tree.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -206,6 +208,29 @@ std::set<std::string> files_that_go(const Footprint& footprint) {
     }
   }
   return files;
+}
+
+std::map<std::string, std::string> modules_that_go(const Footprint& footprint,
+                                                   const std::string& site) {
+  const auto top_of = [&](const std::string& path) {
+    return is_under(path, site)
+               ? path.substr(site.size() + 1,
+                             path.find_first_of("./", site.size() + 1) - site.size() - 1)
+               : "";
+  };
+  std::map<std::string, std::string> modules;
+  for (const auto& [path, package] : footprint.removed) {
+    if (path.ends_with(".py") || has_module_name(path)) {
+      modules.emplace(top_of(path), package);
+    }
+  }
+  modules.erase("");
+  for (const auto* staying : {&footprint.written, &footprint.owners}) {
+    for (const auto& [path, package] : *staying) {
+      modules.erase(top_of(path));
+    }
+  }
+  return modules;
 }
 
 }  // namespace whlfit

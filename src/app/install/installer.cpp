@@ -21,7 +21,6 @@
 #include <chrono>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -84,15 +83,14 @@ std::string requirements_text(const Question& question) {
   return text;
 }
 
-Distribution as_installer_sees(const Distribution& package,
-                               const std::set<std::string>& torch_needs,
-                               const Environment& target) {
+Distribution as_installer_sees(const Distribution& package, const UnmetNeeds& unmet) {
   auto seen = package;
   seen.requires_dist.clear();
   for (const auto& line : package.requires_dist) {
     try {
       auto requirement = Requirement::parse(line);
-      const bool is_left_out = torch_needs.contains(package.name) && !is_met(requirement, target);
+      const bool is_left_out =
+          unmet.contains(package.name) && has(unmet.at(package.name), requirement.str());
       // A copy that is installed will do for one that a URL names.
       requirement.url.clear();
       if (!is_left_out) {

@@ -168,9 +168,10 @@ class PipDriver : public InstallerDriver {
   Outcome ask_for_report(const std::string& report) {
     const auto stand_ins = stage().folder("stand-ins");
     const auto torch_needs = needed_by_torch(target());
+    const auto unmet = unmet_needs_of_torch(target());
     for (const auto& package : target().packages) {
       if (torch_needs.contains(package.name) && !package.is_being_replaced) {
-        write_stand_in(as_installer_sees(package, torch_needs, target()), stand_ins);
+        write_stand_in(as_installer_sees(package, unmet), stand_ins);
       }
     }
     // A run that failed may have left half of one.

@@ -351,6 +351,12 @@ Changes Plan::changes() const {
   return all;
 }
 
+const Incoming* Plan::package(const std::string& name) const {
+  const auto found =
+      std::ranges::find(packages, name, [](const Incoming& one) { return one.change.name; });
+  return found == packages.end() ? nullptr : &*found;
+}
+
 std::vector<VersionConflict> first_holds(const ResolveJob& job) {
   const auto& target = job.judge.target();
   auto holds = held_for_torch(target, job.services.rules);

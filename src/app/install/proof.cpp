@@ -112,6 +112,16 @@ std::vector<PackageImports> Proof::imports_of_users() const {
       names.insert(shared.owner);
     }
   }
+  // Such a module's users seldom declare it, as with setuptools' pkg_resources.
+  Strings lost;
+  for (const auto& [module, owner] : modules_that_go(m_plan.footprint, m_work.destination.site)) {
+    lost.push_back(module);
+  }
+  for (const auto& package : m_work.target().packages) {
+    if (!lost.empty() && m_plan.package(package.name) == nullptr && imports_any(package, lost)) {
+      names.insert(package.name);
+    }
+  }
   std::vector<PackageImports> all;
   for (const auto& name : names) {
     const auto& package = *m_work.target().package(name);
@@ -154,10 +164,7 @@ bool Proof::may_be_the_stages_fault(const ImportFailure& failure) const {
 void Proof::weigh_failures(const PackageImports& imports,
                            const std::vector<ImportFailure>& failures) {
   const auto& name = imports.package;
-  const bool must_work =
-      m_needed.contains(name) || !std::ranges::find(m_plan.packages, name, [](const Incoming& one) {
-                                    return one.change.name;
-                                  })->change.is_dependency;
+  const bool must_work = m_needed.contains(name) || !m_plan.package(name)->change.is_dependency;
   const auto parts = static_cast<size_t>(
       std::ranges::count(imports.steps, ImportStep::Kind::part, &ImportStep::kind));
   bool is_noted = false;

@@ -1,5 +1,7 @@
 #include "whlfit/app/install/step_back.hpp"
 
+#include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/footprint.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
@@ -27,9 +29,13 @@ Strings places_in(const std::string& traceback, const std::string& site) {
        rest = cut(rest, site + "/").second) {
     places.push_back(join_path(site, rest.substr(0, rest.find_first_of("\"'):\n"))));
   }
-  static const Regex missing(R"(No module named '(?<parent>[\w.]+)\.\w+'\s*\z)");
-  if (const auto match = missing.search(traceback)) {
-    places.push_back(join_path(site, replace_all((*match)["parent"], ".", "/") + "/__init__.py"));
+  static const Regex no_module(R"(No module named '(?<parent>[\w.]+)\.\w+'\s*\z)");
+  static const Regex no_name(R"(module '(?<parent>[\w.]+)' has no attribute .*\s*\z)");
+  for (const auto* missing : {&no_module, &no_name}) {
+    if (const auto match = missing->search(traceback)) {
+      const auto parent = join_path(site, replace_all((*match)["parent"], ".", "/"));
+      append(places, {parent + ".py", parent + "/__init__.py"});
+    }
   }
   return places;
 }
@@ -41,6 +47,17 @@ const Incoming* last_one_in(const std::string& traceback, const Plan& plan, cons
         plan.packages, [&](const Incoming& package) { return has(package.files, place); });
     if (owner != plan.packages.end()) {
       return &*owner;
+    }
+  }
+  return nullptr;
+}
+
+/// The package whose new version lacks the top-level module that the traceback misses.
+const Incoming* one_that_dropped_it(const std::string& traceback, const Plan& plan,
+                                    const Destination& destination) {
+  for (const auto& [module, owner] : modules_that_go(plan.footprint, destination.site)) {
+    if (trim(traceback).ends_with("No module named '" + module + "'")) {
+      return plan.package(owner);
     }
   }
   return nullptr;
@@ -83,10 +100,11 @@ bool choose_again(size_t index, ResolveJob& job) {
 
 std::optional<HeldBack> blame_for(const ImportFailure& failure, const Plan& plan,
                                   const InstallWork& work) {
-  const bool is_installed_user = std::ranges::none_of(plan.packages, [&](const Incoming& package) {
-    return package.change.name == failure.package;
-  });
-  const auto* blamed = last_one_in(failure.error, plan, work.stage);
+  const bool is_installed_user = plan.package(failure.package) == nullptr;
+  const auto* blamed = one_that_dropped_it(failure.error, plan, work.destination);
+  if (blamed == nullptr) {
+    blamed = last_one_in(failure.error, plan, work.stage);
+  }
   if (blamed == nullptr && is_installed_user) {
     blamed = replaced_under(*work.target().package(failure.package), plan, work.target());
   }

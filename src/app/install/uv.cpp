@@ -98,11 +98,10 @@ class UvDriver : public InstallerDriver {
 
  private:
   Strings write_stand_ins() const {
-    const auto torch_needs = needed_by_torch(target());
+    const auto unmet = unmet_needs_of_torch(target());
     Strings folders;
     for (const auto& package : target().packages) {
-      folders.push_back(
-          write_stand_in(as_installer_sees(package, torch_needs, target()), stage().site()));
+      folders.push_back(write_stand_in(as_installer_sees(package, unmet), stage().site()));
     }
     return folders;
   }

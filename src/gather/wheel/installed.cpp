@@ -6,6 +6,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
@@ -42,6 +43,10 @@ constexpr size_t k_most_folders = 20'000;
 
 enum class Within : uint8_t { record, editable_sources };
 using Wanted = bool (*)(std::string_view path);
+
+bool is_python_source(std::string_view path) {
+  return path.ends_with(".py");
+}
 
 /// Only the header: the description after it can run to megabytes.
 std::optional<Metadata> read_header(const std::string& path) {
@@ -236,11 +241,26 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
   return facts;
 }
 
+bool imports_any(const Distribution& package, const Strings& modules) {
+  static const Regex statement(R"(^[ \t]*(from (?<from>\w+)|import (?<names>[\w., ]+)))",
+                               Regex::Use::heavy);
+  const auto is_import = [&](const auto& match) {
+    return std::ranges::any_of(
+        words(replace_all(match["from"] + match["names"], ",", " ")),
+        [&](const auto& word) { return has(modules, cut(word, ".").first); });
+  };
+  return std::ranges::any_of(files_of(package, is_python_source), [&](const std::string& path) {
+    const auto source = try_read_file(path).value_or("");
+    const auto is_named = [&](const std::string& module) { return contains(source, module); };
+    return std::ranges::any_of(modules, is_named) &&
+           std::ranges::any_of(statement.search_all(source), is_import);
+  });
+}
+
 void read_installed_mentions(const Distribution& package, WheelFacts& facts,
                              const std::set<std::string>& libraries) {
   MentionSearch search(libraries);
-  for (const auto& path :
-       files_of(package, [](std::string_view name) { return name.ends_with(".py"); })) {
+  for (const auto& path : files_of(package, is_python_source)) {
     search.search(try_read_file(path).value_or(""));
   }
   search.record_in(facts);

@@ -131,6 +131,12 @@ struct InstallWording : Wording {
                             : cause.importer + " does not import with it")};
   }
 
+  Words operator()(const OlderTriedInVain& cause) const {
+    return advised(fmt::format("going back to an older {} did not help", listed(cause.packages)),
+                   fmt::format("If you know a version that works, ask for it too, as {}==VERSION.",
+                               cause.packages.front()));
+  }
+
   Words operator()(const ImportNotProved& cause) const {
     return {fmt::format("the import of {} is not proved, since it needs a GPU and its driver",
                         cause.package)};

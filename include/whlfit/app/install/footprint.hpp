@@ -52,4 +52,8 @@ void require_writable(const Footprint& footprint);
 /// The files that will be gone afterwards, by all that is known.
 std::set<std::string> files_that_go(const Footprint& footprint);
 
+/// The top-level modules that will be gone afterwards, each with the package that had it.
+std::map<std::string, std::string> modules_that_go(const Footprint& footprint,
+                                                   const std::string& site);
+
 }  // namespace whlfit

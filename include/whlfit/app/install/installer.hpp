@@ -14,6 +14,7 @@
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/solve/holds.hpp"
 
 #include <cstddef>
 #include <map>
@@ -118,10 +119,9 @@ std::string requirement_line(const Choice& wheel);
 /// The indexes and the wheels, as a requirements file.
 std::string requirements_text(const Question& question);
 
-/// The package as the installer is to see it. Where it is one of `torch_needs`, the requirements
-/// that are not met now are left out, or the installer would change torch's packages to meet them.
-Distribution as_installer_sees(const Distribution& package,
-                               const std::set<std::string>& torch_needs, const Environment& target);
+/// The package as the installer is to see it. What torch needs and does not have now is left out,
+/// or the installer would change torch's packages to meet it.
+Distribution as_installer_sees(const Distribution& package, const UnmetNeeds& unmet);
 
 /// The URL in a direct_url.json, or in pip's report, with its commit or hash as a requirement has
 /// them.

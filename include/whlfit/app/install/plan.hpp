@@ -52,6 +52,8 @@ struct Plan {
   Problems problems;  ///< None of them an error.
 
   Changes changes() const;
+  /// Null where the plan leaves it alone.
+  const Incoming* package(const std::string& name) const;
 };
 
 /// Why the chosen wheels cannot be had.

@@ -36,6 +36,9 @@ Strings native_files(const Distribution& package);
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
                           const Environment& target, const Knowledge& rules);
 
+/// Whether the package's Python code has an import of one of these top-level modules.
+bool imports_any(const Distribution& package, const Strings& modules);
+
 /// Searches the package's Python code for these libraries.
 void read_installed_mentions(const Distribution& package, WheelFacts& facts,
                              const std::set<std::string>& libraries);

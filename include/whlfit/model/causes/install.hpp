@@ -122,6 +122,12 @@ struct HeldBack {
   std::string importer;  ///< The package that did not import, which may be the same.
 };
 
+/// The plan was made again with older versions of these, and that did not mend the import.
+struct OlderTriedInVain {
+  static constexpr Code k_code = Code::version_conflict;
+  Strings packages;
+};
+
 /// Its import failed only for want of a GPU or its driver.
 struct ImportNotProved {
   static constexpr Code k_code = Code::unverified;
@@ -185,8 +191,8 @@ using InstallCauses =
     CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, CannotUseTorch, NoDependencySet,
               DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild, HashNotGiven,
               SharesFiles, ReplacesCondaPackage, InstallerFailed, InstalledElsewhere, ImportFailed,
-              PartDoesNotImport, StopsImporting, HeldBack, ImportNotProved, AlreadyMet,
-              SyncWouldUndo, Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall,
-              Recovered, LostByRecovery>;
+              PartDoesNotImport, StopsImporting, HeldBack, OlderTriedInVain, ImportNotProved,
+              AlreadyMet, SyncWouldUndo, Declined, Interrupted, AsItWas, NotAsItWas,
+              UnfinishedInstall, Recovered, LostByRecovery>;
 
 }  // namespace whlfit
