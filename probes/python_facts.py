@@ -40,6 +40,11 @@ def facts() -> "list[tuple[str, str]]":
         libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
     except (OSError, ValueError):
         libc = ""
+    own = os.path.realpath(site.getsitepackages()[0])
+    entries = os.environ.get("PYTHONPATH")
+    in_front = (
+        [path for path in entries.split(":") if os.path.realpath(path) != own] if entries else []
+    )
     return [
         ("version", ".".join(str(part) for part in sys.version_info[:3])),
         ("implementation", sys.implementation.name),
@@ -53,6 +58,7 @@ def facts() -> "list[tuple[str, str]]":
         ("site", site.getsitepackages()[0]),
         ("libc", libc),
         *(("path", path) for path in sys.path),
+        *(("python_path", os.path.abspath(path)) for path in in_front),
         # A wrapper script may have changed these on the way.
         *((name, os.environ.get(name, "")) for name in ("LD_LIBRARY_PATH", "LD_PRELOAD")),
     ]

@@ -116,10 +116,11 @@ Problems examine_packages(DoctorReport& report, const Strings& names, const Judg
   const bool torch_fails = std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.subject() == Subject::torch_import && problem.is_failure();
   });
+  const bool torch_is_hidden = target.torch && !target.torch->hidden.empty();
   for (auto& installed : all) {
     const auto& package = *installed.package;
-    // With torch broken, its parts would only say the same again.
-    if (torch_fails && names.empty() &&
+    // With torch broken, its parts would only say the same again. A hidden one's are never loaded.
+    if (((torch_fails && names.empty()) || torch_is_hidden) &&
         (package.name == k_torch || rules.cuda.is_package(package.name))) {
       continue;
     }

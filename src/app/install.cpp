@@ -66,6 +66,15 @@ void require_no_contradiction(const Environment& real, const Services& services)
   require_same("processor", *claimed.arch, *real.arch);
 }
 
+/// What suits the torch in use could break the hidden one, and the packages built on it.
+void require_one_torch(const Environment& target) {
+  if (target.torch && !target.torch->hidden.empty()) {
+    fail_usage(fmt::format("PYTHONPATH puts {} in front of this environment's own torch",
+                           target.torch->folder),
+               "Take that folder off PYTHONPATH, or install into an environment with no torch.");
+  }
+}
+
 Problem sync_would_undo(const ResolveReport& report) {
   SyncWouldUndo cause;
   for (const auto& result : report.results) {
@@ -126,6 +135,9 @@ InstallReport install(const InstallRequest& request, Services& services) {
   require_no_contradiction(target, services);
   const auto destination = find_destination(target);
   require_permission(target, request.break_system_packages || request.only_recover);
+  if (!request.only_recover) {
+    require_one_torch(target);
+  }
   if (!request.dry_run) {
     require_writable_site(destination);
   }

@@ -13,6 +13,7 @@
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/code.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/finding.hpp"
@@ -80,7 +81,17 @@ std::optional<Problem> inherited_from(const Problems& problems, const Environmen
 
 /// A wheel that fails, or is unknown, for a reason of its own needs no second one.
 void inherit(WheelAssessment& wheel, const std::optional<Problem>& from_torch) {
-  if (!from_torch || !wheel.details.builds_on_torch || has_certain_failure(wheel.problems)) {
+  if (!from_torch || !wheel.details.builds_on_torch) {
+    return;
+  }
+  // A torch that has lost files is no measure of what a wheel was built for.
+  if (from_torch->code() == Code::module_missing) {
+    std::erase_if(wheel.problems, [](const Problem& problem) {
+      return problem.is<NeedsCudaTorch>() || problem.is<TorchNotImported>() ||
+             problem.is<OtherTorchRelease>();
+    });
+  }
+  if (has_certain_failure(wheel.problems)) {
     return;
   }
   if (from_torch->certainty() != Certainty::open || !has_cause<TorchNotOnRecord>(wheel.problems)) {
@@ -243,6 +254,10 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
   }
   if (!wheel.is_installed()) {
     append(result.problems, judge_pins_on(wheel, target, m_rules));
+    if (auto folder = m_target.python_path_of(wheel.name()); !folder.empty()) {
+      result.problems.emplace_back(HiddenByPythonPath{wheel.name(), std::move(folder)},
+                                   Certainty::possible);
+    }
   }
   append(result.problems, harm_to_dependents(outlook, wheel));
   inherit(result, outlook.from_torch);

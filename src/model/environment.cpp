@@ -1,5 +1,6 @@
 #include "whlfit/model/environment.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/pep/marker.hpp"
@@ -77,6 +78,15 @@ std::optional<Version> Environment::version_of(std::string_view name) const {
     return torch->version;
   }
   return installed != nullptr ? Version::parse(installed->version) : std::nullopt;
+}
+
+std::string Environment::python_path_of(std::string_view name) const {
+  const auto* installed = package(name);
+  auto folder = installed != nullptr ? installed->site : "";
+  if (name == k_torch && torch && !torch->described) {
+    folder = dir_name(torch->folder);
+  }
+  return python && has(python->python_path, folder) ? folder : "";
 }
 
 std::optional<TorchBuild> Environment::torch_build() const {

@@ -194,6 +194,13 @@ struct ActionWording : Backdrop {
     return {"Let glibc allow it.", set_tunable("glibc.rtld.execstack=2")};
   }
 
+  QuotedFix operator()(const MendOnPythonPath& action) const {
+    return {
+        fmt::format("This {} comes from {}, which an install here does not change. Mend it "
+                    "there, or take that folder off PYTHONPATH.",
+                    action.package, action.folder)};
+  }
+
   QuotedFix operator()(const RenameFile& action) const {
     return {"Give it its proper name.",
             shell_command(is_http(action.from) ? Strings{"curl", "-L", "-o", action.to, action.from}

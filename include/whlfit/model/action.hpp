@@ -92,6 +92,12 @@ struct SetVariable {
   uint64_t bytes = 0;  ///< How much more static thread-local storage than usual.
 };
 
+/// In place of a change to a package that an install into the site cannot reach.
+struct MendOnPythonPath {
+  std::string package;
+  std::string folder;
+};
+
 struct RenameFile {
   std::string from;  ///< A path, or a URL to fetch.
   std::string to;
@@ -124,8 +130,8 @@ struct AskUser {
 };
 
 using Action = std::variant<FindWheel, InstallWheels, ChangePackages, ChangeTorch, ChangePython,
-                            BuildFromSource, SetVariable, RenameFile, ClearExecStack,
-                            UpdateCondaLibstdcxx, AskUser>;
+                            BuildFromSource, SetVariable, MendOnPythonPath, RenameFile,
+                            ClearExecStack, UpdateCondaLibstdcxx, AskUser>;
 using Actions = std::vector<Action>;
 
 }  // namespace whlfit

@@ -42,6 +42,7 @@ struct Python {
   std::string uv_project;  ///< The folder of the uv project that owns this environment.
 
   std::string launcher;  ///< As it was found: perhaps a script that sets variables and starts it.
+  Strings python_path;   ///< The folders that PYTHONPATH puts in front of the site.
 
   /// A CPython 3 that is known by its version alone.
   static Python described(const Version& version);
@@ -89,7 +90,8 @@ struct Torch : TorchBuild {
   /// only after its first attempt to load has failed.
   Strings preloads;
   Strings rescue_preloads;
-  Strings gone;  ///< Libraries that `import torch` opens by hand, and that are no longer there.
+  Strings gone;        ///< Files that `import torch` needs, and that are no longer there.
+  std::string hidden;  ///< The folder of the site's own torch, where PYTHONPATH puts this first.
 };
 
 struct Gpu {
@@ -172,6 +174,8 @@ struct Environment {
 
   const Distribution* package(std::string_view name) const;
   std::optional<Version> version_of(std::string_view name) const;
+  /// The folder of PYTHONPATH that the package is imported from. Empty where there is none.
+  std::string python_path_of(std::string_view name) const;
   std::optional<TorchBuild> torch_build() const;
   /// Nothing where it is unknown, or the system has musl.
   std::optional<Version> glibc() const;

@@ -59,6 +59,7 @@ struct TorchRules {
   std::string core_library;
   std::string global_library;
   std::string python_library;
+  Strings needed_files;  ///< Patterns for what else it cannot start without.
   Strings gpu_code_libraries;
 
   /// Lays a file's `torch` object over what is known so far.

@@ -65,6 +65,8 @@ void PythonQuery::finish(Environment& target) {
   for (size_t i = 0; i + 1 < fields.size(); i += 2) {
     if (fields[i] == "path") {
       add_unique(python.paths, fields[i + 1]);
+    } else if (fields[i] == "python_path") {
+      python.python_path.emplace_back(fields[i + 1]);
     } else {
       facts[fields[i]] = fields[i + 1];
     }

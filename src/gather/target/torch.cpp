@@ -2,6 +2,7 @@
 
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
@@ -86,13 +87,25 @@ void read_preloads(Torch& torch, const Environment& target, const Knowledge& rul
   }
 }
 
-/// A few builds never had this library, so only torch's own list of files can say that it is gone.
+/// A few builds never had some of these, so only torch's own list of files can say that one is
+/// gone.
 void find_gone(Torch& torch, const Environment& target, const Knowledge& rules) {
-  const auto name = "/lib/" + rules.torch.global_library;
+  auto needed = rules.torch.needed_files;
+  needed.push_back("lib/" + rules.torch.global_library);
+  std::erase_if(needed, [&](const std::string& pattern) {
+    const auto folder = join_path(torch.folder, dir_name(pattern));
+    return std::ranges::any_of(list_folder(folder), [&](const std::string& name) {
+      return glob_match(std::string(base_name(pattern)), name) && is_file(join_path(folder, name));
+    });
+  });
   const auto* package = target.package(k_torch);
-  if (package != nullptr && !target.libraries->open(torch.folder + name) &&
-      has(native_files(*package), normal_path(torch.folder + name))) {
-    torch.gone.push_back(std::string(k_torch) + name);
+  if (needed.empty() || package == nullptr) {
+    return;
+  }
+  for (const auto& path : recorded_files(*package)) {
+    if (is_under(path, torch.folder) && matches_any(path.substr(torch.folder.size() + 1), needed)) {
+      torch.gone.push_back(path.substr(package->site.size() + 1));
+    }
   }
 }
 
@@ -105,13 +118,20 @@ std::string ngc_container(const Version& version) {
 
 std::optional<Torch> find_torch(const Environment& target, const Knowledge& rules) {
   const auto& paths = target.python->paths;
-  const auto site = std::ranges::find_if(
-      paths, [](const std::string& path) { return is_file(path + "/torch/version.py"); });
+  const auto holds_torch = [](const std::string& path) {
+    return is_file(path + "/torch/version.py");
+  };
+  const auto site = std::ranges::find_if(paths, holds_torch);
   if (site == paths.end()) {
     return std::nullopt;
   }
   Torch torch;
   torch.folder = *site + "/torch";
+  if (const auto own = target.site() + "/torch"; has(target.python->python_path, *site) &&
+                                                 holds_torch(target.site()) &&
+                                                 real_path(own) != real_path(torch.folder)) {
+    torch.hidden = own;
+  }
   const auto source = read_file(torch.folder + "/version.py");
   auto version = Version::parse(assigned(source, "__version__"));
   if (!version) {

@@ -112,6 +112,11 @@ Problems judge_other_copies(const Process& process, const Torch& torch, const Kn
       continue;
     }
     const auto* known = rules.cuda.library(loaded->name());
+    // In layered environments an upper copy comes first on sys.path, and torch finds its own.
+    if (is_under(normal_path(loaded->path), rules.cuda.folder_in(dir_name(torch.folder))) &&
+        loaded->library != own_library) {
+      continue;
+    }
     if (loaded->library != own_library) {
       const bool matters = known != nullptr && known->must_match_torch;
       problems.emplace_back(LibraryShadowed{normal_path(loaded->path), loaded->found_by, own},
@@ -127,7 +132,9 @@ Problems judge_other_copies(const Process& process, const Torch& torch, const Kn
 
 Problems judge_cuda_packages(const Startup& startup, const Environment& target,
                              const Knowledge& rules) {
-  if (!target.torch || !target.torch->cuda || target.torch->described) {
+  // With two torches, the site's packages are those of the one that is not in use.
+  if (!target.torch || !target.torch->cuda || target.torch->described ||
+      !target.torch->hidden.empty()) {
     return {};
   }
   const auto wanted = cuda_requirements(target, rules);

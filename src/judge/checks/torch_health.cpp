@@ -1,5 +1,6 @@
 #include "whlfit/judge/checks/torch_health.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
@@ -76,6 +77,21 @@ Problems judge_on_gpus(const Torch& torch, const Environment& target, const Know
   return problems.empty() ? judge_gpu_code(torch.gpu_code, target, rules, torch.version) : problems;
 }
 
+Strings files_gone(const Startup& startup, const Environment& target, const Knowledge& rules) {
+  auto gone = target.torch->gone;
+  std::erase_if(gone, [&](const std::string& path) {
+    return target.loader.torch_global && base_name(path) == rules.torch.global_library;
+  });
+  for (const auto& missing : startup.torch_result.libraries) {
+    const auto path = "/lib/" + std::string(base_name(missing.name));
+    if (rules.torch.is_library(base_name(path)) &&
+        !target.libraries->open(target.torch->folder + path)) {
+      add_unique(gone, std::string(k_torch) + path);
+    }
+  }
+  return gone;
+}
+
 }  // namespace
 
 Problems judge_torch_import(const Startup& startup, const Environment& target,
@@ -83,9 +99,9 @@ Problems judge_torch_import(const Startup& startup, const Environment& target,
   if (!target.torch || target.torch->described || target.has_musl()) {
     return {};
   }
-  if (const auto& torch = *target.torch; !torch.gone.empty() && !target.loader.torch_global) {
+  if (const auto gone = files_gone(startup, target, rules); !gone.empty()) {
     return about(Subject::torch_import,
-                 {{RecordedFilesGone{std::string(k_torch), torch.version.str(), torch.gone},
+                 {{RecordedFilesGone{std::string(k_torch), target.torch->version.str(), gone},
                    Certainty::certain}});
   }
   auto failures = startup.torch_result;
@@ -106,6 +122,10 @@ Problems judge_torch_build(const Environment& target, const Knowledge& rules) {
   auto problems = torch.described ? judge_described(torch, target, rules) : Problems();
   append(problems, judge_on_gpus(torch, target, rules));
 
+  if (!torch.hidden.empty()) {
+    problems.emplace_back(HiddenByPythonPath{std::string(k_torch), dir_name(torch.folder)},
+                          Certainty::possible);
+  }
   const auto numpy = target.version_of(k_numpy);
   if (numpy && (*numpy)[0] >= 2 && torch.version.minor() < rules.torch.numpy2_from) {
     problems.emplace_back(TorchNeedsNumpy1{torch, *numpy}, Certainty::possible);

@@ -301,8 +301,11 @@ class Explainer {
     Strings paths;
     if (const auto* cuda = m_rules.cuda.library(name)) {
       // A wrong copy in NVIDIA's wheels is mended there, not covered up with a system CUDA.
+      const auto holds_it = [&](const std::string& site) {
+        return is_under(normal_path(in_use->path), m_rules.cuda.folder_in(site));
+      };
       if (in_use != nullptr &&
-          is_under(normal_path(in_use->path), m_rules.cuda.folder_in(m_target.site()))) {
+          (holds_it(m_target.site()) || std::ranges::any_of(m_target.python->paths, holds_it))) {
         return {};
       }
       paths = places_in_cuda_wheels(*cuda, name);

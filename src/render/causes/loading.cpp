@@ -133,7 +133,7 @@ struct LoadingWording : Wording {
   Words operator()(const RecordedFilesGone& cause) const {
     Words words{
         fmt::format("{} that it installed {} gone or unreadable",
-                    counted(cause.paths.size(), "library"), cause.paths.size() == 1 ? "is" : "are"),
+                    counted(cause.paths.size(), "file"), cause.paths.size() == 1 ? "is" : "are"),
         {listed(cause.paths, "and", 4)}};
     if (finding.fixes.empty()) {
       words.fixes.push_back({"Install it again, from where it came."});
@@ -192,6 +192,12 @@ struct LoadingWording : Wording {
     return {fmt::format("the wrong {} is found first", base_name(cause.path)),
             {fmt::format("in use: {}, from {}", cause.path, describe(cause.found_by)),
              "hidden by it: " + cause.better_copy}};
+  }
+
+  Words operator()(const HiddenByPythonPath& cause) const {
+    return advised(
+        fmt::format("the {} in {} hides any in this environment", cause.package, cause.folder),
+        "Take that folder off PYTHONPATH, unless you mean to use that copy.");
   }
 
   Words operator()(const VersionMissing& cause) const {

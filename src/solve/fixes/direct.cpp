@@ -18,11 +18,13 @@
 #include "whlfit/model/library.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/reported_failure.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/systems.hpp"
 #include "whlfit/rules/torch_builds.hpp"
 #include "whlfit/solve/torch_choice.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -85,8 +87,18 @@ Actions fixes_for_libstdcxx(const LibstdcxxTooOld& cause, const Problem& problem
   return fixes;
 }
 
-Actions fixes_for_missing_library(const LibraryNotFound& cause, const Environment& target,
-                                  const Knowledge& rules) {
+/// Only where an index can be trusted to have the very same build. Else that name may be another
+/// project's, or pip would replace conda's files.
+Actions fresh_copy_of(const std::string& name, const Environment& target) {
+  const auto* package = target.package(name);
+  if (package == nullptr || !package->is_from_index || contains(package->version, "+")) {
+    return {};
+  }
+  return {ChangePackages{Packages::fresh_copy, {name + "==" + package->version}}};
+}
+
+Actions fixes_for_missing_library(const LibraryNotFound& cause, Subject subject,
+                                  const Environment& target, const Knowledge& rules) {
   if (!cause.copy_at.empty()) {
     return {SetVariable{Variable::add_to_library_path, {dir_name(cause.copy_at)}}};
   }
@@ -95,8 +107,14 @@ Actions fixes_for_missing_library(const LibraryNotFound& cause, const Environmen
     return {};
   }
   const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
-  return {ChangePackages{Packages::cuda_library,
-                         cuda ? Strings{rules.cuda.package_of(*known, (*cuda)[0])} : Strings()}};
+  if (!cuda) {
+    return {ChangePackages{Packages::cuda_library}};
+  }
+  // torch's own wheel of it is installed, so the file has gone from it.
+  const auto package = rules.cuda.package_of(*known, (*cuda)[0]);
+  return subject == Subject::torch_import && target.package(package) != nullptr
+             ? fresh_copy_of(package, target)
+             : Actions{ChangePackages{Packages::cuda_library, {package}}};
 }
 
 Actions fixes_for_loading(const Problem& problem, const Environment& target,
@@ -108,7 +126,7 @@ Actions fixes_for_loading(const Problem& problem, const Environment& target,
     return fixes_for_libstdcxx(*cause, problem, target);
   }
   if (const auto* cause = problem.as<LibraryNotFound>()) {
-    return fixes_for_missing_library(*cause, target, rules);
+    return fixes_for_missing_library(*cause, problem.subject(), target, rules);
   }
   if (const auto* cause = problem.as<ExecStackRefused>()) {
     return {ClearExecStack{cause->path}, SetVariable{Variable::allow_exec_stack}};
@@ -149,14 +167,13 @@ Actions fixes_for_torch(const Problem& problem, const Environment& target, const
   return {};
 }
 
-/// Only where an index can be trusted to have the very same build. Else that name may be another
-/// project's, or pip would replace conda's files.
-Actions fresh_copy_of(const std::string& name, const Environment& target) {
-  const auto* package = target.package(name);
-  if (package == nullptr || !package->is_from_index || contains(package->version, "+")) {
-    return {};
-  }
-  return {ChangePackages{Packages::fresh_copy, {name + "==" + package->version}}};
+/// torch lacks one of its own symbols only where its files are from more than one build.
+bool is_mix_of_torches(const Problem& problem, const Knowledge& rules) {
+  return problem.subject() == Subject::torch_import && problem.is<SymbolsMissing>() &&
+         std::ranges::any_of(problem.evidence(), [&](const Evidence& evidence) {
+           const auto* wants = std::get_if<WantsSymbol>(&evidence);
+           return wants != nullptr && rules.torch.is_symbol(wants->symbol.name);
+         });
 }
 
 Actions fixes_for_packages(const Problem& problem, const Environment& target,
@@ -182,6 +199,9 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   }
   if (const auto* cause = problem.as<RecordedFilesGone>()) {
     return fresh_copy_of(cause->name, target);
+  }
+  if (is_mix_of_torches(problem, rules)) {
+    return fresh_copy_of(std::string(k_torch), target);
   }
   if (const auto* cause = problem.as<SyncWouldUndo>()) {
     return {ChangePackages{Packages::add_to_project, cause->requirements}};
@@ -218,6 +238,37 @@ const Problem* wrong_packages_behind(const Problem& failure, const Problems& pro
   return cause;
 }
 
+/// The packages that an action changes, or whose folder it must reach.
+Strings reached_by(const Action& action) {
+  const auto* change = std::get_if<ChangePackages>(&action);
+  if (change == nullptr) {
+    return std::holds_alternative<ChangeTorch>(action) ? Strings{std::string(k_torch)} : Strings();
+  }
+  Strings names;
+  if (change->aim == Packages::torchs_own_pins || change->aim == Packages::cuda_library) {
+    names.emplace_back(k_torch);
+  }
+  if (change->aim != Packages::add_to_project) {
+    for (const auto& line : change->requirements) {
+      names.push_back(Requirement::parse(line).name);
+    }
+  }
+  return names;
+}
+
+/// An install would leave a copy on PYTHONPATH as it is, and could spoil the site's own packages.
+Action within_reach(const Action& action, const Environment& target) {
+  if (!target.python || target.python->python_path.empty()) {
+    return action;
+  }
+  for (const auto& name : reached_by(action)) {
+    if (const auto folder = target.python_path_of(name); !folder.empty()) {
+      return MendOnPythonPath{name, folder};
+    }
+  }
+  return action;
+}
+
 }  // namespace
 
 Findings findings_for(const Problems& problems, Purpose purpose, const Environment& target,
@@ -231,11 +282,14 @@ Findings findings_for(const Problems& problems, Purpose purpose, const Environme
     }
     if (const auto* cause = wrong_packages_behind(problem, problems)) {
       finding.fixes = fixes_for_packages(*cause, target, rules);
-      continue;
+    } else {
+      finding.fixes = fixes_for_loading(problem, target, rules);
+      append(finding.fixes, fixes_for_torch(problem, target, rules));
+      append(finding.fixes, fixes_for_packages(problem, target, rules));
     }
-    finding.fixes = fixes_for_loading(problem, target, rules);
-    append(finding.fixes, fixes_for_torch(problem, target, rules));
-    append(finding.fixes, fixes_for_packages(problem, target, rules));
+    for (auto& fix : finding.fixes) {
+      fix = within_reach(fix, target);
+    }
   }
   return findings;
 }

@@ -143,6 +143,13 @@ struct LibraryShadowed {
   std::string better_copy;
 };
 
+/// Python finds the package in a folder of PYTHONPATH, and never gets to the site's copy.
+struct HiddenByPythonPath {
+  static constexpr Code k_code = Code::library_shadowed;
+  std::string package;
+  std::string folder;
+};
+
 /// A library other than glibc and the compiler's lacks a version, and no better copy is known.
 struct VersionMissing {
   static constexpr Code k_code = Code::symbol_missing;
@@ -235,10 +242,10 @@ using LoadingCauses =
     CauseList<GlibcTooOld, GlibcMayBeTooOld, LibstdcxxTooOld, LibstdcxxUsuallyTooOld,
               ExecStackRefused, LibraryRefused, WrongProcessor, LibraryDamaged, PackageDamaged,
               RecordedFilesGone, BreaksInstalled, LibraryNotFound, LibraryNotOnRecord,
-              LibraryOutOfReach, TorchNotImported, LibraryShadowed, VersionMissing, SymbolsMissing,
-              SymbolsNotOnRecord, OlderLibraryLoaded, PythonLibraryMissing, PythonSymbolsMissing,
-              ModuleForOtherPython, BuiltForNumpy1, RequiresOtherNumpy, MuslNotModelled,
-              DependenciesBringLibraries, ImportsOnlyWithDriver, OptionalLibrariesFail,
-              ImportTorchFirst>;
+              LibraryOutOfReach, TorchNotImported, LibraryShadowed, HiddenByPythonPath,
+              VersionMissing, SymbolsMissing, SymbolsNotOnRecord, OlderLibraryLoaded,
+              PythonLibraryMissing, PythonSymbolsMissing, ModuleForOtherPython, BuiltForNumpy1,
+              RequiresOtherNumpy, MuslNotModelled, DependenciesBringLibraries,
+              ImportsOnlyWithDriver, OptionalLibrariesFail, ImportTorchFirst>;
 
 }  // namespace whlfit

@@ -1,0 +1,100 @@
+"""A torch that has lost files, or that is not the environment's own, is named as the cause."""
+
+import shutil
+
+import pytest
+from support.binaries import SUFFIX, wheel
+from support.program import FITS, INCOMPATIBLE, RISKY, whlfit
+from support.torches import USUAL, Environment, cudart, extension_wheel
+
+RUNTIME = "nvidia/cuda_runtime/lib/libcudart.so.12"
+
+
+@pytest.fixture
+def from_index(env):
+    for folder in env.site.glob("*.dist-info"):
+        (folder / "INSTALLER").write_text("pip")
+    return env
+
+
+@pytest.mark.parametrize(
+    "file", ["__init__.py", f"_C{SUFFIX}", "bin/torch_shm_manager", "lib/libc10_cuda.so"]
+)
+def test_nothing_fits_a_torch_that_lost_a_file_it_starts_with(tmp_path, from_index, file):
+    env, path = from_index, extension_wheel(tmp_path)
+    with (env.site / "torch-2.4.0.dist-info/RECORD").open("a") as record:
+        record.write(f"torch/{file},,\n")
+    (env.site / "torch" / file).unlink(missing_ok=True)
+    for arguments in (["check", path], ["doctor"]):
+        report = whlfit(*arguments, "--offline", *env.option)
+        assert (report.outcome, set(report.codes)) == (INCOMPATIBLE, {"module-missing"})
+        assert "--no-deps --no-cache-dir torch==2.4.0" in report.commands[0]
+
+
+def test_a_library_gone_from_nvidias_wheel_is_put_back_by_force(from_index):
+    (from_index.site / RUNTIME).unlink()
+    (command,) = whlfit("doctor", "--offline", *from_index.option).commands
+    assert "--no-deps --no-cache-dir nvidia-cuda-runtime-cu12==12.1" in command
+
+
+def test_a_torch_of_two_builds_is_to_be_installed_again(from_index):
+    env = from_index
+    env.spoil_torch("extern int _ZN3c103newE; int* used = &_ZN3c103newE;")
+    assert "_ZN3c103newE" in env.import_error("torch")
+    (command,) = whlfit("doctor", "--offline", *env.option).commands
+    assert "--no-deps --no-cache-dir torch==2.4.0" in command
+
+
+@pytest.mark.parametrize("with_metadata", [True, False])
+def test_a_torch_on_pythonpath_is_named_and_the_hidden_one_left_alone(
+    tmp_path, from_index, with_metadata
+):
+    other = Environment(tmp_path / "other", "2.4.0+cu118").site
+    for folder in other.glob("nvidia*.dist-info" if with_metadata else "*.dist-info"):
+        shutil.rmtree(folder)
+    variables = {"PYTHONPATH": str(other)}
+    assert from_index.import_error("torch", env=variables) == ""
+    for names in ([], ["torch"]):
+        report = whlfit("doctor", *names, "--offline", *from_index.option, env=variables)
+        assert (report.outcome, report.codes, report.commands) == (RISKY, ["library-shadowed"], [])
+        assert report.says(f"the torch in {other} hides")
+    report = whlfit("install", extension_wheel(tmp_path), *from_index.option, env=variables)
+    assert (report.exit, report.says("PYTHONPATH")) == (2, True)
+
+
+def test_the_site_itself_may_be_on_pythonpath(tmp_path, env):
+    path = extension_wheel(tmp_path)
+    env.unpack(path)
+    (tmp_path / "link").symlink_to(env.site)
+    for folder in (env.site, tmp_path / "link"):
+        assert whlfit("check", path, *env.option, env={"PYTHONPATH": folder}).outcome == FITS
+
+
+def test_a_wheel_that_a_copy_on_pythonpath_would_hide_is_no_sure_fit(tmp_path, env):
+    other = Environment(tmp_path / "other", None)
+    other.unpack(extension_wheel(tmp_path / "old", "2.1.2+cu121"))
+    path, variables = extension_wheel(tmp_path), {"PYTHONPATH": str(other.site)}
+    report = whlfit("check", path, *env.option, env=variables)
+    assert (report.outcome, report.codes) == (RISKY, ["library-shadowed"])
+    env.unpack(path)
+    assert "undefined symbol" in env.import_error(env=variables)
+
+
+def test_no_install_is_advised_for_a_package_on_pythonpath(tmp_path):
+    env, other = Environment(tmp_path / "env", "2.2.2+cu121"), Environment(tmp_path / "other", None)
+    other.unpack(wheel(tmp_path, name="numpy", version="2.1.0"))
+    report = whlfit("doctor", "--offline", *env.option, env={"PYTHONPATH": other.site})
+    assert (set(report.codes), report.commands) == ({"numpy-abi"}, [])
+    assert report.says(f"This numpy comes from {other.site}")
+
+
+def test_an_upper_layers_cuda_library_is_not_taken_for_torchs_own(tmp_path, env):
+    with (env.site / "torch/__init__.py").open("a") as source:
+        source.write("may_preload = ['libcudart.so.*[0-9]']\n")
+    upper = Environment(tmp_path / "upper", None)
+    (upper.site / "lower.pth").write_text(str(env.site))
+    (upper.site / RUNTIME).parent.mkdir(parents=True)
+    (upper.site / RUNTIME).write_bytes(cudart(USUAL, "cudaOld"))
+    assert upper.import_error("torch") == ""
+    report = whlfit("doctor", "--offline", *upper.option)
+    assert (report.outcome, report.codes) == (FITS, [])
