@@ -40,10 +40,13 @@ def facts() -> "list[tuple[str, str]]":
         libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
     except (OSError, ValueError):
         libc = ""
-    own = os.path.realpath(site.getsitepackages()[0])
+    sites = site.getsitepackages() + ([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])
+    own = {os.path.realpath(path) for path in sites}
     entries = os.environ.get("PYTHONPATH")
     in_front = (
-        [path for path in entries.split(":") if os.path.realpath(path) != own] if entries else []
+        [path for path in entries.split(":") if os.path.realpath(path) not in own]
+        if entries
+        else []
     )
     return [
         ("version", ".".join(str(part) for part in sys.version_info[:3])),

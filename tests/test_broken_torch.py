@@ -18,7 +18,8 @@ def from_index(env):
 
 
 @pytest.mark.parametrize(
-    "file", ["__init__.py", f"_C{SUFFIX}", "bin/torch_shm_manager", "lib/libc10_cuda.so"]
+    "file",
+    ["__init__.py", "version.py", f"_C{SUFFIX}", "bin/torch_shm_manager", "lib/libc10_cuda.so"],
 )
 def test_nothing_fits_a_torch_that_lost_a_file_it_starts_with(tmp_path, from_index, file):
     env, path = from_index, extension_wheel(tmp_path)
@@ -56,7 +57,11 @@ def test_a_torch_on_pythonpath_is_named_and_the_hidden_one_left_alone(
     assert from_index.import_error("torch", env=variables) == ""
     for names in ([], ["torch"]):
         report = whlfit("doctor", *names, "--offline", *from_index.option, env=variables)
-        assert (report.outcome, report.codes, report.commands) == (RISKY, ["library-shadowed"], [])
+        assert (report.outcome, set(report.codes), report.commands) == (
+            RISKY,
+            {"library-shadowed"},
+            [],
+        )
         assert report.says(f"the torch in {other} hides")
     report = whlfit("install", extension_wheel(tmp_path), *from_index.option, env=variables)
     assert (report.exit, report.says("PYTHONPATH")) == (2, True)
@@ -98,3 +103,29 @@ def test_an_upper_layers_cuda_library_is_not_taken_for_torchs_own(tmp_path, env)
     assert upper.import_error("torch") == ""
     report = whlfit("doctor", "--offline", *upper.option)
     assert (report.outcome, report.codes) == (FITS, [])
+
+
+@pytest.mark.parametrize(
+    ("file", "outcome"), [("demo/__init__.py", RISKY), ("demo.egg-info/PKG-INFO", FITS)]
+)
+def test_it_is_modules_that_hide_a_wheel_and_not_metadata(tmp_path, env, file, outcome):
+    (tmp_path / "project" / file).parent.mkdir(parents=True)
+    (tmp_path / "project" / file).write_text("Name: demo\nVersion: 0.1\n")
+    path, variables = extension_wheel(tmp_path), {"PYTHONPATH": str(tmp_path / "project")}
+    assert whlfit("check", path, *env.option, env=variables).outcome == outcome
+    env.unpack(path)
+    assert (env.import_error(env=variables) == "") == (outcome == FITS)
+
+
+@pytest.mark.parametrize("layered", [False, True])
+def test_a_hidden_torchs_extension_is_not_to_be_replaced(tmp_path, env, layered):
+    env.unpack(extension_wheel(tmp_path))
+    target = env
+    if layered:
+        target = Environment(tmp_path / "upper", None)
+        (target.site / "lower.pth").write_text(str(env.site))
+    other = Environment(tmp_path / "other", "2.1.2+cu121")
+    index = extension_wheel(tmp_path / "index", "2.1.2+cu121").parent
+    report = whlfit("doctor", "--index", index, *target.option, env={"PYTHONPATH": other.site})
+    assert (report.outcome, report.commands) == (INCOMPATIBLE, [])
+    assert report.says(f"This torch comes from {other.site}")

@@ -29,7 +29,7 @@ def test_where_the_older_one_fails_too_the_first_failure_is_told(scene):
     report = scene.without_change(scene.wheel(needs=["helper"], init="import helper"))
     assert (report.exit, changes(report)["helper"]) == (1, (None, "2.0"))
     assert report.says("broken on purpose") and report.says("nothing was changed")
-    assert report.says("an older helper did not help") and not report.says("the old one")
+    assert report.says("'helper<1.0'") and not report.says("the old one")
 
 
 def test_a_named_package_is_held_where_an_installed_one_still_imports(scene):
@@ -93,3 +93,11 @@ def test_a_module_may_go_where_its_user_can_do_without(scene):
     scene.have("user", init="try:\n    import extra\nexcept ImportError:\n    pass")
     scene.publish(version="2.0")
     assert (scene.install("demo").exit, scene.version(), scene.version("user")) == (0, "2.0", "1.0")
+
+
+def test_a_capped_dependency_that_lacks_a_name_is_not_taken_for_too_new(scene):
+    scene.publish("base", "1.0")
+    scene.publish("mid", "1.0")
+    scene.publish("mid", "2.0", needs=["base"], init="import base; base.new")
+    report = scene.install(scene.wheel(needs=["mid", "base<2"], init="import mid"))
+    assert (report.exit, scene.version("mid")) == (0, "1.0")

@@ -116,11 +116,11 @@ Problems examine_packages(DoctorReport& report, const Strings& names, const Judg
   const bool torch_fails = std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.subject() == Subject::torch_import && problem.is_failure();
   });
-  const bool torch_is_hidden = target.torch && !target.torch->hidden.empty();
   for (auto& installed : all) {
     const auto& package = *installed.package;
     // With torch broken, its parts would only say the same again. A hidden one's are never loaded.
-    if (((torch_fails && names.empty()) || torch_is_hidden) &&
+    const bool is_hidden = target.torch && package.site == target.torch->hidden;
+    if (((torch_fails && names.empty()) || is_hidden) &&
         (package.name == k_torch || rules.cuda.is_package(package.name))) {
       continue;
     }
@@ -141,6 +141,10 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
   std::vector<Finding*> cured;
   for (auto& wheel : report.wheels) {
     if (wheel.name == k_torch || std::ranges::none_of(wheel.findings, is_cured_by_another_wheel)) {
+      continue;
+    }
+    if (const auto mend = out_of_reach(wheel.name, judge.target())) {
+      offer_another_wheel(wheel.findings, {*mend});
       continue;
     }
     const auto replacement = replacements.find(wheel.name, Version::parse(wheel.version));

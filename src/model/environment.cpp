@@ -1,6 +1,5 @@
 #include "whlfit/model/environment.hpp"
 
-#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/pep/marker.hpp"
@@ -81,12 +80,18 @@ std::optional<Version> Environment::version_of(std::string_view name) const {
 }
 
 std::string Environment::python_path_of(std::string_view name) const {
-  const auto* installed = package(name);
-  auto folder = installed != nullptr ? installed->site : "";
-  if (name == k_torch && torch && !torch->described) {
-    folder = dir_name(torch->folder);
+  if (!python) {
+    return {};
   }
-  return python && has(python->python_path, folder) ? folder : "";
+  const auto& modules = python->modules_in_front;
+  if (const auto found = modules.find(std::string(name)); found != modules.end()) {
+    return found->second;
+  }
+  // An egg-info may be all that a build left in a project's folder.
+  const auto* installed = package(name);
+  const bool is_there = installed != nullptr && installed->info_folder.ends_with(".dist-info") &&
+                        has(python->python_path, installed->site);
+  return is_there ? installed->site : "";
 }
 
 std::optional<TorchBuild> Environment::torch_build() const {

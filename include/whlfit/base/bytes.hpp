@@ -39,7 +39,8 @@ inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t 
 template <typename T>
 inline T load(std::string_view bytes, uint64_t offset) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof(T)).data(), sizeof(T));
+  const auto part = slice(bytes, offset, sizeof(T));
+  std::memcpy(&value, part.data(), part.size());
   return value;
 }
 

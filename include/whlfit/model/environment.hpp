@@ -13,6 +13,7 @@
 #include "whlfit/pep/version.hpp"
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -43,6 +44,8 @@ struct Python {
 
   std::string launcher;  ///< As it was found: perhaps a script that sets variables and starts it.
   Strings python_path;   ///< The folders that PYTHONPATH puts in front of the site.
+  /// The top-level modules in those folders, by their names as a package would have them.
+  std::map<std::string, std::string> modules_in_front;
 
   /// A CPython 3 that is known by its version alone.
   static Python described(const Version& version);
@@ -91,7 +94,7 @@ struct Torch : TorchBuild {
   Strings preloads;
   Strings rescue_preloads;
   Strings gone;        ///< Files that `import torch` needs, and that are no longer there.
-  std::string hidden;  ///< The folder of the site's own torch, where PYTHONPATH puts this first.
+  std::string hidden;  ///< The site with the environment's own torch, if PYTHONPATH hides that.
 };
 
 struct Gpu {

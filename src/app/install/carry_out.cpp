@@ -88,9 +88,11 @@ class Installation {
       stop_if_interrupted();
     }
     m_job.report = std::move(first_report);
-    if (!m_tried_older.empty()) {
-      add_findings(m_job.report, {{OlderTriedInVain{m_tried_older}, Certainty::remark}},
-                   m_work.rules());
+    if (m_last_tried) {
+      add_findings(
+          m_job.report,
+          {{OlderTriedInVain{m_last_tried->package, m_last_tried->version}, Certainty::remark}},
+          m_work.rules());
     }
     return std::move(first.plan);
   }
@@ -110,7 +112,6 @@ class Installation {
       if (!step_back(cause, m_job)) {
         break;
       }
-      add_unique(m_tried_older, cause.package);
       held.push_back(*last.blamed);
       m_request.watcher.on_phase(Phase::stepping_back);
       m_stage.clear();
@@ -121,6 +122,9 @@ class Installation {
       if (last.is_final) {
         add_findings(m_job.report, held, m_work.rules());
         return std::move(last.plan);
+      }
+      if (last.blamed) {
+        m_last_tried = *last.blamed->as<HeldBack>();
       }
     }
     return std::nullopt;
@@ -163,8 +167,8 @@ class Installation {
   Stage m_stage;
   std::unique_ptr<InstallerDriver> m_installer;
   InstallWork m_work;
-  Strings m_allowed;  ///< The publishers that the user has consented to.
-  Strings m_tried_older;
+  Strings m_allowed;                     ///< The publishers that the user has consented to.
+  std::optional<HeldBack> m_last_tried;  ///< What was to blame in the last plan after the first.
 };
 
 }  // namespace

@@ -22,6 +22,11 @@
 namespace whlfit {
 namespace {
 
+Strings files_of_module(const std::string& module, const std::string& site) {
+  const auto path = join_path(site, replace_all(module, ".", "/"));
+  return {path + ".py", path + "/__init__.py"};
+}
+
 /// The staged files and folders that a traceback speaks of, in its order.
 Strings places_in(const std::string& traceback, const std::string& site) {
   Strings places;
@@ -29,19 +34,14 @@ Strings places_in(const std::string& traceback, const std::string& site) {
        rest = cut(rest, site + "/").second) {
     places.push_back(join_path(site, rest.substr(0, rest.find_first_of("\"'):\n"))));
   }
-  static const Regex no_module(R"(No module named '(?<parent>[\w.]+)\.\w+'\s*\z)");
-  static const Regex no_name(R"(module '(?<parent>[\w.]+)' has no attribute .*\s*\z)");
-  for (const auto* missing : {&no_module, &no_name}) {
-    if (const auto match = missing->search(traceback)) {
-      const auto parent = join_path(site, replace_all((*match)["parent"], ".", "/"));
-      append(places, {parent + ".py", parent + "/__init__.py"});
-    }
+  static const Regex missing(R"(No module named '(?<parent>[\w.]+)\.\w+'\s*\z)");
+  if (const auto match = missing.search(traceback)) {
+    append(places, files_of_module((*match)["parent"], site));
   }
   return places;
 }
 
-const Incoming* last_one_in(const std::string& traceback, const Plan& plan, const Stage& stage) {
-  const auto places = places_in(traceback, stage.site());
+const Incoming* last_owner_of(const Strings& places, const Plan& plan) {
   for (const auto& place : places | std::views::reverse) {
     const auto owner = std::ranges::find_if(
         plan.packages, [&](const Incoming& package) { return has(package.files, place); });
@@ -50,6 +50,29 @@ const Incoming* last_one_in(const std::string& traceback, const Plan& plan, cons
     }
   }
   return nullptr;
+}
+
+/// The dependency that lacks the attribute which the traceback misses. Null where the plan has an
+/// upper bound on it, since it may then be too old as well as too new.
+const Incoming* one_that_lacks_a_name(const std::string& traceback, const Plan& plan,
+                                      const InstallWork& work) {
+  static const Regex missing(R"(module '(?<module>[\w.]+)' has no attribute .*\s*\z)");
+  const auto match = missing.search(traceback);
+  const auto* owner =
+      match ? last_owner_of(files_of_module((*match)["module"], work.stage.site()), plan) : nullptr;
+  if (owner == nullptr || !owner->change.is_dependency) {
+    return nullptr;
+  }
+  const auto far_future = Version::of({1'000'000'000});
+  for (const auto& user : plan.packages) {
+    for (const auto& need :
+         work.target().requirements_on(owner->change.name, user.staged.requires_dist)) {
+      if (!need.specifier.allows(far_future)) {
+        return nullptr;
+      }
+    }
+  }
+  return owner;
 }
 
 /// The package whose new version lacks the top-level module that the traceback misses.
@@ -103,7 +126,10 @@ std::optional<HeldBack> blame_for(const ImportFailure& failure, const Plan& plan
   const bool is_installed_user = plan.package(failure.package) == nullptr;
   const auto* blamed = one_that_dropped_it(failure.error, plan, work.destination);
   if (blamed == nullptr) {
-    blamed = last_one_in(failure.error, plan, work.stage);
+    blamed = one_that_lacks_a_name(failure.error, plan, work);
+  }
+  if (blamed == nullptr) {
+    blamed = last_owner_of(places_in(failure.error, work.stage.site()), plan);
   }
   if (blamed == nullptr && is_installed_user) {
     blamed = replaced_under(*work.target().package(failure.package), plan, work.target());

@@ -13,6 +13,8 @@
 #include "whlfit/io/process.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/version.hpp"
 
 #include <fmt/format.h>
@@ -40,6 +42,19 @@ std::string abi_of(const Python& python, const std::string& flags, const std::st
   }
   const auto parts = split(cut(suffix, ".").second, '-');  // ".pypy310-pp73-x86_64-linux-gnu.so"
   return parts.size() < 2 ? "none" : fmt::format("{}_{}", parts[0], parts[1]);
+}
+
+std::map<std::string, std::string> modules_in(const Strings& folders) {
+  std::map<std::string, std::string> modules;
+  for (const auto& folder : folders) {
+    for (const auto& name : list_folder(folder)) {
+      if (name.ends_with(".py") || has_module_name(name) ||
+          is_file(join_path(folder, name + "/__init__.py"))) {
+        modules.emplace(normal_name(cut(name, ".").first), folder);
+      }
+    }
+  }
+  return modules;
 }
 
 /// musl has no call that tells its version, but its loader prints it when run bare.
@@ -89,6 +104,7 @@ void PythonQuery::finish(Environment& target) {
   python.base_prefix = facts["base_prefix"];
   python.kind = kind_of(python);
   python.site = facts["site"];
+  python.modules_in_front = modules_in(python.python_path);
   python.externally_managed =
       !python.is_virtual() && is_file(facts["stdlib"] + "/EXTERNALLY-MANAGED");
   if (const auto project = dir_name(python.prefix); base_name(python.prefix) == ".venv" &&

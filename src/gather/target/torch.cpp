@@ -30,6 +30,36 @@ namespace whlfit {
 
 namespace {
 
+constexpr const char* k_version_file = "/version.py";
+
+bool holds_torch(const std::string& site) {
+  return is_file(site + "/torch" + k_version_file);
+}
+
+/// Empty where there is no torch. One that has lost its version file is still known by its record.
+std::string site_of_torch(const Environment& target) {
+  const auto& paths = target.python->paths;
+  if (const auto site = std::ranges::find_if(paths, holds_torch); site != paths.end()) {
+    return *site;
+  }
+  const auto* package = target.package(k_torch);
+  const bool is_recorded = package != nullptr &&
+                           has(recorded_files(*package), package->site + "/torch" + k_version_file);
+  return is_recorded ? package->site : "";
+}
+
+std::string site_of_hidden_torch(const std::string& in_use, const Python& python) {
+  if (!has(python.python_path, in_use)) {
+    return {};
+  }
+  const auto own = std::ranges::find_if(python.paths, [&](const std::string& site) {
+    return !has(python.python_path, site) && holds_torch(site);
+  });
+  return own == python.paths.end() || real_path(*own + "/torch") == real_path(in_use + "/torch")
+             ? ""
+             : *own;
+}
+
 std::string assigned(const std::string& source, const std::string& name) {
   const auto match = Regex("^" + name + R"(\b[^=\n]*=\s*['"](?<value>[^'"]+))").search(source);
   return match ? (*match)["value"] : "";
@@ -117,22 +147,15 @@ std::string ngc_container(const Version& version) {
 }  // namespace
 
 std::optional<Torch> find_torch(const Environment& target, const Knowledge& rules) {
-  const auto& paths = target.python->paths;
-  const auto holds_torch = [](const std::string& path) {
-    return is_file(path + "/torch/version.py");
-  };
-  const auto site = std::ranges::find_if(paths, holds_torch);
-  if (site == paths.end()) {
+  const auto site = site_of_torch(target);
+  if (site.empty()) {
     return std::nullopt;
   }
   Torch torch;
-  torch.folder = *site + "/torch";
-  if (const auto own = target.site() + "/torch"; has(target.python->python_path, *site) &&
-                                                 holds_torch(target.site()) &&
-                                                 real_path(own) != real_path(torch.folder)) {
-    torch.hidden = own;
-  }
-  const auto source = read_file(torch.folder + "/version.py");
+  torch.folder = site + "/torch";
+  torch.hidden = site_of_hidden_torch(site, *target.python);
+  const auto source =
+      is_file(torch.folder + k_version_file) ? read_file(torch.folder + k_version_file) : "";
   auto version = Version::parse(assigned(source, "__version__"));
   if (!version) {
     version = target.version_of(k_torch);

@@ -132,7 +132,7 @@ Problems judge_other_copies(const Process& process, const Torch& torch, const Kn
 
 Problems judge_cuda_packages(const Startup& startup, const Environment& target,
                              const Knowledge& rules) {
-  // With two torches, the site's packages are those of the one that is not in use.
+  // With two torches, there is no telling whose these packages are.
   if (!target.torch || !target.torch->cuda || target.torch->described ||
       !target.torch->hidden.empty()) {
     return {};

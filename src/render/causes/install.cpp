@@ -132,9 +132,11 @@ struct InstallWording : Wording {
   }
 
   Words operator()(const OlderTriedInVain& cause) const {
-    return advised(fmt::format("going back to an older {} did not help", listed(cause.packages)),
-                   fmt::format("If you know a version that works, ask for it too, as {}==VERSION.",
-                               cause.packages.front()));
+    return advised(
+        fmt::format("older versions were tried too, and the last import failed over {} {}",
+                    cause.package, cause.version),
+        fmt::format("If you know a version that works, ask for it too, as in {}.",
+                    shell_quote(cause.package + "<" + cause.version)));
   }
 
   Words operator()(const ImportNotProved& cause) const {

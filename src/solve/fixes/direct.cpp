@@ -238,17 +238,13 @@ const Problem* wrong_packages_behind(const Problem& failure, const Problems& pro
   return cause;
 }
 
-/// The packages that an action changes, or whose folder it must reach.
-Strings reached_by(const Action& action) {
-  const auto* change = std::get_if<ChangePackages>(&action);
-  if (change == nullptr) {
-    return std::holds_alternative<ChangeTorch>(action) ? Strings{std::string(k_torch)} : Strings();
-  }
+/// The packages that an action changes.
+Strings changed_by(const Action& action) {
   Strings names;
-  if (change->aim == Packages::torchs_own_pins || change->aim == Packages::cuda_library) {
+  if (std::holds_alternative<ChangeTorch>(action)) {
     names.emplace_back(k_torch);
-  }
-  if (change->aim != Packages::add_to_project) {
+  } else if (const auto* change = std::get_if<ChangePackages>(&action);
+             change != nullptr && change->aim != Packages::add_to_project) {
     for (const auto& line : change->requirements) {
       names.push_back(Requirement::parse(line).name);
     }
@@ -256,20 +252,30 @@ Strings reached_by(const Action& action) {
   return names;
 }
 
-/// An install would leave a copy on PYTHONPATH as it is, and could spoil the site's own packages.
 Action within_reach(const Action& action, const Environment& target) {
   if (!target.python || target.python->python_path.empty()) {
     return action;
   }
-  for (const auto& name : reached_by(action)) {
-    if (const auto folder = target.python_path_of(name); !folder.empty()) {
-      return MendOnPythonPath{name, folder};
+  for (const auto& name : changed_by(action)) {
+    if (const auto mend = out_of_reach(name, target)) {
+      return *mend;
     }
   }
   return action;
 }
 
 }  // namespace
+
+std::optional<MendOnPythonPath> out_of_reach(const std::string& package,
+                                             const Environment& target) {
+  if (const auto folder = target.python_path_of(package); !folder.empty()) {
+    return MendOnPythonPath{package, folder};
+  }
+  if (target.torch && !target.torch->hidden.empty()) {
+    return MendOnPythonPath{std::string(k_torch), dir_name(target.torch->folder)};
+  }
+  return std::nullopt;
+}
 
 Findings findings_for(const Problems& problems, Purpose purpose, const Environment& target,
                       const Knowledge& rules) {

@@ -122,10 +122,11 @@ struct HeldBack {
   std::string importer;  ///< The package that did not import, which may be the same.
 };
 
-/// The plan was made again with older versions of these, and that did not mend the import.
+/// The plan was made again with older versions, and the last import failed over this one.
 struct OlderTriedInVain {
   static constexpr Code k_code = Code::version_conflict;
-  Strings packages;
+  std::string package;
+  std::string version;
 };
 
 /// Its import failed only for want of a GPU or its driver.

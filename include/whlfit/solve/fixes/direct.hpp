@@ -9,6 +9,9 @@
 #include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <optional>
+#include <string>
+
 namespace whlfit {
 
 /// The problems as a report holds them: weighed, in order, and with those fixes.
@@ -23,5 +26,9 @@ bool is_cured_by_another_wheel(const Finding& finding);
 
 /// Puts `fixes` first in each finding that another wheel would cure.
 void offer_another_wheel(Findings& findings, const Actions& fixes);
+
+/// What to do in place of installing the package, where PYTHONPATH would keep that from helping, or
+/// where it could spoil a hidden torch's packages.
+std::optional<MendOnPythonPath> out_of_reach(const std::string& package, const Environment& target);
 
 }  // namespace whlfit
