@@ -15,6 +15,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from inputs import add_dist_info
 from timing import compare
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -44,8 +45,7 @@ def build(folder: Path, targets: str) -> tuple[Path, Path]:
     )
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.write(library, "kernel/libkernel.so")
-        archive.writestr("kernel-1.dist-info/METADATA", "Name: kernel\nVersion: 1\n")
-        archive.writestr("kernel-1.dist-info/WHEEL", "Tag: py3-none-any\n")
+        add_dist_info(archive, "kernel")
     return library, wheel
 
 

@@ -91,6 +91,17 @@ def all_wheels(folder: Path) -> list[Path]:
     return [wheel(folder, name, version) for name in WHEELS for version in WHEELS[name]]
 
 
+def add_dist_info(archive: zipfile.ZipFile, name: str) -> None:
+    """Makes the archive a wheel of version 1 that installers take."""
+    folder = f"{name}-1.dist-info"
+    archive.writestr(f"{folder}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+    archive.writestr(
+        f"{folder}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n"
+    )
+    members = [*archive.namelist(), f"{folder}/RECORD"]
+    archive.writestr(members[-1], "".join(f"{member},,\n" for member in members))
+
+
 def flash_attn_wheel(folder: Path) -> Path:
     """conda-forge's flash-attn 2.8.3 for torch 2.10 and CUDA 13, zipped as a wheel."""
     path = folder / "fa/flash_attn-2.8.3-cp311-cp311-linux_x86_64.whl"

@@ -150,12 +150,7 @@ def sized(kind: str, times: int) -> Command:
         wheel.write(library, "a/lib.so")
         for n in range(5000 * times if kind == "members" else 0):
             wheel.writestr(f"a/{n}.dat", "data" * 50)
-        wheel.writestr("a-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: a\nVersion: 1\n")
-        wheel.writestr(
-            "a-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n"
-        )
-        names = [*wheel.namelist(), "a-1.dist-info/RECORD"]
-        wheel.writestr(names[-1], "".join(f"{name},,\n" for name in names))
+        inputs.add_dist_info(wheel, "a")
     return [WHLFIT, "check", place / "a-1-py3-none-any.whl", *DESCRIBED]
 
 
