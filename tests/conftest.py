@@ -17,7 +17,7 @@ def isolation(tmp_path, monkeypatch):
         if (
             own
             or name.lower().endswith("_proxy")
-            or name in ("VIRTUAL_ENV", "NO_COLOR", "CXX", "CC")
+            or name in ("VIRTUAL_ENV", "NO_COLOR", "CXX", "CC", "PYTHONDONTWRITEBYTECODE")
         ):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()

@@ -139,6 +139,7 @@ Transaction::Ending Transaction::commit(const Plan& plan, const InstallWork& wor
     }
     journal->mark_installed();
     restore_shared_files(*journal, plan.footprint);
+    remove_temporaries(*journal);
 
     watcher.on_phase(Phase::proving);
     proof.compare_with_stage();

@@ -52,14 +52,24 @@ bool is_moved_aside(std::string_view name, const Strings& earlier) {
          });
 }
 
+bool is_temporary(const Journal::Entry& folder, std::string_view name) {
+  static const Regex of_uv(R"(^\.tmp[0-9A-Za-z]{6}$)");
+  return is_moved_aside(name, folder.names) || of_uv.search(name);
+}
+
 /// What pip and uv make on their way, and leave if they are killed.
 bool is_installers_leftover(const Journal::Entry& folder, std::string_view name) {
-  static const Regex temporary(R"(^\.tmp[0-9A-Za-z]{6}$)");
   const bool is_unpacked_data =
       folder.path.ends_with("-packages") && name.ends_with(".data") && contains(name, "-");
-  return is_moved_aside(name, folder.names) || temporary.search(name) || is_unpacked_data ||
-         name == "__pycache__" || folder.path.ends_with("/__pycache__") ||
-         folder.path.ends_with(".dist-info");
+  return is_temporary(folder, name) || is_unpacked_data || name == "__pycache__" ||
+         folder.path.ends_with("/__pycache__") || folder.path.ends_with(".dist-info");
+}
+
+Strings new_names_in(const Journal::Entry& folder) {
+  Strings names;
+  std::ranges::set_difference(list_folder(folder.path), folder.names, std::back_inserter(names));
+  std::erase_if(names, is_ours);
+  return names;
 }
 
 class Undoer {
@@ -154,13 +164,6 @@ class Undoer {
     }
   }
 
-  static Strings new_names_in(const Journal::Entry& folder) {
-    Strings names;
-    std::ranges::set_difference(list_folder(folder.path), folder.names, std::back_inserter(names));
-    std::erase_if(names, is_ours);
-    return names;
-  }
-
   void remove_leftovers(const Journal::Entry& folder) const {
     for (const auto& name : new_names_in(folder)) {
       if (is_all_ours(folder.path) || is_installers_leftover(folder, name)) {
@@ -186,7 +189,9 @@ class Undoer {
     Undone undone{{m_spared.packages.begin(), m_spared.packages.end()}, m_spared.losses};
     for (size_t index = 0; index < m_journal.kept.size(); ++index) {
       const auto& entry = m_journal.kept[index];
-      if (is_to_restore(entry) && !is_as_kept(m_journal, index) && !entry.path.ends_with(".pyc")) {
+      // Any Python may write bytecode anew at any time.
+      const bool is_bytecode = entry.path.ends_with(".pyc") && status_at(entry.path);
+      if (is_to_restore(entry) && !is_bytecode && !is_as_kept(m_journal, index)) {
         // Where the kept link was itself written into, trying again cannot help.
         (same_content(entry.path, m_journal.kept_path(index)) ? undone.strangers : undone.different)
             .push_back(entry.path);
@@ -236,6 +241,18 @@ void restore_shared_files(const Journal& journal, const Footprint& footprint) {
     if (const auto& path = journal.kept[index].path;
         footprint.owners.contains(path) && !status_at(path)) {
       Undoer::restore(journal, index);
+    }
+  }
+}
+
+void remove_temporaries(const Journal& journal) {
+  for (const auto& folder : journal.folders) {
+    for (const auto& name : new_names_in(folder)) {
+      const auto path = join_path(folder.path, name);
+      if (is_temporary(folder, name) &&
+          std::ranges::find(journal.added, path, &Journal::Entry::path) == journal.added.end()) {
+        remove_tree(path);
+      }
     }
   }
 }

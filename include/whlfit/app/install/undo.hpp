@@ -31,6 +31,9 @@ Undone undo(const Journal& journal, When when);
 /// Puts back the files that the installer removed although a package that stays records them.
 void restore_shared_files(const Journal& journal, const Footprint& footprint);
 
+/// An installer that cannot remove one of its temporary folders carries on, and ends well.
+void remove_temporaries(const Journal& journal);
+
 /// What was written in the site since that time, by the clock of its file system, apart from
 /// bytecode and from what `journal` accounts for.
 Strings written_since(uint64_t time, const std::string& site, const Journal& journal);
