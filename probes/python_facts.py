@@ -31,6 +31,18 @@ def add_paths_only(folder: str, name: str, known: "set[str] | None") -> "set[str
     return known
 
 
+def folders_in_front() -> "list[str]":
+    """Those of PYTHONPATH, less the Python's own sites."""
+    entries = os.environ.get("PYTHONPATH")
+    if not entries:
+        return []
+    sites = site.getsitepackages() + ([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])
+    own = {os.path.realpath(path) for path in sites}
+    return [
+        os.path.abspath(path) for path in entries.split(":") if os.path.realpath(path) not in own
+    ]
+
+
 def facts() -> "list[tuple[str, str]]":
     import _imp
 
@@ -40,14 +52,6 @@ def facts() -> "list[tuple[str, str]]":
         libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
     except (OSError, ValueError):
         libc = ""
-    sites = site.getsitepackages() + ([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])
-    own = {os.path.realpath(path) for path in sites}
-    entries = os.environ.get("PYTHONPATH")
-    in_front = (
-        [path for path in entries.split(":") if os.path.realpath(path) not in own]
-        if entries
-        else []
-    )
     return [
         ("version", ".".join(str(part) for part in sys.version_info[:3])),
         ("implementation", sys.implementation.name),
@@ -61,7 +65,7 @@ def facts() -> "list[tuple[str, str]]":
         ("site", site.getsitepackages()[0]),
         ("libc", libc),
         *(("path", path) for path in sys.path),
-        *(("python_path", os.path.abspath(path)) for path in in_front),
+        *(("python_path", path) for path in folders_in_front()),
         # A wrapper script may have changed these on the way.
         *((name, os.environ.get(name, "")) for name in ("LD_LIBRARY_PATH", "LD_PRELOAD")),
     ]

@@ -213,10 +213,8 @@ std::set<std::string> files_that_go(const Footprint& footprint) {
 std::map<std::string, std::string> modules_that_go(const Footprint& footprint,
                                                    const std::string& site) {
   const auto top_of = [&](const std::string& path) {
-    return is_under(path, site)
-               ? path.substr(site.size() + 1,
-                             path.find_first_of("./", site.size() + 1) - site.size() - 1)
-               : "";
+    const auto inside = is_under(path, site) ? path.substr(site.size() + 1) : "";
+    return inside.substr(0, inside.find_first_of("./"));
   };
   std::map<std::string, std::string> modules;
   for (const auto& [path, package] : footprint.removed) {

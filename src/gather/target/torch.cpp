@@ -123,8 +123,8 @@ void find_gone(Torch& torch, const Environment& target, const Knowledge& rules) 
   auto needed = rules.torch.needed_files;
   needed.push_back("lib/" + rules.torch.global_library);
   std::erase_if(needed, [&](const std::string& pattern) {
-    const auto folder = join_path(torch.folder, dir_name(pattern));
-    return std::ranges::any_of(list_folder(folder), [&](const std::string& name) {
+    const auto folder = dir_name(join_path(torch.folder, pattern));
+    return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
       return glob_match(std::string(base_name(pattern)), name) && is_file(join_path(folder, name));
     });
   });

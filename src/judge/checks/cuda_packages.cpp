@@ -112,12 +112,11 @@ Problems judge_other_copies(const Process& process, const Torch& torch, const Kn
       continue;
     }
     const auto* known = rules.cuda.library(loaded->name());
-    // In layered environments an upper copy comes first on sys.path, and torch finds its own.
-    if (is_under(normal_path(loaded->path), rules.cuda.folder_in(dir_name(torch.folder))) &&
-        loaded->library != own_library) {
-      continue;
-    }
     if (loaded->library != own_library) {
+      // In layered environments an upper copy comes first on sys.path, and torch finds its own.
+      if (is_under(normal_path(loaded->path), rules.cuda.folder_in(dir_name(torch.folder)))) {
+        continue;
+      }
       const bool matters = known != nullptr && known->must_match_torch;
       problems.emplace_back(LibraryShadowed{normal_path(loaded->path), loaded->found_by, own},
                             matters ? Certainty::possible : Certainty::remark);
