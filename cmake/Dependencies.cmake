@@ -13,6 +13,7 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 add_library(whlfit-dependencies INTERFACE)
 target_include_directories(whlfit-dependencies SYSTEM INTERFACE
   "${RAPIDJSON_INCLUDE_DIR}" "${TOML_INCLUDE_DIR}")
+# libcurl is opened at run time. Naming it here gives its headers, and its folder for the RPATH.
 target_link_libraries(whlfit-dependencies INTERFACE
   CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads
   ${CMAKE_DL_LIBS})

@@ -7,8 +7,10 @@
 #include "whlfit/io/interrupt.hpp"
 
 #include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdlib>
 #include <exception>
 #include <new>
@@ -29,11 +31,17 @@ Error as_error(const std::exception& exception, const Options& options) {
       options.verbose ? exception.what() : "Please report it, with the output under --verbose."};
 }
 
-/// By default malloc hands large blocks back to the kernel, and each new page then costs a fault.
-/// That is a tenth of a short run.
-void reuse_freed_memory() {
-  mallopt(M_TOP_PAD, 4 * k_mib);
-  mallopt(M_MMAP_THRESHOLD, 8 * k_mib);
+/// The first touch of each page of memory costs a fault, and those are a fifth of a short run. So
+/// all threads share one heap, which keeps what is freed, and starts out in huge pages.
+void spare_page_faults() {
+  constexpr size_t k_huge_page = 2 * k_mib;
+  constexpr size_t k_usual_heap = 4 * k_huge_page;
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_TOP_PAD, 2 * k_usual_heap);
+  mallopt(M_MMAP_THRESHOLD, 2 * k_usual_heap);
+  void* start = std::aligned_alloc(k_huge_page, k_usual_heap);
+  madvise(start, k_usual_heap, MADV_HUGEPAGE);
+  std::free(start);
 }
 
 int run_program(const Strings& arguments) {
@@ -62,7 +70,7 @@ int run_program(const Strings& arguments) {
 }  // namespace whlfit
 
 int main(int argc, char** argv) {
-  whlfit::reuse_freed_memory();
+  whlfit::spare_page_faults();
   whlfit::install_signal_handlers();
   const int code = whlfit::run_program({argv + 1, argv + argc});
   whlfit::end_if_interrupted();

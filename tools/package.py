@@ -27,6 +27,8 @@ OLDEST_GLIBC = 17
 BUILT_IN = ["cli11", "libarchive", "nlohmann_json", "rapidjson", "tomlplusplus"]
 # People put an old libstdc++ in LD_PRELOAD, where it would answer to the usual name before ours.
 RENAMED = {"libstdc++.so.6": "libstdc++-whlfit.so.6"}
+# The program opens these itself, so it does not list them as needed.
+OPENED = ["libcurl.so.4"]
 SUMMARY = "Tells whether a prebuilt wheel will load and run here, and finds the one that will"
 
 
@@ -39,7 +41,7 @@ def copy_libraries(program: Path, prefix: Path, folder: Path) -> list[Path]:
     patchelf = prefix / "bin/patchelf"
     originals = [program]
     for file in originals:
-        for name in output_of(patchelf, "--print-needed", file).split():
+        for name in [*output_of(patchelf, "--print-needed", file).split(), *OPENED]:
             source = prefix / "lib" / name
             if source.exists() and source not in originals:
                 originals.append(source)

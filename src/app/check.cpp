@@ -60,20 +60,18 @@ struct Input {
 class Check {
  public:
   Check(const CheckRequest& request, Services& services)
-      : m_request(request), m_services(services), m_rules(services.rules) {}
+      : m_request(request), m_services(services), m_rules(services.rules()) {}
 
-  CheckReport run() {
+  CheckReport run(TargetQuery& query) {
     // Local wheels are read while the Python starts and torch is judged. Remote ones wait for its
     // pip's settings.
     const bool all_local =
         m_request.requirement_files.empty() && std::ranges::none_of(m_request.wheels, is_http);
     std::future<void> reading;
-    auto target = gather_target(m_services.settings.target, m_rules, [&] {
-      if (all_local) {
-        reading =
-            std::async(std::launch::async | std::launch::deferred, [&] { open_arguments({}); });
-      }
-    });
+    if (all_local) {
+      reading = std::async(std::launch::async | std::launch::deferred, [&] { open_arguments({}); });
+    }
+    auto target = query.finish(m_rules);
     if (!all_local) {
       open_arguments(target);
     }
@@ -296,7 +294,8 @@ CheckReport check(const CheckRequest& request, Services& services) {
     fail_usage("check needs a wheel, its URL, or -r FILE",
                "To check what is installed, use `whlfit doctor`.");
   }
-  return Check(request, services).run();
+  TargetQuery query(services.settings.target);
+  return Check(request, services).run(query);
 }
 
 }  // namespace whlfit

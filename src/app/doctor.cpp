@@ -46,16 +46,17 @@ namespace whlfit {
 namespace {
 
 /// A profile holds no package's files, so they are read from its Python where that is here too.
-Environment gather_with_packages(const Services& services) {
+Environment gather_with_packages(Services& services) {
   auto options = services.settings.target;
   options.gpu_look = GpuLook::start_driver;
-  auto target = gather_target(options, services.rules);
+  TargetQuery query(options);
+  auto target = query.finish(services.rules());
   if (options.profile.empty() || !options.python.empty() || !target.python ||
       !is_file(target.python->executable)) {
     return target;
   }
   options.python = target.python->executable;
-  return gather_target(options, services.rules);
+  return gather_target(options, services.rules());
 }
 
 struct Installed {
@@ -170,12 +171,13 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
 }  // namespace
 
 DoctorReport doctor(const DoctorRequest& request, Services& services) {
-  const auto& rules = services.rules;
   Strings names;
   for (const auto& package : request.packages) {
     names.push_back(Requirement::parse(package).name);
   }
-  const Judge judge(gather_with_packages(services), rules);
+  auto gathered = gather_with_packages(services);
+  const auto& rules = services.rules();
+  const Judge judge(std::move(gathered), rules);
   const auto& target = judge.target();
   DoctorReport report{{target}, !names.empty()};
 

@@ -67,7 +67,7 @@ SavedFiles files_for_profile(const Judge& judge) {
 }  // namespace
 
 EnvReport describe_environment(const EnvRequest& request, Services& services) {
-  const auto& rules = services.rules;
+  const auto& rules = services.rules();
   auto target = gather_target(services.settings.target, rules);
   // The profile may be used with --gpu, though this machine has none.
   if (request.as_profile && !target.gpus && target.torch &&

@@ -95,7 +95,7 @@ Findings findings_in(const Assessment& assessment, const WheelFacts& package,
 }  // namespace
 
 ExplainReport explain(const ExplainRequest& request, Services& services) {
-  const auto& rules = services.rules;
+  const auto& rules = services.rules();
   const auto& options = services.settings.target;
   const auto text = read_input(request.input, rules);
   const size_t skipped_before = Regex::lines_skipped();

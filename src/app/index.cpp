@@ -32,7 +32,7 @@ namespace whlfit {
 namespace {
 
 /// With no package named: all that the given indexes hold, or else those of the built-in sources.
-std::vector<Requirement> packages_of(const IndexRequest& request, const Services& services) {
+std::vector<Requirement> packages_of(const IndexRequest& request, Services& services) {
   auto names = request.packages;
   if (names.empty() && request.action == IndexAction::matrix) {
     fail_usage("index matrix needs a package", "For example: `whlfit index matrix flash-attn`.");
@@ -41,7 +41,7 @@ std::vector<Requirement> packages_of(const IndexRequest& request, const Services
     return {Requirement()};
   }
   if (names.empty()) {
-    for (const auto& publisher : services.rules.publishers) {
+    for (const auto& publisher : services.rules().publishers) {
       for (const auto& index : publisher.indexes) {
         for (const auto& name : index.packages) {
           add_unique(names, name);
@@ -55,13 +55,13 @@ std::vector<Requirement> packages_of(const IndexRequest& request, const Services
 }
 
 std::vector<Candidate> candidates_in(const Listing& listing, const Specifier& versions,
-                                     const Services& services) {
+                                     Services& services) {
   std::vector<Candidate> candidates;
   for (auto& wheel : wheels_in(listing, {})) {
     if (!versions.allows(wheel.name.version)) {
       continue;
     }
-    if (auto candidate = make_candidate(*wheel.file, std::move(wheel.name), services.rules);
+    if (auto candidate = make_candidate(*wheel.file, std::move(wheel.name), services.rules());
         candidate.publication.is_official() || !services.settings.sources.official_only) {
       candidates.push_back(std::move(candidate));
     }
@@ -87,7 +87,7 @@ IndexReport survey_index(const IndexRequest& request, Services& services) {
   const bool is_matrix = request.action == IndexAction::matrix;
   auto options = services.settings.target;
   options.gpu_look = is_matrix ? GpuLook::list : GpuLook::none;
-  const Judge judge(gather_target(options, services.rules), services.rules);
+  const Judge judge(gather_target(options, services.rules()), services.rules());
   IndexReport report{
       .action = request.action, .target = judge.target(), .only_missing = request.only_missing};
 

@@ -55,7 +55,7 @@ WheelFacts read_library(const std::string& path) {
 
 WheelFacts read_wheel(const std::string& location, Services& services) {
   auto& network = services.network({});
-  WheelReader reader(network, named_wheel(location, network), services.rules);
+  WheelReader reader(network, named_wheel(location, network), services.rules());
   reader.read(first_depth(reader, services.settings));
   return std::move(reader.facts);
 }
@@ -93,7 +93,7 @@ InspectReport inspect(const Strings& locations, Services& services) {
     try {
       wheel.facts =
           is_library_file(location) ? read_library(location) : read_wheel(location, services);
-      date(wheel, services.rules);
+      date(wheel, services.rules());
     } catch (const Error& error) {
       wheel.findings = weigh_all({problem_for_input(error)}, Purpose::check);
     }

@@ -48,10 +48,10 @@ std::string build_of(const Environment& target) {
 }
 
 /// Options may repeat what is true of the real target, but not contradict it.
-void require_no_contradiction(const Environment& real, const Services& services) {
+void require_no_contradiction(const Environment& real, Services& services) {
   const auto& given = services.settings.target;
-  auto claimed = given.profile.empty() ? real : gather_target(given, services.rules);
-  apply_options(claimed, given, services.rules);
+  auto claimed = given.profile.empty() ? real : gather_target(given, services.rules());
+  apply_options(claimed, given, services.rules());
   const auto require_same = [](const char* fact, const std::string& said, const std::string& is) {
     if (said != is) {
       fail_usage(fmt::format("the options say {} {}, but the environment to install into has {}",
@@ -123,7 +123,7 @@ bool is_out_of_reach(const ResolveJob& job) {
 }  // namespace
 
 InstallReport install(const InstallRequest& request, Services& services) {
-  const auto& rules = services.rules;
+  const auto& rules = services.rules();
   const auto& given = services.settings.target;
   if (given.python_is_blank) {
     fail_usage("--python is empty",

@@ -13,7 +13,7 @@ ProbeReport probe(const ProbeRequest& request, Services& services) {
   if (request.device && *request.device < 0) {
     fail_usage("--device takes a number from 0");
   }
-  const auto& rules = services.rules;
+  const auto& rules = services.rules();
   auto results = probe_devices(request.device, rules);
   if (request.with_python && !results.devices.empty()) {
     request.before_python();

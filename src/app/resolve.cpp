@@ -14,13 +14,13 @@
 namespace whlfit {
 
 ResolveReport resolve(const ResolveRequest& request, Services& services) {
-  return ResolveJob(request, gather_target(services.settings.target, services.rules), services)
-      .report;
+  TargetQuery query(services.settings.target);
+  return ResolveJob(request, query.finish(services.rules()), services).report;
 }
 
 ResolveReport download(ResolveRequest request, const std::string& folder, Services& services) {
   request.will_fetch = true;
-  ResolveJob job(request, gather_target(services.settings.target, services.rules), services);
+  ResolveJob job(request, gather_target(services.settings.target, services.rules()), services);
   if (job.is_worth_fetching()) {
     fetch_all(job, folder, WheelReader::Depth::full, [](const Candidate& /*candidate*/) {});
   }

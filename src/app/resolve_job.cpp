@@ -115,10 +115,10 @@ void add_findings(ResolveReport& report, const Problems& problems, const Knowled
 
 ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Services& all_services)
     : services(all_services),
-      requirements(read_requirements(request, target, services.rules)),
+      requirements(read_requirements(request, target, services.rules())),
       judge(with_pinned_torch(with_replaced_marked(std::move(target), requirements), requirements,
-                              services.rules),
-            services.rules),
+                              services.rules()),
+            services.rules()),
       resolver(services.supply(judge.target(), requirements),
                {.official_only = services.settings.sources.official_only}),
       wanted(wanted_requirements(requirements, judge.target())) {
@@ -140,7 +140,7 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
     add_findings(
         report,
         {{TorchSuggested{*torch}, request.may_include_torch ? Certainty::remark : Certainty::open}},
-        services.rules);
+        services.rules());
   }
 }
 

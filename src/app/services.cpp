@@ -55,10 +55,13 @@ std::pair<std::string, std::string> parse_mirror(const std::string& mirror) {
 
 }  // namespace
 
-Services::Services(Settings given)
-    : settings(std::move(given)), rules(read_user_rules(settings.rules_files)) {}
+Services::Services(Settings given) : settings(std::move(given)) {}
 
 Services::~Services() = default;
+
+const Knowledge& Services::rules() {
+  return m_rules ? *m_rules : m_rules.emplace(read_user_rules(settings.rules_files));
+}
 
 Network& Services::network(const Environment& target) {
   if (!m_network) {
@@ -82,7 +85,7 @@ IndexSupply& Services::supply(const Environment& target, const RequirementsFile&
     sources.file_has_no_index = requirements.no_index;
     m_supply = std::make_unique<IndexSupply>(
         network(target), std::move(sources),
-        settings.full ? WheelReader::Depth::full : WheelReader::Depth::heads, rules);
+        settings.full ? WheelReader::Depth::full : WheelReader::Depth::heads, rules());
   }
   return *m_supply;
 }

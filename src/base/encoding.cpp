@@ -3,7 +3,7 @@
 
 #include "whlfit/base/encoding.hpp"
 
-#include <curl/curl.h>
+#include "whlfit/base/curl.hpp"
 #include <fmt/format.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/encodings.h>
@@ -198,7 +198,7 @@ std::string percent_decode(std::string_view text) {
   }
   int size = 0;
   const CurlText decoded(
-      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+      curl().easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl().free);
   if (!decoded) {
     throw std::bad_alloc();
   }
@@ -209,8 +209,8 @@ std::string percent_encode(std::string_view text) {
   if (text.empty()) {
     return {};  // libcurl takes a length of 0 to mean "up to the first zero byte".
   }
-  const CurlText encoded(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
-                         curl_free);
+  const CurlText encoded(curl().easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
+                         curl().free);
   if (!encoded) {
     throw std::bad_alloc();
   }

@@ -4,7 +4,7 @@
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/text.hpp"
 
-#include <curl/curl.h>
+#include "whlfit/base/curl.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -19,10 +19,10 @@ namespace {
 
 std::optional<std::string> part_of(CURLU* url, CURLUPart part) {
   char* text = nullptr;
-  if (curl_url_get(url, part, &text, 0) != CURLUE_OK) {
+  if (curl().url_get(url, part, &text, 0) != CURLUE_OK) {
     return std::nullopt;
   }
-  const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, curl().free);
   return text;
 }
 
@@ -59,7 +59,7 @@ std::string with_login_escaped(std::string_view url) {
 
 }  // namespace
 
-Url::Url() : m_handle(curl_url(), curl_url_cleanup) {
+Url::Url() : m_handle(curl().url(), curl().url_cleanup) {
   if (!m_handle) {
     throw std::bad_alloc();
   }
@@ -67,7 +67,7 @@ Url::Url() : m_handle(curl_url(), curl_url_cleanup) {
 
 std::optional<Url> Url::parse(std::string_view text) {
   Url url;
-  if (curl_url_set(url.m_handle.get(), CURLUPART_URL, with_login_escaped(text).c_str(),
+  if (curl().url_set(url.m_handle.get(), CURLUPART_URL, with_login_escaped(text).c_str(),
                    CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE) != CURLUE_OK) {
     return std::nullopt;
   }
@@ -94,8 +94,8 @@ std::optional<Credentials> Url::credentials() const {
 }
 
 std::string Url::follow(const std::string& link) const {
-  const decltype(m_handle) target(curl_url_dup(m_handle.get()), curl_url_cleanup);
-  if (curl_url_set(target.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK) {
+  const decltype(m_handle) target(curl().url_dup(m_handle.get()), curl().url_cleanup);
+  if (curl().url_set(target.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK) {
     return {};
   }
   return part_of(target.get(), CURLUPART_URL).value_or("");

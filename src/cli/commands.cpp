@@ -122,7 +122,7 @@ class Commands {
     request.may_include_torch = format != AnswerFormat::url;
     const auto report = resolve(request, m_services);
     return print_with_answer(report,
-                             [&] { return answer_lines(report, format, m_services.rules); });
+                             [&] { return answer_lines(report, format, m_services.rules()); });
   }
 
   int run_download() {
@@ -257,9 +257,9 @@ class Commands {
       keep_until_exit(report.target.libraries);
     }
     if (m_options.json) {
-      m_out.write(to_json(report, m_options.command, m_services.rules));
+      m_out.write(to_json(report, m_options.command, m_services.rules()));
     } else {
-      show(report, {m_out, m_err, detail_of(m_options), m_services.rules});
+      show(report, {m_out, m_err, detail_of(m_options), m_services.rules()});
     }
     return exit_code(verdicts, m_options);
   }

@@ -6,7 +6,7 @@
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
 
-#include <curl/curl.h>
+#include "whlfit/base/curl.hpp"
 #include <fmt/format.h>
 
 #include <array>
@@ -43,11 +43,11 @@ void take_head(Transfer& transfer) {
     return;
   }
   long status = 0;
-  curl_easy_getinfo(transfer.handle, CURLINFO_RESPONSE_CODE, &status);
+  curl().easy_getinfo(transfer.handle, CURLINFO_RESPONSE_CODE, &status);
   transfer.response.status = static_cast<int>(status);
   constexpr int k_last_request = -1;
   for (curl_header* header = nullptr;
-       (header = curl_easy_nextheader(transfer.handle, CURLH_HEADER, k_last_request, header)) !=
+       (header = curl().easy_nextheader(transfer.handle, CURLH_HEADER, k_last_request, header)) !=
        nullptr;) {
     transfer.response.headers[lower(header->name)] = header->value;
   }
@@ -90,26 +90,26 @@ void choose_certificates(CURL* handle, const std::string& configured) {
   }
   const bool in_folder = is_folder(path);
   const auto folder = in_folder ? path : read_variable("SSL_CERT_DIR");
-  curl_easy_setopt(handle, CURLOPT_CAINFO, path.empty() || in_folder ? nullptr : path.c_str());
-  curl_easy_setopt(handle, CURLOPT_CAPATH, folder.empty() ? "/etc/ssl/certs" : folder.c_str());
+  curl().easy_setopt(handle, CURLOPT_CAINFO, path.empty() || in_folder ? nullptr : path.c_str());
+  curl().easy_setopt(handle, CURLOPT_CAPATH, folder.empty() ? "/etc/ssl/certs" : folder.c_str());
   if (!path.empty() && !in_folder) {
-    curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, path.c_str());
+    curl().easy_setopt(handle, CURLOPT_PROXY_CAINFO, path.c_str());
   }
 }
 
 void set_common_options(CURL* handle) {
-  curl_easy_setopt(handle, CURLOPT_USERAGENT, "whlfit/" WHLFIT_VERSION);
-  curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L * 1024);
+  curl().easy_setopt(handle, CURLOPT_USERAGENT, "whlfit/" WHLFIT_VERSION);
+  curl().easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl().easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  curl().easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L * 1024);
 
-  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 100L);
-  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, static_cast<long>(time_limit(30).count()));
-  curl_easy_setopt(handle, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  curl().easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 100L);
+  curl().easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, static_cast<long>(time_limit(30).count()));
+  curl().easy_setopt(handle, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
   if (const auto netrc = read_variable("NETRC"); !netrc.empty()) {
-    curl_easy_setopt(handle, CURLOPT_NETRC_FILE, netrc.c_str());
+    curl().easy_setopt(handle, CURLOPT_NETRC_FILE, netrc.c_str());
   }
-  curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
+  curl().easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
 }
 
 /// How long to wait before trying again, or nothing where that is useless.
@@ -160,7 +160,7 @@ Http::Http(Options options) : m_options(std::move(options)) {
 
 Http::~Http() {
   for (void* handle : m_idle_handles) {
-    curl_easy_cleanup(handle);
+    curl().easy_cleanup(handle);
   }
 }
 
@@ -262,12 +262,12 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   static std::once_flag initialised;
   std::call_once(initialised, [] {
     initialise_openssl();
-    curl_global_init(CURL_GLOBAL_DEFAULT);
+    curl().global_init(CURL_GLOBAL_DEFAULT);
   });
   const auto origin = origin_of(response.url);
   std::unique_lock lock(m_mutex);
   if (m_idle_handles.empty()) {
-    m_idle_handles.push_back(curl_easy_init());
+    m_idle_handles.push_back(curl().easy_init());
   }
   CURL* handle = m_idle_handles.back();
   m_idle_handles.pop_back();
@@ -275,38 +275,38 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   const auto credentials = kept == m_credentials.end() ? std::nullopt : std::optional(kept->second);
   lock.unlock();
 
-  curl_easy_reset(handle);
+  curl().easy_reset(handle);
   set_common_options(handle);
-  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT,
+  curl().easy_setopt(handle, CURLOPT_CONNECTTIMEOUT,
                    static_cast<long>(time_limit(m_options.connect_seconds).count()));
   choose_certificates(handle, m_options.certificates);
   Strings lines = request.headers;
   if (!request.token.empty() && origin == origin_of(request.url)) {
     lines.push_back("Authorization: Bearer " + request.token);
   } else if (credentials) {
-    curl_easy_setopt(handle, CURLOPT_USERNAME, credentials->user.c_str());
-    curl_easy_setopt(handle, CURLOPT_PASSWORD, credentials->password.c_str());
+    curl().easy_setopt(handle, CURLOPT_USERNAME, credentials->user.c_str());
+    curl().easy_setopt(handle, CURLOPT_PASSWORD, credentials->password.c_str());
   }
   // Offsets must count the bytes of the file itself, so only whole pages may come compressed.
   if (request.sink) {
     lines.emplace_back("Accept-Encoding: identity");
   } else {
-    curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT, static_cast<long>(4 * time_limit(30).count()));
+    curl().easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
+    curl().easy_setopt(handle, CURLOPT_TIMEOUT, static_cast<long>(4 * time_limit(30).count()));
   }
   curl_slist* headers = nullptr;
   for (const auto& line : lines) {
-    headers = curl_slist_append(headers, printable(line).c_str());
+    headers = curl().slist_append(headers, printable(line).c_str());
   }
 
   Transfer transfer{request, response, handle};
-  curl_easy_setopt(handle, CURLOPT_URL, response.url.c_str());
-  curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
-  curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
-  const CURLcode result = curl_easy_perform(handle);
+  curl().easy_setopt(handle, CURLOPT_URL, response.url.c_str());
+  curl().easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+  curl().easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
+  const CURLcode result = curl().easy_perform(handle);
   take_head(transfer);
-  curl_slist_free_all(headers);
-  problem = curl_easy_strerror(result);
+  curl().slist_free_all(headers);
+  problem = curl().easy_strerror(result);
 
   lock.lock();
   m_idle_handles.push_back(handle);

@@ -16,6 +16,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace whlfit {
@@ -39,19 +40,21 @@ struct Settings {
 
 class Services {
  public:
-  /// Throws an unreadable Error for a wrong rules file.
   explicit Services(Settings given);
   ~Services();
 
+  /// Read on first use, so that the target's Python can start first. That use must come before any
+  /// other thread's. Throws an unreadable Error for a wrong rules file.
+  const Knowledge& rules();
   /// Made on first use, with the certificates of that target's installer.
   Network& network(const Environment& target);
   /// Made on first use. A requirements file's indexes stand in for the installer's.
   IndexSupply& supply(const Environment& target, const RequirementsFile& requirements = {});
 
   const Settings settings;
-  const Knowledge rules;
 
  private:
+  std::optional<const Knowledge> m_rules;
   std::unique_ptr<Network> m_network;
   std::unique_ptr<IndexSupply> m_supply;
 };

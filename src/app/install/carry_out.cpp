@@ -61,7 +61,7 @@ class Installation {
         m_stage(job.services.network(job.judge.target()).cache, destination,
                 request.dry_run ? "dry run" : "install"),
         m_installer(drive_installer(job.judge.target(), destination, m_stage, request.watcher,
-                                    job.services.rules)),
+                                    job.services.rules())),
         m_work{job, destination, m_stage, *m_installer, request.watcher},
         m_allowed(request.allowed_publishers) {
     std::ranges::transform(request.allowed_builds, std::back_inserter(m_work.may_build),

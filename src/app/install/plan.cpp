@@ -359,7 +359,7 @@ const Incoming* Plan::package(const std::string& name) const {
 
 std::vector<VersionConflict> first_holds(const ResolveJob& job) {
   const auto& target = job.judge.target();
-  auto holds = held_for_torch(target, job.services.rules);
+  auto holds = held_for_torch(target, job.services.rules());
   for (const auto& constraint : job.requirements.constraints) {
     if (!constraint.specifier.empty() && constraint.applies(target.markers())) {
       holds.push_back({"", constraint.name, constraint.specifier});

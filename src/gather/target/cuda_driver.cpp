@@ -1,10 +1,10 @@
 #include "whlfit/gather/target/cuda_driver.hpp"
 
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/shared_library.hpp"
 #include "whlfit/io/file.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <array>
 #include <string>
@@ -13,33 +13,24 @@ namespace whlfit {
 
 CudaDriver::CudaDriver() {
   // The bare libcuda.so is often missing, or the toolkit's stub.
-  void* library = dlopen(k_library, RTLD_LAZY);
-  if (library == nullptr) {
-    throw Error(Error::Kind::system, dlerror());
-  }
-  const auto bind = [&]<typename Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr) {
-      throw Error(Error::Kind::system, fmt::format("libcuda.so.1 has no {}", name));
-    }
-  };
+  const SharedLibrary library(k_library);
   // A plain name is the oldest form of a call, which for memory takes 32-bit sizes.
-  bind(init, "cuInit");
-  bind(get_version, "cuDriverGetVersion");
-  bind(count_devices, "cuDeviceGetCount");
-  bind(get_device, "cuDeviceGet");
-  bind(m_get_name, "cuDeviceGetName");
-  bind(m_get_attribute, "cuDeviceGetAttribute");
-  bind(total_memory, "cuDeviceTotalMem_v2");
-  bind(retain_context, "cuDevicePrimaryCtxRetain");
-  bind(set_context, "cuCtxSetCurrent");
-  bind(allocate, "cuMemAlloc_v2");
-  bind(copy_to_device, "cuMemcpyHtoD_v2");
-  bind(copy_to_host, "cuMemcpyDtoH_v2");
-  bind(load_module, "cuModuleLoadData");
-  bind(get_function, "cuModuleGetFunction");
-  bind(launch, "cuLaunchKernel");
-  bind(synchronize, "cuCtxSynchronize");
+  library.bind(init, "cuInit");
+  library.bind(get_version, "cuDriverGetVersion");
+  library.bind(count_devices, "cuDeviceGetCount");
+  library.bind(get_device, "cuDeviceGet");
+  library.bind(m_get_name, "cuDeviceGetName");
+  library.bind(m_get_attribute, "cuDeviceGetAttribute");
+  library.bind(total_memory, "cuDeviceTotalMem_v2");
+  library.bind(retain_context, "cuDevicePrimaryCtxRetain");
+  library.bind(set_context, "cuCtxSetCurrent");
+  library.bind(allocate, "cuMemAlloc_v2");
+  library.bind(copy_to_device, "cuMemcpyHtoD_v2");
+  library.bind(copy_to_host, "cuMemcpyDtoH_v2");
+  library.bind(load_module, "cuModuleLoadData");
+  library.bind(get_function, "cuModuleGetFunction");
+  library.bind(launch, "cuLaunchKernel");
+  library.bind(synchronize, "cuCtxSynchronize");
   if (Dl_info info{}; dladdr(reinterpret_cast<void*>(init), &info) != 0) {
     m_path = real_path(info.dli_fname);
   }

@@ -18,7 +18,7 @@
 #include "whlfit/rules/torch_builds.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -37,52 +37,14 @@ std::string likely_site(const std::string& executable) {
   return {};
 }
 
-Environment gather_live(const TargetOptions& options, const Knowledge& rules,
-                        const std::function<void()>& on_started) {
+bool wants_python(const TargetOptions& options) {
   const bool fully_described = !options.python_version.empty() && !options.torch.empty();
-  const bool wants_python =
-      !options.python.empty() || (options.profile.empty() && !fully_described);
-  const bool wants_gpus = options.gpu_look != GpuLook::none && options.profile.empty() &&
-                          (options.gpus.empty() || options.driver.empty());
-
-  const auto found = wants_python ? find_python(options.python) : std::nullopt;
-  std::optional<PythonQuery> python;
-  std::optional<GpuQuery> gpus;
-  if (found) {
-    python.emplace(*found);
-  }
-  if (wants_gpus) {
-    gpus.emplace(options.gpu_look);
-  }
-  on_started();
-
-  auto target = this_machine();
-  if (python) {
-    // The Python takes a while to answer, and its site can mostly be guessed.
-    SiteContents ahead{likely_site(found->executable)};
-    if (options.torch.empty() && !ahead.site.empty()) {
-      read_torch_ahead(ahead.site, *target.libraries, rules);
-    }
-    ahead.packages = every_distribution_in(ahead.site);
-    python->finish(target);
-    target.packages = find_distributions(target.python->paths, std::move(ahead));
-    if (options.torch.empty()) {
-      target.torch = Fact<Torch>::found(find_torch(target, rules), Origin::this_machine);
-    }
-  } else if (wants_python) {
-    target.python = Fact<Python>::found(std::nullopt, Origin::none);
-  }
-  if (gpus) {
-    gpus->finish(target);
-  }
-  return target;
+  return !options.python.empty() || (options.profile.empty() && !fully_described);
 }
 
-Environment gather_saved(const TargetOptions& options, const Knowledge& rules,
-                         const std::function<void()>& on_started) {
-  auto target = read_profile(options.profile);
-  const auto live = gather_live(options, rules, on_started);
-  return options.python.empty() ? target : with_live_python(std::move(target), live);
+bool wants_gpus(const TargetOptions& options) {
+  return options.gpu_look != GpuLook::none && options.profile.empty() &&
+         (options.gpus.empty() || options.driver.empty());
 }
 
 /// A profile of a described machine holds none.
@@ -111,10 +73,46 @@ void add_torch_gpu_code(Environment& target, const Knowledge& rules) {
 
 }  // namespace
 
-Environment gather_target(const TargetOptions& options, const Knowledge& rules,
-                          const std::function<void()>& on_started) {
-  auto target = options.profile.empty() ? gather_live(options, rules, on_started)
-                                        : gather_saved(options, rules, on_started);
+TargetQuery::TargetQuery(TargetOptions options) : m_options(std::move(options)) {
+  if (const auto found = wants_python(m_options) ? find_python(m_options.python) : std::nullopt) {
+    m_python = std::make_unique<PythonQuery>(*found);
+  }
+  if (wants_gpus(m_options)) {
+    m_gpus = std::make_unique<GpuQuery>(m_options.gpu_look);
+  }
+}
+
+TargetQuery::~TargetQuery() = default;
+
+Environment TargetQuery::finish_live(const Knowledge& rules) {
+  auto target = this_machine();
+  if (m_python) {
+    // The Python takes a while to answer, and its site can mostly be guessed.
+    SiteContents ahead{likely_site(m_python->executable())};
+    if (m_options.torch.empty() && !ahead.site.empty()) {
+      read_torch_ahead(ahead.site, *target.libraries, rules);
+    }
+    ahead.packages = every_distribution_in(ahead.site);
+    m_python->finish(target);
+    target.packages = find_distributions(target.python->paths, std::move(ahead));
+    if (m_options.torch.empty()) {
+      target.torch = Fact<Torch>::found(find_torch(target, rules), Origin::this_machine);
+    }
+  } else if (wants_python(m_options)) {
+    target.python = Fact<Python>::found(std::nullopt, Origin::none);
+  }
+  if (m_gpus) {
+    m_gpus->finish(target);
+  }
+  return target;
+}
+
+Environment TargetQuery::finish(const Knowledge& rules) {
+  const auto& options = m_options;
+  auto target = options.profile.empty() ? finish_live(rules) : read_profile(options.profile);
+  if (!options.profile.empty() && !options.python.empty()) {
+    target = with_live_python(std::move(target), finish_live(rules));
+  }
   const auto real_glibc = target.glibc();
   apply_options(target, options, rules);
 
@@ -134,6 +132,10 @@ Environment gather_target(const TargetOptions& options, const Knowledge& rules,
        .python = target.python && target.python->is_described()},
       rules);
   return target;
+}
+
+Environment gather_target(const TargetOptions& options, const Knowledge& rules) {
+  return TargetQuery(options).finish(rules);
 }
 
 }  // namespace whlfit

@@ -36,7 +36,7 @@ struct InstallWork {
   Strings may_build;
 
   const Environment& target() const { return job.judge.target(); }
-  const Knowledge& rules() const { return job.services.rules; }
+  const Knowledge& rules() const { return job.services.rules(); }
 };
 
 struct Plan {

@@ -7,10 +7,13 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <cstdint>
-#include <functional>
+#include <memory>
 #include <string>
 
 namespace whlfit {
+
+class GpuQuery;
+class PythonQuery;
 
 /// How far to go with this machine's GPUs.
 enum class GpuLook : uint8_t {
@@ -34,10 +37,26 @@ struct TargetOptions {
   bool python_is_blank = false;  ///< As --python "$PYTHON" gives, where that is not set.
 };
 
-/// It forks, so no other thread may run until it calls `on_started`, which it does once. Throws a
-/// usage Error for a wrong option, and an unreadable one for a broken Python or profile.
-Environment gather_target(
-    const TargetOptions& options, const Knowledge& rules,
-    const std::function<void()>& on_started = [] {});
+/// Asks the target's Python and driver, which answer while the caller does other work.
+class TargetQuery {
+ public:
+  /// It forks, so no other thread may be running.
+  explicit TargetQuery(TargetOptions options);
+  ~TargetQuery();
+
+  /// Call it once. Throws a usage Error for a wrong option, and an unreadable one for a broken
+  /// Python or profile.
+  Environment finish(const Knowledge& rules);
+
+ private:
+  Environment finish_live(const Knowledge& rules);
+
+  TargetOptions m_options;
+  std::unique_ptr<PythonQuery> m_python;
+  std::unique_ptr<GpuQuery> m_gpus;
+};
+
+/// The whole of a TargetQuery.
+Environment gather_target(const TargetOptions& options, const Knowledge& rules);
 
 }  // namespace whlfit
