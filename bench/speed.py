@@ -4,7 +4,8 @@
 Usage: bench/speed.py FOLDER URL_LIST [SECTION...]     (needs uv and auditwheel on PATH)
 
 URL_LIST holds about 8,000 flash-attn URLs, as `whlfit index list flash-attn` prints them.
-The sections are large, small, growth and memory; all run by default.
+The sections are large, small, growth and memory; all run by default. Where WHLFIT_EARLIER names
+another build's program, the section `earlier` times each job beside that.
 """
 
 from __future__ import annotations
@@ -115,6 +116,13 @@ def small() -> None:
         )
 
 
+def earlier() -> None:
+    program = os.environ.get("WHLFIT_EARLIER")
+    for name, command in jobs().items() if program else ():
+        runs = 7 if name in ("check --full flash-attn", "check torch") else 101
+        compare(name, command, "earlier", [str(program), *command[1:]], runs, empty_cache)
+
+
 def sized(kind: str, times: int) -> Command:
     """A job with `times` the usual amount of one thing."""
     place = FOLDER / f"growth/{kind}-{times}"
@@ -180,6 +188,6 @@ def memory() -> None:
 if __name__ == "__main__":
     os.environ["WHLFIT_CACHE_DIR"] = str(CACHE)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would slow the peers down.
-    for section in (large, small, growth, memory):
+    for section in (large, small, earlier, growth, memory):
         if section.__name__ in sys.argv[3:] or not sys.argv[3:]:
             section()

@@ -34,7 +34,7 @@ def compare(
     pairs = [(seconds(ours, prepare), seconds(peer, prepare)) for _ in range(runs + 1)][1:]
     mine, theirs = (1000 * statistics.median(times) for times in zip(*pairs))
     ratio = (
-        f"{theirs / mine:.1f} times faster"
+        f"{theirs / mine:.2f} times faster"
         if mine < theirs
         else f"{mine / theirs:.2f} times as long"
     )

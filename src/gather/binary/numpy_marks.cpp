@@ -61,6 +61,16 @@ Extent read_only_part(const ElfLayout& layout) {
   return part;
 }
 
+/// Empty unless the linker has kept the code apart, which a first segment without code shows.
+Extent code_alone(const ElfLayout& layout) {
+  const auto& segments = layout.segments();
+  const auto code = std::ranges::find_if(segments, [](const auto& segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
+  });
+  return code == segments.end() || code->p_offset == 0 ? Extent()
+                                                       : Extent{code->p_offset, code->p_filesz};
+}
+
 }  // namespace
 
 Binary::Numpy numpy_by_symbols(const Binary& binary) {
@@ -103,13 +113,15 @@ NumpyWatcher::NumpyWatcher(ByteSource& source, const ElfLayout& layout,
                            std::string_view module_name)
     : m_source(source),
       m_constants(read_only_part(layout)),
+      m_code(code_alone(layout)),
       m_name('\0' + std::string(module_name) + '\0') {}
 
 std::string_view NumpyWatcher::chunk(uint64_t offset, uint64_t wanted) {
   const auto bytes = m_source.chunk(offset, wanted).substr(0, k_search_step);
   const uint64_t from = std::max(offset, m_searched);
   const uint64_t to = std::min(offset + bytes.size(), m_constants.size);
-  if (from >= to) {
+  if (from >= to ||
+      (from >= m_code.offset && within(from - m_code.offset, to - from, m_code.size))) {
     return bytes;
   }
   const auto fresh = bytes.substr(from - offset, to - from);

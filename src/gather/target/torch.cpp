@@ -191,9 +191,16 @@ void read_torch_ahead(const std::string& site, LibraryStore& libraries, const Kn
     }
   }
   std::set<const Library*> seen;
-  const std::function<const Library*(const std::string&)> open = [&](const std::string& name) {
-    const auto* library = dynamic_cast<const MappedLibrary*>(
-        paths.contains(name) ? libraries.open(paths[name]).get() : nullptr);
+  const std::function<const Library*(const std::string&)> open =
+      [&](const std::string& name) -> const Library* {
+    if (!paths.contains(name)) {
+      // Only the Python can say which copy counts, so nothing is looked up in the system's.
+      for (const auto& path : libraries.cached(name)) {
+        libraries.open(path);
+      }
+      return nullptr;
+    }
+    const auto* library = dynamic_cast<const MappedLibrary*>(libraries.open(paths[name]).get());
     if (library != nullptr && seen.insert(library).second) {
       std::vector<const Library*> needed;
       std::ranges::transform(library->linkage.needed, std::back_inserter(needed), open);
