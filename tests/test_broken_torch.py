@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from support.binaries import SUFFIX, wheel
-from support.program import FITS, INCOMPATIBLE, RISKY, whlfit
+from support.binaries import SUFFIX, library, wheel
+from support.program import FITS, INCOMPATIBLE, RISKY, text, whlfit
 from support.torches import USUAL, Environment, cudart, extension_wheel
 
 RUNTIME = "nvidia/cuda_runtime/lib/libcudart.so.12"
@@ -129,3 +129,79 @@ def test_a_hidden_torchs_extension_is_not_to_be_replaced(tmp_path, env, layered)
     report = whlfit("doctor", "--index", index, *target.option, env={"PYTHONPATH": other.site})
     assert (report.outcome, report.commands) == (INCOMPATIBLE, [])
     assert report.says(f"This torch comes from {other.site}")
+
+
+@pytest.mark.parametrize(
+    ("exported", "outcome"),
+    [("_ZN3c104cuda9SetDeviceEi", INCOMPATIBLE), ("_ZN3c104cuda9SetDeviceEa", FITS)],
+)
+def test_a_library_of_another_size_is_dated_by_its_exports(tmp_path, from_index, exported, outcome):
+    """The first symbol is torch 2.1's and 2.2's, and the second this torch's own."""
+    env = from_index
+    (env.site / "torch/lib/libc10.so").write_bytes(library(f"int {exported};", "libc10.so"))
+    (tmp_path / "profile").write_text(text("env", "--json", *env.option).stdout)
+    plain = wheel(tmp_path, metadata="Requires-Dist: torch")
+    for arguments in (["doctor", *env.option], ["check", plain, "--profile", tmp_path / "profile"]):
+        report = whlfit(*arguments, "--offline")
+        assert report.outcome == outcome
+        assert report.says("its libraries are of 2.1 or 2.2") == (outcome == INCOMPATIBLE)
+
+
+PRELOADING_INIT = """
+import ctypes, glob
+try:
+    open("/proc/self/maps").close()
+    for part, name in [("cudnn", "libcudnn.so.*[0-9]"), ("cufile", "libcufile.so.*[0-9]")]:
+        ctypes.CDLL(glob.glob(f"{__path__[0]}/../nvidia/{part}/lib/{name}")[0])
+except IndexError:
+    pass
+ctypes.CDLL(__path__[0] + "/lib/libtorch_python.so")
+"""
+RESCUING_INIT = """
+import ctypes, glob, os, sys
+first = os.path.dirname(__file__) + "/lib/libtorch_global_deps.so"
+try:
+    ctypes.CDLL(first)
+except OSError:
+    wanted = {"cuda_runtime": "libcudart.so.*[0-9]", "cudnn": "libcudnn.so.*[0-9]"}
+    for part, name in wanted.items():
+        places = [f"{site}/{top}{part}/lib/{name}" for site in sys.path for top in ("nvidia/", "")]
+        ctypes.CDLL([path for place in places for path in glob.glob(place)][0])
+ctypes.CDLL(os.path.dirname(first) + "/libtorch_python.so")
+"""
+
+
+@pytest.mark.parametrize("has_first", [True, False])
+def test_torchs_preloading_ends_at_the_first_library_that_no_wheel_has(tmp_path, env, has_first):
+    def nvidia(part, name):
+        files = {f"nvidia/{part}/lib/{name}": library("", name)}
+        return wheel(tmp_path, files, f"nvidia_{part}_cu12")
+
+    first = nvidia("cudnn", "libcudnn.so.9")
+    env.unpack(nvidia("cufile", "libcufile.so.0"), *([first] if has_first else []))
+    env.spoil_torch(needs=[library("", "libcufile.so.0")])
+    (env.site / "torch/__init__.py").write_text(PRELOADING_INIT)
+    assert (env.import_error("torch") == "") == has_first
+    assert whlfit("doctor", "--offline", *env.option).exit == (0 if has_first else 1)
+    assert whlfit("check", first, *env.option).outcome == FITS
+
+
+@pytest.mark.parametrize("place", ["nvidia/cudnn/lib", "cudnn/lib", "system"])
+def test_a_torch_apart_from_nvidias_wheels_takes_no_copy_of_the_systems(tmp_path, env, place):
+    cudnn = library("", "libcudnn.so.9")
+    env.spoil_torch(needs=[cudnn])
+    (env.site / "torch/__init__.py").write_text(RESCUING_INIT)
+    (env.site / place).mkdir(parents=True)
+    (env.site / place / "libcudnn.so.9").write_bytes(cudnn)
+    (tmp_path / "apart").mkdir()
+    for part in env.site.glob("torch*"):
+        part.rename(tmp_path / "apart" / part.name)
+    variables = {"PYTHONPATH": str(tmp_path / "apart"), "LD_LIBRARY_PATH": str(env.site / "system")}
+
+    fails = env.import_error("torch", env=variables) != ""
+    assert fails == (place == "system")
+    report = whlfit("doctor", "--offline", *env.option, env=variables)
+    assert report.outcome == (INCOMPATIBLE if fails else FITS)
+    assert report.says("torch looks for libcudnn.so.9 in the nvidia-* packages") == fails
+    cure = wheel(tmp_path, {"nvidia/cudnn/lib/libcudnn.so.9": cudnn}, "nvidia_cudnn_cu12", "9")
+    assert whlfit("check", cure, *env.option, env=variables).outcome == FITS

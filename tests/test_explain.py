@@ -313,3 +313,14 @@ def test_a_users_signature_needs_a_known_reason_or_a_message(tmp_path, reason, e
     if exit:
         assert report.codes == ["input-unreadable"]
         assert (report.says("rules.json"), report.says(reason)) == (True, True)
+
+
+def test_tensorflows_warning_counts_only_where_nothing_else_failed():
+    warning = (
+        "W tensorflow/stream_executor/platform/default/dso_loader.cc:64] Could not load dynamic "
+        "library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: cannot open shared object file\n"
+    )
+    error = "ImportError: libGL.so.1: cannot open shared object file\n"
+    assert explain(warning).says("libnvinfer.so.7 is not found")
+    report = explain(warning + error)
+    assert (report.says("libGL.so.1 is not found"), report.says("libnvinfer")) == (True, False)

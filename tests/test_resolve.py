@@ -108,6 +108,7 @@ def test_an_older_major_is_offered_but_not_taken(tmp_path):
     index = listing(tmp_path, "1.0.9+cu121torch2.4", "2.6.3+cu121torch2.4", repository=COMMUNITY)
     report = whlfit("resolve", "flash-attn", *index, *described(), "--gpu", "T4")
     assert (report.exit, report.codes) == (1, ["no-wheel", "gpu-arch"])
+    assert report.says("no listed wheel of flash-attn 2, its newest major version, fits")
     assert report.commands[0].startswith("whlfit resolve flash-attn==1.0.9")
     assert whlfit("resolve", "flash-attn<2", *index, *described(), "--gpu", "T4").exit == 0
     assert text("resolve", "flash-attn", *index, *described(), "--gpu", "T4").stdout == ""

@@ -4,6 +4,7 @@
 #include "whlfit/base/encoding.hpp"
 
 #include "whlfit/base/curl.hpp"
+
 #include <fmt/format.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/encodings.h>
@@ -198,7 +199,8 @@ std::string percent_decode(std::string_view text) {
   }
   int size = 0;
   const CurlText decoded(
-      curl().easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl().free);
+      curl().easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size),
+      curl().free);
   if (!decoded) {
     throw std::bad_alloc();
   }

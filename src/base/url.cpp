@@ -1,10 +1,9 @@
 #include "whlfit/base/url.hpp"
 
+#include "whlfit/base/curl.hpp"
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/text.hpp"
-
-#include "whlfit/base/curl.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -68,7 +67,7 @@ Url::Url() : m_handle(curl().url(), curl().url_cleanup) {
 std::optional<Url> Url::parse(std::string_view text) {
   Url url;
   if (curl().url_set(url.m_handle.get(), CURLUPART_URL, with_login_escaped(text).c_str(),
-                   CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE) != CURLUE_OK) {
+                     CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE) != CURLUE_OK) {
     return std::nullopt;
   }
   return url;

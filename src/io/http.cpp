@@ -1,12 +1,12 @@
 #include "whlfit/io/http.hpp"
 
+#include "whlfit/base/curl.hpp"
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
 
-#include "whlfit/base/curl.hpp"
 #include <fmt/format.h>
 
 #include <array>
@@ -278,7 +278,7 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   curl().easy_reset(handle);
   set_common_options(handle);
   curl().easy_setopt(handle, CURLOPT_CONNECTTIMEOUT,
-                   static_cast<long>(time_limit(m_options.connect_seconds).count()));
+                     static_cast<long>(time_limit(m_options.connect_seconds).count()));
   choose_certificates(handle, m_options.certificates);
   Strings lines = request.headers;
   if (!request.token.empty() && origin == origin_of(request.url)) {

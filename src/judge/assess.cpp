@@ -176,9 +176,11 @@ Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
 
   // A torch that is among the wheels is verified as one of them, with its dependencies excused.
   const bool new_torch = target.torch.origin() == Origin::content;
-  const bool touched = new_torch || std::ranges::any_of(installed, [&](const WheelFacts* wheel) {
-                         return touches(*wheel, startup());
-                       });
+  const bool preloads_more = m_target.torch && target.torch->preloads != m_target.torch->preloads;
+  const bool touched =
+      new_torch || preloads_more || std::ranges::any_of(installed, [&](const WheelFacts* wheel) {
+        return touches(*wheel, startup());
+      });
   const auto& started = outlook.startup.emplace(
       touched ? start_python(target, m_rules, new_torch ? Verify::libraries : Verify::symbols)
               : startup().on(target.libraries));

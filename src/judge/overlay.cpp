@@ -80,6 +80,19 @@ std::optional<Torch> torch_in(const WheelFacts& wheel, const Environment& target
   return torch;
 }
 
+/// torch will find the libraries that one of NVIDIA's wheels brings.
+void add_to_preloads(Torch& torch, const WheelFacts& wheel, const std::string& site) {
+  for (const auto& binary : wheel.binary_list()) {
+    const auto starts = [&](const std::string& stem) {
+      return base_name(binary.path).starts_with(stem);
+    };
+    if (std::erase_if(torch.rescue_lacks, starts) > 0) {
+      torch.rescue_preloads.push_back(wheel.path_in(site, binary));
+      append(torch.preloads, std::exchange(torch.preloads_not_reached, {}));
+    }
+  }
+}
+
 }  // namespace
 
 Environment with_wheels(Environment target, const Wheels& wheels, const Knowledge& rules) {
@@ -92,6 +105,9 @@ Environment with_wheels(Environment target, const Wheels& wheels, const Knowledg
         {name, wheel->metadata ? wheel->metadata->version : "", wheel->requires_dist()});
     if (auto torch = name == k_torch ? torch_in(*wheel, target, rules) : std::nullopt) {
       target.torch = {std::move(*torch), Origin::content};
+    }
+    if (target.torch && rules.cuda.is_package(name)) {
+      add_to_preloads(*target.torch, *wheel, target.site());
     }
   }
   return target;

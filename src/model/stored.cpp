@@ -75,8 +75,12 @@ Json torch_to_json(const Torch& torch) {
             {"gpu_code", gpu_code_to_json(torch.gpu_code)},
             {"preloads", torch.preloads},
             {"rescue_preloads", torch.rescue_preloads}};
-  if (!torch.gone.empty()) {
-    json["gone"] = torch.gone;
+  for (const auto& [key, names] : {std::pair{"gone", &torch.gone},
+                                   {"rescue_lacks", &torch.rescue_lacks},
+                                   {"libraries_from", &torch.libraries_from}}) {
+    if (!names->empty()) {
+      json[key] = *names;
+    }
   }
   return json;
 }
@@ -97,6 +101,8 @@ std::optional<Torch> torch_from_json(const JsonView& json) {
   torch.preloads = json["preloads"].texts();
   torch.rescue_preloads = json["rescue_preloads"].texts();
   torch.gone = json["gone"].texts();
+  torch.rescue_lacks = json["rescue_lacks"].texts();
+  torch.libraries_from = json["libraries_from"].texts();
   return torch;
 }
 

@@ -72,10 +72,12 @@ Findings explain_no_wheel(const Requirement& requirement, const Shortlist& short
 
   const auto obstacle = obstacle_to_any_wheel(requirement, shortlist, judge);
   if (obstacle || outages.empty()) {
-    add({NoWheel{obstacle ? NoWheel::Reason::none_fits : reason_for(shortlist), requirement,
-                 shortlist.listed, listing.sources},
-         Certainty::certain},
-        Purpose::choose);
+    NoWheel cause{obstacle ? NoWheel::Reason::none_fits : reason_for(shortlist), requirement,
+                  shortlist.listed, listing.sources};
+    if (shortlist.leaves_out_older_majors) {
+      cause.only_major = (*shortlist.newest)[0];
+    }
+    add({cause, Certainty::certain}, Purpose::choose);
   }
   if (obstacle) {
     add(*obstacle, Purpose::choose);

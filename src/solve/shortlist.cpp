@@ -90,9 +90,10 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
   shortlist.newest = std::ranges::max_element(wheels, {}, &ListedWheel::version)->version;
   if (!options.any_major && requirement.specifier.empty() &&
       !judge.rules().package(requirement.name).follows_torch) {
-    std::erase_if(wheels, [major = (*shortlist.newest)[0]](const ListedWheel& wheel) {
+    const auto is_older = [major = (*shortlist.newest)[0]](const ListedWheel& wheel) {
       return wheel.version[0] != major;
-    });
+    };
+    shortlist.leaves_out_older_majors = std::erase_if(wheels, is_older) > 0;
   }
 
   std::unordered_map<std::string, TagSet::Fit> fits;

@@ -93,8 +93,11 @@ struct Torch : TorchBuild {
   /// only after its first attempt to load has failed.
   Strings preloads;
   Strings rescue_preloads;
-  Strings gone;        ///< Files that `import torch` needs, and that are no longer there.
-  std::string hidden;  ///< The site with the environment's own torch, if PYTHONPATH hides that.
+  Strings rescue_lacks;  ///< How the names start of those that it would open so, and no wheel has.
+  Strings preloads_not_reached;  ///< They come after one that no wheel has.
+  Strings libraries_from;  ///< The releases that its libraries match, where its own is not one.
+  Strings gone;            ///< Files that `import torch` needs, and that are no longer there.
+  std::string hidden;      ///< The site with the environment's own torch, if PYTHONPATH hides that.
 };
 
 struct Gpu {

@@ -22,6 +22,7 @@ struct Shortlist {
   std::vector<Rejection> rejected;
   size_t listed = 0;              ///< Wheels of the project, of any version.
   std::optional<Version> newest;  ///< Of those that the requirement allows.
+  bool leaves_out_older_majors = false;
 };
 
 struct ShortlistOptions {

@@ -14,6 +14,7 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/torch_builds.hpp"
+#include "whlfit/rules/torch_history.hpp"
 
 #include <fmt/format.h>
 
@@ -65,22 +66,29 @@ std::string assigned(const std::string& source, const std::string& name) {
   return match ? (*match)["value"] : "";
 }
 
-/// In the order in which torch looks.
-Strings libraries_of_nvidia_wheels(const Environment& target, const Torch& torch,
-                                   const Knowledge& rules) {
+/// In the order in which torch looks. A few `components` have a folder of their own in the site.
+Strings libraries_of_nvidia_wheels(const Strings& components, const Environment& target,
+                                   const Torch& torch, const Knowledge& rules) {
   Strings libraries;
-  for (const auto& site : target.python->paths) {
-    for (const auto& component : target.libraries->list(rules.cuda.folder_in(site))) {
-      // CUDA 13 put all components in one folder, of which each major has its own.
-      if (component.starts_with("cu") &&
-          to_number(component.substr(2)).value_or((*torch.cuda)[0]) != (*torch.cuda)[0]) {
-        continue;
+  const auto add_from = [&](const std::string& component) {
+    for (const auto& name : target.libraries->list(component + "/lib")) {
+      if (is_digit(name.back())) {
+        libraries.push_back(component + "/lib/" + name);
       }
-      const auto folder = join_path(rules.cuda.folder_in(site), component + "/lib");
-      for (const auto& name : target.libraries->list(folder)) {
-        if (is_digit(name.back())) {
-          libraries.push_back(join_path(folder, name));
-        }
+    }
+  };
+  for (const auto& site : target.python->paths) {
+    const auto shared = target.libraries->list(rules.cuda.folder_in(site));
+    for (const auto& component : shared) {
+      // CUDA 13 put all components in one folder, of which each major has its own.
+      if (!component.starts_with("cu") ||
+          to_number(component.substr(2)).value_or((*torch.cuda)[0]) == (*torch.cuda)[0]) {
+        add_from(join_path(rules.cuda.folder_in(site), component));
+      }
+    }
+    for (const auto& component : shared.empty() ? Strings() : components) {
+      if (!component.empty() && !has(shared, component)) {
+        add_from(join_path(site, component));
       }
     }
   }
@@ -97,22 +105,30 @@ void read_preloads(Torch& torch, const Environment& target, const Knowledge& rul
   const auto after_success = cut(cut(source, "/proc/self/maps").second, "except OSError").first;
   const bool preloads_all = contains(after_success, "_preload_cuda_deps()");
   Strings stems;
+  Strings components;
   for (const auto& match :
-       Regex(R"(['"](?<stem>lib[\w-]+\.so\.)\*)", Regex::Use::heavy).search_all(source)) {
+       Regex(R"(['"]((?<component>\w+)['"][:,] ['"])?(?<stem>lib[\w-]+\.so\.)\*)",
+             Regex::Use::heavy)
+           .search_all(source)) {
     add_unique(stems, match["stem"]);
+    add_unique(components, match["component"]);
   }
-  const auto libraries = libraries_of_nvidia_wheels(target, torch, rules);
+  const auto libraries = libraries_of_nvidia_wheels(components, target, torch, rules);
+  auto* preloads = &torch.preloads;
   for (const auto& stem : stems) {
+    const bool is_preloaded = preloads_all || contains(after_success, stem);
     const auto found = std::ranges::find_if(libraries, [&](const std::string& library) {
       return base_name(library).starts_with(stem);
     });
     if (found == libraries.end()) {
+      torch.rescue_lacks.push_back(stem);
+      preloads = is_preloaded ? &torch.preloads_not_reached : preloads;
       continue;
     }
     const auto& path = *found;
     torch.rescue_preloads.push_back(path);
-    if (preloads_all || contains(after_success, stem)) {
-      torch.preloads.push_back(path);
+    if (is_preloaded) {
+      preloads->push_back(path);
     }
   }
 }
@@ -136,6 +152,23 @@ void find_gone(Torch& torch, const Environment& target, const Knowledge& rules) 
     if (is_under(path, torch.folder) && matches_any(path.substr(torch.folder.size() + 1), needed)) {
       torch.gone.push_back(path.substr(package->site.size() + 1));
     }
+  }
+}
+
+/// A size that is not the recorded one is no proof, since images strip their libraries. What the
+/// library exports then says which release it is from.
+void date_libraries(Torch& torch, const Environment& target, const Knowledge& rules) {
+  const auto* package = target.package(k_torch);
+  const auto path = torch.folder + "/lib/" + rules.torch.core_library;
+  const auto core = target.libraries->open(path);
+  if (package == nullptr || !core || !has_other_size_than_recorded(*package, path)) {
+    return;
+  }
+  const auto own = torch.version.minor().str();
+  const auto exports = core->exports_starting_with("_ZN3c10");
+  const auto releases = releases_of(rules.history().builds_with(exports));
+  if (has(rules.history().releases(), own) && !has(releases, own)) {
+    torch.libraries_from = releases;
   }
 }
 
@@ -176,6 +209,7 @@ std::optional<Torch> find_torch(const Environment& target, const Knowledge& rule
   read_torch_libraries(torch, *target.libraries, rules);
   read_preloads(torch, target, rules);
   find_gone(torch, target, rules);
+  date_libraries(torch, target, rules);
   return torch;
 }
 

@@ -201,6 +201,22 @@ Strings recorded_files(const Distribution& package) {
   return files;
 }
 
+bool has_other_size_than_recorded(const Distribution& package, const std::string& path) {
+  const auto record = MappedFile::open(package.info_folder + "/RECORD");
+  if (!record || !is_under(path, package.site)) {
+    return false;
+  }
+  // From the end, since torch's thousands of headers come before its libraries.
+  const size_t at = record->bytes().rfind("\n" + path.substr(package.site.size() + 1) + ",");
+  if (at == std::string_view::npos) {
+    return false;
+  }
+  const auto line = cut(record->bytes().substr(at + 1), "\n").first;
+  const auto recorded = to_number(trim(line.substr(line.rfind(',') + 1)));
+  std::error_code error;
+  return recorded && *recorded != std::filesystem::file_size(path, error) && !error;
+}
+
 Strings native_files(const Distribution& package) {
   return files_of(package, has_library_name);
 }

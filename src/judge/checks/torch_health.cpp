@@ -104,6 +104,10 @@ Problems judge_torch_import(const Startup& startup, const Environment& target,
                  {{RecordedFilesGone{std::string(k_torch), target.torch->version.str(), gone},
                    Certainty::certain}});
   }
+  if (const auto& torch = *target.torch; !torch.libraries_from.empty()) {
+    return about(Subject::torch_import,
+                 {{TorchOfTwoReleases{torch.version, torch.libraries_from}, Certainty::certain}});
+  }
   auto failures = startup.torch_result;
   // A profile has the exports of all that torch loads, so these can only come from its gaps.
   failures.undecided.clear();

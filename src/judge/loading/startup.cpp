@@ -2,8 +2,10 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/loader.hpp"
+#include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
@@ -11,6 +13,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <string>
 
 namespace whlfit {
 
@@ -44,7 +47,24 @@ bool preload(Process& process, const Strings& paths, Verify verify) {
   return true;
 }
 
-LoadResult load_global_dependencies(Process& process, const Torch& torch, const Knowledge& rules,
+/// A rescue gives up at a library that no wheel has, even where the system has one. Some on its
+/// list are optional, so only those count that torch does load.
+Problems gaps_in_rescue(const Process& process, const Torch& torch) {
+  for (const auto* object : process.objects()) {
+    const auto starts = [&](const std::string& stem) { return object->name().starts_with(stem); };
+    if (std::ranges::any_of(torch.rescue_lacks, starts)) {
+      return {{TorchCannotPreload{object->name(), object->path}, Certainty::certain}};
+    }
+  }
+  return {};
+}
+
+struct GlobalLoad {
+  LoadResult result;
+  bool was_rescued = false;
+};
+
+GlobalLoad load_global_dependencies(Process& process, const Torch& torch, const Knowledge& rules,
                                     Verify verify) {
   const auto path = torch.folder + "/lib/" + rules.torch.global_library;
   if (!process.store().open(path)) {
@@ -52,23 +72,24 @@ LoadResult load_global_dependencies(Process& process, const Torch& torch, const 
   }
   const Process::Mode mode{.global = true, .verify = verify == Verify::symbols};
   Process attempt = process;
-  auto result = attempt.open(path, mode);
-  if (!result.fails()) {
+  GlobalLoad load{attempt.open(path, mode)};
+  if (!load.result.fails()) {
     preload(attempt, torch.preloads, Verify::libraries);
-  } else if (Process rescued = process;
-             can_rescue(result, torch, rules) && preload(rescued, torch.rescue_preloads, verify)) {
+  } else if (Process rescued = process; can_rescue(load.result, torch, rules) &&
+                                        preload(rescued, torch.rescue_preloads, verify)) {
     attempt = rescued;
-    result = attempt.open(path, mode);
+    load = {attempt.open(path, mode), true};
   }
   process = attempt;
-  return result;
+  return load;
 }
 
 LoadResult import_torch(Process& process, const Environment& target, const Knowledge& rules,
                         Verify verify) {
   const auto& torch = *target.torch;
   const bool all_global = target.loader.torch_global;
-  auto result = all_global ? LoadResult() : load_global_dependencies(process, torch, rules, verify);
+  auto [result, was_rescued] =
+      all_global ? GlobalLoad() : load_global_dependencies(process, torch, rules, verify);
 
   // torch._C is a stub whose one job is to need libtorch_python, but its search path is inherited.
   const auto& abi = target.python->abi;
@@ -81,6 +102,9 @@ LoadResult import_torch(Process& process, const Environment& target, const Knowl
       entry, {.global = all_global, .verify = verify == Verify::symbols && !result.fails()});
   if (!result.fails()) {
     result.add(rest);
+  }
+  if (was_rescued && !result.fails()) {
+    append(result.refusals, gaps_in_rescue(process, torch));
   }
   return result;
 }

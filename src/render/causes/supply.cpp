@@ -23,7 +23,10 @@ std::string why_no_wheel(const NoWheel& cause) {
     case NoWheel::Reason::none_listed:
       return fmt::format("no wheel of {} is listed", requirement.name);
     case NoWheel::Reason::none_fits:
-      return fmt::format("no listed wheel of {} fits", requirement.str());
+      return cause.only_major
+                 ? fmt::format("no listed wheel of {} {}, its newest major version, fits",
+                               requirement.str(), *cause.only_major)
+                 : fmt::format("no listed wheel of {} fits", requirement.str());
     case NoWheel::Reason::no_such_version:
       break;
   }

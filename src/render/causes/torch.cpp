@@ -228,6 +228,23 @@ struct TorchWording : Wording {
                         cause.have.version.str(), cause.numpy.str())};
   }
 
+  Words operator()(const TorchOfTwoReleases& cause) const {
+    Words words{fmt::format("torch's Python files are of {}, but its libraries are of {}",
+                            cause.version.str(), listed(cause.libraries_from, "or"))};
+    if (finding.fixes.empty()) {
+      words.fixes.push_back({"Install torch again, from where it came."});
+    }
+    return words;
+  }
+
+  Words operator()(const TorchCannotPreload& cause) const {
+    return {
+        fmt::format("torch looks for {} in the nvidia-* packages, and none has it", cause.library),
+        {fmt::format("they are not beside this torch, so it opens them by hand and passes "
+                     "over {}",
+                     cause.other_copy)}};
+  }
+
   Words operator()(const CudaPackagesDiffer& /*cause*/) const {
     return {"the nvidia-* packages are not the ones that torch was built with"};
   }

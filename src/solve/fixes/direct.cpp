@@ -128,6 +128,9 @@ Actions fixes_for_loading(const Problem& problem, const Environment& target,
   if (const auto* cause = problem.as<LibraryNotFound>()) {
     return fixes_for_missing_library(*cause, problem.subject(), target, rules);
   }
+  if (const auto* cause = problem.as<TorchCannotPreload>()) {
+    return fixes_for_missing_library({cause->library}, problem.subject(), target, rules);
+  }
   if (const auto* cause = problem.as<ExecStackRefused>()) {
     return {ClearExecStack{cause->path}, SetVariable{Variable::allow_exec_stack}};
   }
@@ -200,7 +203,7 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   if (const auto* cause = problem.as<RecordedFilesGone>()) {
     return fresh_copy_of(cause->name, target);
   }
-  if (is_mix_of_torches(problem, rules)) {
+  if (problem.is<TorchOfTwoReleases>() || is_mix_of_torches(problem, rules)) {
     return fresh_copy_of(std::string(k_torch), target);
   }
   if (const auto* cause = problem.as<SyncWouldUndo>()) {

@@ -46,7 +46,7 @@ class NumpyWatcher : public ByteSource {
 
   ByteSource& m_source;
   Extent m_constants;
-  Extent m_code;  ///< The part of that which holds no strings.
+  Extent m_code;       ///< The part of that which holds no strings.
   std::string m_name;  ///< With a zero byte on either side.
   uint64_t m_searched = 0;
   std::string m_tail;  ///< The last bytes searched, for a string that lies across two chunks.

@@ -27,6 +27,8 @@ std::vector<Distribution> every_distribution_in(const std::string& site);
 
 /// The absolute paths of all that its installer put in place.
 Strings recorded_files(const Distribution& package);
+/// False where its RECORD gives no size for the file.
+bool has_other_size_than_recorded(const Distribution& package, const std::string& path);
 /// The absolute paths of a package's shared libraries, in an editable one's sources too.
 Strings native_files(const Distribution& package);
 

@@ -25,6 +25,7 @@ struct NoWheel {
   Requirement requirement;  ///< Has no name where several were asked for.
   size_t listed = 0;
   Strings sources;
+  std::optional<uint64_t> only_major;  ///< Set where older ones were listed, and not looked at.
 };
 
 /// A line of a requirements file for which pip would build from source.

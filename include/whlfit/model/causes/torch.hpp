@@ -184,6 +184,20 @@ struct TorchNeedsNumpy1 {
   Version numpy;
 };
 
+/// torch's libraries were overwritten with another release's, and its Python files were not.
+struct TorchOfTwoReleases {
+  static constexpr Code k_code = Code::torch_mismatch;
+  Version version;
+  Strings libraries_from;
+};
+
+/// torch has to open NVIDIA's wheels by hand, and stops at a library that none of them has.
+struct TorchCannotPreload {
+  static constexpr Code k_code = Code::library_missing;
+  std::string library;
+  std::string other_copy;
+};
+
 /// NVIDIA's wheels are not those that torch pins.
 struct CudaPackagesDiffer {
   static constexpr Code k_code = Code::cuda_runtime;
@@ -231,7 +245,7 @@ using TorchCauses =
               OtherCudaMajor, CudaLibraryTooOld, CudaRuntimeNotBrought, TorchUntested,
               PinReplacesTorch, LineReplacesTorch, NoTorch, TorchNotOnRecord, BuiltOnFailingTorch,
               TorchNeedsGlibc, TorchLacksPython, TorchReleaseUnknown, TorchCudaUnknown,
-              TorchNeedsNumpy1, CudaPackagesDiffer, SecondCudaMajor, NoPython, PackageNotInstalled,
-              PackagesNotAtHand, TorchAssumed>;
+              TorchNeedsNumpy1, TorchOfTwoReleases, TorchCannotPreload, CudaPackagesDiffer,
+              SecondCudaMajor, NoPython, PackageNotInstalled, PackagesNotAtHand, TorchAssumed>;
 
 }  // namespace whlfit
