@@ -54,6 +54,13 @@ WheelReader& IndexSupply::reader_for(const Candidate& candidate) {
       .first->second;
 }
 
+void IndexSupply::note_copy(Candidate& candidate) const {
+  if (const auto copy = m_copies.find(candidate.listed.url); copy != m_copies.end()) {
+    candidate.copy = copy->second.path;
+    candidate.listed.sha256 = copy->second.sha256;
+  }
+}
+
 ListedFile IndexSupply::locate(const std::string& location) {
   auto listed = named_wheel(location, m_network);
   if (!contains(listed.url, "://")) {
@@ -81,14 +88,11 @@ WheelAssessment IndexSupply::read_and_assess(Candidate& candidate, const Judge& 
   try_reading(reader, m_depth);
   auto assessment = assess_reading_on({readable(reader, judge)}, judge);
   candidate.facts = reader.facts;
-  if (const auto copy = m_copies.find(candidate.listed.url); copy != m_copies.end()) {
-    candidate.copy = copy->second.path;
-    candidate.listed.sha256 = copy->second.sha256;
-  }
+  note_copy(candidate);
   return std::move(assessment.wheels[0]);
 }
 
-void IndexSupply::download(const Candidate& candidate) {
+void IndexSupply::download(Candidate& candidate) {
   const auto& listed = candidate.listed;
   if (!reader_for(candidate).is_remote()) {
     return;
@@ -100,6 +104,7 @@ void IndexSupply::download(const Candidate& candidate) {
     m_copies[listed.url] = {whole.path(), whole.sha256()};
     m_readers.erase(listed.url);
     m_readers.try_emplace(listed.url, m_network, listed, m_rules, whole.path());
+    note_copy(candidate);
   } catch (const Error& error) {
     // The read that follows says what is wrong with the server.
     if (!error.is_from_fetching()) {

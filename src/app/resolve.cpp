@@ -15,12 +15,15 @@ namespace whlfit {
 
 ResolveReport resolve(const ResolveRequest& request, Services& services) {
   TargetQuery query(services.settings.target);
-  return ResolveJob(request, query.finish(services.rules()), services).report;
+  ResolveJob job(request, query.finish(services.rules()), services);
+  job.choose(request);
+  return std::move(job.report);
 }
 
 ResolveReport download(ResolveRequest request, const std::string& folder, Services& services) {
   request.will_fetch = true;
   ResolveJob job(request, gather_target(services.settings.target, services.rules()), services);
+  job.choose(request);
   if (job.is_worth_fetching()) {
     fetch_all(job, folder, WheelReader::Depth::full, [](const Candidate& /*candidate*/) {});
   }

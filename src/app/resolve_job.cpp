@@ -26,6 +26,7 @@
 #include "whlfit/solve/resolve_all.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -122,12 +123,16 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
       resolver(services.supply(judge.target(), requirements),
                {.official_only = services.settings.sources.official_only}),
       wanted(wanted_requirements(requirements, judge.target())) {
+  if (judge.target().python && wanted.empty() && !requirements.has_met_lines) {
+    fail_usage("there is nothing to resolve: no line of the requirements applies to this target");
+  }
+}
+
+void ResolveJob::choose(const ResolveRequest& request,
+                        const std::function<void(const Candidate&, const Strings&)>& on_favourite) {
   if (wanted.empty() && requirements.has_met_lines) {
     report = {judge.target()};
     return;
-  }
-  if (judge.target().python && wanted.empty()) {
-    fail_usage("there is nothing to resolve: no line of the requirements applies to this target");
   }
   if (request.will_fetch) {
     resolver.expect_download();
@@ -135,7 +140,8 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
   const bool lacks_asked_torch = judge.target().torch && judge.target().torch->described;
   report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge,
                        {.effort = Resolver::Effort::second_look,
-                        .downloads_favourite = request.will_install && !lacks_asked_torch});
+                        .downloads_favourite = on_favourite && !lacks_asked_torch,
+                        .on_favourite = on_favourite});
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
     add_findings(
         report,

@@ -19,6 +19,11 @@ std::string join_path(std::string_view folder, std::string_view path) {
 }
 
 std::string normal_path(std::string_view path) {
+  // An install has tens of thousands of paths, and nearly all are normal already.
+  if (path.find("/.") == std::string_view::npos && path.find("//") == std::string_view::npos &&
+      !path.starts_with('.') && !path.ends_with('/')) {
+    return std::string(path);
+  }
   std::string normal = std::filesystem::path(path).lexically_normal();
   while (normal.size() > 1 && normal.ends_with('/')) {
     normal.pop_back();

@@ -191,7 +191,7 @@ Problems about_publication(const Candidate& candidate) {
 bool Resolver::is_favourite(const Candidate& candidate, const Judge& judge,
                             const Strings& extras) const {
   const auto& facts = candidate.facts;
-  if (!m_may_download || facts.name() == k_torch || candidate.needs_consent() ||
+  if (!m_options.downloads_favourite || facts.name() == k_torch || candidate.needs_consent() ||
       !(facts.metadata || facts.names_its_torch()) || leaves_room_for_doubt(facts, judge)) {
     return false;
   }
@@ -208,7 +208,7 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
   try {
     const auto download_if_favourite = [&] {
       if (is_favourite(candidate, judge, extras)) {
-        m_may_download = false;
+        m_options.downloads_favourite = false;
         m_supply.download(candidate);
       }
     };
@@ -224,6 +224,9 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
                  weigh(problem, Purpose::choose).severity == Severity::error;
         });
     if (candidate.facts.metadata && !settled) {
+      if (!candidate.copy.empty() && m_options.on_favourite) {
+        m_options.on_favourite(candidate, extras);
+      }
       assessment = m_supply.read_and_assess(candidate, judge);
     }
     if (m_will_fetch) {
@@ -333,7 +336,7 @@ void Resolver::conclude(Resolution& resolution, Opened opened, const Judge& judg
 
 Resolution Resolver::resolve(const Requirement& requirement, const Judge& judge, Options options) {
   Resolution resolution{requirement.name.empty() ? shown_url(requirement.url) : requirement.str()};
-  m_may_download = options.downloads_favourite;
+  m_options = options;
   if (!requirement.url.empty()) {
     conclude(resolution, open(named_by_user(requirement, m_supply, judge.rules()), judge), judge);
     // Whoever names a file of their own needs no warning about its publisher.

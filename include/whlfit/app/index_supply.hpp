@@ -38,12 +38,13 @@ class IndexSupply : public Supply {
   std::string mirrored(const std::string& url) override { return m_network.http.mirrored(url); }
   void read_metadata(Candidate& candidate) override;
   WheelAssessment read_and_assess(Candidate& candidate, const Judge& judge) override;
-  void download(const Candidate& candidate) override;
+  void download(Candidate& candidate) override;
   void prefetch_metadata(const std::vector<const Candidate*>& candidates) override;
   Toolchain toolchain() override;
 
  private:
   WheelReader& reader_for(const Candidate& candidate);
+  void note_copy(Candidate& candidate) const;
 
   Network& m_network;
   Sources m_sources;

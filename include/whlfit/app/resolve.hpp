@@ -17,8 +17,6 @@ struct ResolveRequest {
   bool keeps_met_lines = false;
   /// Whether the chosen wheels will be fetched, and so can be judged whole.
   bool will_fetch = false;
-  /// Whether they will be fetched into the cache, so that a likely one may go there at once.
-  bool will_install = false;
 };
 
 ResolveReport resolve(const ResolveRequest& request, Services& services);

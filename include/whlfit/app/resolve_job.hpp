@@ -11,14 +11,19 @@
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/resolver.hpp"
 
+#include <functional>
 #include <vector>
 
 namespace whlfit {
 
 /// The first step of resolve, download and install, with what the later ones need of it.
 struct ResolveJob {
-  /// Resolves at once. Throws a usage Error where no requirement applies to the target.
+  /// Throws a usage Error where no requirement applies to the target.
   ResolveJob(const ResolveRequest& request, Environment target, Services& all_services);
+
+  /// Fills the report. With `on_favourite`, each likely wheel is downloaded as it is chosen.
+  void choose(const ResolveRequest& request,
+              const std::function<void(const Candidate&, const Strings&)>& on_favourite = {});
 
   /// Whether the report, as it stands, would make the command succeed.
   bool passes_so_far() const;

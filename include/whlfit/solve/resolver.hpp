@@ -18,6 +18,7 @@
 #include "whlfit/solve/supply.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,6 +39,8 @@ class Resolver {
     /// The first wheel that is very likely to be chosen is downloaded, and read from the disk. A
     /// read from afar would take some twenty requests, before the download that follows anyway.
     bool downloads_favourite = false;
+    /// Is told of that wheel and its extras before its libraries are read, which may take seconds.
+    std::function<void(const Candidate&, const Strings&)> on_favourite;
   };
 
   /// With no choice, the findings name the obstacle; add_alternatives adds what would help. A wheel
@@ -78,7 +81,7 @@ class Resolver {
   Supply& m_supply;
   bool m_official_only;
   bool m_will_fetch = false;
-  bool m_may_download = false;  ///< Once for each requirement.
+  Options m_options;  ///< Of the requirement at hand.
   std::map<std::string, Problem> m_excluded;
 };
 

@@ -34,7 +34,7 @@ class Supply {
   /// Reads as much as the judge asks for, and returns what it then finds.
   virtual WheelAssessment read_and_assess(Candidate& candidate, const Judge& judge) = 0;
   /// Has the later reads use a copy of the whole file, where it is on a server and can be fetched.
-  virtual void download(const Candidate& candidate) = 0;
+  virtual void download(Candidate& candidate) = 0;
   /// A hint that their metadata will be asked for next.
   virtual void prefetch_metadata(const std::vector<const Candidate*>& candidates) = 0;
 

@@ -51,131 +51,111 @@ void require_consent(const Candidate& candidate, const InstallRequest& request, 
   allowed.push_back(publisher);
 }
 
-class Installation {
- public:
-  Installation(ResolveJob& job, const InstallRequest& request, const Destination& destination,
-               Transaction* transaction)
-      : m_job(job),
-        m_request(request),
-        m_transaction(transaction),
-        m_stage(job.services.network(job.judge.target()).cache, destination,
-                request.dry_run ? "dry run" : "install"),
-        m_installer(drive_installer(job.judge.target(), destination, m_stage, request.watcher,
-                                    job.services.rules())),
-        m_work{job, destination, m_stage, *m_installer, request.watcher},
-        m_allowed(request.allowed_publishers) {
-    std::ranges::transform(request.allowed_builds, std::back_inserter(m_work.may_build),
-                           normal_name);
-  }
-
-  std::optional<Plan> run() {
-    const auto before = m_job.report.findings;
-    auto first = try_once();
-    if (!first.blamed) {
-      return std::move(first.plan);
-    }
-    // Where older versions fail too, in whatever way, the first failure is the news. The first plan
-    // points into this report, so it is the copy that goes on.
-    auto first_report = std::move(m_job.report);
-    m_job.report = first_report;
-    try {
-      if (auto plan = try_older(first, before)) {
-        return plan;
-      }
-    } catch (const InstallStopped&) {
-      stop_if_interrupted();
-    } catch (const Error&) {
-      stop_if_interrupted();
-    }
-    m_job.report = std::move(first_report);
-    if (m_last_tried) {
-      add_findings(
-          m_job.report,
-          {{OlderTriedInVain{m_last_tried->package, m_last_tried->version}, Certainty::remark}},
-          m_work.rules());
-    }
-    return std::move(first.plan);
-  }
-
- private:
-  struct Try {
-    std::optional<Plan> plan;
-    std::optional<Problem> blamed;  ///< A HeldBack, where an older version may import.
-    bool is_final = false;          ///< The trial passed, or something else has ended the install.
-  };
-
-  std::optional<Plan> try_older(Try last, const Findings& before) {
-    constexpr size_t k_most_steps = 3;
-    Problems held;
-    while (last.blamed && held.size() < k_most_steps) {
-      const auto cause = *last.blamed->as<HeldBack>();
-      if (!step_back(cause, m_job)) {
-        break;
-      }
-      held.push_back(*last.blamed);
-      m_request.watcher.on_phase(Phase::stepping_back);
-      m_stage.clear();
-      stop_if_interrupted();
-      m_deferred.reset();
-      m_job.report.findings = before;
-      last = try_once();
-      if (last.is_final) {
-        add_findings(m_job.report, held, m_work.rules());
-        return std::move(last.plan);
-      }
-      if (last.blamed) {
-        m_last_tried = *last.blamed->as<HeldBack>();
-      }
-    }
-    return std::nullopt;
-  }
-
-  Try try_once() {
-    Try result{plan_best_wheels(
-        m_work,
-        [&](const Candidate& candidate) { require_consent(candidate, m_request, m_allowed); },
-        m_deferred)};
-    const auto& plan = result.plan;
-    if (!plan) {
-      return result;
-    }
-    if (m_transaction != nullptr) {
-      require_writable(plan->footprint);
-    }
-    add_findings(m_job.report, plan->problems, m_work.rules());
-    m_request.watcher.on_plan(plan->changes());
-    if (m_transaction == nullptr || !m_job.passes_so_far()) {
-      return result;
-    }
-    const auto [problems, failed_trial] =
-        m_transaction->commit(*plan, m_work, [&](const Problems& found) {
-          return verdict_of(found, Purpose::choose) <=
-                 (m_job.services.settings.strict ? Verdict::fits : Verdict::risky);
-        });
-    add_findings(m_job.report, problems, m_work.rules());
-    result.is_final = !failed_trial;
-    if (const auto cause = failed_trial ? blame_for(*failed_trial, *plan, m_work) : std::nullopt) {
-      result.blamed = Problem(*cause, Certainty::remark, last_lines(failed_trial->error, 1));
-    }
-    return result;
-  }
-
-  ResolveJob& m_job;
-  const InstallRequest& m_request;
-  Transaction* m_transaction;
-  std::optional<DeferredInterrupts> m_deferred;  ///< It must outlast the stage.
-  Stage m_stage;
-  std::unique_ptr<InstallerDriver> m_installer;
-  InstallWork m_work;
-  Strings m_allowed;                     ///< The publishers that the user has consented to.
-  std::optional<HeldBack> m_last_tried;  ///< What was to blame in the last plan after the first.
-};
-
 }  // namespace
 
-std::optional<Plan> carry_out(ResolveJob& job, const InstallRequest& request,
-                              const Destination& destination, Transaction* transaction) {
-  return Installation(job, request, destination, transaction).run();
+Installation::Installation(ResolveJob& job, const InstallRequest& request,
+                           const Destination& destination, Transaction* transaction)
+    : m_job(job),
+      m_request(request),
+      m_transaction(transaction),
+      m_stage(job.services.network(job.judge.target()).cache, destination,
+              request.dry_run ? "dry run" : "install"),
+      m_installer(drive_installer(job.judge.target(), destination, m_stage, request.watcher,
+                                  job.services.rules())),
+      m_work{job, destination, m_stage, *m_installer, request.watcher},
+      m_allowed(request.allowed_publishers) {
+  std::ranges::transform(request.allowed_builds, std::back_inserter(m_work.may_build), normal_name);
+}
+
+void Installation::expect(const Candidate& favourite, const Strings& extras) {
+  m_expected.push_back({.candidate = favourite, .extras = extras, .path = favourite.copy});
+  if (m_expected.size() == m_job.wanted.size()) {
+    start_plan_for(m_expected, m_work);
+  }
+}
+
+std::optional<Plan> Installation::carry_out() {
+  const auto before = m_job.report.findings;
+  auto first = try_once();
+  if (!first.blamed) {
+    return std::move(first.plan);
+  }
+  // Where older versions fail too, in whatever way, the first failure is the news. The first plan
+  // points into this report, so it is the copy that goes on.
+  auto first_report = std::move(m_job.report);
+  m_job.report = first_report;
+  try {
+    if (auto plan = try_older(first, before)) {
+      return plan;
+    }
+  } catch (const InstallStopped&) {
+    stop_if_interrupted();
+  } catch (const Error&) {
+    stop_if_interrupted();
+  }
+  m_job.report = std::move(first_report);
+  if (m_last_tried) {
+    add_findings(
+        m_job.report,
+        {{OlderTriedInVain{m_last_tried->package, m_last_tried->version}, Certainty::remark}},
+        m_work.rules());
+  }
+  return std::move(first.plan);
+}
+
+std::optional<Plan> Installation::try_older(Try last, const Findings& before) {
+  constexpr size_t k_most_steps = 3;
+  Problems held;
+  while (last.blamed && held.size() < k_most_steps) {
+    const auto cause = *last.blamed->as<HeldBack>();
+    if (!step_back(cause, m_job)) {
+      break;
+    }
+    held.push_back(*last.blamed);
+    m_request.watcher.on_phase(Phase::stepping_back);
+    m_stage.clear();
+    stop_if_interrupted();
+    m_deferred.reset();
+    m_job.report.findings = before;
+    last = try_once();
+    if (last.is_final) {
+      add_findings(m_job.report, held, m_work.rules());
+      return std::move(last.plan);
+    }
+    if (last.blamed) {
+      m_last_tried = *last.blamed->as<HeldBack>();
+    }
+  }
+  return std::nullopt;
+}
+
+Installation::Try Installation::try_once() {
+  Try result{plan_best_wheels(
+      m_work, [&](const Candidate& candidate) { require_consent(candidate, m_request, m_allowed); },
+      m_deferred)};
+  const auto& plan = result.plan;
+  if (!plan) {
+    return result;
+  }
+  if (m_transaction != nullptr) {
+    require_writable(plan->footprint);
+  }
+  add_findings(m_job.report, plan->problems, m_work.rules());
+  m_request.watcher.on_plan(plan->changes());
+  if (m_transaction == nullptr || !m_job.passes_so_far()) {
+    return result;
+  }
+  const auto [problems, failed_trial] =
+      m_transaction->commit(*plan, m_work, [&](const Problems& found) {
+        return verdict_of(found, Purpose::choose) <=
+               (m_job.services.settings.strict ? Verdict::fits : Verdict::risky);
+      });
+  add_findings(m_job.report, problems, m_work.rules());
+  result.is_final = !failed_trial;
+  if (const auto cause = failed_trial ? blame_for(*failed_trial, *plan, m_work) : std::nullopt) {
+    result.blamed = Problem(*cause, Certainty::remark, last_lines(failed_trial->error, 1));
+  }
+  return result;
 }
 
 }  // namespace whlfit

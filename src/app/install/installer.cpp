@@ -37,6 +37,28 @@ Strings Question::build_options() const {
   return options;
 }
 
+std::string Question::text() const {
+  return fmt::format("{}\n{}\n{}\n{} {} {} {}", requirements_text(*this), join(constraints, "\n"),
+                     join(may_build, " "), join(indexes.trusted_hosts, " "), indexes.offline,
+                     has_dependencies, allows_prereleases);
+}
+
+void InstallerDriver::start_plan(const Question& question) {
+  m_question = question;
+  if (auto text = question.text(); text != m_started) {
+    m_started.clear();
+    m_child.reset();
+    ask();
+    m_started = std::move(text);
+  }
+}
+
+InstallerDriver::Answer InstallerDriver::plan(const Question& question) {
+  start_plan(question);
+  m_started.clear();
+  return read_answer();
+}
+
 InstallerDriver::Answer InstallerDriver::failed(Outcome outcome) const {
   const bool could_not_fetch = mentions_any(outcome.err, m_rules.install.outages);
   const bool has_no_solution =
@@ -52,13 +74,23 @@ std::string InstallerDriver::write_input(const std::string& name, const std::str
   return path;
 }
 
-Outcome InstallerDriver::run_installer(const Strings& command, Variables variables) const {
-  constexpr std::chrono::hours k_limit{3};
+void InstallerDriver::start_installer(const Strings& command, Variables variables) {
+  stop_if_interrupted();
   variables["TMPDIR"] = m_stage.folder("temporary");
   variables["NO_COLOR"] = "1";
   variables["FORCE_COLOR"] = variables["CLICOLOR_FORCE"] = std::nullopt;
   variables["COLUMNS"] = "1000";
-  return run_watched(command, variables, k_limit, m_watcher);
+  m_child.emplace(command, variables);
+}
+
+Outcome InstallerDriver::wait_for_installer() {
+  constexpr std::chrono::hours k_limit{3};
+  return wait_watched(m_child.value(), k_limit, m_watcher);
+}
+
+Outcome InstallerDriver::run_installer(const Strings& command, Variables variables) {
+  start_installer(command, std::move(variables));
+  return wait_for_installer();
 }
 
 std::unique_ptr<InstallerDriver> drive_installer(const Environment& target,

@@ -16,6 +16,7 @@
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
+#include "whlfit/io/tree.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/version.hpp"
@@ -28,6 +29,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,28 +44,42 @@ class PipDriver : public InstallerDriver {
  public:
   using InstallerDriver::InstallerDriver;
 
-  Answer plan(const Question& question) override {
+  void ask() override {
+    m_unpacking = {};
     stage().clear();
-    m_question = question;
+    if (question().has_dependencies) {
+      ask_for_report();
+    }
+    // pip plans on one core.
+    std::vector<Package> given;
+    for (const auto* wheel : question().wheels) {
+      given.push_back({.name = wheel->candidate.file().name, .path = wheel->path});
+    }
+    m_unpacking =
+        std::async(std::launch::async | std::launch::deferred, [this, given] { unpack(given); });
+  }
+
+  Answer read_answer() override {
+    auto outcome = question().has_dependencies ? wait_for_installer() : Outcome();
+    m_unpacking.wait();
     m_dependencies.clear();
     Answer answer;
-    for (const auto* wheel : question.wheels) {
+    for (const auto* wheel : question().wheels) {
       answer.versions[wheel->candidate.file().name] = wheel->candidate.facts.version_text();
     }
-    if (!question.has_dependencies) {
+    if (!question().has_dependencies) {
       return answer;
     }
-    const auto report = write_input("report.json", "");
-    if (auto outcome = ask_for_report(report); !outcome.ok()) {
+    if (!outcome.ok()) {
       return failed(std::move(outcome));
     }
-    const auto written = JsonView::parse(read_file(report), "pip's report", {"description"});
+    const auto written = JsonView::parse(read_file(m_report), "pip's report", {"description"});
     answer.needs_build = written["needs_build"].text();
     for (const auto& item : written["install"].items()) {
       const auto download = item["download_info"];
-      Dependency found{.name = normal_name(item["metadata"]["name"].text()),
-                       .version = item["metadata"]["version"].text(),
-                       .url = url_of_origin(download)};
+      Package found{.name = normal_name(item["metadata"]["name"].text()),
+                    .version = item["metadata"]["version"].text(),
+                    .url = url_of_origin(download)};
       if (item["is_direct"].flag()) {
         answer.urls[found.name] = found.url;
       }
@@ -75,15 +92,9 @@ class PipDriver : public InstallerDriver {
   }
 
   void fill_stage() override {
+    m_unpacking.get();
     fetch_the_rest();
-    const size_t given = m_question.wheels.size();
-    parallel_for(given + m_dependencies.size(), worker_count(), [&](size_t index) {
-      if (index < given) {
-        unpack(m_question.wheels[index]->path, m_question.wheels[index]->candidate.file().name);
-      } else {
-        unpack(m_dependencies[index - given].path, m_dependencies[index - given].name);
-      }
-    });
+    unpack(m_dependencies);
   }
 
   Outcome install() override {
@@ -97,7 +108,7 @@ class PipDriver : public InstallerDriver {
       }
       text += fmt::format("{}=={}\n", file.name, file.version.str());
     };
-    for (const auto* wheel : m_question.wheels) {
+    for (const auto* wheel : question().wheels) {
       // By name, pip refuses a wheel whose metadata lacks the label that its file's name has.
       if (const auto& candidate = wheel->candidate;
           candidate.listed.from_default_index &&
@@ -129,7 +140,7 @@ class PipDriver : public InstallerDriver {
   }
 
  private:
-  struct Dependency {
+  struct Package {
     std::string name;
     std::string version;
     std::string url;
@@ -150,7 +161,7 @@ class PipDriver : public InstallerDriver {
                              "PIP_QUIET", "PIP_NO_CLEAN", "PIP_NO_DEPS", "PIP_NO_DEPENDENCIES"}) {
       variables[name] = "0";
     }
-    if (m_question.indexes.offline) {
+    if (question().indexes.offline) {
       auto links = words(pip_setting(target(), "find-links"));
       std::erase_if(links, is_http);
       variables["PIP_FIND_LINKS"] = join(links, " ") + " " + file_url(stage().folder("nothing"));
@@ -160,12 +171,13 @@ class PipDriver : public InstallerDriver {
   }
 
   void add_trusted_hosts(Strings& command) const {
-    for (const auto& host : m_question.indexes.trusted_hosts) {
+    for (const auto& host : question().indexes.trusted_hosts) {
       command.push_back("--trusted-host=" + host);
     }
   }
 
-  Outcome ask_for_report(const std::string& report) {
+  void ask_for_report() {
+    m_report = write_input("report.json", "");
     const auto stand_ins = stage().folder("stand-ins");
     const auto torch_needs = needed_by_torch(target());
     const auto unmet = unmet_needs_of_torch(target());
@@ -179,25 +191,25 @@ class PipDriver : public InstallerDriver {
     Strings command{target().python->command(),
                     "-c",
                     std::string(embedded("probes/pip_report.py")),
-                    report,
+                    m_report,
                     stand_ins,
                     stage().folder("downloads"),
                     "--prefix=",
                     user_option(),
                     "-r",
-                    write_input("requirements.txt", requirements_text(m_question)),
+                    write_input("requirements.txt", requirements_text(question())),
                     "-c",
-                    write_input("constraints.txt", join(m_question.constraints, "\n"))};
+                    write_input("constraints.txt", join(question().constraints, "\n"))};
     // Beside --user, pip refuses even an empty one.
     if (!destination().is_users) {
       command.emplace_back("--target=");
     }
-    append(command, m_question.build_options());
-    if (m_question.allows_prereleases) {
+    append(command, question().build_options());
+    if (question().allows_prereleases) {
       command.emplace_back("--pre");
     }
     add_trusted_hosts(command);
-    return run_installer(command, settings_for_fetching());
+    start_installer(command, settings_for_fetching());
   }
 
   /// Returns those that are still missing.
@@ -238,7 +250,7 @@ class PipDriver : public InstallerDriver {
                     "--wheel-dir",
                     stage().folder("downloads"),
                     "-r",
-                    write_input("fetch.txt", m_question.indexes.lines() + missing)};
+                    write_input("fetch.txt", question().indexes.lines() + missing)};
     add_trusted_hosts(command);
     const auto outcome = run_installer(command, settings_for_fetching());
     if (!outcome.ok() || !find_downloads().empty()) {
@@ -246,16 +258,25 @@ class PipDriver : public InstallerDriver {
     }
   }
 
-  void unpack(const std::string& path, const std::string& name) const {
-    try {
-      stage().unpack(path, name);
-    } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("{}: {}", base_name(path), error.what()), error.hint());
-    }
+  void unpack(std::vector<Package> packages) const {
+    // The largest first, or one would be left to run alone at the end.
+    std::ranges::stable_sort(packages, std::greater(), [](const Package& package) {
+      return status_at(package.path).value_or(FileStatus()).size;
+    });
+    parallel_for(packages.size(), worker_count(), [&](size_t index) {
+      const auto& path = packages[index].path;
+      try {
+        stage().unpack(path, packages[index].name);
+      } catch (const Error& error) {
+        throw Error(error.kind(), fmt::format("{}: {}", base_name(path), error.what()),
+                    error.hint());
+      }
+    });
   }
 
-  Question m_question;
-  std::vector<Dependency> m_dependencies;
+  std::string m_report;
+  std::vector<Package> m_dependencies;
+  std::future<void> m_unpacking;  ///< Of the question's own wheels.
 };
 
 }  // namespace

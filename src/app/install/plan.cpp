@@ -83,6 +83,34 @@ bool lacks_something(const Choice& wheel, const std::vector<const Choice*>& whee
   });
 }
 
+std::optional<Obstacle> obstacle_among(const std::vector<const Choice*>& wheels,
+                                       const InstallWork& work) {
+  const auto& file = work.job.requirements;
+  const auto holds = first_holds(work.job);
+  for (size_t index = 0; index < wheels.size(); ++index) {
+    const auto& name = wheels[index]->candidate.file().name;
+    if (file.requires_hashes && file.hashes_for(name).empty()) {
+      return Obstacle{{HashNotGiven{name}, Certainty::certain}};
+    }
+    for (const auto& need : needs_of(*wheels[index], work.target())) {
+      // pip builds what a URL names, whatever it is told about wheels.
+      const bool may_build = has(work.may_build, need.name) || has(file.from_source, need.name) ||
+                             has(file.from_source, ":all:");
+      if (!need.url.empty() && !tidy_file_name(need.url).ends_with(".whl") && !may_build &&
+          lacks_something(*wheels[index], wheels, work.target())) {
+        return Obstacle{{DependencyNeedsBuild{need.name}, Certainty::certain}, {index}};
+      }
+      for (const auto& hold : holds) {
+        if (hold.package == need.name && !is_met(need, work.target()) &&
+            rules_out(hold.allowed, need.specifier)) {
+          return Obstacle{{NeedsWhatIsHeld{need.str(), hold}, Certainty::certain}, {index}};
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 /// The package that is named right after one of the phrases.
 std::string name_after(const Strings& phrases, const std::string& text) {
   static const Regex name(R"(\A[\s`]*(?<name>[\w.-]+))");
@@ -97,11 +125,17 @@ std::string name_after(const Strings& phrases, const std::string& text) {
 
 class Planner {
  public:
-  explicit Planner(const InstallWork& work)
+  Planner(const InstallWork& work, std::vector<const Choice*> wheels)
       : m_work(work),
         m_target(work.target()),
-        m_wheels(chosen_wheels(work.job)),
+        m_wheels(std::move(wheels)),
         m_holds(first_holds(work.job)) {}
+
+  void start() {
+    auto question = question_about(m_wheels);
+    question.indexes = indexes_for(question).at(0);
+    m_work.installer.start_plan(question);
+  }
 
   std::variant<Plan, Obstacle> run() {
     // The first harm is the news. What the installer says once that is ruled out only follows from
@@ -172,7 +206,7 @@ class Planner {
     return lines;
   }
 
-  InstallerDriver::Answer ask(const std::vector<const Choice*>& wheels) {
+  Question question_about(const std::vector<const Choice*>& wheels) const {
     const auto& file = m_work.job.requirements;
     Question question{.wheels = wheels,
                       .constraints = constraint_lines(),
@@ -191,13 +225,26 @@ class Planner {
                                        file_url(other->path));
       }
     }
-    if (question.has_dependencies && m_indexes.empty()) {
-      m_work.watcher.on_phase(Phase::planning);
+    return question;
+  }
+
+  std::vector<Indexes> indexes_for(const Question& question) {
+    if (!question.has_dependencies) {
+      return {{.offline = true}};
+    }
+    if (m_indexes.empty()) {
       m_indexes = indexes_to_try(m_work.job);
     }
+    return m_indexes;
+  }
+
+  InstallerDriver::Answer ask(const std::vector<const Choice*>& wheels) {
+    auto question = question_about(wheels);
+    if (question.has_dependencies && m_indexes.empty()) {
+      m_work.watcher.on_phase(Phase::planning);
+    }
     InstallerDriver::Answer answer;
-    for (const auto& indexes :
-         question.has_dependencies ? m_indexes : std::vector<Indexes>{{.offline = true}}) {
+    for (const auto& indexes : indexes_for(question)) {
       question.indexes = m_last_indexes = indexes;
       if (answer = m_work.installer.plan(question); !answer.failure) {
         break;
@@ -369,35 +416,22 @@ std::vector<VersionConflict> first_holds(const ResolveJob& job) {
 }
 
 std::optional<Obstacle> plain_obstacle(const InstallWork& work) {
-  const auto& file = work.job.requirements;
-  const auto holds = first_holds(work.job);
-  const auto wheels = chosen_wheels(work.job);
-  for (size_t index = 0; index < wheels.size(); ++index) {
-    const auto& name = wheels[index]->candidate.file().name;
-    if (file.requires_hashes && file.hashes_for(name).empty()) {
-      return Obstacle{{HashNotGiven{name}, Certainty::certain}};
-    }
-    for (const auto& need : needs_of(*wheels[index], work.target())) {
-      // pip builds what a URL names, whatever it is told about wheels.
-      const bool may_build = has(work.may_build, need.name) || has(file.from_source, need.name) ||
-                             has(file.from_source, ":all:");
-      if (!need.url.empty() && !tidy_file_name(need.url).ends_with(".whl") && !may_build &&
-          lacks_something(*wheels[index], wheels, work.target())) {
-        return Obstacle{{DependencyNeedsBuild{need.name}, Certainty::certain}, {index}};
-      }
-      for (const auto& hold : holds) {
-        if (hold.package == need.name && !is_met(need, work.target()) &&
-            rules_out(hold.allowed, need.specifier)) {
-          return Obstacle{{NeedsWhatIsHeld{need.str(), hold}, Certainty::certain}, {index}};
-        }
-      }
-    }
-  }
-  return std::nullopt;
+  return obstacle_among(chosen_wheels(work.job), work);
 }
 
 std::variant<Plan, Obstacle> plan_for_chosen(const InstallWork& work) {
-  return Planner(work).run();
+  return Planner(work, chosen_wheels(work.job)).run();
+}
+
+void start_plan_for(const std::vector<Choice>& likely, const InstallWork& work) {
+  std::vector<const Choice*> wheels;
+  for (const auto& wheel : likely) {
+    wheels.push_back(&wheel);
+  }
+  // The installer is shown no file before its --hash has been compared.
+  if (!work.job.requirements.requires_hashes && !obstacle_among(wheels, work)) {
+    Planner(work, wheels).start();
+  }
 }
 
 }  // namespace whlfit

@@ -21,7 +21,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
@@ -156,14 +155,17 @@ void Stage::unpack(const std::string& wheel, const std::string& name) const {
 
 std::string Stage::destination_of(const std::string& staged) const {
   const auto path = std::string_view(staged).substr(m_prefix.size() + 1);
-  const std::array<std::pair<std::string, const std::string*>, 3> places{
-      {{m_destination.site_in_prefix, &m_destination.site},
-       {"bin", &m_destination.scripts},
-       {headers_in(m_destination), &m_destination.headers}}};
-  for (const auto& [from, to] : places) {
-    if (is_under(path, from)) {
-      return join_path(*to, path.substr(from.size() + 1));
-    }
+  const auto moved = [&](const std::string& from, const std::string& to) {
+    return to + std::string(path.substr(from.size()));
+  };
+  if (is_under(path, m_destination.site_in_prefix)) {
+    return moved(m_destination.site_in_prefix, m_destination.site);
+  }
+  if (is_under(path, "bin")) {
+    return moved("bin", m_destination.scripts);
+  }
+  if (const auto headers = headers_in(m_destination); is_under(path, headers)) {
+    return moved(headers, m_destination.headers);
   }
   return join_path(m_destination.data, path);
 }

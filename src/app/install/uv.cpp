@@ -44,21 +44,24 @@ class UvDriver : public InstallerDriver {
  public:
   using InstallerDriver::InstallerDriver;
 
-  Answer plan(const Question& question) override {
+  void ask() override {
     stage().clear();
-    m_question = question;
-    const auto stand_ins = question.has_dependencies ? write_stand_ins() : Strings();
+    m_stand_ins = question().has_dependencies ? write_stand_ins() : Strings();
     auto command = base_command();
     append(command, {"--prefix", stage().prefix(), "-r",
-                     write_input("requirements.txt", requirements_text(question))});
-    command.emplace_back(question.has_dependencies ? "--deps" : "--no-deps");
-    if (question.allows_prereleases) {
+                     write_input("requirements.txt", requirements_text(question()))});
+    command.emplace_back(question().has_dependencies ? "--deps" : "--no-deps");
+    if (question().allows_prereleases) {
       command.emplace_back("--prerelease=allow");
     }
-    if (auto outcome = run_installer(command, settings()); !outcome.ok()) {
+    start_installer(command, settings());
+  }
+
+  Answer read_answer() override {
+    if (auto outcome = wait_for_installer(); !outcome.ok()) {
       return failed(std::move(outcome));
     }
-    for (const auto& folder : stand_ins) {
+    for (const auto& folder : m_stand_ins) {
       if (!is_file(folder + "/WHEEL")) {
         remove_tree(folder);
       }
@@ -83,8 +86,8 @@ class UvDriver : public InstallerDriver {
   Outcome install() override {
     auto command = base_command();
     append(command,
-           {"--no-deps", "-r", write_input("install.txt", m_question.indexes.lines() + m_lines)});
-    for (const auto* wheel : m_question.wheels) {
+           {"--no-deps", "-r", write_input("install.txt", question().indexes.lines() + m_lines)});
+    for (const auto* wheel : question().wheels) {
       command.push_back("--reinstall-package=" + wheel->candidate.file().name);
     }
     // Offline, it can only take the very files that were staged. But an index may forbid caching.
@@ -92,7 +95,7 @@ class UvDriver : public InstallerDriver {
     variables["UV_OFFLINE"] = "1";
     const auto outcome = run_installer(command, variables);
     const bool lacks_cache =
-        !outcome.ok() && contains(outcome.err, "cache") && !m_question.indexes.offline;
+        !outcome.ok() && contains(outcome.err, "cache") && !question().indexes.offline;
     return lacks_cache ? run_installer(command, settings()) : outcome;
   }
 
@@ -108,10 +111,10 @@ class UvDriver : public InstallerDriver {
 
   /// The requirement by which uv finds a staged package again.
   std::string line_for(const Distribution& package) const {
-    for (const auto* wheel : m_question.wheels) {
+    for (const auto* wheel : question().wheels) {
       if (wheel->candidate.file().name == package.name) {
         return requirement_line(*wheel) +
-               (m_question.has_hashes ? " --hash=sha256:" + wheel->candidate.listed.sha256 : "");
+               (question().has_hashes ? " --hash=sha256:" + wheel->candidate.listed.sha256 : "");
       }
     }
     const auto text = try_read_file(package.info_folder + "/direct_url.json");
@@ -121,15 +124,15 @@ class UvDriver : public InstallerDriver {
 
   Strings base_command() const {
     auto command = uv_install(*target().python);
-    if (m_question.has_dependencies) {
-      append(command, {"-c", write_input("constraints.txt", join(m_question.constraints, "\n"))});
+    if (question().has_dependencies) {
+      append(command, {"-c", write_input("constraints.txt", join(question().constraints, "\n"))});
       // An option takes the place of its variable.
       for (const auto& file : words(read_variable("UV_CONSTRAINT"))) {
         command.push_back("--constraints=" + file);
       }
     }
-    append(command, m_question.build_options());
-    for (const auto& host : m_question.indexes.trusted_hosts) {
+    append(command, question().build_options());
+    for (const auto& host : question().indexes.trusted_hosts) {
       command.push_back("--allow-insecure-host=" + host);
     }
     return command;
@@ -138,11 +141,11 @@ class UvDriver : public InstallerDriver {
   Variables settings() const {
     Variables variables{{"UV_NO_WRAP", "1"}, {"UV_COMPILE_BYTECODE", std::nullopt}};
     // uv's variables come before a requirements file.
-    if (!m_question.indexes.index.empty()) {
-      variables["UV_DEFAULT_INDEX"] = m_question.indexes.index;
+    if (!question().indexes.index.empty()) {
+      variables["UV_DEFAULT_INDEX"] = question().indexes.index;
       variables["UV_INDEX_URL"] = std::nullopt;
     }
-    if (m_question.indexes.offline) {
+    if (question().indexes.offline) {
       variables["UV_OFFLINE"] = "1";
     }
     // Or everything would be fetched twice.
@@ -154,7 +157,7 @@ class UvDriver : public InstallerDriver {
     return variables;
   }
 
-  Question m_question;
+  Strings m_stand_ins;
   std::string m_lines;  ///< A requirement for each staged package.
 };
 
@@ -169,15 +172,15 @@ UvSettingsCheck::UvSettingsCheck(const Environment& target, const Destination& d
 }
 
 void UvSettingsCheck::require_no_other_target() {
-  if (!m_child) {
-    return;
+  if (m_child) {
+    m_outcome = m_child->wait(time_limit(60));
+    m_child.reset();
   }
-  const auto outcome = m_child->wait(time_limit(60));
-  if (outcome.timed_out) {
-    throw InstallStopped({InstallerFailed{Installer::uv, outcome.ending()}, Certainty::observed});
+  if (m_outcome.timed_out) {
+    throw InstallStopped({InstallerFailed{Installer::uv, m_outcome.ending()}, Certainty::observed});
   }
   for (const std::string setting : {"target", "prefix"}) {
-    if (contains(outcome.out, " " + setting + ": Some(")) {
+    if (contains(m_outcome.out, " " + setting + ": Some(")) {
       fail_usage(
           fmt::format("uv's setting `{}` would put the packages outside this environment", setting),
           "Take it out of uv.toml or pyproject.toml, or set UV_NO_CONFIG=1.");

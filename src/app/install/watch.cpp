@@ -23,15 +23,20 @@ void stop_if_interrupted() {
   }
 }
 
-Outcome run_watched(const Strings& command, const Variables& variables, std::chrono::seconds limit,
-                    const Watcher& watcher) {
-  stop_if_interrupted();
-  auto outcome = Child(command, variables).wait(limit, [&](const Outcome& so_far) {
+Outcome wait_watched(Child& child, std::chrono::seconds limit, const Watcher& watcher) {
+  auto outcome = child.wait(limit, [&](const Outcome& so_far) {
     const auto text = trim(so_far.out.empty() ? so_far.err : so_far.out);
     watcher.on_tick(trim(text.substr(text.find_last_of("\r\n") + 1)));
   });
   stop_if_interrupted();
   return outcome;
+}
+
+Outcome run_watched(const Strings& command, const Variables& variables, std::chrono::seconds limit,
+                    const Watcher& watcher) {
+  stop_if_interrupted();
+  Child child(command, variables);
+  return wait_watched(child, limit, watcher);
 }
 
 std::vector<Evidence> last_lines(std::string_view text, size_t most) {

@@ -38,6 +38,8 @@ struct Question {
 
   /// Both installers take these options.
   Strings build_options() const;
+  /// The same for two questions only where the installer would be told the same.
+  std::string text() const;
 };
 
 class InstallerDriver {
@@ -62,7 +64,9 @@ class InstallerDriver {
     std::string needs_build;  ///< A package that it stopped at, since it may not build it.
   };
   /// Clears the stage, and changes nothing in the environment.
-  virtual Answer plan(const Question& question) = 0;
+  Answer plan(const Question& question);
+  /// Sets the installer to work at once. `plan` takes its answer if the question is the same.
+  void start_plan(const Question& question);
 
   /// Fetches what the last plan holds, and leaves it unpacked in the stage.
   virtual void fill_stage() = 0;
@@ -71,12 +75,19 @@ class InstallerDriver {
   virtual Outcome install() = 0;
 
  protected:
+  /// The two halves of a plan. The first clears the stage, and may start the installer.
+  virtual void ask() = 0;
+  virtual Answer read_answer() = 0;
+  const Question& question() const { return m_question; }
+
   /// Neither tells by its exit code whether the fault is with the requirements or with a server.
   Answer failed(Outcome outcome) const;
   /// Writes a file for the installer to read, and returns its path.
   std::string write_input(const std::string& name, const std::string& text) const;
   /// Its temporary files go to the stage, where even a killed one's are cleared away.
-  Outcome run_installer(const Strings& command, Variables variables) const;
+  void start_installer(const Strings& command, Variables variables);
+  Outcome wait_for_installer();
+  Outcome run_installer(const Strings& command, Variables variables);
 
   const Environment& target() const { return m_target; }
   const Destination& destination() const { return m_destination; }
@@ -88,6 +99,9 @@ class InstallerDriver {
   Stage& m_stage;
   const Watcher& m_watcher;
   const Knowledge& m_rules;
+  Question m_question;
+  std::string m_started;  ///< The text of the question whose answer has not been read.
+  std::optional<Child> m_child;
 };
 
 /// No option turns off uv's settings `target` and `prefix`, and even a plan would be written where
@@ -95,11 +109,12 @@ class InstallerDriver {
 class UvSettingsCheck {
  public:
   UvSettingsCheck(const Environment& target, const Destination& destination);
-  /// Call it once, before the first plan. Throws a usage Error.
+  /// Call it before any plan. Throws a usage Error.
   void require_no_other_target();
 
  private:
   std::optional<Child> m_child;
+  Outcome m_outcome;
 };
 
 std::unique_ptr<InstallerDriver> drive_pip(const Environment& target,

@@ -73,4 +73,8 @@ std::optional<Obstacle> plain_obstacle(const InstallWork& work);
 /// it is asked again with that ruled out.
 std::variant<Plan, Obstacle> plan_for_chosen(const InstallWork& work);
 
+/// Sets the installer to work on downloaded wheels that are still being judged. That counts only if
+/// they are the ones that are chosen.
+void start_plan_for(const std::vector<Choice>& likely, const InstallWork& work);
+
 }  // namespace whlfit

@@ -34,7 +34,8 @@ struct InstallStopped : std::exception {
 
 void stop_if_interrupted();
 
-/// Runs a child under the watcher's eyes. Throws InstallStopped where an interrupt ended it.
+/// Both wait under the watcher's eyes, and throw InstallStopped where an interrupt ended the child.
+Outcome wait_watched(Child& child, std::chrono::seconds limit, const Watcher& watcher);
 Outcome run_watched(const Strings& command, const Variables& variables, std::chrono::seconds limit,
                     const Watcher& watcher);
 
