@@ -117,31 +117,36 @@ class Copy:
         return times, done.returncode, done.stdout + done.stderr
 
 
-def compare(folder: Path, torch: str, installer: str, name: str) -> str:
+class Row(NamedTuple):
+    """Seconds. `whlfit` is all of its time but the imports."""
+
+    alone: float
+    whlfit: float
+    own: float
+    imports: float
+
+    def __str__(self) -> str:
+        return (
+            f"alone {self.alone:.2f} s; whlfit {self.whlfit:.2f} s, of which own work "
+            f"{self.own:.2f} s; imports {self.imports:.1f} s; {self.whlfit / self.alone - 1:+.0%}"
+        )
+
+
+def compare(folder: Path, torch: str, installer: str, name: str) -> Row:
     runs = []
+    version = MADE_FOR[torch][name]
     # A dependency of vllm 0.6 has no wheel.
     options = ["--allow-build", "pyairports"] if name == "vllm" else []
     others = ALONGSIDE.get((torch, name), [])
-    pins = f"torch=={torch}", *others
     for _ in range(RUNS):
         times, code, said = Copy(folder, torch, installer).install(name, *others, *options)
-        if code or f"installed {name} {MADE_FOR[torch][name]}" not in said:
+        if code or f"installed {name} {version}" not in said:
             raise SystemExit(f"exit {code}:\n{said}")
-        told = Copy(folder, torch, installer).install_plainly(
-            f"{name}=={MADE_FOR[torch][name]}", *pins
+        alone = Copy(folder, torch, installer).install_plainly(
+            f"{name}=={version}", f"torch=={torch}", *others
         )
-        # pip would download every newer version on its way to the right one.
-        asked = (
-            Copy(folder, torch, installer).install_plainly(name, *pins) if installer == "uv" else 0
-        )
-        runs.append((told, asked, times.own + times.installer, *times))
-    told, asked, total, own, _, imports = (statistics.median(column) for column in zip(*runs))
-    alone = {"told the version": told, "not told": asked}
-    return f"{total:.2f} s, of which own work {own:.2f} s; imports {imports:.1f} s; " + "; ".join(
-        f"alone and {how} {seconds:.2f} s, {total / seconds - 1:+.0%}"
-        for how, seconds in alone.items()
-        if seconds
-    )
+        runs.append(Row(alone, times.own + times.installer, times.own, times.imports))
+    return Row(*(statistics.median(column) for column in zip(*runs)))
 
 
 def fail(folder: Path, torch: str, installer: str) -> str:
@@ -171,11 +176,17 @@ def main() -> None:
         python = torch_environment(folder, torch)
         subprocess.run([python, "-m", "compileall", "-qq", "-j0", python.parent.parent])
         for installer in ("pip", "uv"):
+            lead, rows = f"torch {torch}, {installer}", []
             for name in [*versions, "failure"]:
-                if set(sys.argv[2:]) <= {torch, installer, name}:
-                    row = (folder, torch, installer)
-                    result = fail(*row) if name == "failure" else compare(*row, name)
-                    print(f"torch {torch}, {installer}, {name}: {result}", flush=True)
+                if not set(sys.argv[2:]) <= {torch, installer, name}:
+                    continue
+                if name == "failure":
+                    print(f"{lead}, {name}: {fail(folder, torch, installer)}", flush=True)
+                else:
+                    rows.append(compare(folder, torch, installer, name))
+                    print(f"{lead}, {name}: {rows[-1]}", flush=True)
+            if len(rows) > 1:
+                print(f"{lead}, together: {Row(*map(sum, zip(*rows)))}", flush=True)
     shutil.rmtree(folder / "install", ignore_errors=True)
 
 

@@ -5,7 +5,7 @@ import random
 import subprocess
 
 import pytest
-from support.binaries import NUMPY1, SUFFIX, importable, wheel
+from support.binaries import NUMPY1, SUFFIX, importable, module, wheel
 from support.installs import changes, write
 from support.program import text
 from support.server import Server, sha256
@@ -340,3 +340,40 @@ def test_an_extra_of_one_of_torchs_own_packages_is_installed(scene):
         ["demo", "web"],
         "1.0",
     )
+
+
+@pytest.mark.parametrize("has_hash", [True, False])
+def test_a_download_that_may_have_been_cut_short_is_no_reason_for_an_older_one(scene, has_hash):
+    scene.publish()
+    newest = scene.wheel(version="1.1")
+    newest.write_bytes(newest.read_bytes()[:-40])
+    scene.server.index("demo", newest)
+    if not has_hash:
+        page = scene.server.files["/simple/demo/"]
+        scene.server.files["/simple/demo/"] = page.replace(b"#sha256=", b"#other=")
+    report = scene.install("demo")
+    assert (report.exit, scene.version()) == ((0, "1.0") if has_hash else (2, ""))
+    assert report.says("not a whole wheel")
+
+
+@pytest.mark.parametrize("damage", ["cut short", "a wrong byte", "no zip"])
+def test_a_damaged_dependency_is_a_corrupt_wheel_whoever_notices(scene, damage):
+    weights = random.Random(1).randbytes(1 << 20)
+    path = scene.wheel("helper", files={"helper/weights.bin": weights})
+    content = bytearray(path.read_bytes())
+    content[content.index(weights[-1000:-990])] ^= 1
+    path.write_bytes({"cut short": content[:-40], "no zip": b"<html>"}.get(damage, content))
+    scene.server.index("helper", path)
+    report = scene.without_change(scene.wheel(needs=["helper"]))
+    assert (report.exit, report.codes, report.says("helper")) == (2, ["wheel-corrupt"], True)
+
+
+def test_the_installers_plan_for_a_wheel_that_fails_is_not_used(scene):
+    scene.publish("first")
+    scene.publish("second")
+    scene.publish(needs=["first"])
+    unloadable = module("extern int absent; int* used = &absent;")
+    scene.publish(version="1.1", needs=["second"], files={f"demo/_C{SUFFIX}": unloadable})
+    report = scene.install("demo")
+    assert (report.exit, changes(report)) == (0, {"demo": (None, "1.0"), "first": (None, "1.0")})
+    assert (scene.version("first"), scene.version("second")) == ("1.0", "")

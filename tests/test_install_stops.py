@@ -39,6 +39,7 @@ class Trial:
         old = wheel(folder, {"demo/gone/__init__.py": "", "space/both.py": "", **script})
         other = wheel(folder, {"space/both.py": "", "space/taken.py": "old = 1"}, name="other")
         subprocess.run(["uv", "pip", "install", "--offline", *env.option, old, other], check=True)
+        (env.prefix / ".lock").unlink()  # uv will make it again.
         assert env.import_error("demo.gone, other, space.taken") == ""
         files = {
             "demo/__init__.py": init,
@@ -76,9 +77,9 @@ class Trial:
         return done.returncode, " ".join(done.stderr.split()), steps
 
     def outline(self):
-        """The state, less what holds the time of the install."""
+        """The state, less what holds the time of the install, and a lock that uv can do without."""
         state = state_of(self.env.prefix)
-        kept = [path for path in state if "__pycache__" not in path.parts]
+        kept = [path for path in state if not {"__pycache__", ".lock"} & set(path.parts)]
         return {p: p.name in ("RECORD", "uv_cache.json") or state[p] for p in kept}
 
 
@@ -126,7 +127,7 @@ def test_a_stopped_install_is_all_or_nothing(tmp_path, installer, way):
         if code >= 0:
             assert is_as_before == (code != 0), where
         else:
-            assert code == -WAYS[way], where
+            assert (code, "incompatible" in said) == (-WAYS[way], False), where
         if "as it was" in said or "nothing was changed" in said:
             assert is_as_before, where
             undone += "put back" in said

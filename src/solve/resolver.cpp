@@ -204,6 +204,7 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
     return {std::move(candidate),
             {.problems = {excluded->second}, .details = {.basis = Basis::binary}}};
   }
+  const bool has_published_hash = !candidate.listed.sha256.empty();
   WheelAssessment assessment;
   try {
     const auto download_if_favourite = [&] {
@@ -234,7 +235,11 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
     }
   } catch (const Error& error) {
     // Someone must look into a wrong hash or a full disk, so no older version is quietly taken.
-    if (error.kind() == Error::Kind::wrong_hash || error.kind() == Error::Kind::system) {
+    // The same goes for damage that may have come about on the way, which only a hash rules out.
+    const bool is_bad_download = error.kind() == Error::Kind::corrupt && m_will_fetch &&
+                                 is_http(candidate.listed.url) && !has_published_hash;
+    if (error.kind() == Error::Kind::wrong_hash || error.kind() == Error::Kind::system ||
+        is_bad_download) {
       return {std::move(candidate), {{problem_for(error)}}, Opened::Search::ends};
     }
     const bool not_there =

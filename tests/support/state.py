@@ -14,7 +14,7 @@ def state_of(*folders):
                 mode = path.lstat().st_mode
                 if stat.S_ISLNK(mode):
                     state[path] = os.readlink(path)
-                elif path.name != ".lock":  # uv's own, which it leaves for good.
+                else:
                     state[path] = (mode, None if stat.S_ISDIR(mode) else path.read_bytes())
     return state
 

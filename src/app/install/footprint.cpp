@@ -112,6 +112,11 @@ void add_written(Footprint& footprint, const std::vector<Incoming>& incoming, co
       add(stage.destination_of(file), "");
     }
   }
+  // uv makes this at its first install, and leaves it.
+  if (const auto lock = destination.data + "/.lock";
+      target.python->is_virtual() && !status_at(lock) && is_writable(destination.data)) {
+    add(lock, "");
+  }
 }
 
 void add_removed(Footprint& footprint, const std::set<std::string>& names,

@@ -60,12 +60,16 @@ InstallerDriver::Answer InstallerDriver::plan(const Question& question) {
 }
 
 InstallerDriver::Answer InstallerDriver::failed(Outcome outcome) const {
-  const bool could_not_fetch = mentions_any(outcome.err, m_rules.install.outages);
-  const bool has_no_solution =
-      !could_not_fetch && mentions_any(outcome.err, m_rules.install.no_solution);
-  return {.failure = std::move(outcome),
-          .has_no_solution = has_no_solution,
-          .could_not_fetch = could_not_fetch};
+  const auto says = [&](const Strings& phrases) { return mentions_any(outcome.err, phrases); };
+  auto fault = Answer::Fault::other;
+  if (says(m_rules.install.outages)) {
+    fault = Answer::Fault::outage;
+  } else if (says(m_rules.install.damaged_wheel)) {
+    fault = Answer::Fault::damaged_wheel;
+  } else if (says(m_rules.install.no_solution)) {
+    fault = Answer::Fault::no_solution;
+  }
+  return {.failure = std::move(outcome), .fault = fault};
 }
 
 std::string InstallerDriver::write_input(const std::string& name, const std::string& text) const {
@@ -152,7 +156,11 @@ Problem installer_breakdown(const InstallerDriver::Answer& answer, const Environ
                             const Destination& destination) {
   const auto& outcome = answer.failure.value();
   const auto evidence = last_lines(outcome.err, k_installer_lines);
-  if (answer.could_not_fetch) {
+  if (answer.fault == InstallerDriver::Answer::Fault::damaged_wheel) {
+    return problem_for(Error(Error::Kind::corrupt, "the wheel of a dependency is damaged"))
+        .with(evidence);
+  }
+  if (answer.fault == InstallerDriver::Answer::Fault::outage) {
     return {DependenciesUnavailable{}, Certainty::open, evidence};
   }
   return {InstallerFailed{installer_at_hand(target, destination), outcome.ending()},

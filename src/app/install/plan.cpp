@@ -43,6 +43,8 @@
 namespace whlfit {
 namespace {
 
+using Fault = InstallerDriver::Answer::Fault;
+
 constexpr int k_most_questions = 6;
 constexpr size_t k_most_asked_alone = 8;
 
@@ -250,7 +252,7 @@ class Planner {
         break;
       }
       // An outage is no reason to take another index's package, or an older version.
-      if (!answer.has_no_solution) {
+      if (answer.fault != Fault::no_solution) {
         stop_over(answer);
       }
     }
@@ -259,7 +261,7 @@ class Planner {
 
   /// Only the start of each wheel was read, and damage further on is a likely cause.
   [[noreturn]] void stop_over(const InstallerDriver::Answer& answer) const {
-    if (!answer.could_not_fetch) {
+    if (answer.fault != Fault::outage) {
       for (const auto* wheel : m_wheels) {
         require_whole(*wheel, m_work.job.services.network(m_target), m_work.rules());
       }

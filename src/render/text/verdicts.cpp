@@ -134,7 +134,13 @@ void show_failed_install(const InstallReport& report, const Sheet& sheet) {
     wheels.push_back(result.chosen.value().candidate.file().file_name);
     append(findings, result.findings);
   }
-  sheet.verdict(verdict_of(report), "the install of " + listed(wheels, "and", 3));
+  const auto subject = "the install of " + listed(wheels, "and", 3);
+  // An interrupt says nothing of the wheels.
+  if (std::ranges::any_of(findings, &Problem::is<Interrupted>, &Finding::problem)) {
+    sheet.page.paragraph("stopped: ", Style::caution, subject, 0, Style::bold);
+  } else {
+    sheet.verdict(verdict_of(report), subject);
+  }
   sheet.findings(findings, 2);
   sheet.target(not_checked(report));
 }

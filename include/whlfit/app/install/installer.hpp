@@ -17,6 +17,7 @@
 #include "whlfit/solve/holds.hpp"
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -56,11 +57,13 @@ class InstallerDriver {
   virtual ~InstallerDriver() = default;
 
   struct Answer {
+    /// Only after `no_solution` may other requirements do.
+    enum class Fault : uint8_t { other, outage, damaged_wheel, no_solution };
+
     std::map<std::string, std::string> versions;  ///< Of all that it would install, by name.
     std::map<std::string, std::string> urls;      ///< Of the dependencies that are required by URL.
     std::optional<Outcome> failure;
-    bool has_no_solution = false;  ///< It failed over the requirements, and others may do.
-    bool could_not_fetch = false;
+    Fault fault = Fault::other;
     std::string needs_build;  ///< A package that it stopped at, since it may not build it.
   };
   /// Clears the stage, and changes nothing in the environment.
