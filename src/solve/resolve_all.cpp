@@ -25,6 +25,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -44,10 +45,23 @@ Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const
   }
 }
 
+bool is_bound_to_torch(const Requirement& requirement, const Knowledge& rules) {
+  const auto& package = rules.package(requirement.name);
+  return package.needs_cuda || package.follows_torch;
+}
+
+/// torch's extensions go last. They are the large downloads, which a failure before them spares.
+std::vector<size_t> order_of_work(const std::vector<Requirement>& wanted, const Knowledge& rules) {
+  std::vector<size_t> order(wanted.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(
+      order, [&](size_t index) { return !is_bound_to_torch(wanted[index], rules); });
+  return order;
+}
+
 bool needs_a_torch(const Requirement& requirement, const Resolution& resolution,
                    const Knowledge& rules) {
-  const auto& package = rules.package(requirement.name);
-  return package.needs_cuda || package.follows_torch ||
+  return is_bound_to_torch(requirement, rules) ||
          (resolution.chosen && resolution.chosen->candidate.facts.names_its_torch()) ||
          std::ranges::any_of(resolution.findings, &Problem::is<NoTorch>, &Finding::problem);
 }
@@ -185,9 +199,10 @@ ResolveReport resolve_all(Resolver& resolver, const std::vector<Requirement>& wa
   }
   bool lacks_torch = false;
   bool one_fails = false;
-  for (const auto& requirement : wanted) {
-    const auto& result =
-        report.results.emplace_back(resolve_one(resolver, requirement, judge, options));
+  report.results.resize(wanted.size());
+  for (const size_t index : order_of_work(wanted, rules)) {
+    const auto& requirement = wanted[index];
+    const auto& result = report.results[index] = resolve_one(resolver, requirement, judge, options);
     lacks_torch =
         lacks_torch || (!report.target.torch && needs_a_torch(requirement, result, rules));
     one_fails = one_fails || verdict_of(result.findings) > Verdict::unknown;

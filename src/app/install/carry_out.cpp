@@ -70,6 +70,9 @@ Installation::Installation(ResolveJob& job, const InstallRequest& request,
 void Installation::expect(const Candidate& favourite, const Strings& extras) {
   m_expected.push_back({.candidate = favourite, .extras = extras, .path = favourite.copy});
   if (m_expected.size() == m_job.wanted.size()) {
+    std::ranges::sort(m_expected, {}, [&](const Choice& wheel) {
+      return std::ranges::find(m_job.wanted, wheel.candidate.file().name, &Requirement::name);
+    });
     start_plan_for(m_expected, m_work);
   }
 }
