@@ -177,13 +177,16 @@ def test_torchs_preloading_ends_at_the_first_library_that_no_wheel_has(tmp_path,
         files = {f"nvidia/{part}/lib/{name}": library("", name)}
         return wheel(tmp_path, files, f"nvidia_{part}_cu12")
 
-    first = nvidia("cudnn", "libcudnn.so.9")
-    env.unpack(nvidia("cufile", "libcufile.so.0"), *([first] if has_first else []))
+    first, last = nvidia("cudnn", "libcudnn.so.9"), nvidia("cufile", "libcufile.so.0")
+    env.unpack(last, *([first] if has_first else []))
     env.spoil_torch(needs=[library("", "libcufile.so.0")])
     (env.site / "torch/__init__.py").write_text(PRELOADING_INIT)
     assert (env.import_error("torch") == "") == has_first
     assert whlfit("doctor", "--offline", *env.option).exit == (0 if has_first else 1)
-    assert whlfit("check", first, *env.option).outcome == FITS
+    (tmp_path / "profile").write_text(text("env", "--json", *env.option).stdout)
+    for target in (env.option, ["--profile", tmp_path / "profile"]):
+        assert whlfit("check", first, *target).outcome == FITS
+        assert whlfit("check", last, *target).exit == (0 if has_first else 1)
 
 
 @pytest.mark.parametrize("place", ["nvidia/cudnn/lib", "cudnn/lib", "system"])

@@ -2,12 +2,14 @@
 
 import base64
 import random
+import signal
 import subprocess
+import threading
 
 import pytest
-from support.binaries import NUMPY1, SUFFIX, importable, module, wheel
+from support.binaries import NUMPY1, SUFFIX, container, importable, module, section, wheel
 from support.installs import changes, write
-from support.program import text
+from support.program import PROGRAM, RISKY, text
 from support.server import Server, sha256
 from support.torches import Environment, extension_wheel, torch_wheels
 
@@ -342,18 +344,54 @@ def test_an_extra_of_one_of_torchs_own_packages_is_installed(scene):
     )
 
 
-@pytest.mark.parametrize("has_hash", [True, False])
-def test_a_download_that_may_have_been_cut_short_is_no_reason_for_an_older_one(scene, has_hash):
+@pytest.mark.parametrize("size", [0, 1 << 20])
+@pytest.mark.parametrize("hash_of", ["the damaged file", "the whole file", None])
+def test_only_a_wheel_that_was_published_damaged_is_passed_over(scene, hash_of, size):
     scene.publish()
-    newest = scene.wheel(version="1.1")
-    newest.write_bytes(newest.read_bytes()[:-40])
+    newest = scene.wheel(version="1.1", files={"demo/weights": random.Random(1).randbytes(size)})
+    whole = newest.read_bytes()
+    newest.write_bytes(whole[:-40])
     scene.server.index("demo", newest)
-    if not has_hash:
-        page = scene.server.files["/simple/demo/"]
-        scene.server.files["/simple/demo/"] = page.replace(b"#sha256=", b"#other=")
+    given = f"sha256={sha256(whole[:-40])}"
+    wanted = {"the whole file": f"sha256={sha256(whole)}", None: ""}.get(hash_of, given)
+    page = scene.server.files["/simple/demo/"]
+    scene.server.files["/simple/demo/"] = page.replace(given.encode(), wanted.encode())
     report = scene.install("demo")
-    assert (report.exit, scene.version()) == ((0, "1.0") if has_hash else (2, ""))
-    assert report.says("not a whole wheel")
+    assert (report.exit, scene.version()) == ((0, "1.0") if wanted == given else (2, ""))
+
+
+def test_a_damaged_older_wheel_does_not_spoil_a_newer_one_with_a_warning(scene):
+    (scene.folder / "demo-1.0-py3-none-any.whl").write_bytes(b"no zip")
+    scene.server.index("demo", scene.folder / "demo-1.0-py3-none-any.whl")
+    only_ptx = importable(needs=[section(container("compute_80"))])
+    scene.publish(version="1.1", files={f"demo/_C{SUFFIX}": only_ptx})
+    page = scene.server.files["/simple/demo/"]
+    scene.server.files["/simple/demo/"] = page.replace(b"#sha256=", b"#other=")
+    assert scene.install("demo", "--gpu", "H100").outcome == RISKY
+
+
+def test_the_installer_plans_during_the_choice_and_ctrl_c_clears_that_away(scene, tmp_path):
+    """The newest asks for another torch, so whlfit goes back to the server after its download."""
+    scene.publish("helper")
+    for version, torch in {"1.0": "2.4", "1.1": "2.5"}.items():
+        scene.publish(version=version, needs=["helper", f"torch>={torch}; extra == 'torch'"])
+    asked, interrupted = threading.Event(), threading.Event()
+    scene.server.hooks["/simple/helper"] = lambda _: asked.set()
+    scene.server.hooks["/demo-1.0"] = lambda _: interrupted.wait(60) and None
+    command = [PROGRAM, "install", "demo", "--cache-dir", tmp_path / "cache", *scene.env.option]
+    with subprocess.Popen(command) as process:
+        assert asked.wait(60)
+        process.terminate()
+        interrupted.set()
+    assert (process.returncode, scene.version()) == (-signal.SIGTERM, "")
+    assert list((tmp_path / "cache").rglob("stage")) == []
+
+
+def test_the_installer_plans_once_for_a_wheel_that_fits(scene):
+    scene.publish("helper")
+    scene.publish(needs=["helper"])
+    assert scene.install("demo").exit == 0
+    assert [seen.path for seen in scene.server.requests].count("/simple/helper/") == 1
 
 
 @pytest.mark.parametrize("damage", ["cut short", "a wrong byte", "no zip"])

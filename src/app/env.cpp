@@ -54,6 +54,13 @@ SavedFiles files_for_profile(const Judge& judge) {
     for (const auto* object : startup.with_torch.objects()) {
       loaded.push_back(object->path);
     }
+    // A wheel that fills a gap among torch's preloads would have it load these too.
+    for (const auto& preload :
+         judge.target().torch ? judge.target().torch->by_hand : std::vector<Torch::Preload>()) {
+      if (!preload.path.empty()) {
+        add_unique(loaded, preload.path);
+      }
+    }
     for (const auto& missing : startup.torch_result.symbols) {
       add_unique(failing, missing.needed_by->path);
     }

@@ -167,20 +167,9 @@ InstallReport install(const InstallRequest& request, Services& services) {
       if (target.torch && wheels.requirement_files.empty() && job->wanted.at(0).name == k_torch) {
         fail_usage("whlfit leaves torch alone", "Change torch with pip or uv.");
       }
-      std::optional<Installation> installation;
-      const auto at_work = [&]() -> Installation& {
-        uv_settings.require_no_other_target();
-        return installation ? *installation
-                            : installation.emplace(*job, request, destination,
-                                                   transaction ? &*transaction : nullptr);
-      };
-      job->choose(wheels, [&](const Candidate& favourite, const Strings& extras) {
-        try {
-          at_work().expect(favourite, extras);
-        } catch (const Error&) {
-          return;  // It comes up again once the choice is made.
-        }
-      });
+      Installation installation(*job, request, destination, uv_settings,
+                                transaction ? &*transaction : nullptr);
+      job->choose(wheels, installation.head_start());
       if (const auto& torch = job->judge.target().torch; torch && torch->described) {
         add_findings(job->report, {{TorchNotInstalled{*torch}, Certainty::certain}}, rules);
       }
@@ -191,7 +180,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
       } else if (job->is_worth_fetching() && request.dry_run && is_out_of_reach(*job)) {
         problems.emplace_back(DependenciesNotPlanned{}, Certainty::possible);
       } else if (job->is_worth_fetching()) {
-        plan = at_work().carry_out();
+        plan = installation.carry_out();
       }
     }
   } catch (const InstallStopped& stop) {

@@ -26,7 +26,6 @@
 #include "whlfit/solve/resolve_all.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -122,16 +121,15 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
             services.rules()),
       resolver(services.supply(judge.target(), requirements),
                {.official_only = services.settings.sources.official_only}),
-      wanted(wanted_requirements(requirements, judge.target())) {
+      wanted(wanted_requirements(requirements, judge.target())),
+      report{judge.target()} {
   if (judge.target().python && wanted.empty() && !requirements.has_met_lines) {
     fail_usage("there is nothing to resolve: no line of the requirements applies to this target");
   }
 }
 
-void ResolveJob::choose(const ResolveRequest& request,
-                        const std::function<void(const Candidate&, const Strings&)>& on_favourite) {
+void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& watcher) {
   if (wanted.empty() && requirements.has_met_lines) {
-    report = {judge.target()};
     return;
   }
   if (request.will_fetch) {
@@ -140,8 +138,8 @@ void ResolveJob::choose(const ResolveRequest& request,
   const bool lacks_asked_torch = judge.target().torch && judge.target().torch->described;
   report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge,
                        {.effort = Resolver::Effort::second_look,
-                        .downloads_favourite = on_favourite && !lacks_asked_torch,
-                        .on_favourite = on_favourite});
+                        .downloads_favourite = watcher.on_download && !lacks_asked_torch,
+                        .watcher = watcher});
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
     add_findings(
         report,

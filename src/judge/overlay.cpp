@@ -82,15 +82,15 @@ std::optional<Torch> torch_in(const WheelFacts& wheel, const Environment& target
 
 /// torch will find the libraries that one of NVIDIA's wheels brings.
 void add_to_preloads(Torch& torch, const WheelFacts& wheel, const std::string& site) {
-  for (const auto& binary : wheel.binary_list()) {
-    const auto starts = [&](const std::string& stem) {
-      return base_name(binary.path).starts_with(stem);
-    };
-    if (std::erase_if(torch.rescue_lacks, starts) > 0) {
-      torch.rescue_preloads.push_back(wheel.path_in(site, binary));
-      append(torch.preloads, std::exchange(torch.preloads_not_reached, {}));
+  auto in_order = torch.by_hand;
+  for (auto& preload : in_order) {
+    for (const auto& binary : wheel.binary_list()) {
+      if (preload.path.empty() && base_name(binary.path).starts_with(preload.stem)) {
+        preload.path = wheel.path_in(site, binary);
+      }
     }
   }
+  torch.set_preloads(std::move(in_order));
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ Environment with_wheels(Environment target, const Wheels& wheels, const Knowledg
     if (auto torch = name == k_torch ? torch_in(*wheel, target, rules) : std::nullopt) {
       target.torch = {std::move(*torch), Origin::content};
     }
-    if (target.torch && rules.cuda.is_package(name)) {
+    if (target.torch && !target.torch->by_hand.empty() && rules.cuda.is_package(name)) {
       add_to_preloads(*target.torch, *wheel, target.site());
     }
   }

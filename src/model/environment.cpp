@@ -234,4 +234,20 @@ std::optional<bool> flag_of(std::optional<StringAbi> abi) {
   return abi ? std::optional(*abi == StringAbi::cxx11) : std::nullopt;
 }
 
+void Torch::set_preloads(std::vector<Preload> in_order) {
+  preloads.clear();
+  rescue_preloads.clear();
+  bool has_given_up = false;
+  for (const auto& [stem, path, is_only_for_rescue] : in_order) {
+    has_given_up = has_given_up || (path.empty() && !is_only_for_rescue);
+    if (!path.empty()) {
+      rescue_preloads.push_back(path);
+    }
+    if (!has_given_up && !is_only_for_rescue) {
+      preloads.push_back(path);
+    }
+  }
+  by_hand = rescue_preloads.size() < in_order.size() ? std::move(in_order) : std::vector<Preload>();
+}
+
 }  // namespace whlfit

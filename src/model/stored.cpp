@@ -75,12 +75,15 @@ Json torch_to_json(const Torch& torch) {
             {"gpu_code", gpu_code_to_json(torch.gpu_code)},
             {"preloads", torch.preloads},
             {"rescue_preloads", torch.rescue_preloads}};
-  for (const auto& [key, names] : {std::pair{"gone", &torch.gone},
-                                   {"rescue_lacks", &torch.rescue_lacks},
-                                   {"libraries_from", &torch.libraries_from}}) {
-    if (!names->empty()) {
-      json[key] = *names;
-    }
+  if (!torch.gone.empty()) {
+    json["gone"] = torch.gone;
+  }
+  if (!torch.libraries_from.empty()) {
+    json["libraries_from"] = torch.libraries_from;
+  }
+  for (const auto& [stem, path, is_only_for_rescue] : torch.by_hand) {
+    json["by_hand"].push_back(
+        {{"stem", stem}, {"path", text_or_null(path)}, {"only_for_rescue", is_only_for_rescue}});
   }
   return json;
 }
@@ -101,7 +104,10 @@ std::optional<Torch> torch_from_json(const JsonView& json) {
   torch.preloads = json["preloads"].texts();
   torch.rescue_preloads = json["rescue_preloads"].texts();
   torch.gone = json["gone"].texts();
-  torch.rescue_lacks = json["rescue_lacks"].texts();
+  for (const auto& one : json["by_hand"].items()) {
+    torch.by_hand.push_back(
+        {one["stem"].text(), one["path"].text(), one["only_for_rescue"].flag()});
+  }
   torch.libraries_from = json["libraries_from"].texts();
   return torch;
 }

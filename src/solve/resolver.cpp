@@ -204,13 +204,15 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
     return {std::move(candidate),
             {.problems = {excluded->second}, .details = {.basis = Basis::binary}}};
   }
-  const bool has_published_hash = !candidate.listed.sha256.empty();
+  const auto published_hash = candidate.listed.sha256;
+  bool is_watched = false;
   WheelAssessment assessment;
   try {
     const auto download_if_favourite = [&] {
       if (is_favourite(candidate, judge, extras)) {
         m_options.downloads_favourite = false;
         m_supply.download(candidate);
+        is_watched = !candidate.copy.empty();
       }
     };
     download_if_favourite();
@@ -225,8 +227,8 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
                  weigh(problem, Purpose::choose).severity == Severity::error;
         });
     if (candidate.facts.metadata && !settled) {
-      if (!candidate.copy.empty() && m_options.on_favourite) {
-        m_options.on_favourite(candidate, extras);
+      if (is_watched) {
+        m_options.watcher.on_download(candidate, extras);
       }
       assessment = m_supply.read_and_assess(candidate, judge);
     }
@@ -234,20 +236,44 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
       leave_to_download(assessment.problems);
     }
   } catch (const Error& error) {
-    // Someone must look into a wrong hash or a full disk, so no older version is quietly taken.
-    // The same goes for damage that may have come about on the way, which only a hash rules out.
-    const bool is_bad_download = error.kind() == Error::Kind::corrupt && m_will_fetch &&
-                                 is_http(candidate.listed.url) && !has_published_hash;
-    if (error.kind() == Error::Kind::wrong_hash || error.kind() == Error::Kind::system ||
-        is_bad_download) {
-      return {std::move(candidate), {{problem_for(error)}}, Opened::Search::ends};
+    if (is_watched) {
+      m_options.watcher.on_doubt();
     }
-    const bool not_there =
-        error.kind() == Error::Kind::unreadable || error.kind() == Error::Kind::not_found;
-    assessment = {
-        {not_there ? Problem(DeadLink{error.what()}, Certainty::observed) : problem_for(error)}};
+    // The hash of a download is not one that its index gave.
+    candidate.listed.sha256 = published_hash;
+    return after_error(error, std::move(candidate), judge, extras);
+  }
+  if (is_watched && standing_of(assessment.problems) != Verdict::fits) {
+    m_options.watcher.on_doubt();
   }
   return {std::move(candidate), std::move(assessment)};
+}
+
+Resolver::Opened Resolver::after_error(const Error& error, Candidate candidate, const Judge& judge,
+                                       const Strings& extras) {
+  // Someone must look into a wrong hash or a full disk, so no older version is quietly taken.
+  if (error.kind() == Error::Kind::wrong_hash || error.kind() == Error::Kind::system) {
+    return {std::move(candidate), {{problem_for(error)}}, Opened::Search::ends};
+  }
+  if (error.kind() == Error::Kind::unreadable || error.kind() == Error::Kind::not_found) {
+    return {std::move(candidate), {{{DeadLink{error.what()}, Certainty::observed}}}};
+  }
+  // Damage may have come about on the way. Only the hash of the whole file rules that out.
+  const bool has_hash = !candidate.listed.sha256.empty();
+  const bool is_in_doubt = error.kind() == Error::Kind::corrupt && m_will_fetch &&
+                           is_http(candidate.listed.url) && (!has_hash || candidate.copy.empty());
+  if (!is_in_doubt) {
+    return {std::move(candidate), {{problem_for(error)}}};
+  }
+  Opened doubted{candidate, {{problem_for(error)}}, Opened::Search::ends_if_best};
+  try {
+    if (has_hash) {
+      m_supply.download(candidate);
+    }
+  } catch (const Error& wrong_hash) {
+    doubted.assessment = {{problem_for(wrong_hash)}};
+  }
+  return has_hash && !candidate.copy.empty() ? open(std::move(candidate), judge, extras) : doubted;
 }
 
 std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& contenders,
@@ -263,7 +289,8 @@ std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& c
       m_supply.prefetch_metadata(next_to_need_metadata(std::span(contenders).subspan(index)));
     }
     auto wheel = open(contenders[index].candidate, judge, extras);
-    if (wheel.search == Opened::Search::ends) {
+    if (wheel.search == Opened::Search::ends ||
+        (wheel.search == Opened::Search::ends_if_best && !fallback)) {
       return wheel;
     }
     const auto& [problems, details, wanted] = wheel.assessment;

@@ -11,7 +11,6 @@
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/resolver.hpp"
 
-#include <functional>
 #include <vector>
 
 namespace whlfit {
@@ -21,9 +20,8 @@ struct ResolveJob {
   /// Throws a usage Error where no requirement applies to the target.
   ResolveJob(const ResolveRequest& request, Environment target, Services& all_services);
 
-  /// Fills the report. With `on_favourite`, each likely wheel is downloaded as it is chosen.
-  void choose(const ResolveRequest& request,
-              const std::function<void(const Candidate&, const Strings&)>& on_favourite = {});
+  /// Fills the report. With a `watcher`, each likely wheel is downloaded as it is chosen.
+  void choose(const ResolveRequest& request, const FavouriteWatcher& watcher = {});
 
   /// Whether the report, as it stands, would make the command succeed.
   bool passes_so_far() const;

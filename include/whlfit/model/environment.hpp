@@ -84,6 +84,13 @@ struct TorchBuild {
 };
 
 struct Torch : TorchBuild {
+  /// A library that torch's own code looks for in NVIDIA's wheels.
+  struct Preload {
+    std::string stem;  ///< As "libcudnn.so."
+    std::string path;  ///< Empty where no wheel has it.
+    bool is_only_for_rescue = false;
+  };
+
   std::string folder;
   bool described = false;            ///< The history answers for its files.
   Origin abi_origin = Origin::none;  ///< Set where the ABI was given apart from the rest.
@@ -93,11 +100,13 @@ struct Torch : TorchBuild {
   /// only after its first attempt to load has failed.
   Strings preloads;
   Strings rescue_preloads;
-  Strings rescue_lacks;  ///< How the names start of those that it would open so, and no wheel has.
-  Strings preloads_not_reached;  ///< They come after one that no wheel has.
+  std::vector<Preload> by_hand;  ///< The list that both come from, where it has a gap.
   Strings libraries_from;  ///< The releases that its libraries match, where its own is not one.
   Strings gone;            ///< Files that `import torch` needs, and that are no longer there.
   std::string hidden;      ///< The site with the environment's own torch, if PYTHONPATH hides that.
+
+  /// Sets the three lists of preloads.
+  void set_preloads(std::vector<Preload> in_order);
 };
 
 struct Gpu {

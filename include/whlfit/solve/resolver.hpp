@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/model/assessment.hpp"
@@ -26,6 +27,13 @@
 
 namespace whlfit {
 
+/// For a caller that gets on with a downloaded wheel while its libraries are read, which may take
+/// seconds.
+struct FavouriteWatcher {
+  std::function<void(const Candidate&, const Strings& extras)> on_download;
+  std::function<void()> on_doubt;  ///< It does not fit outright after all.
+};
+
 class Resolver {
  public:
   /// `always` holds for every requirement, besides its own options.
@@ -39,8 +47,7 @@ class Resolver {
     /// The first wheel that is very likely to be chosen is downloaded, and read from the disk. A
     /// read from afar would take some twenty requests, before the download that follows anyway.
     bool downloads_favourite = false;
-    /// Is told of that wheel and its extras before its libraries are read, which may take seconds.
-    std::function<void(const Candidate&, const Strings&)> on_favourite;
+    FavouriteWatcher watcher;
   };
 
   /// With no choice, the findings name the obstacle; add_alternatives adds what would help. A wheel
@@ -63,7 +70,7 @@ class Resolver {
  private:
   /// A candidate after it has been opened as far as it deserves.
   struct Opened {
-    enum class Search : uint8_t { may_go_on, ends };
+    enum class Search : uint8_t { may_go_on, ends_if_best, ends };
 
     Candidate candidate;
     WheelAssessment assessment;
@@ -72,6 +79,8 @@ class Resolver {
 
   bool is_favourite(const Candidate& candidate, const Judge& judge, const Strings& extras) const;
   Opened open(Candidate candidate, const Judge& judge, const Strings& extras = {});
+  Opened after_error(const Error& error, Candidate candidate, const Judge& judge,
+                     const Strings& extras);
   std::optional<Opened> choose(const std::vector<Contender>& contenders, const Strings& extras,
                                const Judge& judge, Resolution& resolution);
   std::optional<Opened> look_again(const Listing& listing, const Judge& judge,

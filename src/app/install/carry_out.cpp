@@ -54,10 +54,12 @@ void require_consent(const Candidate& candidate, const InstallRequest& request, 
 }  // namespace
 
 Installation::Installation(ResolveJob& job, const InstallRequest& request,
-                           const Destination& destination, Transaction* transaction)
+                           const Destination& destination, UvSettingsCheck& uv_settings,
+                           Transaction* transaction)
     : m_job(job),
       m_request(request),
       m_transaction(transaction),
+      m_uv_settings(uv_settings),
       m_stage(job.services.network(job.judge.target()).cache, destination,
               request.dry_run ? "dry run" : "install"),
       m_installer(drive_installer(job.judge.target(), destination, m_stage, request.watcher,
@@ -67,17 +69,43 @@ Installation::Installation(ResolveJob& job, const InstallRequest& request,
   std::ranges::transform(request.allowed_builds, std::back_inserter(m_work.may_build), normal_name);
 }
 
+FavouriteWatcher Installation::head_start() {
+  return {[this](const Candidate& favourite, const Strings& extras) { expect(favourite, extras); },
+          [this] { give_up_head_start(); }};
+}
+
 void Installation::expect(const Candidate& favourite, const Strings& extras) {
   m_expected.push_back({.candidate = favourite, .extras = extras, .path = favourite.copy});
-  if (m_expected.size() == m_job.wanted.size()) {
-    std::ranges::sort(m_expected, {}, [&](const Choice& wheel) {
-      return std::ranges::find(m_job.wanted, wheel.candidate.file().name, &Requirement::name);
-    });
+  if (m_expected.size() != m_job.wanted.size()) {
+    return;
+  }
+  std::ranges::sort(m_expected, {}, [&](const Choice& wheel) {
+    return std::ranges::find(m_job.wanted, wheel.candidate.file().name, &Requirement::name);
+  });
+  try {
+    m_uv_settings.require_no_other_target();
+    m_deferred.emplace();
     start_plan_for(m_expected, m_work);
+  } catch (const Error&) {
+    give_up_head_start();  // It is no fault of the wheel's, and comes up again after the choice.
   }
 }
 
+void Installation::give_up_head_start() {
+  m_installer->drop_plan();
+  m_expected.clear();
+  stop_if_interrupted();
+  m_deferred.reset();
+}
+
 std::optional<Plan> Installation::carry_out() {
+  m_uv_settings.require_no_other_target();
+  // Another choice means a download, and perhaps a question, which Ctrl-C must end at once.
+  if (!std::ranges::equal(
+          m_expected, m_job.report.results, {}, &Choice::path,
+          [](const Resolution& result) { return result.chosen.value().candidate.copy; })) {
+    give_up_head_start();
+  }
   const auto before = m_job.report.findings;
   auto first = try_once();
   if (!first.blamed) {

@@ -46,11 +46,17 @@ std::string Question::text() const {
 void InstallerDriver::start_plan(const Question& question) {
   m_question = question;
   if (auto text = question.text(); text != m_started) {
-    m_started.clear();
-    m_child.reset();
+    drop_plan();
     ask();
     m_started = std::move(text);
   }
+}
+
+void InstallerDriver::drop_plan() {
+  m_started.clear();
+  m_child.reset();
+  stop_own_work();
+  m_stage.clear();
 }
 
 InstallerDriver::Answer InstallerDriver::plan(const Question& question) {

@@ -97,7 +97,7 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
       if (auto* plan = std::get_if<Plan>(&answer)) {
         return std::move(*plan);
       }
-      work.stage.clear();
+      work.installer.drop_plan();
       stop_if_interrupted();
       deferred.reset();
       obstacle = std::get<Obstacle>(answer);

@@ -33,6 +33,7 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,10 +44,9 @@ namespace {
 class PipDriver : public InstallerDriver {
  public:
   using InstallerDriver::InstallerDriver;
+  ~PipDriver() override { m_stop.request_stop(); }
 
   void ask() override {
-    m_unpacking = {};
-    stage().clear();
     if (question().has_dependencies) {
       ask_for_report();
     }
@@ -60,8 +60,6 @@ class PipDriver : public InstallerDriver {
   }
 
   Answer read_answer() override {
-    auto outcome = question().has_dependencies ? wait_for_installer() : Outcome();
-    m_unpacking.wait();
     m_dependencies.clear();
     Answer answer;
     for (const auto* wheel : question().wheels) {
@@ -70,7 +68,7 @@ class PipDriver : public InstallerDriver {
     if (!question().has_dependencies) {
       return answer;
     }
-    if (!outcome.ok()) {
+    if (auto outcome = wait_for_installer(); !outcome.ok()) {
       return failed(std::move(outcome));
     }
     const auto written = JsonView::parse(read_file(m_report), "pip's report", {"description"});
@@ -89,6 +87,12 @@ class PipDriver : public InstallerDriver {
       }
     }
     return answer;
+  }
+
+  void stop_own_work() override {
+    m_stop.request_stop();
+    m_unpacking = {};
+    m_stop = std::stop_source();
   }
 
   void fill_stage() override {
@@ -266,7 +270,7 @@ class PipDriver : public InstallerDriver {
     parallel_for(packages.size(), worker_count(), [&](size_t index) {
       const auto& path = packages[index].path;
       try {
-        stage().unpack(path, packages[index].name);
+        stage().unpack(path, packages[index].name, m_stop.get_token());
       } catch (const Error& error) {
         throw Error(error.kind(), fmt::format("{}: {}", base_name(path), error.what()),
                     error.hint());
@@ -276,6 +280,7 @@ class PipDriver : public InstallerDriver {
 
   std::string m_report;
   std::vector<Package> m_dependencies;
+  std::stop_source m_stop;
   std::future<void> m_unpacking;  ///< Of the question's own wheels.
 };
 

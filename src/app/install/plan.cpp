@@ -230,19 +230,19 @@ class Planner {
     return question;
   }
 
-  std::vector<Indexes> indexes_for(const Question& question) {
+  std::vector<Indexes> indexes_for(const Question& question) const {
     if (!question.has_dependencies) {
       return {{.offline = true}};
     }
-    if (m_indexes.empty()) {
-      m_indexes = indexes_to_try(m_work.job);
+    if (m_work.indexes.empty()) {
+      m_work.indexes = indexes_to_try(m_work.job);
     }
-    return m_indexes;
+    return m_work.indexes;
   }
 
   InstallerDriver::Answer ask(const std::vector<const Choice*>& wheels) {
     auto question = question_about(wheels);
-    if (question.has_dependencies && m_indexes.empty()) {
+    if (question.has_dependencies && !std::exchange(m_has_asked, true)) {
       m_work.watcher.on_phase(Phase::planning);
     }
     InstallerDriver::Answer answer;
@@ -388,7 +388,7 @@ class Planner {
   const Environment& m_target;
   std::vector<const Choice*> m_wheels;
   std::vector<VersionConflict> m_holds;
-  std::vector<Indexes> m_indexes;
+  bool m_has_asked = false;
   Indexes m_last_indexes;
 };
 

@@ -25,6 +25,7 @@
 #include <cstdint>
 #include <cstring>
 #include <set>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -132,7 +133,8 @@ std::string Stage::folder(const std::string& name) const {
   return path;
 }
 
-void Stage::unpack(const std::string& wheel, const std::string& name) const {
+void Stage::unpack(const std::string& wheel, const std::string& name,
+                   const std::stop_token& stop) const {
   FileSource archive(wheel);
   std::string record_path;
   std::string record;
@@ -140,6 +142,9 @@ void Stage::unpack(const std::string& wheel, const std::string& name) const {
     const auto path = normal_path(join_path(m_prefix, place_of(entry.name, name, m_destination)));
     if (!is_under(path, m_prefix)) {
       fail_corrupt(fmt::format("{} would be written outside the environment", entry.name));
+    }
+    if (stop.stop_requested()) {
+      return;
     }
     write_member(archive, entry, path);
     record += fmt::format("\"{}\",crc32={},{}\n", path, entry.crc, entry.size);

@@ -45,7 +45,6 @@ class UvDriver : public InstallerDriver {
   using InstallerDriver::InstallerDriver;
 
   void ask() override {
-    stage().clear();
     m_stand_ins = question().has_dependencies ? write_stand_ins() : Strings();
     auto command = base_command();
     append(command, {"--prefix", stage().prefix(), "-r",

@@ -204,12 +204,10 @@ std::string default_index(const Environment& target, const Cache& cache) {
   const bool has_python = target.python && is_file(target.python->executable);
   auto own = question_for_pip(has_python ? target.python->executable : "python3");
   auto other = question_for_uv(has_python ? target.python->executable : "");
-  // pip answers in a third of uv's time.
-  if (target.python && target.python->kind == Python::Kind::uv &&
-      target.package("pip") == nullptr) {
+  if (target.python && target.python->kind == Python::Kind::uv) {
     std::swap(own, other);
   }
-  // The other is started only where the first is missing.
+  // The other is started only where the environment's own installer is missing.
   for (const auto& question : {own, other}) {
     if (auto index = index_in(run(question, time_limit(20)).out); !index.empty()) {
       cache.put(key, index);

@@ -25,6 +25,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -114,23 +115,19 @@ void read_preloads(Torch& torch, const Environment& target, const Knowledge& rul
     add_unique(components, match["component"]);
   }
   const auto libraries = libraries_of_nvidia_wheels(components, target, torch, rules);
-  auto* preloads = &torch.preloads;
+  std::vector<Torch::Preload> in_order;
   for (const auto& stem : stems) {
-    const bool is_preloaded = preloads_all || contains(after_success, stem);
     const auto found = std::ranges::find_if(libraries, [&](const std::string& library) {
       return base_name(library).starts_with(stem);
     });
-    if (found == libraries.end()) {
-      torch.rescue_lacks.push_back(stem);
-      preloads = is_preloaded ? &torch.preloads_not_reached : preloads;
-      continue;
-    }
-    const auto& path = *found;
-    torch.rescue_preloads.push_back(path);
-    if (is_preloaded) {
-      preloads->push_back(path);
+    if (found != libraries.end() ||
+        !contains(cut(cut(source, stem + "*").second, "\n").first, "required=False")) {
+      in_order.push_back({.stem = stem,
+                          .path = found != libraries.end() ? *found : "",
+                          .is_only_for_rescue = !preloads_all && !contains(after_success, stem)});
     }
   }
+  torch.set_preloads(std::move(in_order));
 }
 
 /// A few builds never had some of these, so only torch's own list of files can say that one is

@@ -48,11 +48,13 @@ bool preload(Process& process, const Strings& paths, Verify verify) {
 }
 
 /// A rescue gives up at a library that no wheel has, even where the system has one. Some on its
-/// list are optional, so only those count that torch does load.
+/// list are only for other builds, so only those count that torch does load.
 Problems gaps_in_rescue(const Process& process, const Torch& torch) {
   for (const auto* object : process.objects()) {
-    const auto starts = [&](const std::string& stem) { return object->name().starts_with(stem); };
-    if (std::ranges::any_of(torch.rescue_lacks, starts)) {
+    const auto is_gap_for_it = [&](const Torch::Preload& preload) {
+      return preload.path.empty() && object->name().starts_with(preload.stem);
+    };
+    if (std::ranges::any_of(torch.by_hand, is_gap_for_it)) {
       return {{TorchCannotPreload{object->name(), object->path}, Certainty::certain}};
     }
   }

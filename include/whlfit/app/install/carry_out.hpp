@@ -12,6 +12,7 @@
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/io/interrupt.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/solve/resolver.hpp"
 
 #include <memory>
 #include <optional>
@@ -23,11 +24,10 @@ class Installation {
  public:
   /// `transaction` is null for a dry run.
   Installation(ResolveJob& job, const InstallRequest& request, const Destination& destination,
-               Transaction* transaction);
+               UvSettingsCheck& uv_settings, Transaction* transaction);
 
-  /// Takes note of a wheel that is likely to be chosen. With one for each requirement, the
-  /// installer starts to plan.
-  void expect(const Candidate& favourite, const Strings& extras);
+  /// For the job's choice. Once each requirement has a likely wheel, the installer starts to plan.
+  FavouriteWatcher head_start();
 
   /// Adds what happened to the job's report, and returns the plan that the report speaks of, if
   /// there is one.
@@ -40,12 +40,15 @@ class Installation {
     bool is_final = false;          ///< The trial passed, or something else has ended the install.
   };
 
+  void expect(const Candidate& favourite, const Strings& extras);
+  void give_up_head_start();
   Try try_once();
   std::optional<Plan> try_older(Try last, const Findings& before);
 
   ResolveJob& m_job;
   const InstallRequest& m_request;
   Transaction* m_transaction;
+  UvSettingsCheck& m_uv_settings;
   std::optional<DeferredInterrupts> m_deferred;  ///< It must outlast the stage.
   Stage m_stage;
   std::unique_ptr<InstallerDriver> m_installer;

@@ -70,6 +70,8 @@ class InstallerDriver {
   Answer plan(const Question& question);
   /// Sets the installer to work at once. `plan` takes its answer if the question is the same.
   void start_plan(const Question& question);
+  /// Stops all work on a plan, and clears the stage.
+  void drop_plan();
 
   /// Fetches what the last plan holds, and leaves it unpacked in the stage.
   virtual void fill_stage() = 0;
@@ -78,9 +80,11 @@ class InstallerDriver {
   virtual Outcome install() = 0;
 
  protected:
-  /// The two halves of a plan. The first clears the stage, and may start the installer.
+  /// The two halves of a plan. The first may start the installer.
   virtual void ask() = 0;
   virtual Answer read_answer() = 0;
+  /// Ends what `ask` has started beside the installer.
+  virtual void stop_own_work() {}
   const Question& question() const { return m_question; }
 
   /// Neither tells by its exit code whether the fault is with the requirements or with a server.

@@ -34,6 +34,7 @@ struct InstallWork {
   InstallerDriver& installer;
   const Watcher& watcher;
   Strings may_build;
+  mutable std::vector<Indexes> indexes;  ///< The sets to try, found at their first use.
 
   const Environment& target() const { return job.judge.target(); }
   const Knowledge& rules() const { return job.services.rules(); }

@@ -12,6 +12,7 @@
 #include "whlfit/model/environment.hpp"
 
 #include <set>
+#include <stop_token>
 #include <string>
 
 namespace whlfit {
@@ -34,7 +35,8 @@ class Stage {
   std::string folder(const std::string& name) const;
 
   /// Unpacks a wheel as an installer would, less its scripts' wrappers. Safe across threads.
-  void unpack(const std::string& wheel, const std::string& name) const;
+  /// After a `stop` it leaves a part.
+  void unpack(const std::string& wheel, const std::string& name, const std::stop_token& stop) const;
 
   /// Where a staged file will be once it is installed.
   std::string destination_of(const std::string& staged) const;
