@@ -208,3 +208,43 @@ def test_a_torch_apart_from_nvidias_wheels_takes_no_copy_of_the_systems(tmp_path
     assert report.says("torch looks for libcudnn.so.9 in the nvidia-* packages") == fails
     cure = wheel(tmp_path, {"nvidia/cudnn/lib/libcudnn.so.9": cudnn}, "nvidia_cudnn_cu12", "9")
     assert whlfit("check", cure, *env.option, env=variables).outcome == FITS
+
+
+@pytest.mark.parametrize(
+    ("package", "exit"), [("torch/testing", 1), ("torchgen", 1), ("torch/onnx", 0)]
+)
+def test_a_slimmed_torch_fails_where_it_lost_a_package_that_it_imports(from_index, package, exit):
+    with (from_index.site / "torch-2.4.0.dist-info/RECORD").open("a") as record:
+        record.write(f"{package}/__init__.py,,\n")
+    report = whlfit("doctor", "--offline", *from_index.option)
+    assert (report.exit, report.says(package)) == (exit, exit == 1)
+
+
+@pytest.mark.parametrize("stale", ["2.1.2+cu121", "2.5.1+cu124"])
+def test_of_two_dist_infos_the_one_whose_files_are_there_counts(tmp_path, env, stale):
+    (folder,) = Environment(tmp_path / "other", stale).site.glob("torch-*.dist-info")
+    (folder / "RECORD").write_text("torch/version.py,,1\ntorch/gone.py,,1\n")
+    shutil.copytree(folder, env.site / folder.name)
+    path = extension_wheel(tmp_path, metadata="Requires-Dist: torch==2.4.0")
+    for arguments in (["doctor"], ["check", path]):
+        assert whlfit(*arguments, "--offline", *env.option).outcome == FITS
+
+
+def test_a_lower_layers_cuda_library_stays_when_its_wheel_is_installed_above(tmp_path, env):
+    upper = Environment(tmp_path / "upper", None)
+    (upper.site / "lower.pth").write_text(str(env.site))
+    (runtime,) = (env.prefix / "wheels").glob("nvidia*.whl")
+    assert whlfit("check", runtime, *upper.option).outcome == FITS
+    upper.unpack(runtime)
+    assert upper.import_error("torch") == ""
+
+
+def test_doctor_warns_of_a_checkout_that_hides_an_installed_extension(tmp_path, env):
+    env.unpack(extension_wheel(tmp_path))
+    other = Environment(tmp_path / "other", None)
+    other.unpack(extension_wheel(tmp_path / "old", "2.1.2+cu121"))
+    shutil.rmtree(other.site / "demo-1.0.dist-info")
+    variables = {"PYTHONPATH": str(other.site)}
+    assert "undefined symbol" in env.import_error(env=variables)
+    report = whlfit("doctor", "--offline", *env.option, env=variables)
+    assert (report.outcome, report.codes) == (RISKY, ["library-shadowed"])

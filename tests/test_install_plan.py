@@ -415,3 +415,12 @@ def test_the_installers_plan_for_a_wheel_that_fails_is_not_used(scene):
     report = scene.install("demo")
     assert (report.exit, changes(report)) == (0, {"demo": (None, "1.0"), "first": (None, "1.0")})
     assert (scene.version("first"), scene.version("second")) == ("1.0", "")
+
+
+@pytest.mark.parametrize("status", [403, 404, 503])
+def test_a_wheel_that_is_not_delivered_brings_no_downgrade(scene, status):
+    scene.have(version="1.1")
+    scene.publish()
+    scene.publish(version="1.1")
+    scene.server.hooks["/demo-1.1"] = lambda _: (status, {}, b"")
+    assert scene.without_change("demo").exit == 3

@@ -238,3 +238,16 @@ def test_a_journal_of_format_1_is_recovered(scene):
     write(scene.site, {"demo/__init__.py": FAILS, "demo/new.py": ""})
     assert scene.install("--recover").exit == 0
     assert changed(before, state_of(scene.env.prefix)) == []
+
+
+@pytest.mark.parametrize(("seconds_later", "version"), [(0, "1.0"), (60, "2.0")])
+def test_a_whole_but_unproved_install_stays_only_if_someone_finished_it(
+    scene, seconds_later, version
+):
+    """As after a kill between the installer's last write and whlfit's note of that."""
+    scene.have()
+    Paused(scene).kill()
+    (scene.site / ".whlfit-journal/installed").unlink()
+    record = scene.site / "demo-2.0.dist-info/RECORD"
+    os.utime(record, (time.time(), record.stat().st_mtime + seconds_later))
+    assert (scene.install("--recover").exit, scene.version()) == (0, version)

@@ -2,6 +2,7 @@
 
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
@@ -58,18 +59,24 @@ void note_replaced(WheelFacts& facts, const Environment& target, const Knowledge
   if (installed == nullptr || installed->site.empty() || !facts.binaries) {
     return;
   }
-  facts.replaces = native_files(*installed);
+  // Installers leave alone what a virtual environment only borrows from a lower layer.
+  const auto files_that_go = [&](const Distribution& package) {
+    const bool stays = target.python && target.python->is_virtual() &&
+                       !is_under(package.site, target.python->prefix);
+    return stays ? Strings() : native_files(package);
+  };
+  facts.replaces = files_that_go(*installed);
   facts.upgrades.clear();
   if (facts.name() == k_torch) {
     for (const auto& pin : applicable(facts.requires_dist(), target.markers())) {
       const auto have = target.version_of(pin.name);
       if (rules.cuda.is_package(pin.name) && have && !pin.specifier.allows(*have)) {
         facts.upgrades.push_back(pin.name);
-        append(facts.replaces, native_files(*target.package(pin.name)));
+        append(facts.replaces, files_that_go(*target.package(pin.name)));
       }
     }
   }
-  if (!facts.replaces.empty() || facts.name() == k_numpy) {
+  if (!facts.replaces.empty() || !native_files(*installed).empty() || facts.name() == k_numpy) {
     facts.dependents = installed_users_of(facts, target, rules);
   }
 }

@@ -135,6 +135,9 @@ void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& w
   if (request.will_fetch) {
     resolver.expect_download();
   }
+  if (watcher.on_download) {
+    resolver.expect_install();
+  }
   const bool lacks_asked_torch = judge.target().torch && judge.target().torch->described;
   report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge,
                        {.effort = Resolver::Effort::second_look,

@@ -1,6 +1,7 @@
 #include "whlfit/judge/assess.hpp"
 
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/cuda_packages.hpp"
 #include "whlfit/judge/checks/pins.hpp"
@@ -121,6 +122,19 @@ Strings dependencies_to_install(const Wheels& wheels, const Environment& target)
     }
   }
   return names;
+}
+
+/// `folder` is the one on PYTHONPATH that has the package's module, or empty. Of what is installed,
+/// only native code is judged, and a hidden torch is the environment's problem.
+bool is_hidden_by(const std::string& folder, const WheelFacts& wheel) {
+  if (folder.empty() || !wheel.is_installed()) {
+    return !folder.empty();
+  }
+  const auto is_in_folder = [&](const Binary& binary) {
+    return is_under(wheel.path_in(wheel.installed_in, binary), folder);
+  };
+  return wheel.name() != k_torch && !wheel.binary_list().empty() &&
+         std::ranges::none_of(wheel.binary_list(), is_in_folder);
 }
 
 /// Whether installing it would change the environment in a way that is known.
@@ -256,10 +270,10 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
   }
   if (!wheel.is_installed()) {
     append(result.problems, judge_pins_on(wheel, target, m_rules));
-    if (auto folder = m_target.python_path_of(wheel.name()); !folder.empty()) {
-      result.problems.emplace_back(HiddenByPythonPath{wheel.name(), std::move(folder)},
-                                   Certainty::possible);
-    }
+  }
+  if (auto folder = m_target.python_path_of(wheel.name()); is_hidden_by(folder, wheel)) {
+    result.problems.emplace_back(HiddenByPythonPath{wheel.name(), std::move(folder)},
+                                 Certainty::possible);
   }
   append(result.problems, harm_to_dependents(outlook, wheel));
   inherit(result, outlook.from_torch);

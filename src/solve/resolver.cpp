@@ -104,6 +104,17 @@ std::vector<Outage> outages_in(const WheelFacts& facts) {
   return {{facts.location, why.detail, why.hint}};
 }
 
+/// Whether it would be taken only because a server failed to deliver a newer one. Listings do have
+/// dead links, so those count only where the installed version would be given up.
+bool is_step_back(const Candidate& next, const Candidate* best_so_far, size_t dead_links,
+                  const Environment& target) {
+  const auto version = next.file().version.without_local();
+  const auto installed = target.version_of(next.file().name);
+  return (best_so_far != nullptr && !outages_in(best_so_far->facts).empty() &&
+          version < best_so_far->file().version.without_local()) ||
+         (dead_links > 0 && installed && version < installed->without_local());
+}
+
 /// What the rules know of a build's glibc and GPU code was measured, and needs no second look.
 bool rests_on_name(const Problem& reason) {
   return reason.certainty() == Certainty::claimed && reason.code() != Code::glibc_too_old &&
@@ -260,7 +271,7 @@ Resolver::Opened Resolver::after_error(const Error& error, Candidate candidate, 
   }
   // Damage may have come about on the way. Only the hash of the whole file rules that out.
   const bool has_hash = !candidate.listed.sha256.empty();
-  const bool is_in_doubt = error.kind() == Error::Kind::corrupt && m_will_fetch &&
+  const bool is_in_doubt = error.kind() == Error::Kind::corrupt && m_will_install &&
                            is_http(candidate.listed.url) && (!has_hash || candidate.copy.empty());
   if (!is_in_doubt) {
     return {std::move(candidate), {{problem_for(error)}}};
@@ -285,6 +296,11 @@ std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& c
   size_t dead_links = 0;
   for (size_t index = 0;
        index < contenders.size() && opened < limit && dead_links < k_most_dead_links; ++index) {
+    if (m_will_install &&
+        is_step_back(contenders[index].candidate, fallback ? &fallback->candidate : nullptr,
+                     dead_links, judge.target())) {
+      break;
+    }
     if (index % k_prefetched == 1) {
       m_supply.prefetch_metadata(next_to_need_metadata(std::span(contenders).subspan(index)));
     }

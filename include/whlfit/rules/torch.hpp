@@ -59,7 +59,8 @@ struct TorchRules {
   std::string core_library;
   std::string global_library;
   std::string python_library;
-  Strings needed_files;  ///< Patterns for what else it cannot start without.
+  Strings needed_files;     ///< Patterns for what else it cannot start without.
+  Strings needed_packages;  ///< As "torch.nn".
   Strings gpu_code_libraries;
 
   /// Lays a file's `torch` object over what is known so far.

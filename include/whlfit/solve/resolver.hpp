@@ -59,6 +59,9 @@ class Resolver {
   /// must judge its whole file.
   void expect_download() { m_will_fetch = true; }
 
+  /// From now on, a wheel that a server fails to deliver is no reason to take an older version.
+  void expect_install() { m_will_install = true; }
+
   /// Leaves a wheel out from now on, after its whole file was found wanting.
   void exclude(const std::string& url, const Problem& reason) {
     m_excluded.insert_or_assign(url, reason);
@@ -90,6 +93,7 @@ class Resolver {
   Supply& m_supply;
   bool m_official_only;
   bool m_will_fetch = false;
+  bool m_will_install = false;
   Options m_options;  ///< Of the requirement at hand.
   std::map<std::string, Problem> m_excluded;
 };

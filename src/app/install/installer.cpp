@@ -19,6 +19,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -93,14 +94,20 @@ void InstallerDriver::start_installer(const Strings& command, Variables variable
   m_child.emplace(command, variables);
 }
 
-Outcome InstallerDriver::wait_for_installer() {
+Outcome InstallerDriver::wait_for_installer(const std::function<void()>& on_tick) {
   constexpr std::chrono::hours k_limit{3};
-  return wait_watched(m_child.value(), k_limit, m_watcher);
+  auto watcher = m_watcher;
+  watcher.on_tick = [&](std::string_view line) {
+    on_tick();
+    m_watcher.on_tick(line);
+  };
+  return wait_watched(m_child.value(), k_limit, watcher);
 }
 
-Outcome InstallerDriver::run_installer(const Strings& command, Variables variables) {
+Outcome InstallerDriver::run_installer(const Strings& command, Variables variables,
+                                       const std::function<void()>& on_tick) {
   start_installer(command, std::move(variables));
-  return wait_for_installer();
+  return wait_for_installer(on_tick);
 }
 
 std::unique_ptr<InstallerDriver> drive_installer(const Environment& target,

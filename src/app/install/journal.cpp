@@ -20,12 +20,14 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdio>
 #include <filesystem>
@@ -216,6 +218,18 @@ bool Journal::was_written_later(const std::string& path) const {
 
 void Journal::mark_installed() const {
   write_file(journal_folder(site) + "/installed", "");
+}
+
+void Journal::mark_running() const {
+  utimensat(AT_FDCWD, journal_file(site).c_str(), nullptr, 0);
+}
+
+bool Journal::was_written_after_run(const std::string& path) const {
+  // Some file systems keep times only to two seconds.
+  constexpr std::chrono::nanoseconds k_margin = std::chrono::seconds(3);
+  const auto mark = status_at(journal_file(site));
+  const auto status = status_at(path);
+  return mark && status && status->written > mark->written + k_margin.count();
 }
 
 void Journal::free_reserve() const {

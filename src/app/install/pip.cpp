@@ -101,7 +101,7 @@ class PipDriver : public InstallerDriver {
     unpack(m_dependencies);
   }
 
-  Outcome install() override {
+  Outcome install(const std::function<void()>& on_tick) override {
     const auto links = stage().folder("wheels");
     std::string text = Indexes{.links = {links}, .no_index = true}.lines();
     // pip notes a URL as a package's origin, and `pip freeze` would then name a file in the cache.
@@ -140,7 +140,7 @@ class PipDriver : public InstallerDriver {
         {target().python->command(), "-m", "pip", "install", "--no-deps", "--force-reinstall",
          "--disable-pip-version-check", "--no-warn-script-location", user_option(), "-r",
          write_input("install.txt", text)},
-        variables);
+        variables, on_tick);
   }
 
  private:

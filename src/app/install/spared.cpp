@@ -104,14 +104,18 @@ Spared spared_by(const Journal& journal, When when) {
   }
   Spared spared{.others_were_here = !others.empty()};
 
-  // Where all is there though whlfit never saw its installer end, someone has finished the job.
+  // Where all is there though whlfit never saw its installer end, and some of it is newer than
+  // that run, someone has finished the job.
   const auto is_there = [&](const Change& change) {
     return std::ranges::count(others, change.name, &Distribution::name) +
                std::ranges::count(planned, change.name, &Distribution::name) >
            0;
   };
+  const auto is_newer = [&](const Distribution& package) {
+    return journal.was_written_after_run(package.info_folder + "/RECORD");
+  };
   if (when == When::later && !journal.is_marked_installed() &&
-      std::ranges::all_of(journal.changes, is_there)) {
+      std::ranges::all_of(journal.changes, is_there) && std::ranges::any_of(planned, is_newer)) {
     append(others, std::exchange(planned, {}));
   }
   append(planned, unfinished);

@@ -132,7 +132,7 @@ Transaction::Ending Transaction::commit(const Plan& plan, const InstallWork& wor
     watcher.on_phase(Phase::installing);
     journal = write_journal(plan.footprint, plan.changes(), m_destination);
     m_lock.pass_to_children(true);
-    const auto outcome = work.installer.install();
+    const auto outcome = work.installer.install([&] { journal->mark_running(); });
     m_lock.pass_to_children(false);
     if (!outcome.ok()) {
       throw InstallStopped(installer_breakdown({.failure = outcome}, work.target(), m_destination));

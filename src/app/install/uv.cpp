@@ -20,6 +20,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -82,7 +83,7 @@ class UvDriver : public InstallerDriver {
 
   void fill_stage() override {}
 
-  Outcome install() override {
+  Outcome install(const std::function<void()>& on_tick) override {
     auto command = base_command();
     append(command,
            {"--no-deps", "-r", write_input("install.txt", question().indexes.lines() + m_lines)});
@@ -92,10 +93,10 @@ class UvDriver : public InstallerDriver {
     // Offline, it can only take the very files that were staged. But an index may forbid caching.
     auto variables = settings();
     variables["UV_OFFLINE"] = "1";
-    const auto outcome = run_installer(command, variables);
+    const auto outcome = run_installer(command, variables, on_tick);
     const bool lacks_cache =
         !outcome.ok() && contains(outcome.err, "cache") && !question().indexes.offline;
-    return lacks_cache ? run_installer(command, settings()) : outcome;
+    return lacks_cache ? run_installer(command, settings(), on_tick) : outcome;
   }
 
  private:

@@ -141,12 +141,21 @@ void find_gone(Torch& torch, const Environment& target, const Knowledge& rules) 
       return glob_match(std::string(base_name(pattern)), name) && is_file(join_path(folder, name));
     });
   });
+  for (auto& pattern : needed) {
+    pattern.insert(0, "torch/");
+  }
+  const auto site = dir_name(torch.folder);
+  for (const auto& name : rules.torch.needed_packages) {
+    if (const auto folder = replace_all(name, ".", "/"); !is_folder(site + "/" + folder)) {
+      needed.push_back(folder + "/__init__.py");
+    }
+  }
   const auto* package = target.package(k_torch);
   if (needed.empty() || package == nullptr) {
     return;
   }
   for (const auto& path : recorded_files(*package)) {
-    if (is_under(path, torch.folder) && matches_any(path.substr(torch.folder.size() + 1), needed)) {
+    if (is_under(path, site) && matches_any(path.substr(site.size() + 1), needed)) {
       torch.gone.push_back(path.substr(package->site.size() + 1));
     }
   }

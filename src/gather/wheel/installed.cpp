@@ -123,6 +123,30 @@ std::string editable_folder(const Distribution& package) {
   }
 }
 
+std::string_view path_in(std::string_view record_line) {
+  return record_line.starts_with('"') ? cut(record_line.substr(1), "\"").first
+                                      : cut(record_line, ",").first;
+}
+
+/// Whether the line gives a size, and there is no file of that size.
+bool is_untrue(std::string_view record_line, const std::string& site) {
+  const auto size = to_number(trim(record_line.substr(record_line.rfind(',') + 1)));
+  std::error_code error;
+  return size && *size != std::filesystem::file_size(join_path(site, path_in(record_line)), error);
+}
+
+/// From 0 to 1. A package with no RECORD comes after one whose files are mostly there.
+double share_of_untrue_lines(const Distribution& package) {
+  const auto record = try_read_file(package.info_folder + "/RECORD");
+  if (!record) {
+    return 0.5;
+  }
+  const auto lines = split(*record, '\n');
+  const auto untrue = std::ranges::count_if(
+      lines, [&](std::string_view line) { return is_untrue(line, package.site); });
+  return static_cast<double>(untrue) / static_cast<double>(lines.size());
+}
+
 /// From the package's own list of files where it has one, else from its top-level names.
 Strings files_of(const Distribution& package, Wanted wanted,
                  Within within = Within::editable_sources) {
@@ -132,9 +156,7 @@ Strings files_of(const Distribution& package, Wanted wanted,
     for (auto rest = record->bytes(); !rest.empty();) {
       const auto [line, after] = cut(rest, "\n");
       rest = after;
-      const auto path =
-          line.starts_with('"') ? cut(line.substr(1), "\"").first : cut(line, ",").first;
-      if (wanted(path)) {
+      if (const auto path = path_in(line); wanted(path)) {
         found.push_back(normal_path(join_path(package.site, path)));
       }
     }
@@ -185,6 +207,12 @@ std::vector<Distribution> find_distributions(const Strings& paths, SiteContents 
          site == known.site ? std::exchange(known.packages, {}) : every_distribution_in(site)) {
       if (seen.insert(package.name).second) {
         packages.push_back(std::move(package));
+        continue;
+      }
+      // Copying one environment over another leaves the earlier version's metadata behind.
+      auto& first = *std::ranges::find(packages, package.name, &Distribution::name);
+      if (first.site == site && share_of_untrue_lines(package) < share_of_untrue_lines(first)) {
+        first = std::move(package);
       }
     }
   }
@@ -208,13 +236,8 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
   }
   // From the end, since torch's thousands of headers come before its libraries.
   const size_t at = record->bytes().rfind("\n" + path.substr(package.site.size() + 1) + ",");
-  if (at == std::string_view::npos) {
-    return false;
-  }
-  const auto line = cut(record->bytes().substr(at + 1), "\n").first;
-  const auto recorded = to_number(trim(line.substr(line.rfind(',') + 1)));
-  std::error_code error;
-  return recorded && *recorded != std::filesystem::file_size(path, error) && !error;
+  return at != std::string_view::npos &&
+         is_untrue(cut(record->bytes().substr(at + 1), "\n").first, package.site);
 }
 
 Strings native_files(const Distribution& package) {

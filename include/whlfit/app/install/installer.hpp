@@ -18,6 +18,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -76,8 +77,9 @@ class InstallerDriver {
   /// Fetches what the last plan holds, and leaves it unpacked in the stage.
   virtual void fill_stage() = 0;
 
-  /// Installs just that. It is the one step that changes the environment.
-  virtual Outcome install() = 0;
+  /// Installs just that. It is the one step that changes the environment. `on_tick` is called many
+  /// times a second meanwhile.
+  virtual Outcome install(const std::function<void()>& on_tick) = 0;
 
  protected:
   /// The two halves of a plan. The first may start the installer.
@@ -93,8 +95,9 @@ class InstallerDriver {
   std::string write_input(const std::string& name, const std::string& text) const;
   /// Its temporary files go to the stage, where even a killed one's are cleared away.
   void start_installer(const Strings& command, Variables variables);
-  Outcome wait_for_installer();
-  Outcome run_installer(const Strings& command, Variables variables);
+  Outcome wait_for_installer(const std::function<void()>& on_tick = [] {});
+  Outcome run_installer(
+      const Strings& command, Variables variables, const std::function<void()>& on_tick = [] {});
 
   const Environment& target() const { return m_target; }
   const Destination& destination() const { return m_destination; }

@@ -44,6 +44,10 @@ struct Journal {
   /// Whether it was written after the installer had ended, and so by someone else.
   bool was_written_later(const std::string& path) const;
   void mark_installed() const;
+  /// Notes the time, again and again while the installer runs.
+  void mark_running() const;
+  /// Whether it was written so long after the last such note that the installer had died.
+  bool was_written_after_run(const std::string& path) const;
   void free_reserve() const;
   /// Ends the install for good.
   void remove() const;

@@ -18,8 +18,8 @@ struct SiteContents {
   std::vector<Distribution> packages;
 };
 
-/// The packages on a sys.path, however they were installed. Of two with one name, the first counts.
-/// The site of `known` is not read again.
+/// The packages on a sys.path, however they were installed. Of two with one name, the first counts,
+/// or within one folder the one whose files are there. The site of `known` is not read again.
 std::vector<Distribution> find_distributions(const Strings& paths, SiteContents known = {});
 
 /// Those in one folder, even where two have one name.
