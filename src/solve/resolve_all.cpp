@@ -36,7 +36,7 @@ namespace whlfit {
 namespace {
 
 Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const Judge& judge,
-                       Resolver::Options options = {}) {
+                       const Resolver::Options& options = {}) {
   try {
     return resolver.resolve(requirement, judge, options);
   } catch (const Error& error) {
