@@ -13,6 +13,11 @@ SharedLibrary::SharedLibrary(const char* name) : m_name(name), m_handle(dlopen(n
   }
 }
 
+bool SharedLibrary::exists(const char* name) {
+  // glibc searches all the same, and sets an error only where it finds nothing that it could load.
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr || dlerror() == nullptr;
+}
+
 void* SharedLibrary::find(const char* name) const {
   void* address = dlsym(m_handle, name);
   if (address == nullptr) {

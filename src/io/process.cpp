@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -155,6 +156,8 @@ Child::Child(const std::function<void()>& work) {
   }
   setpgid(m_pid, m_pid);
   watch_child(m_pid);
+  // The child often waits on this core, and moves to an idle one only at its exec.
+  sched_yield();
   m_out = std::move(out);
   m_err = std::move(err);
 }

@@ -4,11 +4,14 @@
 
 namespace whlfit {
 
-/// A library that whlfit opens for its own use, and never closes. Both calls throw a system Error
-/// with the loader's reason.
+/// A library that whlfit opens for its own use, and never closes. Opening and binding throw a
+/// system Error with the loader's reason.
 class SharedLibrary {
  public:
   explicit SharedLibrary(const char* name);
+
+  /// Whether the loader finds a file of that name. None of its code is run.
+  static bool exists(const char* name);
 
   template <typename Function>
   void bind(Function*& function, const char* name) const {

@@ -4,6 +4,7 @@
 #include "whlfit/gather/target/gpus.hpp"
 
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/shared_library.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/target/cuda_driver.hpp"
 #include "whlfit/gather/target/gather.hpp"
@@ -31,6 +32,8 @@ namespace whlfit {
 
 namespace {
 
+constexpr const char* k_nvml = "libnvidia-ml.so.1";
+
 constexpr int k_driver_unknown_error = 999;
 
 void say(std::string_view key, int number, std::string_view text = {}) {
@@ -40,7 +43,7 @@ void say(std::string_view key, int number, std::string_view text = {}) {
 /// The GPUs as NVML has them, in a tenth of the time that cuInit takes. Nothing where only the
 /// CUDA driver can tell which are visible.
 std::optional<std::vector<Gpu>> ask_nvml() {
-  void* library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+  void* library = dlopen(k_nvml, RTLD_LAZY);
   if (library == nullptr) {
     return std::nullopt;
   }
@@ -133,10 +136,14 @@ void list_gpus(GpuLook look) {
 
 }  // namespace
 
-GpuQuery::GpuQuery(GpuLook look) : m_child([look] { list_gpus(look); }) {}
+GpuQuery::GpuQuery(GpuLook look) {
+  if (SharedLibrary::exists(CudaDriver::k_library) || SharedLibrary::exists(k_nvml)) {
+    m_child.emplace([look] { list_gpus(look); });
+  }
+}
 
 void GpuQuery::finish(Environment& target) {
-  const auto outcome = m_child.wait(time_limit(20));
+  const auto outcome = m_child ? m_child->wait(time_limit(20)) : Outcome();
   Driver driver;
   std::vector<Gpu> gpus;
   for (const auto line : split(outcome.out, '\n')) {

@@ -4,6 +4,8 @@
 #include "whlfit/io/process.hpp"
 #include "whlfit/model/environment.hpp"
 
+#include <optional>
+
 namespace whlfit {
 
 /// Lists the driver and the visible GPUs, in a child that works while the caller does.
@@ -15,7 +17,7 @@ class GpuQuery {
   void finish(Environment& target);
 
  private:
-  Child m_child;
+  std::optional<Child> m_child;  ///< Not started on a machine with no driver.
 };
 
 }  // namespace whlfit
