@@ -202,7 +202,11 @@ std::vector<Distribution> every_distribution_in(const std::string& site) {
 std::vector<Distribution> find_distributions(const Strings& paths, SiteContents known) {
   std::vector<Distribution> packages;
   std::set<std::string> seen;
+  std::set<std::string> sites;
   for (const auto& site : paths) {
+    if (!sites.insert(site).second) {
+      continue;
+    }
     for (auto& package :
          site == known.site ? std::exchange(known.packages, {}) : every_distribution_in(site)) {
       if (seen.insert(package.name).second) {
