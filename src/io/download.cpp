@@ -92,7 +92,8 @@ uint64_t Download::size() const {
 
 void Download::restart() {
   m_hash.emplace();
-  if (ftruncate(m_file.get(), 0) != 0) {
+  // ext4 starts to write a truncated file out as it is closed, which takes a second a gigabyte.
+  if (size() > 0 && ftruncate(m_file.get(), 0) != 0) {
     fail_errno(Error::Kind::system, "cannot write " + m_destination);
   }
 }
