@@ -394,6 +394,13 @@ def test_the_installer_plans_once_for_a_wheel_that_fits(scene):
     assert [seen.path for seen in scene.server.requests].count("/simple/helper/") == 1
 
 
+def test_an_extension_is_fetched_after_the_packages_named_beside_it(scene):
+    extension, plain = scene.publish("vllm"), scene.publish()
+    assert scene.install("vllm", "demo", "--dry-run").exit == 0
+    paths = [seen.path for seen in scene.server.requests]
+    assert paths.index(f"/files/{plain.name}") < paths.index(f"/files/{extension.name}")
+
+
 @pytest.mark.parametrize("damage", ["cut short", "a wrong byte", "no zip"])
 def test_a_damaged_dependency_is_a_corrupt_wheel_whoever_notices(scene, damage):
     weights = random.Random(1).randbytes(1 << 20)

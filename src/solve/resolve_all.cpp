@@ -54,8 +54,10 @@ bool is_bound_to_torch(const Requirement& requirement, const Knowledge& rules) {
 std::vector<size_t> order_of_work(const std::vector<Requirement>& wanted, const Knowledge& rules) {
   std::vector<size_t> order(wanted.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(
-      order, [&](size_t index) { return !is_bound_to_torch(wanted[index], rules); });
+  std::ranges::stable_partition(order, [&](size_t index) {
+    return !is_bound_to_torch(wanted[index], rules) &&
+           rules.package(wanted[index].name).torch_for.empty();
+  });
   return order;
 }
 
