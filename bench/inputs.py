@@ -7,6 +7,7 @@ Usage: bench/inputs.py FOLDER     (fetches them all now; needs uv and micromamba
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 import urllib.request
@@ -37,6 +38,25 @@ WHEELS = {
         "0.0.35",
     ],
 }
+# Large wheels, and ones from many linkers and packers.
+VARIED = """
+    av==15.1.0 catboost==1.2.8 cmake==4.1.0 cryptography==46.0.2 ctranslate2==4.6.0
+    cupy-cuda12x==13.6.0 decord==0.6.0 duckdb==1.4.0 faiss-cpu==1.12.0 grpcio==1.75.1 h5py==3.14.0
+    hf-xet==1.1.10 jax-cuda12-pjrt==0.7.2 jaxlib==0.7.2 kaldi-native-fbank==1.22.3 lightgbm==4.6.0
+    llvmlite==0.45.1 lxml==6.0.2 matplotlib==3.10.6 mediapipe==0.10.21 mujoco==3.3.6 numba==0.62.1
+    numpy==1.26.4 numpy==2.3.3 nvidia-cublas-cu12==12.8.4.1 nvidia-cuda-runtime-cu12==12.8.90
+    nvidia-nccl-cu12==2.27.3 nvidia-nvshmem-cu12==3.3.20 onnx==1.19.0 onnxruntime-gpu==1.23.0
+    onnxruntime==1.23.0 open3d==0.19.0 opencv-python-headless==4.9.0.80 opencv-python==4.11.0.86
+    openvino==2025.3.0 orjson==3.11.3 ortools==9.14.6206 pandas==2.0.3 pandas==2.3.3 pillow==11.3.0
+    polars==1.33.1 psycopg2-binary==2.9.10 py-spy==0.4.4 pyarrow==14.0.2 pyarrow==27.0.0
+    pydantic-core==2.33.2 pymupdf==1.26.4 pyproj==3.7.2 pyqt6-qt6==6.9.2 pyside6-essentials==6.9.3
+    pyzmq==27.1.0 rasterio==1.4.3 ray==2.61.0 rdkit==2025.3.6 ruff==0.13.3 safetensors==0.6.2
+    scikit-image==0.25.2 scikit-learn==1.7.2 scipy==1.16.2 sentencepiece==0.2.1 sgl-kernel==0.3.21
+    shapely==2.1.2 soundfile==0.13.1 spacy==3.8.7 spconv-cu120==2.3.6 tensorflow-cpu==2.20.0
+    tensorstore==0.1.77 tiktoken==0.11.0 tokenizers==0.22.1 torch==2.4.0 torch==2.8.0 triton==3.0.0
+    triton==3.4.0 uvloop==0.21.0 vllm==0.11.0 vllm==0.6.3.post1 vtk==9.5.2 warp-lang==1.9.1
+    xgboost==3.0.5 xgrammar==0.1.25
+"""
 SCIENCE = [
     "numpy",
     "scipy",
@@ -71,8 +91,11 @@ def science_environment(folder: Path) -> Path:
 
 
 def wheel(folder: Path, name: str, version: str) -> Path:
-    pattern = f"wheels/{name.replace('-', '_')}-{version}-*.whl"
-    if not any(folder.glob(pattern)):
+    def copies() -> list[Path]:
+        start = f"{name.replace('-', '_')}-{version}-"
+        return [path for path in folder.glob("wheels/*.whl") if path.name.lower().startswith(start)]
+
+    if not copies():
         download = [
             sys.executable,
             "-m",
@@ -84,11 +107,24 @@ def wheel(folder: Path, name: str, version: str) -> Path:
         ]
         download += ["--python-version", PYTHON, "-d", str(folder / "wheels")]
         subprocess.run([*download, f"{name}=={version}"], check=True)
-    return next(folder.glob(pattern))
+    return copies()[0]
 
 
 def all_wheels(folder: Path) -> list[Path]:
     return [wheel(folder, name, version) for name in WHEELS for version in WHEELS[name]]
+
+
+def varied_wheels(folder: Path) -> list[Path]:
+    found = [wheel(folder, *pin.split("==")) for pin in VARIED.split()]
+    return [*found, flash_attn_wheel(folder)]
+
+
+def torch_for(path: Path) -> str:
+    """The release in TORCHES that the wheel pins, so that it gets as far as the GPU, or else 2.8."""
+    with zipfile.ZipFile(path) as archive:
+        name = next(name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
+        pin = re.search(rb"^Requires-Dist: torch ?\(?==([\d.]+)", archive.read(name), re.M)
+    return pin[1].decode() if pin and pin[1].decode() in TORCHES else "2.8.0"
 
 
 def add_dist_info(archive: zipfile.ZipFile, name: str) -> None:
@@ -129,8 +165,7 @@ def main() -> None:
     for version in TORCHES:
         torch_environment(folder, version)
     science_environment(folder)
-    wheel(folder, "torch", "2.4.0")
-    flash_attn_wheel(folder)
+    varied_wheels(folder)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -56,7 +57,7 @@ WheelFacts read_library(const std::string& path) {
 WheelFacts read_wheel(const std::string& location, Services& services) {
   auto& network = services.network({});
   WheelReader reader(network, named_wheel(location, network), services.rules());
-  reader.read(first_depth(reader, services.settings));
+  reader.read(std::max(first_depth(reader, services.settings), WheelReader::Depth::programs));
   return std::move(reader.facts);
 }
 

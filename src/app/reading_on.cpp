@@ -147,7 +147,7 @@ ListedFile named_wheel(const std::string& location, Network& network) {
 
 WheelReader::Depth first_depth(const WheelReader& reader, const Settings& settings) {
   return settings.full || (settings.strict && !reader.is_remote()) ? WheelReader::Depth::full
-                                                                   : WheelReader::Depth::heads;
+                                                                   : WheelReader::Depth::ends;
 }
 
 }  // namespace whlfit

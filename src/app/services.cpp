@@ -85,7 +85,7 @@ IndexSupply& Services::supply(const Environment& target, const RequirementsFile&
     sources.file_has_no_index = requirements.no_index;
     m_supply = std::make_unique<IndexSupply>(
         network(target), std::move(sources),
-        settings.full ? WheelReader::Depth::full : WheelReader::Depth::heads, rules());
+        settings.full ? WheelReader::Depth::full : WheelReader::Depth::ends, rules());
   }
   return *m_supply;
 }

@@ -6,6 +6,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/probe/probe.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/causes/gpu.hpp"
 #include "whlfit/model/environment.hpp"
@@ -17,7 +18,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -31,30 +31,57 @@ struct Sample {
   const GpuCode::Group* container = nullptr;
 };
 
+bool runs_on(const GpuCode::Group& group, const Gpu& gpu, const Knowledge& rules) {
+  return std::ranges::any_of(group.images, [&](const GpuImage& image) {
+    return rules.cuda.runs_on(image, gpu.capability);
+  });
+}
+
+bool is_required(const Binary& binary, const WheelDetails& judged) {
+  const auto result = std::ranges::find(judged.libraries, binary.path, &LibraryResult::path);
+  return result != judged.libraries.end() && result->required;
+}
+
 /// From the required libraries: one that should load on this GPU where there is one, and of the
 /// most common kind.
 Sample sample_for(const Gpu& gpu, const WheelFacts& facts, const WheelDetails& judged,
                   const Knowledge& rules) {
   const auto merit = [&](const GpuCode::Group& group) {
-    const auto runs = [&](const GpuImage& image) {
-      return rules.cuda.runs_on(image, gpu.capability);
-    };
-    return std::pair{std::ranges::any_of(group.images, runs), group.containers};
+    return std::pair{runs_on(group, gpu, rules), group.containers};
   };
   Sample best;
   for (const auto& binary : facts.binary_list()) {
-    const auto result = std::ranges::find(judged.libraries, binary.path, &LibraryResult::path);
-    if (result == judged.libraries.end() || !result->required) {
+    if (!is_required(binary, judged)) {
       continue;
     }
     for (const auto& group : binary.gpu_code.groups) {
-      if (group.size <= k_largest_container &&
+      if (group.is_placed() && group.size <= k_largest_container &&
           (best.container == nullptr || merit(group) > merit(*best.container))) {
         best = {&binary, &group};
       }
     }
   }
   return best;
+}
+
+/// A sample may show code for the GPU without showing where its container lies.
+Sample find_sample(const Gpu& gpu, WheelReader& wheel, const WheelDetails& judged,
+                   const Knowledge& rules) {
+  while (true) {
+    const auto best = sample_for(gpu, wheel.facts, judged, rules);
+    if (best.library != nullptr && runs_on(*best.container, gpu, rules)) {
+      return best;
+    }
+    ReadRequest request;
+    for (const auto& binary : wheel.facts.binary_list()) {
+      if (binary.elf && !binary.gpu_code.complete && is_required(binary, judged)) {
+        request.gpu_code.insert(binary.path);
+      }
+    }
+    if (!wheel.read_more(request)) {
+      return best;
+    }
+  }
 }
 
 Problems load_on(const Gpu& gpu, const Sample& sample, WheelReader& wheel, const Knowledge& rules) {
@@ -77,16 +104,12 @@ Problems load_on(const Gpu& gpu, const Sample& sample, WheelReader& wheel, const
 Problems probe_wheel(WheelReader& wheel, const WheelDetails& judged, const Environment& target,
                      const Knowledge& rules) {
   Problems problems;
-  std::set<int> seen;
-  for (const auto& gpu : target.gpu_list()) {
-    if (!seen.insert(gpu.capability).second) {
-      continue;
-    }
-    const auto sample = sample_for(gpu, wheel.facts, judged, rules);
-    if (sample.library == nullptr) {
-      return {{NoGpuCodeToProbe{}, Certainty::remark}};
-    }
+  for (const auto& gpu : distinct_gpus(target)) {
     try {
+      const auto sample = find_sample(gpu, wheel, judged, rules);
+      if (sample.library == nullptr) {
+        return {{NoGpuCodeToProbe{}, Certainty::remark}};
+      }
       append(problems, load_on(gpu, sample, wheel, rules));
     } catch (const Error& error) {
       problems.push_back(problem_for(error));

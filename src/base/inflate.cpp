@@ -16,6 +16,14 @@ namespace whlfit {
 Inflater::Inflater() : m_state(std::make_unique_for_overwrite<inflate_state>()) {
   isal_inflate_init(m_state.get());
 }
+
+Inflater::Inflater(BlockStart start, std::string_view window) : Inflater() {
+  isal_inflate_set_dict(m_state.get(), reinterpret_cast<uint8_t*>(const_cast<char*>(window.data())),
+                        static_cast<uint32_t>(window.size()));
+  m_state->read_in = start.bits;
+  m_state->read_in_length = start.bit_count;
+}
+
 Inflater::Inflater(const Inflater& other)
     : m_state(std::make_unique<inflate_state>(*other.m_state)) {}
 Inflater::~Inflater() = default;
@@ -43,6 +51,10 @@ size_t Inflater::inflate(std::string_view& input, std::span<char> output) {
 
 bool Inflater::finished() const {
   return m_state->block_state == ISAL_BLOCK_FINISH;
+}
+
+bool Inflater::is_between_blocks() const {
+  return m_state->block_state == ISAL_BLOCK_NEW_HDR || m_state->block_state == ISAL_BLOCK_HDR;
 }
 
 uint32_t update_crc32(uint32_t crc, std::string_view bytes) {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,7 +18,9 @@ namespace whlfit {
 namespace {
 
 constexpr uint64_t k_small_file = 32 * k_mib;
-constexpr uint64_t k_least_budget = k_mib;
+constexpr uint64_t k_least_budget = 32'000'000;
+constexpr uint64_t k_share_of_large_file = 20;
+constexpr uint64_t k_most_kept = 3 * k_mib;
 constexpr uint64_t k_least_piece = 32 * k_kib;
 constexpr uint64_t k_first_piece = 512;
 
@@ -39,91 +43,133 @@ std::string validator_of(const Response& response) {
   return tag.empty() || tag.starts_with("W/") ? response.header("last-modified") : tag;
 }
 
-RemoteFile::RemoteFile(Http& http, std::string url) : m_http(http), m_url(std::move(url)) {
-  fetch(0, k_first_piece);
+RemoteFile::RemoteFile(Http& http, std::string url)
+    : m_shared(std::make_shared<Shared>(http, std::move(url))) {
+  fetch({0, k_first_piece});
 }
 
-bool RemoteFile::is_small() const {
-  return m_size <= k_small_file;
+std::unique_ptr<RemoteFile> RemoteFile::open_again() const {
+  std::unique_ptr<RemoteFile> other(new RemoteFile(m_shared));
+  other->m_pieces = m_pieces;
+  return other;
+}
+
+uint64_t RemoteFile::budget_left() const {
+  // A small file may be read a few times over, as the judge asks for more of it.
+  const uint64_t budget = size() <= k_small_file
+                              ? 4 * k_small_file
+                              : std::max(size() / k_share_of_large_file, k_least_budget);
+  return budget - std::min(m_shared->fetched.load(), budget);
+}
+
+void RemoteFile::require_budget(uint64_t bytes) const {
+  if (bytes > budget_left()) {
+    fail_too_large(
+        fmt::format("reading on in {} would take a large download", shown_url(m_shared->url)));
+  }
 }
 
 std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
-  auto next = m_pieces.upper_bound(offset);
-  if (next != m_pieces.begin()) {
-    if (const auto& [start, bytes] = *std::prev(next); offset - start < bytes.size()) {
-      return std::string_view(bytes).substr(offset - start);
+  uint64_t gap = size() - offset;
+  for (const auto& [start, bytes] : m_pieces) {
+    if (start > offset) {
+      gap = std::min(gap, start - offset);
+    } else if (offset - start < bytes->size()) {
+      return std::string_view(*bytes).substr(offset - start);
     }
   }
-
-  const uint64_t budget = is_small() ? m_size : std::max(m_size / 50, k_least_budget);
-  if (m_fetched >= budget) {
-    fail_too_large(fmt::format("reading on in {} would take a large download", shown_url(m_url)));
-  }
-  const uint64_t gap = (next == m_pieces.end() ? m_size : next->first) - offset;
-  fetch(offset, std::min({std::max(wanted, k_least_piece), gap, budget - m_fetched}));
+  const uint64_t count = std::min({std::max(wanted, k_least_piece), gap, k_most_kept});
+  require_budget(count);
+  fetch({offset, count});
   return chunk(offset, wanted);
 }
 
-void RemoteFile::fetch(uint64_t offset, uint64_t count) {
-  std::string bytes;
-  bool too_large = false;
-  Request request{m_redirected.empty() ? m_url : m_redirected,
-                  {fmt::format("Range: bytes={}-{}", offset, offset + count - 1)}};
+void RemoteFile::prefetch(Extent range) {
+  for (uint64_t at = range.offset; at < range.end() && range.size <= budget_left();) {
+    at += chunk(at, range.end() - at).size();
+  }
+}
+
+RemoteFile::Answer RemoteFile::ask_for(Extent range) const {
+  auto& shared = *m_shared;
+  Request request{shared.url, {fmt::format("Range: bytes={}-{}", range.offset, range.end() - 1)}};
+  if (const std::scoped_lock lock(shared.mutex); !shared.redirected.empty()) {
+    request.url = shared.redirected;
+  }
+  Answer answer;
+  answer.bytes.reserve(range.size);
   request.sink = [&](const Response& response, std::string_view piece) {
-    bytes += piece;
+    answer.bytes += piece;
     // A 200 means that the server ignores ranges and the whole file is coming.
-    too_large = response.status == 206
-                    ? bytes.size() > count
-                    : std::max<uint64_t>(to_number(response.header("content-length")).value_or(0),
-                                         bytes.size()) > k_small_file;
-    return !too_large;
+    const auto announced = to_number(response.header("content-length")).value_or(0);
+    answer.is_too_large = response.status == 206
+                              ? answer.bytes.size() > range.size
+                              : std::max<uint64_t>(announced, answer.bytes.size()) > k_small_file;
+    return !answer.is_too_large;
   };
-  Response response;
   for (int attempt = 0;; ++attempt) {
     try {
-      bytes.clear();
-      response = m_http.get(request);
+      answer.bytes.clear();
+      answer.response = shared.http.get(request);
     } catch (const Error&) {
-      if (bytes.empty() || attempt == 2) {
+      if (answer.bytes.empty() || attempt >= 2) {
         throw;
       }
       continue;
     }
     // A signed link expires with 401, 403 or 618, and the first address gives a new one.
-    if (response.status / 100 == 2 || request.url == m_url) {
-      break;
+    if (answer.response.status / 100 == 2 || request.url == shared.url) {
+      return answer;
     }
-    request.url = m_url;
+    request.url = shared.url;
   }
-  if (response.status == 416 && m_pieces.empty()) {
+}
+
+void RemoteFile::fetch(Extent range) {
+  auto& shared = *m_shared;
+  const auto& url = shared.url;
+  const bool is_first = m_pieces.empty();
+  // Counted ahead, since other threads are asking too.
+  shared.fetched += range.size;
+  auto [response, bytes, is_too_large] = ask_for(range);
+  if (response.status == 416 && is_first) {
     return;  // An empty file.
   }
   if (response.status != 200 && response.status != 206) {
-    fail_status(m_url, response);
+    fail_status(url, response);
   }
-  if (too_large && !m_pieces.empty()) {
-    fail_network(fmt::format("{} stopped serving parts of the file", host_of(m_url)));
+  if (is_too_large && !is_first) {
+    fail_network(fmt::format("{} stopped serving parts of the file", host_of(url)));
   }
-  if (too_large) {
-    fail_too_large(fmt::format("{} does not serve parts of a file", host_of(m_url)));
+  if (is_too_large) {
+    fail_too_large(fmt::format("{} does not serve parts of a file", host_of(url)));
   }
 
-  const auto range = response.status == 206 ? content_range(response)
-                                            : std::pair{uint64_t{0}, uint64_t{bytes.size()}};
-  if (!range || (response.status == 206 && (range->first != offset || bytes.empty()))) {
-    fail_network(fmt::format("{} sent other bytes than were asked for", host_of(m_url)));
+  const auto sent = response.status == 206 ? content_range(response)
+                                           : std::pair{uint64_t{0}, uint64_t{bytes.size()}};
+  if (!sent || (response.status == 206 && (sent->first != range.offset || bytes.empty()))) {
+    fail_network(fmt::format("{} sent other bytes than were asked for", host_of(url)));
   }
-  if (!m_pieces.empty() && (range->second != m_size || validator_of(response) != m_validator)) {
-    fail_network(fmt::format("{} changed while it was being read", shown_url(m_url)));
+  if (is_first) {
+    shared.validator = validator_of(response);
+    shared.size = sent->second;
+  } else if (sent->second != shared.size || validator_of(response) != shared.validator) {
+    fail_network(fmt::format("{} changed while it was being read", shown_url(url)));
   }
-  m_redirected = response.url;
-  m_validator = validator_of(response);
-  m_size = range->second;
-  m_fetched += bytes.size();
-  if (response.status == 200) {
-    m_pieces.clear();
+  keep({sent->first, std::make_shared<const std::string>(std::move(bytes))});
+  const std::scoped_lock lock(shared.mutex);
+  shared.redirected = response.url;
+}
+
+void RemoteFile::keep(Piece piece) {
+  uint64_t kept = piece.bytes->size();
+  for (const auto& older : m_pieces) {
+    kept += older.bytes->size();
   }
-  m_pieces[range->first] = std::move(bytes);
+  for (; kept > k_most_kept && !m_pieces.empty(); m_pieces.pop_front()) {
+    kept -= m_pieces.front().bytes->size();
+  }
+  m_pieces.push_back(std::move(piece));
 }
 
 }  // namespace whlfit

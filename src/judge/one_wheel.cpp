@@ -7,6 +7,7 @@
 #include "whlfit/judge/checks/installability.hpp"
 #include "whlfit/judge/checks/label_truth.hpp"
 #include "whlfit/judge/checks/name_claims.hpp"
+#include "whlfit/judge/checks/package_gpus.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
@@ -148,7 +149,9 @@ class WheelJudge {
   void judge_binaries() {
     m_details.basis = Basis::binary;
     m_details.partly_read =
-        !m_facts.is_installed() && !std::ranges::all_of(*m_facts.binaries, &Binary::whole);
+        !m_facts.is_installed() && std::ranges::any_of(*m_facts.binaries, [](const Binary& binary) {
+          return !binary.gpu_code.complete;
+        });
     const bool is_torch = m_facts.name() == k_torch;
     // A torch wheel's own libraries are verified only if they are loaded here for the first time.
     const auto& usual = *m_setting.startup;
@@ -186,7 +189,7 @@ class WheelJudge {
       judge_second_runtime(cuda_major_of(import.used, m_rules));
     }
     judge_described_libstdcxx(import.used);
-    judge_gpus(import.used);
+    judge_gpus(import);
     m_details.libraries = std::move(import.libraries);
   }
 
@@ -272,8 +275,11 @@ class WheelJudge {
                               Certainty::certain,
                               {Named{Named::As::text, binary->path}}});
       }
-      if (binary->python_module && binary->numpy == Binary::Numpy::only_1 &&
-          brings_numpy_2(m_facts, m_target)) {
+      const bool meets_numpy_2 = binary->python_module && binary->numpy != Binary::Numpy::any &&
+                                 brings_numpy_2(m_facts, m_target);
+      if (meets_numpy_2 && binary->numpy == Binary::Numpy::unread) {
+        m_unread.push_back({Part::numpy_use, binary->path});
+      } else if (meets_numpy_2) {
         m_problems.push_back({BuiltForNumpy1{},
                               Certainty::possible,
                               {Named{Named::As::numpy1_module, binary->path}}});
@@ -326,12 +332,12 @@ class WheelJudge {
     }
   }
 
-  void judge_gpus(const std::vector<const Binary*>& used) {
+  void judge_gpus(const PackageImport& import) {
     GpuCode code;
-    for (const auto* binary : used) {
+    for (const auto* binary : import.used) {
       code.add(binary->gpu_code);
     }
-    const uint64_t major = cuda_major_of(used, m_rules);
+    const uint64_t major = cuda_major_of(import.used, m_rules);
     const bool has_code = !code.groups.empty();
     m_details.serves = {code, major};
     m_details.uses_gpu = has_code || major != 0;
@@ -342,30 +348,19 @@ class WheelJudge {
       m_details.not_checked.push_back(Unchecked::driver);
     }
     if (m_target.gpus && !m_gpu_refused) {
-      judge_code_on_gpus(code, used);
+      judge_code_on_gpus(import);
     }
     if (has_code) {
       add(judge_driver(major, m_target));
     }
   }
 
-  /// A sample that serves the GPU settles it. If it does not, later source files may still do so.
-  void judge_code_on_gpus(const GpuCode& code, const std::vector<const Binary*>& used) {
-    const auto problems = judge_gpu_code(code, m_target, m_rules);
-    const bool serves =
-        !code.groups.empty() && std::ranges::all_of(problems, [](const Problem& problem) {
-          return problem.certainty() == Certainty::remark;
-        });
-    const bool reading_on = !code.complete && !serves && !has_failure(m_problems);
-    for (const auto* binary : used) {
-      if (reading_on && binary->elf && !binary->gpu_code.complete) {
-        m_unread.push_back({Part::gpu_code, binary->path});
-      }
+  void judge_code_on_gpus(const PackageImport& import) {
+    const auto [problems, unread] = judge_package_on_gpus(m_facts, import, m_target, m_rules);
+    if (!has_failure(m_problems)) {
+      append(m_unread, unread);
     }
-    for (const auto& problem : problems) {
-      const bool in_doubt = reading_on && problem.is<GpuCodeLacking>() && problem.is_failure();
-      m_problems.push_back(in_doubt ? problem.with(Certainty::open) : problem);
-    }
+    add(problems);
   }
 
   void judge_installed() {
@@ -392,11 +387,17 @@ class WheelJudge {
     ReadRequest wanted;
     const auto why = m_facts.stopped.value_or(Unknown());
     std::set<Part> admitted;
-    for (const auto& [part, path, likely_right] : m_unread) {
-      (part == Part::python_code ? wanted.mentions : wanted.whole).insert(path);
-      if (likely_right && why.gap == Gap::too_large) {
-        m_problems.emplace_back(NeedsInferred{}, Certainty::remark);
-      } else if (admitted.insert(part).second) {
+    for (const auto& [part, path, decides] : m_unread) {
+      if (part == Part::gpu_code) {
+        wanted.gpu_code.insert(path);
+      } else if (part == Part::numpy_use) {
+        wanted.numpy.insert(path);
+      } else if (part == Part::python_code) {
+        wanted.mentions.insert(path);
+      } else {
+        wanted.has_unread_library = true;
+      }
+      if ((decides || why.gap != Gap::too_large) && admitted.insert(part).second) {
         m_problems.emplace_back(NotRead{part, path, why, name_vouches()}, Certainty::open);
       }
     }

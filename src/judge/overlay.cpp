@@ -23,6 +23,12 @@ namespace whlfit {
 
 namespace {
 
+class UnreadLibrary : public Library {
+ public:
+  std::optional<bool> exports(const SymbolQuery& /*query*/) const override { return std::nullopt; }
+  bool is_unread() const override { return true; }
+};
+
 class WheelOverlay : public LibraryStore {
  public:
   WheelOverlay(std::shared_ptr<LibraryStore> below, const std::string& site, const Wheels& wheels)
@@ -35,7 +41,7 @@ class WheelOverlay : public LibraryStore {
     for (const auto* wheel : wheels) {
       for (const auto& binary : wheel->binary_list()) {
         const auto path = wheel->path_in(site, binary);
-        m_files[path] = binary.elf ? binary.elf : RecordedLibrary::unread();
+        m_files[path] = binary.elf ? binary.elf : std::make_shared<UnreadLibrary>();
         m_folders.insert(dir_name(path));
       }
     }

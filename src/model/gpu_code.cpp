@@ -61,7 +61,7 @@ void GpuCode::add(Group group) {
     return;
   }
   same->containers += group.containers;
-  if (group.size < same->size) {
+  if (group.is_placed() && (!same->is_placed() || group.size < same->size)) {
     same->offset = group.offset;
     same->size = group.size;
   }
@@ -72,6 +72,15 @@ void GpuCode::add(const GpuCode& other) {
     add(group);
   }
   complete = complete && other.complete;
+  size += other.size;
+  seen += std::min(other.seen, other.size);
+}
+
+uint64_t GpuCode::percent_seen() const {
+  if (complete || seen == 0 || size == 0) {
+    return complete ? 100 : 0;
+  }
+  return std::clamp<uint64_t>(100 * seen / size, 1, 99);
 }
 
 Strings GpuCode::names(Form form) const {

@@ -69,8 +69,7 @@ Json library_to_json(const Library& library, Keep keep) {
             {"filters", link.filters},
             {"auxiliaries", link.auxiliaries},
             {"largest_page", link.largest_page},
-            {"static_tls", link.static_tls.value_or(0)},
-            {"static_tls_unknown", !link.static_tls},
+            {"static_tls", link.static_tls},
             {"isa_level", link.isa_level},
             {"defined_versions", link.defined_versions},
             {"exports", exports ? Json(exports->encode()) : Json()}};
@@ -101,9 +100,6 @@ LibraryPtr library_from_json(const JsonView& json) {
                .largest_page = json["largest_page"].number(),
                .static_tls = json["static_tls"].number(),
                .isa_level = small_number(json["isa_level"])};
-  if (json["static_tls_unknown"].flag()) {
-    link.static_tls.reset();
-  }
   if (json["runpath"].present()) {
     link.runpath = json["runpath"].texts();
   }

@@ -21,8 +21,9 @@ Json content_to_json(const WheelFacts& facts) {
         {"python_module", b.python_module},
         {"numpy1_only",
          b.numpy == Binary::Numpy::unread ? Json() : Json(b.numpy == Binary::Numpy::only_1)},
-        {"inferred", b.inferred},
-        {"unexplained_strings", b.unexplained_strings}};
+        {"gpu_bytes", b.gpu_code.size},
+        {"gpu_bytes_seen", b.gpu_code.seen},
+        {"spread_gpu_samples", b.has_spread_gpu_samples}};
   };
   const auto flaw = [](const PackagingFlaw& f) {
     return Json{{"kind", name_of(f.kind)}, {"text", f.text}};
@@ -70,8 +71,9 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
                   .elf = row["elf"].present() ? library_from_json(row["elf"]) : nullptr,
                   .gpu_code = gpu_code_from_json(row["gpu_code"]),
                   .python_module = row["python_module"].flag(),
-                  .inferred = row["inferred"].flag(),
-                  .unexplained_strings = row["unexplained_strings"].flag()};
+                  .has_spread_gpu_samples = row["spread_gpu_samples"].flag()};
+    binary.gpu_code.size = row["gpu_bytes"].number();
+    binary.gpu_code.seen = row["gpu_bytes_seen"].number();
     if (const auto only_1 = row["numpy1_only"].optional_flag()) {
       binary.numpy = *only_1 ? Binary::Numpy::only_1 : Binary::Numpy::any;
     }

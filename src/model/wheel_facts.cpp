@@ -94,6 +94,20 @@ std::string installed_path(const std::string& member) {
   return (scheme == "scripts" ? "../../../bin/" : "../../../") + std::string(rest);
 }
 
+Strings Binary::needed_names() const {
+  Strings names;
+  if (!elf) {
+    return names;
+  }
+  const auto& link = elf->linkage;
+  for (const auto* list : {&link.needed, &link.filters, &link.auxiliaries}) {
+    for (const auto& name : *list) {
+      names.emplace_back(base_name(name));
+    }
+  }
+  return names;
+}
+
 bool has_library_name(std::string_view path) {
   const auto name = base_name(path);
   const auto suffix = cut(name, ".so.").second;

@@ -92,8 +92,10 @@ struct EvidenceWording {
   }
 
   Strings operator()(const HoldsGpuCode& holds) const {
-    return {fmt::format("{} {}", holds.code.complete ? "it holds" : "its first GPU code is for",
-                        listed(image_names(holds.code), "and", 20))};
+    const auto names = listed(image_names(holds.code), "and", 20);
+    return {holds.code.complete ? "it holds " + names
+                                : fmt::format("the {}% of its GPU code that was read is for {}",
+                                              holds.code.percent_seen(), names)};
   }
 
   Strings operator()(const BrokenPin& pin) const {

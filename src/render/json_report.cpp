@@ -74,7 +74,7 @@ Json library_json(const LibraryResult& library) {
           {"missing_libraries", library.missing_libraries},
           {"missing_versions", library.missing_versions},
           {"missing_symbols", library.missing_symbols},
-          {"inferred", library.inferred}};
+          {"inferred", false}};
 }
 
 Json check_document(const CheckReport& report, std::string_view command, const Knowledge& rules) {
@@ -178,12 +178,13 @@ Json binary_json(const Binary& binary, const Knowledge& rules) {
           {"undefined_symbols", undefined},
           {"demangled", demangled},
           {"cxx11_abi", or_null(flag_of(rules.torch.abi_of(library->imports())))},
-          {"inferred", binary.inferred},
+          {"inferred", false},
           {"read", binary.elf != nullptr},
           {"gpu_code",
            {{"sass", code.names(GpuCode::Form::machine_code)},
             {"ptx", code.names(GpuCode::Form::ptx)},
-            {"complete", code.complete}}}};
+            {"complete", code.complete},
+{"percent_seen", code.percent_seen()}}}};
 }
 
 Json listed_wheel_json(const Candidate& wheel) {

@@ -73,7 +73,7 @@ Publisher Publisher::read(const JsonView& row) {
 }
 
 PackageRules PackageRules::read(const JsonView& row) {
-  row.allow_only({"name", "source", "modules", "optional", "gpu_limits", "needs_cuda",
+  row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "gpu_limits", "needs_cuda",
                   "follows_torch", "source_only", "on_default_index", "build", "alternative",
                   "torch_for", "smoke_test"});
   if (!row["name"].present()) {
@@ -84,6 +84,7 @@ PackageRules PackageRules::read(const JsonView& row) {
   PackageRules package{.name = normal_name(row["name"].required_text()),
                        .modules = row["modules"].texts(),
                        .optional = row["optional"].texts(),
+                       .chosen_by_gpu = row["chosen_by_gpu"].texts(),
                        .needs_cuda = row["needs_cuda"].flag(),
                        .follows_torch = row["follows_torch"].flag(),
                        .source_only = row["source_only"].flag(),

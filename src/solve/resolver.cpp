@@ -91,7 +91,7 @@ void leave_to_download(Problems& problems) {
   std::erase_if(problems, [&](const Problem& problem) {
     return is_too_large && problem.certainty() == Certainty::open &&
            (problem.is<SymbolsNotOnRecord>() || problem.is<LibraryNotOnRecord>() ||
-            problem.is<GpuCodeLacking>());
+            problem.is<GpuCodeLacking>() || problem.is<GpuCodeNeedsDriver>());
   });
 }
 

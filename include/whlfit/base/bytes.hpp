@@ -4,6 +4,7 @@
 
 #include "whlfit/base/error.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -23,6 +24,14 @@ constexpr bool within(uint64_t offset, uint64_t size, uint64_t total) {
 constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
+
+/// A range of a file.
+struct Extent {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+
+  uint64_t end() const { return offset + size; }
+};
 
 /// Out of line, so that the checks below are small enough to be inlined.
 [[noreturn, gnu::noinline]] inline void fail_outside() {
@@ -71,6 +80,11 @@ class ByteSource {
   /// caller expects to use; fewer or more may come. The view lasts until the next call.
   virtual std::string_view chunk(uint64_t offset, uint64_t wanted) = 0;
 
+  /// Says that a range is about to be read, so that from a server it can come in one request.
+  virtual void prefetch(Extent /*range*/) {}
+  /// Throws a too_large Error where fetching this many more bytes would take a large download.
+  virtual void require_budget(uint64_t /*bytes*/) const {}
+
   /// Exactly `count` bytes.
   std::string read(uint64_t offset, uint64_t count) {
     std::string bytes;
@@ -78,17 +92,38 @@ class ByteSource {
     return bytes;
   }
 
-  void read_onto(std::string& bytes, uint64_t offset, uint64_t count) {
+  /// `bytes` is a string or a vector.
+  template <typename Bytes>
+  void read_onto(Bytes& bytes, uint64_t offset, uint64_t count) {
     if (!within(offset, count, size())) {
       fail_corrupt("it is cut short, or an offset in it is wrong");
     }
     bytes.reserve(bytes.size() + count);
     for (const uint64_t end = offset + count; offset < end;) {
       const auto piece = chunk(offset, end - offset).substr(0, end - offset);
-      bytes += piece;
+      bytes.insert(bytes.end(), piece.begin(), piece.end());
       offset += piece.size();
     }
   }
+};
+
+/// A range of another source, which must hold it.
+class PartSource : public ByteSource {
+ public:
+  PartSource(ByteSource& whole, Extent part) : m_whole(whole), m_part(part) {}
+  uint64_t size() const override { return m_part.size; }
+  std::string_view chunk(uint64_t offset, uint64_t wanted) override {
+    const uint64_t left = m_part.size - offset;
+    return m_whole.chunk(m_part.offset + offset, std::min(wanted, left)).substr(0, left);
+  }
+  void prefetch(Extent range) override {
+    m_whole.prefetch({m_part.offset + range.offset, range.size});
+  }
+  void require_budget(uint64_t bytes) const override { m_whole.require_budget(bytes); }
+
+ private:
+  ByteSource& m_whole;
+  Extent m_part;
 };
 
 /// Does not own its bytes.

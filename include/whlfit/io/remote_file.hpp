@@ -4,8 +4,11 @@
 
 #include "whlfit/io/http.hpp"
 
+#include <atomic>
 #include <cstdint>
-#include <map>
+#include <deque>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,29 +16,53 @@
 
 namespace whlfit {
 
-/// A file on a web server, read by absolute ranges: the big hosts refuse suffix ranges.
-/// It fetches all of a small file if asked to, and at most 2% of a large one.
+/// A file on a web server, read by absolute ranges: the big hosts refuse suffix ranges. It fetches
+/// all of a small file if asked to, and a small share of a large one. It keeps only the last few
+/// megabytes, so a range that is read again much later is fetched again.
 class RemoteFile : public ByteSource {
  public:
   RemoteFile(Http& http, std::string url);
 
-  uint64_t size() const override { return m_size; }
+  /// The same file for another thread, with the same budget and the pieces that this one has.
+  std::unique_ptr<RemoteFile> open_again() const;
+
+  uint64_t size() const override { return m_shared->size; }
   std::string_view chunk(uint64_t offset, uint64_t wanted) override;
+  void prefetch(Extent range) override;
+  void require_budget(uint64_t bytes) const override;
 
   /// Changes when the file does; empty where the server gives no means to tell.
-  const std::string& validator() const { return m_validator; }
-  bool is_small() const;
+  const std::string& validator() const { return m_shared->validator; }
 
  private:
-  void fetch(uint64_t offset, uint64_t count);
+  struct Shared {
+    Http& http;
+    std::string url;
+    std::string validator;
+    uint64_t size = 0;
+    std::atomic<uint64_t> fetched = 0;
+    std::mutex mutex;
+    std::string redirected;  ///< Guarded by the mutex, since a signed link expires.
+  };
+  struct Piece {
+    uint64_t offset = 0;
+    std::shared_ptr<const std::string> bytes;
+  };
+  struct Answer {
+    Response response;
+    std::string bytes;
+    bool is_too_large = false;
+  };
 
-  Http& m_http;
-  std::string m_url;
-  std::string m_redirected;
-  std::string m_validator;
-  uint64_t m_size = 0;
-  uint64_t m_fetched = 0;
-  std::map<uint64_t, std::string> m_pieces;
+  explicit RemoteFile(std::shared_ptr<Shared> shared) : m_shared(std::move(shared)) {}
+
+  uint64_t budget_left() const;
+  Answer ask_for(Extent range) const;
+  void fetch(Extent range);
+  void keep(Piece piece);
+
+  std::shared_ptr<Shared> m_shared;
+  std::deque<Piece> m_pieces;  ///< The oldest first.
 };
 
 /// The first byte and the total size in a Content-Range header.

@@ -19,7 +19,6 @@ struct LibraryResult {
   std::string path;
   bool required = true;
   std::optional<bool> loads;
-  bool inferred = false;
   Strings missing_libraries;
   Strings missing_versions;
   Strings missing_symbols;
@@ -41,7 +40,7 @@ struct WheelDetails {
   std::vector<Unchecked> not_checked;
   Served serves;
   Basis basis = Basis::name;
-  bool partly_read = false;
+  bool partly_read = false;  ///< A library was not read, or its GPU code only sampled.
   bool builds_on_torch = false;
   bool uses_gpu = false;
 };

@@ -32,17 +32,25 @@ struct GpuCode {
   struct Group {
     std::vector<GpuImage> images;
     uint64_t containers = 1;
-    /// Where the smallest of them lies in its library.
+    /// Where the smallest of them lies in its library. Unset for entries that a sample met in
+    /// passing, which may be of several containers, or only some of one.
     uint64_t offset = 0;
     uint64_t size = 0;
+
+    bool is_placed() const { return size != 0; }
   };
 
   std::vector<Group> groups;
-  bool complete = true;  ///< False for a sample from the start of a library.
+  bool complete = true;  ///< False for a sample.
+  /// The bytes of all its containers, and how many were looked at. 0 where that is not known.
+  uint64_t size = 0;
+  uint64_t seen = 0;
 
   static GpuCode of(const Strings& names);
   void add(Group group);
   void add(const GpuCode& other);
+  /// In whole per cent, and from 1 to 99 for a sample that saw anything.
+  uint64_t percent_seen() const;
   enum class Form : uint8_t { machine_code, ptx };
   /// Sorted, without repeats.
   Strings names(Form form) const;

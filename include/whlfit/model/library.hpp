@@ -53,8 +53,8 @@ struct Linkage {
   /// The largest page size at which its segments can be mapped; 0 where any will do.
   uint64_t largest_page = 0;
   /// Bytes of its own thread-local storage that must lie in the block which glibc sets aside when a
-  /// program starts. Nothing where its relocations were not seen.
-  std::optional<uint64_t> static_tls = 0;
+  /// program starts.
+  uint64_t static_tls = 0;
   int isa_level = 0;  ///< 3 where it is marked as needing x86-64-v3.
 };
 
@@ -136,6 +136,9 @@ class Library {
   virtual std::optional<ExportSet> export_set() const { return std::nullopt; }
   /// False for a library that is only described, whose own needs are taken as met.
   virtual bool is_real() const { return true; }
+
+  /// True for a wheel's library that was not read, and so may need and offer anything.
+  virtual bool is_unread() const { return false; }
 
   Linkage linkage;
 

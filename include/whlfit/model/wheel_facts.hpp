@@ -1,6 +1,6 @@
 // All that is known of one wheel, or of one installed package.
 //
-// Its name, the rules, its metadata, the start of its libraries and the whole of them fill this one
+// Its name, the rules, its metadata, the two ends of its libraries and the whole of them fill this one
 // value, each in turn. So does a pasted error. There is one judge for it, however little is filled
 // in, which is why the commands cannot disagree.
 
@@ -65,12 +65,10 @@ struct Binary {
   GpuCode gpu_code;
   bool python_module = false;
   Numpy numpy = Numpy::unread;  ///< Which NumPy's C interface it can import.
-  /// Only the start was read. Symbols and versions are exact; the needed libraries, soname and
-  /// search path are inferred from leftover strings.
-  bool inferred = false;
-  bool unexplained_strings = false;
+  bool has_spread_gpu_samples = false;  ///< The next look at its GPU code is at all of it.
 
-  bool whole() const { return elf && !inferred && gpu_code.complete; }
+  /// The file names of the libraries that loading it brings in.
+  Strings needed_names() const;
 };
 
 /// How plainly a package's Python code names a library: "libfoo" is exact, and "foo" loose.
@@ -116,10 +114,14 @@ std::optional<PackagingFlaw::Kind> flaw_named(std::string_view name);
 
 /// What the judge would like to be read before its verdict is final.
 struct ReadRequest {
-  std::set<std::string> whole;     ///< Libraries of which the start was not enough.
+  std::set<std::string> numpy;     ///< Libraries whose use of NumPy matters.
+  std::set<std::string> gpu_code;  ///< Libraries whose sample does not settle it.
   std::set<std::string> mentions;  ///< Libraries to look for in the package's Python code.
+  bool has_unread_library = false;  ///< Which only a large download would mend.
 
-  bool empty() const { return whole.empty() && mentions.empty(); }
+  bool empty() const {
+    return numpy.empty() && gpu_code.empty() && mentions.empty() && !has_unread_library;
+  }
 };
 
 struct WheelFacts {

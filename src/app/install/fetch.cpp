@@ -70,7 +70,7 @@ std::optional<Problem> fetch_one(Resolution& resolution, const std::string& fold
   if (auto problem = wrong_hash(choice.candidate, listed.sha256, hashes)) {
     return problem;
   }
-  if (choice.candidate.copy == destination && depth == WheelReader::Depth::heads) {
+  if (choice.candidate.copy == destination && depth == WheelReader::Depth::ends) {
     choice.path = destination;
     return std::nullopt;
   }

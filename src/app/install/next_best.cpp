@@ -82,7 +82,7 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
     if (!obstacle) {
       // Staging reads every byte anyway.
       fetch_all(job, {},
-                job.services.settings.strict ? WheelReader::Depth::full : WheelReader::Depth::heads,
+                job.services.settings.strict ? WheelReader::Depth::full : WheelReader::Depth::ends,
                 approve);
       if (!job.passes_so_far()) {
         return std::nullopt;

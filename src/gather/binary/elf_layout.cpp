@@ -194,7 +194,7 @@ Linkage ElfLayout::linkage(ByteSource& source) const {
   return result;
 }
 
-std::map<std::string, Extent> ElfLayout::sections(ByteSource& source) const {
+Sections ElfLayout::sections(ByteSource& source) const {
   const uint64_t size = m_header.e_shnum * sizeof(Elf64_Shdr);
   if (m_header.e_shentsize != sizeof(Elf64_Shdr) || m_header.e_shstrndx >= m_header.e_shnum ||
       !within(m_header.e_shoff, size, source.size())) {
@@ -206,7 +206,7 @@ std::map<std::string, Extent> ElfLayout::sections(ByteSource& source) const {
     return {};
   }
   const auto names = source.read(strings.sh_offset, strings.sh_size) + '\0';
-  std::map<std::string, Extent> result;
+  Sections result;
   for (size_t at = 0; at < table.size(); at += sizeof(Elf64_Shdr)) {
     const auto section = load<Elf64_Shdr>(table, at);
     if (section.sh_name < names.size() && section.sh_type != SHT_NOBITS &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@ namespace whlfit {
 
 namespace {
 
+constexpr const char* k_section = ".nv_fatbin";
 /// The magic number, version 1, and a header of 16 bytes.
 constexpr std::string_view k_container_start{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 constexpr uint64_t k_container_header_size = 16;
@@ -109,6 +111,17 @@ std::optional<uint64_t> find_start(ByteSource& source, uint64_t at, uint64_t end
   return std::nullopt;
 }
 
+/// Stricter than read_container, which has the chain of sizes to go by.
+bool is_surely_entry(const EntryHeader& entry) {
+  constexpr uint64_t k_64_bit_linux = 0x11;
+  return (entry.kind == k_ptx || entry.kind == k_cubin) && entry.header_size % 8 == 0 &&
+         entry.header_size >= 64 && entry.header_size <= 4 * k_kib && entry.stored_size % 8 == 0 &&
+         entry.stored_size > 0 && entry.stored_size < 4 * k_gib &&
+         entry.compressed_size <= entry.stored_size && entry.architecture >= 10 &&
+         entry.architecture <= 999 && (entry.flags & k_64_bit_linux) == k_64_bit_linux &&
+         entry.flags >> 32U == 0;
+}
+
 void require_padding(ByteSource& source, uint64_t from, uint64_t to) {
   if (from < to &&
       source.read(from, std::min<uint64_t>(to - from, 4)) == k_container_start.substr(0, 4)) {
@@ -118,10 +131,48 @@ void require_padding(ByteSource& source, uint64_t from, uint64_t to) {
 
 }  // namespace
 
-std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range, size_t most) {
+Extent gpu_part_of(const Sections& sections, uint64_t file_size) {
+  if (sections.empty()) {
+    return {0, file_size};
+  }
+  const auto section = sections.find(k_section);
+  return section == sections.end() ? Extent() : section->second;
+}
+
+std::optional<uint64_t> container_size_at(ByteSource& source, uint64_t offset) {
+  if (!within(offset, k_container_header_size, source.size())) {
+    return std::nullopt;
+  }
+  const auto header = source.read(offset, k_container_header_size);
+  const auto size = load<uint64_t>(header, k_container_start.size());
+  const bool is_sound = header.starts_with(k_container_start) && size < source.size();
+  return is_sound ? std::optional(k_container_header_size + size) : std::nullopt;
+}
+
+std::vector<GpuImage> find_entries(std::string_view bytes,
+                                   const std::function<bool(size_t, size_t)>& is_known) {
+  // The kind's high byte, and the version that every CUDA so far writes.
+  constexpr std::string_view k_mark{"\x00\x01\x01", 3};
+  std::vector<GpuImage> images;
+  for (size_t at = 0; within(at, sizeof(EntryHeader), bytes.size()); ++at) {
+    const auto* mark = static_cast<const char*>(memmem(
+        &bytes[at + 1], bytes.size() - sizeof(EntryHeader) - at + k_mark.size(), k_mark.data(), k_mark.size()));
+    if (mark == nullptr) {
+      break;
+    }
+    at = static_cast<size_t>(mark - bytes.data()) - 1;
+    if (const auto entry = load<EntryHeader>(bytes, at);
+        is_surely_entry(entry) && is_known(at, sizeof entry)) {
+      images.push_back(image_of(entry));
+    }
+  }
+  return images;
+}
+
+std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range) {
   std::vector<GpuCode::Group> containers;
   const uint64_t end = range.offset + range.size;
-  for (uint64_t at = range.offset; containers.size() < most;) {
+  for (uint64_t at = range.offset; ;) {
     const auto start = find_start(source, at, end);
     if (!start) {
       break;
@@ -139,7 +190,7 @@ std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range, si
 
 GpuCode gpu_code_in(const std::vector<GpuCode::Group>& containers, Extent section,
                     ByteSource& source) {
-  GpuCode code;
+  GpuCode code{.size = section.size, .seen = section.size};
   uint64_t covered = section.offset;
   for (const auto& container : containers) {
     if (container.offset < section.offset || container.offset - section.offset >= section.size) {
@@ -159,8 +210,8 @@ GpuCode gpu_code_in(const std::vector<GpuCode::Group>& containers, Extent sectio
 }
 
 GpuCode read_gpu_code(ByteSource& source) {
-  const Extent section = ElfLayout(source).sections(source)[".nv_fatbin"];
-  return gpu_code_in(find_containers(source, section, SIZE_MAX), section, source);
+  const Extent section = ElfLayout(source).sections(source)[k_section];
+  return gpu_code_in(find_containers(source, section), section, source);
 }
 
 }  // namespace whlfit

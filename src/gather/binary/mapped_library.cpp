@@ -25,14 +25,12 @@ MappedLibrary::MappedLibrary(std::unique_ptr<MappedFile> file) : m_file(std::mov
     MemorySource source(m_file->bytes());
     const ElfLayout layout(source);
     linkage = layout.linkage(source);
-    m_tables = DynamicTables::locate(layout, [&](uint64_t offset, uint64_t size) {
+    const auto places = TablePlaces::find(layout, [&](uint64_t offset, uint64_t size) {
       return slice(m_file->bytes(), offset, size);
     });
-    m_tables.fill_offers(linkage);
-    m_tables.fill_needs(linkage);
-    if (may_need_static_tls(layout, m_tables)) {
-      linkage.static_tls = static_tls(layout, m_tables, source);
-    }
+    m_tables = DynamicTables(m_file->bytes(), places);
+    m_tables.fill(linkage, places);
+    linkage.static_tls = static_tls(layout, places, source);
   } catch (const Error&) {
     m_tables = {};
     linkage = {.damaged = true};

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -33,23 +32,6 @@ bool holds_import_message(std::string_view bytes) {
   return holds(k_import_message_start) && std::ranges::any_of(k_import_messages, holds);
 }
 
-bool holds_numpy2_mark(std::string_view bytes) {
-  return holds_bytes(bytes, k_numpy2_mark);
-}
-
-/// Tries `test` on overlapping pieces of a range, until it passes.
-bool any_piece(ByteSource& source, Extent range, bool (*test)(std::string_view)) {
-  for (uint64_t at = 0; at < range.size; at += k_search_step) {
-    const uint64_t count = std::min(range.size - at, k_search_step + k_search_overlap);
-    // A mapped file gives the piece with no copy.
-    const auto piece = source.chunk(range.offset + at, count).substr(0, count);
-    if (piece.size() == count ? test(piece) : test(source.read(range.offset + at, count))) {
-      return true;
-    }
-  }
-  return false;
-}
-
 /// From the start of the file to the end of its last read-only segment. .rodata lies within.
 Extent read_only_part(const ElfLayout& layout) {
   Extent part;
@@ -61,16 +43,6 @@ Extent read_only_part(const ElfLayout& layout) {
   return part;
 }
 
-/// Empty unless the linker has kept the code apart, which a first segment without code shows.
-Extent code_alone(const ElfLayout& layout) {
-  const auto& segments = layout.segments();
-  const auto code = std::ranges::find_if(segments, [](const auto& segment) {
-    return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
-  });
-  return code == segments.end() || code->p_offset == 0 ? Extent()
-                                                       : Extent{code->p_offset, code->p_filesz};
-}
-
 }  // namespace
 
 Binary::Numpy numpy_by_symbols(const Binary& binary) {
@@ -80,16 +52,27 @@ Binary::Numpy numpy_by_symbols(const Binary& binary) {
   return may_import_numpy ? Binary::Numpy::unread : Binary::Numpy::any;
 }
 
-Binary::Numpy read_numpy(const Binary& binary, const ElfLayout& layout,
-                         const std::map<std::string, Extent>& sections, ByteSource& source) {
-  if (numpy_by_symbols(binary) == Binary::Numpy::any) {
-    return Binary::Numpy::any;
-  }
+Extent constants_of(const ElfLayout& layout, const Sections& sections) {
   const auto rodata = sections.find(".rodata");
-  const Extent constants = rodata != sections.end() ? rodata->second : read_only_part(layout);
-  const bool only_1 = any_piece(source, constants, holds_import_message) &&
-                      !any_piece(source, constants, holds_numpy2_mark);
-  return only_1 ? Binary::Numpy::only_1 : Binary::Numpy::any;
+  return rodata != sections.end() ? rodata->second : read_only_part(layout);
+}
+
+Binary::Numpy read_numpy(ByteSource& source, Extent constants) {
+  bool imports_numpy = false;
+  std::string seam;  // The end of the last piece, for a string that lies across two.
+  for (uint64_t at = constants.offset; at < constants.end();) {
+    const uint64_t most = std::min(constants.end() - at, k_search_step);
+    const auto piece = source.chunk(at, most).substr(0, most);
+    seam += piece.substr(0, k_search_overlap);
+    if (holds_bytes(seam, k_numpy2_mark) || holds_bytes(piece, k_numpy2_mark)) {
+      return Binary::Numpy::any;
+    }
+    imports_numpy = imports_numpy || holds_import_message(seam) || holds_import_message(piece);
+    const std::string_view last = piece.size() < k_search_overlap ? seam : piece;
+    seam = std::string(last.substr(last.size() - std::min(last.size(), k_search_overlap)));
+    at += piece.size();
+  }
+  return imports_numpy ? Binary::Numpy::only_1 : Binary::Numpy::any;
 }
 
 Binary::Numpy read_installed_numpy(const Binary& binary, const std::string& path) {
@@ -103,59 +86,10 @@ Binary::Numpy read_installed_numpy(const Binary& binary, const std::string& path
     }
     MemorySource source(file->bytes());
     const ElfLayout layout(source);
-    return read_numpy(binary, layout, layout.sections(source), source);
+    return read_numpy(source, constants_of(layout, layout.sections(source)));
   } catch (const Error&) {
     return Binary::Numpy::unread;
   }
-}
-
-NumpyWatcher::NumpyWatcher(ByteSource& source, const ElfLayout& layout,
-                           std::string_view module_name)
-    : m_source(source),
-      m_constants(read_only_part(layout)),
-      m_code(code_alone(layout)),
-      m_name('\0' + std::string(module_name) + '\0') {}
-
-std::string_view NumpyWatcher::chunk(uint64_t offset, uint64_t wanted) {
-  const auto bytes = m_source.chunk(offset, wanted).substr(0, k_search_step);
-  const uint64_t from = std::max(offset, m_searched);
-  const uint64_t to = std::min(offset + bytes.size(), m_constants.size);
-  if (from >= to ||
-      (from >= m_code.offset && within(from - m_code.offset, to - from, m_code.size))) {
-    return bytes;
-  }
-  const auto fresh = bytes.substr(from - offset, to - from);
-  if (from != m_searched) {
-    m_tail.clear();
-  }
-  search(m_tail + std::string(fresh.substr(0, k_search_overlap)));
-  search(fresh);
-  m_tail += fresh.substr(fresh.size() - std::min(fresh.size(), k_search_overlap));
-  m_tail.erase(0, m_tail.size() - std::min(m_tail.size(), k_search_overlap));
-  m_searched = to;
-  return bytes;
-}
-
-void NumpyWatcher::search(std::string_view bytes) {
-  if (m_saw_numpy2) {
-    return;
-  }
-  m_saw_numpy2 = holds_numpy2_mark(bytes);
-  m_saw_import = m_saw_import || holds_import_message(bytes);
-  m_saw_name = m_saw_name || holds_bytes(bytes, m_name);
-}
-
-Binary::Numpy NumpyWatcher::result() const {
-  if (m_saw_numpy2) {
-    return Binary::Numpy::any;
-  }
-  if (m_saw_import) {
-    return Binary::Numpy::only_1;
-  }
-  // The reader stops at GPU code, which most linkers put after .rodata. Linkers pool a library's
-  // strings, and a module's name is one of them, so having seen it shows that the pool was passed.
-  const bool saw_strings = m_searched == m_constants.size || m_saw_name;
-  return saw_strings ? Binary::Numpy::any : Binary::Numpy::unread;
 }
 
 }  // namespace whlfit

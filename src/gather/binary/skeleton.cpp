@@ -1,11 +1,16 @@
 #include "whlfit/gather/binary/skeleton.hpp"
 
+#include "whlfit/gather/binary/symbol_tables.hpp"
+
+#include <LIEF/BinaryStream/VectorStream.hpp>
 #include <LIEF/ELF.hpp>
 #include <LIEF/logging.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -17,125 +22,181 @@ namespace whlfit {
 
 namespace {
 
-class SkeletonBuilder {
- public:
-  explicit SkeletonBuilder(const DynamicTables& tables) : m_tables(tables) {}
+constexpr std::array k_entries_with_names{DT_NEEDED,  DT_SONAME, DT_RPATH,
+                                          DT_RUNPATH, DT_FILTER, DT_AUXILIARY};
 
-  std::string build(Elf64_Ehdr header) {
-    for (const auto& entry : m_tables.dynamic) {
-      if (has(std::array{DT_NEEDED, DT_SONAME, DT_RPATH, DT_RUNPATH}, entry.d_tag)) {
-        set(entry.d_tag, name(entry.d_un.d_val));
+class Skeleton {
+ public:
+  Skeleton(const ElfLayout& layout, const TablePlaces& places, ByteSource& source) {
+    std::vector<std::pair<Extent, int64_t>> ranges{{places.symbols, DT_SYMTAB},
+                                                   {places.strings, DT_STRTAB},
+                                                   {places.version_indexes, DT_VERSYM},
+                                                   {places.version_definitions, DT_VERDEF},
+                                                   {places.version_needs, DT_VERNEED}};
+    // In the file's order, since going back in a deflated one is slow.
+    std::ranges::sort(ranges, {}, [](const auto& range) { return range.first.offset; });
+    const uint64_t entry_bytes = (places.entries.size() + 1) * sizeof(Elf64_Dyn);
+    uint64_t total = sizeof(Headers) + entry_bytes;
+    for (const auto& [range, tag] : ranges) {
+      total += std::min(range.size, source.size());
+    }
+    m_bytes.reserve(total);
+
+    m_bytes.resize(sizeof(Headers) + entry_bytes);
+    std::memcpy(&m_bytes[sizeof(Headers)], places.entries.data(), entry_bytes - sizeof(Elf64_Dyn));
+    Headers headers{};
+    const uint64_t address = layout.segment(PT_DYNAMIC)->p_vaddr;
+    headers.segments[0] = segment(PT_DYNAMIC, address, {sizeof(Headers), entry_bytes});
+    headers.segments[1] = segment(PT_LOAD, address, {sizeof(Headers), entry_bytes});
+    uint16_t segments = 2;
+    for (const auto& [range, tag] : ranges) {
+      const Extent copy = m_copies[tag] = {m_bytes.size(), range.size};
+      if (range.size > 0) {
+        source.read_onto(m_bytes, range.offset, range.size);
+        headers.segments.at(segments++) = segment(PT_LOAD, places.value_of(tag), copy);
       }
     }
-    add_symbols();
-    add_version_needs();
-    set(DT_STRSZ, m_strings.size());
-    add_table(DT_STRTAB, m_strings);
-    set(DT_NULL, 0);
-    m_body.resize(align_up(m_body.size(), 8));
+    // LIEF takes the number of symbols from this.
+    headers.sections[1] = {.sh_type = SHT_DYNSYM,
+                           .sh_offset = m_copies[DT_SYMTAB].offset,
+                           .sh_size = places.unhashed_symbols * sizeof(Elf64_Sym),
+                           .sh_entsize = sizeof(Elf64_Sym)};
+    headers.file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+                                EV_CURRENT},
+                    .e_type = ET_DYN,
+                    .e_machine = EM_X86_64,
+                    .e_version = EV_CURRENT,
+                    .e_phoff = offsetof(Headers, segments),
+                    .e_shoff = offsetof(Headers, sections),
+                    .e_ehsize = sizeof(Elf64_Ehdr),
+                    .e_phentsize = sizeof(Elf64_Phdr),
+                    .e_phnum = segments,
+                    .e_shentsize = sizeof(Elf64_Shdr),
+                    .e_shnum = 2};
+    std::memcpy(m_bytes.data(), &headers, sizeof headers);
+  }
 
-    const uint64_t dynamic_at = k_body_at + m_body.size();
-    const uint64_t size = dynamic_at + m_dynamic.size();
-    header.e_type = ET_DYN;
-    header.e_ident[EI_OSABI] = ELFOSABI_SYSV;
-    header.e_phoff = header.e_ehsize = sizeof header;
-    header.e_phnum = 2;
-    header.e_entry = header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-    std::string file;
-    append_raw(file, header);
-    append_raw(file, Elf64_Phdr{PT_LOAD, PF_R, 0, 0, 0, size, size, 8});
-    append_raw(file, Elf64_Phdr{PT_DYNAMIC, PF_R, dynamic_at, dynamic_at, dynamic_at,
-                                m_dynamic.size(), m_dynamic.size(), 8});
-    return file + m_body + m_dynamic;
+  /// Lasts as long as the skeleton.
+  std::string_view table(int64_t tag) const {
+    const auto [offset, size] = m_copies.at(tag);
+    if (!m_parsed) {
+      return {reinterpret_cast<const char*>(m_bytes.data()) + offset, size};
+    }
+    for (const auto& part : m_parsed->segments()) {
+      if (part.file_offset() == offset && part.content().size() == size) {
+        return {reinterpret_cast<const char*>(part.content().data()), size};
+      }
+    }
+    return {};
+  }
+
+  /// LIEF takes the bytes over, so any earlier view of a table ends here.
+  const LIEF::ELF::Binary& parse() {
+    static std::mutex mutex;  // LIEF does not promise that parsers can run side by side.
+    const std::scoped_lock lock(mutex);
+    LIEF::logging::disable();
+    LIEF::ELF::ParserConfig config;
+    config.parse_relocations = config.parse_symtab_symbols = config.parse_notes =
+        config.parse_overlay = false;
+    config.count_mtd = LIEF::ELF::ParserConfig::DYNSYM_COUNT::SECTION;
+    m_parsed =
+        LIEF::ELF::Parser::parse(std::make_unique<LIEF::VectorStream>(std::move(m_bytes)), config);
+    if (!m_parsed) {
+      fail_corrupt("its dynamic tables cannot be decoded");
+    }
+    return *m_parsed;
   }
 
  private:
-  static constexpr uint64_t k_body_at = sizeof(Elf64_Ehdr) + 2 * sizeof(Elf64_Phdr);
+  struct Headers {
+    Elf64_Ehdr file;
+    std::array<Elf64_Phdr, 7> segments;
+    std::array<Elf64_Shdr, 2> sections;
+  };
 
-  uint32_t name(uint64_t offset) {
-    const auto copied = static_cast<uint32_t>(m_strings.size());
-    m_strings.append(m_tables.text(offset)) += '\0';
-    if (m_strings.size() > 64 * k_mib) {
-      fail_corrupt("its names are longer than the limit");
-    }
-    return copied;
+  static Elf64_Phdr segment(uint32_t type, uint64_t address, Extent copy) {
+    return {type, PF_R, copy.offset, address, address, copy.size, copy.size, 1};
   }
 
-  void set(int64_t tag, uint64_t value) { append_raw(m_dynamic, Elf64_Dyn{tag, {value}}); }
-
-  void add_table(int64_t tag, std::string_view bytes) {
-    m_body.resize(align_up(m_body.size(), 8));
-    set(tag, k_body_at + m_body.size());
-    m_body += bytes;
-  }
-
-  void add_symbols() {
-    std::string symbols(sizeof(Elf64_Sym), '\0');
-    std::string versions(2, '\0');
-    const auto undefined = m_tables.undefined();
-    for (const auto& one : undefined) {
-      const size_t index = one.index;
-      const auto symbol = m_tables.symbol(index);
-      append_raw(symbols, Elf64_Sym{name(symbol.st_name), symbol.st_info});
-      append_raw(versions, static_cast<uint16_t>(m_tables.version_index(index) & 0x7FFFU));
-    }
-    // LIEF takes the number of symbols from this hash table, which has one empty bucket.
-    std::string hash;
-    append_raw(hash, std::array{1U, static_cast<uint32_t>(undefined.size() + 1)});
-    hash.resize(4 * (undefined.size() + 4));
-    add_table(DT_HASH, hash);
-    add_table(DT_SYMTAB, symbols);
-    set(DT_SYMENT, sizeof(Elf64_Sym));
-    add_table(DT_VERSYM, versions);
-  }
-
-  /// The chains keep their shape, which DynamicTables has walked, and only the names move.
-  void add_version_needs() {
-    std::string table(m_tables.version_needs);
-    const auto rename = [&](size_t at) {
-      const uint32_t moved = name(load<uint32_t>(m_tables.version_needs, at));
-      std::memcpy(&table[at], &moved, sizeof moved);
-    };
-    uint64_t count = 0;
-    for (size_t at = 0, step = table.size(); step != 0; at += step, ++count) {
-      const auto need = load<Elf64_Verneed>(m_tables.version_needs, at);
-      rename(at + offsetof(Elf64_Verneed, vn_file));
-      for (size_t aux = at + need.vn_aux, left = need.vn_cnt; left > 0; --left) {
-        rename(aux + offsetof(Elf64_Vernaux, vna_name));
-        aux += load<Elf64_Vernaux>(m_tables.version_needs, aux).vna_next;
-      }
-      step = need.vn_next;
-    }
-    if (count == 0) {
-      return;
-    }
-    add_table(DT_VERNEED, table);
-    set(DT_VERNEEDNUM, count);
-  }
-
-  const DynamicTables& m_tables;
-  std::string m_strings{'\0'};
-  std::string m_body;
-  std::string m_dynamic;
+  std::vector<uint8_t> m_bytes;
+  std::map<int64_t, Extent> m_copies;
+  std::unique_ptr<LIEF::ELF::Binary> m_parsed;
 };
 
-std::unique_ptr<LIEF::ELF::Binary> parse(const std::string& skeleton) {
-  static std::mutex mutex;  // LIEF does not promise that parsers can run side by side.
-  const std::scoped_lock lock(mutex);
-  LIEF::logging::disable();
-  LIEF::ELF::ParserConfig config;
-  config.parse_relocations = config.parse_symtab_symbols = config.parse_notes =
-      config.parse_overlay = false;
-  config.count_mtd = LIEF::ELF::ParserConfig::DYNSYM_COUNT::HASH;
-  auto binary =
-      LIEF::ELF::Parser::parse(std::vector<uint8_t>(skeleton.begin(), skeleton.end()), config);
-  if (!binary) {
-    fail_corrupt("its dynamic tables cannot be decoded");
+/// How many things LIEF must find. It has no limits of its own, follows any offset, and stops
+/// quietly at what it dislikes, so the tables are measured before it gets them.
+class Census {
+ public:
+  Census(const Skeleton& skeleton, const TablePlaces& places)
+      : m_tables{skeleton.table(DT_SYMTAB), skeleton.table(DT_STRTAB)} {
+    for (const auto& entry : places.entries) {
+      if (has(k_entries_with_names, entry.d_tag)) {
+        measure_name(entry.d_un.d_val);
+      }
+    }
+    for (size_t index = 0; index < places.unhashed_symbols; ++index) {
+      measure_name(m_tables.symbol(index).st_name);
+    }
+    count_needs(skeleton.table(DT_VERNEED));
+    count_definitions(skeleton.table(DT_VERDEF));
   }
-  return binary;
-}
 
-void read_dynamic_entries(const LIEF::ELF::Binary& binary, Linkage& linkage) {
+  size_t needs = 0;
+  size_t definitions = 0;
+
+ private:
+  void measure_name(uint64_t offset) {
+    m_name_bytes += m_tables.text(offset).size() + k_bytes_per_import;
+    if (m_name_bytes > k_most_import_bytes) {
+      fail_corrupt("it has more undefined symbols than the limit");
+    }
+  }
+
+  void measure_version(uint64_t name) {
+    measure_name(name);
+    if (++m_versions > 2 * k_most_versions) {
+      fail_corrupt("its versions do not end");
+    }
+  }
+
+  void count_needs(std::string_view table) {
+    for (size_t at = 0, step = table.size(); step != 0; at += step) {
+      const auto library = load<Elf64_Verneed>(table, at);
+      measure_name(library.vn_file);
+      const size_t before = needs;
+      for (size_t next = at + library.vn_aux, gap = 1; gap != 0; next += gap, ++needs) {
+        const auto version = load<Elf64_Vernaux>(table, next);
+        measure_version(version.vna_name);
+        gap = version.vna_next;
+      }
+      if (library.vn_version != 1 || needs - before != library.vn_cnt) {
+        fail_corrupt("its version needs are damaged");
+      }
+      step = library.vn_next;
+    }
+  }
+
+  void count_definitions(std::string_view table) {
+    for (size_t at = 0, step = table.size(); step != 0; at += step, ++definitions) {
+      const auto definition = load<Elf64_Verdef>(table, at);
+      if (definition.vd_version != 1) {
+        fail_corrupt("its version definitions are damaged");
+      }
+      for (size_t next = at + definition.vd_aux, gap = 1; gap != 0; next += gap) {
+        const auto name = load<Elf64_Verdaux>(table, next);
+        measure_version(name.vda_name);
+        gap = name.vda_next;
+      }
+      step = definition.vd_next;
+    }
+  }
+
+  SymbolTables m_tables;
+  uint64_t m_name_bytes = 0;
+  size_t m_versions = 0;
+};
+
+void add_dynamic_entries(const LIEF::ELF::Binary& binary, Linkage& linkage) {
   using namespace LIEF::ELF;
   for (const auto& entry : binary.dynamic_entries()) {
     if (const auto* needed = entry.cast<DynamicEntryLibrary>()) {
@@ -146,45 +207,79 @@ void read_dynamic_entries(const LIEF::ELF::Binary& binary, Linkage& linkage) {
       linkage.rpath = rpath->paths();
     } else if (const auto* runpath = entry.cast<DynamicEntryRunPath>()) {
       linkage.runpath = runpath->paths();
+    } else if (entry.tag() == DynamicEntry::TAG::FLAGS_1) {
+      add_flags(entry.value(), linkage);
+    }
+  }
+}
+
+/// LIEF does not know these two kinds of entry.
+void add_filters(const TablePlaces& places, const SymbolTables& tables, Linkage& linkage) {
+  for (const auto& [tag, value] : places.entries) {
+    if (tag == DT_FILTER || tag == DT_AUXILIARY) {
+      (tag == DT_FILTER ? linkage.filters : linkage.auxiliaries).emplace_back(tables.text(value.d_val));
+    }
+  }
+}
+
+/// Returns the versions' names by the index that symbols have.
+std::map<uint16_t, std::string_view> add_versions(const LIEF::ELF::Binary& binary,
+                                                  Linkage& linkage) {
+  std::map<uint16_t, std::string_view> names;
+  for (const auto& definition : binary.symbols_version_definition()) {
+    // Any further names are those of its parents.
+    if (const auto own = definition.symbols_aux(); !own.empty()) {
+      linkage.defined_versions.push_back(own[0].name());
+      if ((definition.flags() & VER_FLG_BASE) == 0) {
+        names[definition.ndx()] = own[0].name();
+      }
     }
   }
   for (const auto& library : binary.symbols_version_requirement()) {
     for (const auto& version : library.auxiliary_symbols()) {
       linkage.versions.push_back(
           {library.name(), version.name(), (version.flags() & VER_FLG_WEAK) != 0});
+      names[version.other() & ~k_hidden_version] = version.name();
     }
   }
+  return names;
+}
+
+std::vector<Import> imports_of(const LIEF::ELF::Binary& binary, const SymbolTables& tables) {
+  std::vector<Import> imports;
+  size_t index = 0;
+  for (const auto& symbol : binary.dynamic_symbols()) {
+    if (symbol.shndx() == SHN_UNDEF && !symbol.name().empty()) {
+      imports.push_back({symbol.name(), std::string(tables.version_of(index)),
+                         symbol.binding() == LIEF::ELF::Symbol::BINDING::WEAK});
+    }
+    ++index;
+  }
+  return imports;
 }
 
 }  // namespace
 
-LibraryPtr decode_library(const Elf64_Ehdr& header, const DynamicTables& tables,
+LibraryPtr decode_library(const ElfLayout& layout, const TablePlaces& places, ByteSource& source,
                           Linkage from_headers) {
-  if (tables.symbols.empty()) {
-    return std::make_shared<RecordedLibrary>(std::move(from_headers), std::vector<Import>(),
-                                             ExportSet());
-  }
-  const auto binary = parse(SkeletonBuilder(tables).build(header));
   Linkage linkage = std::move(from_headers);
-  tables.fill_offers(linkage);
-  read_dynamic_entries(*binary, linkage);
-
-  std::vector<Import> imports;
-  for (const auto& symbol : binary->dynamic_symbols()) {
-    if (symbol.name().empty()) {
-      continue;
-    }
-    const auto* version = symbol.symbol_version();
-    const auto* named = version != nullptr ? version->symbol_version_auxiliary() : nullptr;
-    imports.push_back({symbol.name(), named != nullptr ? named->name() : "",
-                       symbol.binding() == LIEF::ELF::Symbol::BINDING::WEAK});
+  if (places.entries.empty()) {
+    return std::make_shared<RecordedLibrary>(std::move(linkage), std::vector<Import>(), ExportSet());
   }
-  // LIEF stops quietly at what it dislikes, and a symbol that is lost could hide a failure.
-  if (imports.size() != tables.undefined().size() ||
-      linkage.versions.size() != tables.needs.size()) {
+  Skeleton skeleton(layout, places, source);
+  const Census census(skeleton, places);
+  const auto& binary = skeleton.parse();
+  const SymbolTables tables{skeleton.table(DT_SYMTAB), skeleton.table(DT_STRTAB),
+                            skeleton.table(DT_VERSYM), add_versions(binary, linkage)};
+  // A symbol or a version that was lost could hide a failure.
+  if (binary.dynamic_symbols().size() != places.unhashed_symbols ||
+      tables.symbols.size() != places.symbols.size || linkage.versions.size() != census.needs ||
+      linkage.defined_versions.size() != census.definitions) {
     fail_corrupt("its dynamic tables cannot be decoded whole");
   }
-  return std::make_shared<RecordedLibrary>(std::move(linkage), std::move(imports),
+  add_dynamic_entries(binary, linkage);
+  add_filters(places, tables, linkage);
+  return std::make_shared<RecordedLibrary>(std::move(linkage), imports_of(binary, tables),
                                            tables.export_set());
 }
 

@@ -1,10 +1,15 @@
 #include "whlfit/gather/wheel/member.hpp"
 
+#include "whlfit/gather/deflate/block_search.hpp"
+
 #include <archive.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <functional>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +25,24 @@ constexpr uint64_t k_kept_whole = 512 * k_kib;
 constexpr uint64_t k_least_spacing = 512 * k_kib;
 constexpr uint64_t k_checkpoints = 32;
 constexpr uint64_t k_largest_rare_member = 512 * k_mib;
+/// Finding a block to start a tail from takes about as long as inflating this much.
+constexpr uint64_t k_cost_of_tail = 512 * k_kib;
+
+/// Where the stored bytes lie, after the member's own header.
+Extent stored_part(ByteSource& archive, const ZipEntry& entry) {
+  const auto header = archive.read(entry.offset, 30 + entry.name.size());
+  if (!header.starts_with("PK\x03\x04") || !header.ends_with(entry.name)) {
+    fail_corrupt("its header disagrees with the zip directory");
+  }
+  const uint64_t start = entry.offset + 30 + load<uint16_t>(header, 26) + load<uint16_t>(header, 28);
+  if (!within(start, entry.stored_size, entry.end)) {
+    fail_corrupt("it overlaps the next member");
+  }
+  if (entry.method == ZipEntry::k_stored && entry.size != entry.stored_size) {
+    fail_corrupt("its size is wrong");
+  }
+  return {start, entry.stored_size};
+}
 
 }  // namespace
 
@@ -67,42 +90,113 @@ std::string unpack_member(ByteSource& archive, const ZipEntry& entry, uint64_t l
 }
 
 MemberSource::MemberSource(ByteSource& archive, const ZipEntry& entry, Use use)
-    : m_archive(archive), m_entry(entry), m_summed(use == Use::sample ? entry.size : 0) {
-  if (entry.method != ZipEntry::k_stored && entry.method != ZipEntry::k_deflated) {
+    : m_entry(entry),
+      m_stored(archive, stored_part(archive, entry)),
+      m_summed(use == Use::parts ? entry.size : 0) {
+  if (!is_deflated() && entry.method != ZipEntry::k_stored) {
+    archive.require_budget(entry.stored_size);
     m_window = unpack_member(archive, entry, k_largest_rare_member);
     m_position.produced = m_summed = entry.size;
     m_crc = entry.crc;
-    return;
+  } else if (is_deflated() && use == Use::parts) {
+    m_tail.emplace(m_stored, entry.size);
   }
-  const auto header = archive.read(entry.offset, 30 + entry.name.size());
-  if (!header.starts_with("PK\x03\x04") || !header.ends_with(entry.name)) {
-    fail_corrupt("its header disagrees with the zip directory");
+}
+
+uint64_t MemberSource::as_stored(uint64_t inflated_bytes) const {
+  return static_cast<uint64_t>(static_cast<double>(inflated_bytes) *
+                               static_cast<double>(m_stored.size()) /
+                               static_cast<double>(std::max<uint64_t>(size(), 1)));
+}
+
+/// Where inflating would go on from. Null for the stream's start.
+const MemberSource::Position* MemberSource::checkpoint_before(uint64_t offset) const {
+  const auto after = std::ranges::upper_bound(m_checkpoints, offset, {}, &Position::produced);
+  const Position* nearest = after == m_checkpoints.begin() ? nullptr : &*std::prev(after);
+  const bool is_behind = offset < m_position.produced - m_window.size();
+  return is_behind || (nearest != nullptr && nearest->produced > m_position.produced) ? nearest
+                                                                                      : &m_position;
+}
+
+uint64_t MemberSource::gap_from_front(uint64_t offset) const {
+  const auto* from = checkpoint_before(offset);
+  return offset - std::min(from == nullptr ? 0 : from->produced, offset);
+}
+
+uint64_t MemberSource::gap_from_tail(uint64_t offset) const {
+  if (!m_tail || !m_tail->can_grow()) {
+    return UINT64_MAX;
   }
-  m_data_offset = entry.offset + 30 + load<uint16_t>(header, 26) + load<uint16_t>(header, 28);
-  if (!within(m_data_offset, entry.stored_size, entry.end)) {
-    fail_corrupt("it overlaps the next member");
-  }
-  if (entry.method == ZipEntry::k_stored && entry.size != entry.stored_size) {
-    fail_corrupt("its size is wrong");
-  }
+  return k_cost_of_tail + std::max(m_tail->start().inflated, offset) - offset;
+}
+
+uint64_t MemberSource::cost_of(Extent range) const {
+  const uint64_t gap = std::min(gap_from_front(range.offset), gap_from_tail(range.offset));
+  return as_stored(range.size + (is_deflated() ? gap : 0));
 }
 
 std::string_view MemberSource::chunk(uint64_t offset, uint64_t wanted) {
   if (m_entry.method == ZipEntry::k_stored) {
-    return m_archive.chunk(m_data_offset + offset, std::min(wanted, size() - offset))
-        .substr(0, size() - offset);
+    return m_stored.chunk(offset, wanted);
+  }
+  if (const uint64_t gap = gap_from_front(offset); gap_from_tail(offset) < gap) {
+    require_budget(as_stored(gap_from_tail(offset)) / 4);  // Its tables shrink far more than code.
+    // Past halfway, the way from the front is the shorter after all.
+    if (const auto bytes = m_tail->chunk(offset, wanted, offset - gap / 2); !bytes.empty()) {
+      return bytes;
+    }
   }
 
-  const auto after = std::ranges::upper_bound(m_checkpoints, offset, {}, &Position::produced);
-  const uint64_t nearest = after == m_checkpoints.begin() ? 0 : std::prev(after)->produced;
-  if (offset < m_position.produced - m_window.size() || nearest > m_position.produced) {
-    m_position = nearest == 0 ? Position() : *std::prev(after);
+  if (const uint64_t gap = gap_from_front(offset); gap > k_window) {
+    require_budget(as_stored(gap) / 2);  // Half, since code and tables shrink unlike each other.
+  }
+  if (const auto* from = checkpoint_before(offset); from != &m_position) {
+    m_position = from == nullptr ? Position() : *from;
     m_window.clear();
   }
   while (offset >= m_position.produced) {
     advance(offset - m_position.produced + wanted);
   }
   return std::string_view(m_window).substr(m_window.size() - (m_position.produced - offset));
+}
+
+void MemberSource::skim(uint64_t offset, uint64_t stored_bytes,
+                        const std::function<void(BlindPiece)>& look) {
+  if (!is_deflated()) {
+    const uint64_t count = std::min(stored_bytes, offset);
+    const auto bytes = read(offset - count, count);
+    look({bytes, bytes});
+    return;
+  }
+  // Between two places that are known, the bytes are taken to shrink evenly.
+  StreamPlace before{m_position.consumed, m_position.produced};
+  StreamPlace after = m_tail ? m_tail->start() : StreamPlace{m_stored.size(), size()};
+  if (offset <= before.inflated || offset >= after.inflated) {
+    before = offset >= after.inflated ? after : StreamPlace();
+    after = {m_stored.size(), size()};
+  }
+  const double share = static_cast<double>(offset - before.inflated) /
+                       static_cast<double>(std::max<uint64_t>(after.inflated - before.inflated, 1));
+  const auto end = static_cast<uint64_t>(std::clamp(
+      std::lerp(static_cast<double>(before.stored), static_cast<double>(after.stored), share), 1.0,
+      static_cast<double>(m_stored.size())));
+  const uint64_t from = end - std::min(stored_bytes, end);
+  m_stored.prefetch({from, end - from});
+  const auto start = BlockSearch(m_stored, {from, end - from}).next();
+  if (!start) {
+    return;
+  }
+  try {
+    for (BlindReader reader(m_stored, *start, end);
+         reader.produced() < size() && reader.advance();) {
+      look(reader.piece());
+    }
+  } catch (const Error& error) {
+    // A start that was not real says nothing against the member.
+    if (error.kind() != Error::Kind::corrupt) {
+      throw;
+    }
+  }
 }
 
 void MemberSource::advance(uint64_t wanted) {
@@ -118,7 +212,7 @@ void MemberSource::advance(uint64_t wanted) {
   m_window.resize(kept + count);
   const auto fresh = std::span(m_window).subspan(kept);
   try {
-    if (inflate_into(fresh) != count) {
+    if (inflate_into(fresh, wanted) != count) {
       fail_corrupt("it is shorter than the zip directory says");
     }
   } catch (const Error&) {
@@ -135,15 +229,14 @@ void MemberSource::advance(uint64_t wanted) {
   }
 }
 
-size_t MemberSource::inflate_into(std::span<char> output) {
+/// `wanted` is how many bytes will be asked for, with these.
+size_t MemberSource::inflate_into(std::span<char> output, uint64_t wanted) {
   size_t have = 0;
   auto& [inflater, consumed, produced] = m_position;
   while (have < output.size() && !inflater.finished()) {
     // Asking for more the further we get keeps a remote head cheap and a long read to few requests.
-    const uint64_t left = m_entry.stored_size - consumed;
-    const uint64_t ahead =
-        std::min({std::max(3 * consumed, uint64_t{output.size()}), 2 * k_mib, left});
-    auto input = left == 0 ? "" : m_archive.chunk(m_data_offset + consumed, ahead).substr(0, left);
+    const uint64_t ahead = std::min(std::max(consumed / 2, as_stored(wanted)), 2 * k_mib);
+    auto input = consumed == m_stored.size() ? "" : m_stored.chunk(consumed, ahead);
     const size_t offered = input.size();
     const size_t count = inflater.inflate(input, output.subspan(have));
     consumed += offered - input.size();

@@ -7,8 +7,9 @@
 #include "whlfit/base/json_building.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/url.hpp"
-#include "whlfit/gather/wheel/contents.hpp"
+#include "whlfit/gather/wheel/libraries.hpp"
 #include "whlfit/gather/wheel/member.hpp"
+#include "whlfit/gather/wheel/texts.hpp"
 #include "whlfit/gather/wheel/zip_directory.hpp"
 #include "whlfit/io/download.hpp"
 #include "whlfit/io/file.hpp"
@@ -30,6 +31,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -38,7 +40,25 @@ namespace whlfit {
 namespace {
 
 /// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
-constexpr int k_facts_format = 2;
+constexpr int k_facts_format = 3;
+
+Thoroughness thoroughness_of(WheelReader::Depth depth) {
+  switch (depth) {
+    case WheelReader::Depth::full:
+      return Thoroughness::every_byte;
+    case WheelReader::Depth::programs:
+      return Thoroughness::programs_too;
+    default:
+      return Thoroughness::libraries;
+  }
+}
+
+using Names = std::set<std::string>;
+
+Names without(Names names, const Names& others) {
+  std::erase_if(names, [&](const std::string& name) { return others.contains(name); });
+  return names;
+}
 
 }  // namespace
 
@@ -65,11 +85,12 @@ WheelReader::WheelReader(Network& network, ListedFile listed, const Knowledge& r
 void WheelReader::open() {
   if (!m_archive.source && !m_path.empty()) {
     m_archive.source = std::make_unique<FileSource>(m_path);
-    m_archive.path = m_path;
+    m_archive.open_again = [path = m_path] { return std::make_unique<FileSource>(path); };
   } else if (!m_archive.source) {
     auto remote = std::make_unique<RemoteFile>(m_network.http, m_listed.url);
     m_validator = remote->validator();
-    m_archive.is_large_download = !remote->is_small();
+    m_archive.is_remote = true;
+    m_archive.open_again = [first = remote.get()] { return first->open_again(); };
     m_archive.source = std::move(remote);
   }
 }
@@ -115,7 +136,7 @@ void WheelReader::download() {
 /// Only where all of the file is read anyway.
 void WheelReader::check_hash(Depth depth) {
   auto& source = *m_archive.source;
-  if (!facts.hash_unchecked || (depth != Depth::full && source.size() > k_tiny_wheel)) {
+  if (!facts.hash_unchecked || (depth != Depth::full && source.size() > k_tiny)) {
     return;
   }
   const auto actual =
@@ -152,11 +173,9 @@ void WheelReader::read_to(Depth depth) {
   check_hash(depth);
   read_metadata(archive(), facts);
   if (depth > Depth::metadata) {
-    facts.binaries = {read_binaries(m_archive, depth == Depth::full ? Thoroughness::every_byte
-                                                                    : Thoroughness::heads),
-                      Origin::content};
+    facts.binaries = {read_binaries(m_archive, thoroughness_of(depth)), Origin::content};
     facts.stopped.reset();
-    m_tried = {};
+    m_exhausted = {};
   }
   m_depth = depth;
   store();
@@ -176,28 +195,31 @@ bool WheelReader::read_served_metadata() {
   return true;
 }
 
-/// What is still lacking afterwards would take a large download.
 void WheelReader::meet(const ReadRequest& request) {
+  auto exhausted = request;
   try {
-    read_whole(archive(), *facts.binaries, request.whole);
+    exhausted = read_further(archive(), *facts.binaries, request);
     read_mentions(m_archive, facts, request.mentions);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::too_large) {
       throw;
     }
   }
-  m_tried.whole.insert(request.whole.begin(), request.whole.end());
-  m_tried.mentions.insert(request.mentions.begin(), request.mentions.end());
+  m_exhausted.numpy.merge(exhausted.numpy);
+  m_exhausted.gpu_code.merge(exhausted.gpu_code);
+  m_exhausted.mentions.merge(exhausted.mentions);
   store();
 }
 
-bool WheelReader::read_more(const ReadRequest& request) {
+bool WheelReader::read_more(const ReadRequest& wanted) {
   const bool has_failed = facts.stopped && facts.stopped->gap != Gap::too_large;
-  if (request.empty() || has_failed) {
+  if (wanted.empty() || has_failed) {
     return false;
   }
-  if (std::ranges::includes(m_tried.whole, request.whole) &&
-      std::ranges::includes(m_tried.mentions, request.mentions)) {
+  const ReadRequest request{.numpy = without(wanted.numpy, m_exhausted.numpy),
+                            .gpu_code = without(wanted.gpu_code, m_exhausted.gpu_code),
+                            .mentions = without(wanted.mentions, m_exhausted.mentions)};
+  if (request.empty()) {
     return !std::exchange(facts.stopped, Unknown{Gap::too_large});
   }
   try {
@@ -216,7 +238,7 @@ std::string WheelReader::extract(const std::string& path, uint64_t offset, uint6
   if (entry == m_archive.entries.end()) {
     fail_corrupt(path + " is no longer in the wheel");
   }
-  return MemberSource(*m_archive.source, *entry).read(offset, size);
+  return MemberSource(*m_archive.source, *entry, MemberSource::Use::parts).read(offset, size);
 }
 
 std::string WheelReader::cache_key(Depth depth) {
@@ -231,7 +253,7 @@ std::string WheelReader::cache_key(Depth depth) {
 }
 
 bool WheelReader::load_cached(Depth depth) {
-  for (const auto enough : {Depth::full, Depth::heads, Depth::metadata}) {
+  for (const auto enough : {Depth::full, Depth::programs, Depth::ends, Depth::metadata}) {
     const auto key = enough < depth ? "" : cache_key(enough);
     const auto entry = key.empty() ? std::nullopt : m_network.cache.get(key);
     if (!entry) {
@@ -239,9 +261,11 @@ bool WheelReader::load_cached(Depth depth) {
     }
     const auto json = JsonView::parse(entry->content, "the cache");
     content_from_json(json, facts);
-    const auto whole = json["tried_whole"].texts();
-    const auto mentions = json["tried_mentions"].texts();
-    m_tried = {{whole.begin(), whole.end()}, {mentions.begin(), mentions.end()}};
+    const auto names = [&](std::string_view part) {
+      const auto list = json["exhausted"][part].texts();
+      return Names(list.begin(), list.end());
+    };
+    m_exhausted = {names("numpy"), names("gpu_code"), names("mentions")};
     m_depth = enough;
     return true;
   }
@@ -251,8 +275,9 @@ bool WheelReader::load_cached(Depth depth) {
 void WheelReader::store() {
   if (const auto key = cache_key(m_depth); !key.empty()) {
     auto json = content_to_json(facts);
-    json["tried_whole"] = m_tried.whole;
-    json["tried_mentions"] = m_tried.mentions;
+    json["exhausted"] = {{"numpy", m_exhausted.numpy},
+                         {"gpu_code", m_exhausted.gpu_code},
+                         {"mentions", m_exhausted.mentions}};
     m_network.cache.put(key, json_text(json));
   }
 }

@@ -6,6 +6,7 @@
 #include "whlfit/base/text.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -164,6 +165,8 @@ std::vector<ZipEntry> read_zip_directory(ByteSource& archive) {
                    load<uint32_t>(records, at + 20),
                    load<uint32_t>(records, at + 24),
                    load<uint32_t>(records, at + 42)};
+    // The upper half of its attributes is the Unix mode.
+    entry.is_executable = (load<uint16_t>(records, at + 40) & S_IXUSR) != 0;
     apply_zip64(entry, slice(records, at + k_record_size + name_size, extra_size));
     if ((load<uint16_t>(records, at + 8) & 1U) != 0) {
       fail_corrupt("it is encrypted");

@@ -11,11 +11,11 @@
 #include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <algorithm>
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -58,56 +58,68 @@ Pick pick_from(const GpuCode::Group& group, int capability, const Environment& t
   return best;
 }
 
-Problems judge_one_gpu(const GpuCode& code, const Gpu& gpu, const Environment& target,
-                       const CudaRules& rules, const std::optional<Version>& torch) {
+}  // namespace
+
+std::vector<Gpu> distinct_gpus(const Environment& target) {
+  std::vector<Gpu> gpus;
+  for (const auto& gpu : target.gpu_list()) {
+    if (std::ranges::find(gpus, gpu.capability, &Gpu::capability) == gpus.end()) {
+      gpus.push_back(gpu);
+    }
+  }
+  return gpus;
+}
+
+std::optional<Problem> shortfall_of(const OwnedCode& owned, const Gpu& gpu,
+                                    const Environment& target, const CudaRules& rules) {
   using Has = GpuCodeLacking::Has;
-  std::map<Fate, uint64_t> containers;
-  uint64_t total = 0;
   Pick best;
-  for (const auto& group : code.groups) {
-    const auto pick = pick_from(group, gpu.capability, target, rules);
-    containers[pick.fate] += group.containers;
-    total += group.containers;
-    if (pick.fate < best.fate) {
+  for (const auto& group : owned.code.groups) {
+    if (const auto pick = pick_from(group, gpu.capability, target, rules); pick.fate < best.fate) {
       best = pick;
     }
   }
+  const CodeOwner owner{owned.torch, owned.library, !owned.code.complete};
   const auto lacking = [&](Has has, Certainty certainty) {
-    return Problem(GpuCodeLacking{has, gpu, best.image, torch}, certainty, {HoldsGpuCode{code}});
+    return Problem(GpuCodeLacking{has, gpu, best.image, owner}, certainty,
+                   {HoldsGpuCode{owned.code}});
   };
   switch (best.fate) {
-    case Fate::nothing:
-      return {lacking(Has::no_code, Certainty::certain)};
+    case Fate::runs:
+      return std::nullopt;
+    case Fate::compiles:
+      return lacking(Has::only_ptx, Certainty::possible);
     case Fate::doubtful:
-      return {lacking(Has::only_other_chips_code, Certainty::possible)};
+      return lacking(Has::only_other_chips_code, Certainty::possible);
     case Fate::needs_driver:
-      return {{GpuCodeNeedsDriver{gpu, best.image,
-                                  rules.cuda_needed(best.image).value_or(Version()), torch},
-               Certainty::certain,
-               {HoldsGpuCode{code}}}};
-    default:
+      return Problem(GpuCodeNeedsDriver{gpu, best.image,
+                                        rules.cuda_needed(best.image).value_or(Version()), owner},
+                     Certainty::certain, {HoldsGpuCode{owned.code}});
+    case Fate::nothing:
       break;
   }
-  Problems problems;
-  if (containers[Fate::compiles] > containers[Fate::runs]) {
-    problems.push_back(lacking(Has::only_ptx, Certainty::possible));
-  }
-  if (const uint64_t without = containers[Fate::nothing] + containers[Fate::needs_driver];
-      without > 0 && !torch) {
-    problems.emplace_back(SomeKernelsLackGpu{gpu, without, total}, Certainty::remark);
-  }
-  return problems;
+  return lacking(Has::no_code, Certainty::certain);
 }
 
-}  // namespace
+Problems remarks_on_kernels(const GpuCode& code, const Gpu& gpu, const Environment& target,
+                            const CudaRules& rules) {
+  SomeKernelsLackGpu count{gpu};
+  for (const auto& group : code.groups) {
+    const auto fate = pick_from(group, gpu.capability, target, rules).fate;
+    count.lacking += fate >= Fate::needs_driver ? group.containers : 0;
+    count.only_ptx += fate == Fate::compiles ? group.containers : 0;
+    count.total += group.containers;
+  }
+  const bool is_worth_saying = count.lacking > 0 || 2 * count.only_ptx > count.total;
+  return code.complete && is_worth_saying ? Problems{{count, Certainty::remark}} : Problems();
+}
 
 Problems judge_gpu_code(const GpuCode& code, const Environment& target, const Knowledge& rules,
                         const std::optional<Version>& torch) {
   Problems problems;
-  std::set<int> seen;
-  for (const auto& gpu : target.gpu_list()) {
-    if (!code.groups.empty() && seen.insert(gpu.capability).second) {
-      append(problems, judge_one_gpu(code, gpu, target, rules.cuda, torch));
+  for (const auto& gpu : code.groups.empty() ? std::vector<Gpu>() : distinct_gpus(target)) {
+    if (auto problem = shortfall_of({code, torch}, gpu, target, rules.cuda)) {
+      problems.push_back(std::move(*problem));
     }
   }
   return problems;
@@ -130,11 +142,10 @@ Problems judge_gpu_limits(const std::string& package, const std::optional<Versio
     if (!(version ? limit.versions.allows(*version) : limit.versions.is_open_ended())) {
       continue;
     }
-    std::set<int> seen;
-    for (const auto& gpu : target.gpu_list()) {
+    for (const auto& gpu : distinct_gpus(target)) {
       const bool too_old = gpu.capability < limit.lowest;
       const bool too_new = limit.highest != 0 && gpu.capability > limit.highest;
-      if ((too_old || too_new) && seen.insert(gpu.capability).second) {
+      if (too_old || too_new) {
         problems.emplace_back(GpuRefused{package, gpu, limit.reason, too_old}, Certainty::certain);
       }
     }

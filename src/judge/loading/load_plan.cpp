@@ -18,6 +18,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace whlfit {
 
@@ -62,6 +63,30 @@ std::optional<bool> suits(const std::string& path, const Environment& target) {
          digits == fmt::format("{}{}", (*cuda)[0], (*cuda)[1]);
 }
 
+/// The names that the package's libraries need. What only a program needs is not among them, since
+/// programs are not always read.
+std::set<std::string, std::less<>> needed_by_libraries(const WheelFacts& facts) {
+  std::multimap<std::string_view, const Binary*> oddly_named;
+  std::vector<const Binary*> libraries;
+  for (const auto& binary : facts.binary_list()) {
+    if (has_library_name(binary.path)) {
+      libraries.push_back(&binary);
+    } else {
+      oddly_named.emplace(base_name(binary.path), &binary);
+    }
+  }
+  std::set<std::string, std::less<>> needed;
+  for (size_t index = 0; index < libraries.size(); ++index) {
+    for (const auto& name : libraries[index]->needed_names()) {
+      needed.insert(name);
+      while (auto other = oddly_named.extract(name)) {
+        libraries.push_back(other.mapped());
+      }
+    }
+  }
+  return needed;
+}
+
 /// `needed` are the names that the package's libraries need.
 Role own_role(const Binary& binary, const WheelFacts& facts,
               const std::set<std::string, std::less<>>& needed, const Knowledge& rules) {
@@ -95,18 +120,10 @@ LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const 
     return {};
   }
   const FamilyNames families(rules);
-  std::set<std::string, std::less<>> needed;
+  const auto needed = needed_by_libraries(facts);
   std::map<std::string, size_t> family_sizes;
   LoadPlan plan;
   for (const auto& binary : facts.binary_list()) {
-    if (binary.elf) {
-      const auto& link = binary.elf->linkage;
-      for (const auto* names : {&link.needed, &link.filters, &link.auxiliaries}) {
-        for (const auto& name : *names) {
-          needed.emplace(base_name(name));
-        }
-      }
-    }
     plan.push_back({.binary = &binary, .family = families.of(binary.path)});
     ++family_sizes[plan.back().family];
   }

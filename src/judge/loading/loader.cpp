@@ -273,7 +273,7 @@ void Process::verify(std::span<const LoadedObject* const> fresh, LoadResult& res
                           .program = m_objects.front()->library->linkage,
                           .static_tls_used = m_static_tls_used};
     append(result.refusals, refusals_of(opening, m_shared->machine, m_shared->rules));
-    m_static_tls_used += link.static_tls.value_or(0);
+    m_static_tls_used += link.static_tls;
     verify_versions(*object, result);
   }
   verify_symbols(judged, result);
@@ -309,6 +309,7 @@ void Process::verify_symbols(std::vector<const LoadedObject*> objects, LoadResul
                [&](size_t index) { bindings[index] = look_up_symbols(*objects[index], scope); });
 
   const auto& rules = m_shared->rules;
+  const bool one_is_unread = std::ranges::any_of(scope, &Library::is_unread);
   for (size_t index = 0; index < objects.size(); ++index) {
     const auto* object = objects[index];
     const auto& [providers, unbound] = bindings[index];
@@ -321,6 +322,7 @@ void Process::verify_symbols(std::vector<const LoadedObject*> objects, LoadResul
         continue;
       }
       const bool undecided = accounted == Supplies::perhaps ||
+ (one_is_unread && !is_python_symbol(symbol.name)) ||
                              (exports_unknown && !rules.torch.is_symbol(symbol.name));
       (undecided ? result.undecided : result.symbols).push_back({symbol, object});
     }

@@ -13,9 +13,9 @@
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/library.hpp"
 #include "whlfit/model/problem.hpp"
+#include "whlfit/model/symbols.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
-#include "whlfit/rules/systems.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -53,7 +53,7 @@ struct Trial : LoadStep {
   bool awaits_driver = false;
   bool after_siblings = false;
   bool loads_through_sibling = false;
-  bool rests_on_inference = false;
+  bool awaits_reading = false;  ///< A library that was not read may give it what it lacks.
   bool required = false;
 
   bool fails() const { return result.fails() && !loads_through_sibling; }
@@ -88,6 +88,8 @@ class Importer {
       if (const auto& elf = trial.binary->elf) {
         m_by_name.emplace(elf->linkage.soname, &trial);
         m_by_library.emplace(elf.get(), &trial);
+      } else {
+        m_unread_paths.push_back(trial.binary->path);
       }
     }
   }
@@ -112,6 +114,7 @@ class Importer {
         report(trial);
       }
     }
+    ask_for_unread();
     add_shared_static_tls();
     add_remarks();
     return std::move(m_import);
@@ -201,6 +204,10 @@ class Importer {
       trial.after_siblings = true;
     }
 
+    if (!m_unread_paths.empty()) {
+      allow_for_unread(trial);
+    }
+
     // A dependency inherits its user's search path, so it may load there and not alone.
     for (const auto* object : trial.result.scope) {
       if (auto* sibling = trial_of(*object); sibling != nullptr && sibling != &trial &&
@@ -211,40 +218,24 @@ class Importer {
     }
     trial.missing_libraries =
         distinct(trial.result.libraries, [](const auto& missing) { return missing.name; });
-    trial.rests_on_inference =
-        trial.binary->inferred && rests_on_inference(*trial.binary, trial.result);
     std::erase_if(trial.result.libraries,
                   [&](const auto& missing) { return excuse(missing, trial); });
   }
 
-  /// Whether the verdict could change if the inferred needs and search path were wrong.
-  bool rests_on_inference(const Binary& binary, const LoadResult& result) const {
-    const auto& process = m_startup.with_torch;
-    const auto is_in_no_torch_library = [&](const LoadResult::MissingSymbol& missing) {
-      const SymbolQuery query(missing.symbol.name);
-      return m_rules.torch.is_symbol(missing.symbol.name) &&
-             std::ranges::none_of(process.objects(), [&](const LoadedObject* object) {
-               return object->library->exports(query).value_or(false);
-             });
-    };
-    const auto is_of_glibc = [](const LoadResult::MissingVersion& missing) {
-      return is_glibc_version(missing.name);
-    };
-    if (std::ranges::any_of(result.symbols, is_in_no_torch_library) ||
-        std::ranges::any_of(result.versions, is_of_glibc)) {
-      return false;
-    }
-    const auto& link = binary.elf->linkage;
-    const auto is_doubtful = [&](const std::string& name) {
-      const bool named_by_versions =
-          std::ranges::find(link.versions, name, &VersionNeed::library) != link.versions.end();
-      const bool of_absent_torch =
-          m_rules.torch.is_library(name) && (!m_target.torch || !m_target.torch->cuda);
-      return process.loaded(name) == nullptr && !(named_by_versions && !link.runpath) &&
-             !of_absent_torch && !m_rules.cuda.is_driver_library(name);
-    };
-    return binary.unexplained_strings || !result.symbols.empty() ||
-           std::ranges::any_of(link.needed, is_doubtful);
+  /// A library that was not read may load a sibling first, or lend one its search path. It cannot
+  /// stand in for torch or Python, though.
+  void allow_for_unread(Trial& trial) const {
+    auto& result = trial.result;
+    const size_t before = result.libraries.size() + result.symbols.size();
+    std::erase_if(result.libraries, [&](const LoadResult::MissingLibrary& missing) {
+      return trial.role == Role::dependency || m_by_name.contains(missing.name);
+    });
+    std::erase_if(result.symbols, [&](const LoadResult::MissingSymbol& missing) {
+      const auto& name = missing.symbol.name;
+      return trial.role == Role::dependency ||
+             (!m_rules.torch.is_symbol(name) && !is_python_symbol(name));
+    });
+    trial.awaits_reading = result.libraries.size() + result.symbols.size() < before;
   }
 
   /// Notes what the trial waits for, where the library will be there when it counts.
@@ -293,7 +284,8 @@ class Importer {
         // It is a plug-in only once the package's code is seen not to name it.
         const bool may_be_named = trial.fails() ? mention_of(binary.path) > Mention::none
                                                 : !m_facts.mentions.contains(binary.path);
-        required = !has_core || may_be_named;
+        // A damaged file in a package with no other library is more likely a test's input.
+        required = (!has_core && !binary.elf->linkage.damaged) || may_be_named;
       } else if (trial.role == Role::dependency) {
         // A torch extension that only optional siblings need is still the package's core.
         required = !has_core || (binary.elf && m_rules.torch.is_linked_by(*binary.elf));
@@ -323,8 +315,7 @@ class Importer {
   }
 
   LibraryResult result_of(const Trial& trial) const {
-    LibraryResult library{
-        .path = trial.binary->path, .required = trial.required, .inferred = trial.binary->inferred};
+    LibraryResult library{.path = trial.binary->path, .required = trial.required};
     if (!trial.binary->elf) {
       return library;
     }
@@ -342,7 +333,7 @@ class Importer {
                                    !m_target.python->is_described();
     if (trial.result.fails() || lacks_driver_here) {
       library.loads = false;
-    } else if (trial.missing_libraries.empty() && trial.result.undecided.empty()) {
+    } else if (trial.missing_libraries.empty() && trial.result.undecided.empty() && !trial.awaits_reading) {
       library.loads = true;
     }
     library.standalone = library.loads == true && !trial.after_siblings;
@@ -358,7 +349,9 @@ class Importer {
       return;
     }
     m_import.used.push_back(trial.binary);
-    ask_for_unread(trial);
+    if (trial.role == Role::variant) {
+      m_import.families[trial.binary] = trial.family;
+    }
     if (!trial.required || (trial.loads_through_sibling && trial.result.fails())) {
       return;
     }
@@ -373,16 +366,14 @@ class Importer {
     }
   }
 
-  void ask_for_unread(const Trial& trial) {
-    const auto& binary = *trial.binary;
-    if (!binary.elf) {
-      m_import.unread.push_back({NotRead::Part::library, binary.path});
-    } else if (trial.rests_on_inference) {
-      m_import.unread.push_back({NotRead::Part::needed_libraries, binary.path,
-                                 !trial.fails() && !binary.unexplained_strings});
-    }
-    if (binary.elf && !binary.elf->linkage.static_tls && !trial.fails()) {
-      m_import.unread.push_back({NotRead::Part::thread_storage, binary.path});
+  /// Whether the import needs an unread library cannot be told either, unless the rules say so.
+  void ask_for_unread() {
+    const bool one_awaits = std::ranges::any_of(
+        m_trials, [](const Trial& trial) { return trial.required && trial.awaits_reading; });
+    for (const auto& trial : m_trials) {
+      if (!trial.binary->elf && (trial.role != Role::optional || one_awaits)) {
+        m_import.unread.push_back({NotRead::Part::library, trial.binary->path});
+      }
     }
   }
 
@@ -404,7 +395,7 @@ class Importer {
   void add_shared_static_tls() {
     const auto takes_some = [](const Trial& trial) {
       return trial.required && trial.binary->elf &&
-             trial.binary->elf->linkage.static_tls.value_or(0) > 0;
+             trial.binary->elf->linkage.static_tls > 0;
     };
     if (std::ranges::count_if(m_trials, takes_some) < 2 || !m_import.failures.refusals.empty()) {
       return;
@@ -447,6 +438,7 @@ class Importer {
   std::map<const Library*, Trial*> m_by_library;
   std::map<const Trial*, std::vector<const LoadedObject*>> m_scopes;
   std::map<std::string, std::string> m_out_of_reach;
+  Strings m_unread_paths;
   Strings m_awaited;
   Strings m_failing_optional;
   bool m_needs_driver = false;

@@ -27,7 +27,7 @@ constexpr uint64_t k_largest_page = 64 * k_kib;
 /// glibc sets some bytes aside when a program starts, and all that is opened later shares them.
 Problems judge_static_tls(const Opening& opening, const Environment& machine,
                           const Knowledge& rules) {
-  const uint64_t needed = opening.link.static_tls.value_or(0);
+  const uint64_t needed = opening.link.static_tls;
   const bool tunable = machine.glibc() >= rules.system.static_tls_tunable_from;
   const uint64_t surplus =
       rules.system.static_tls_surplus + (tunable ? machine.loader.extra_static_tls : 0);

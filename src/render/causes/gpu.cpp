@@ -21,6 +21,10 @@ std::string owner_of_code(const std::optional<Version>& torch) {
   return torch ? "torch " + torch->str() : "it";
 }
 
+std::string owner_of_code(const CodeOwner& owner) {
+  return owner.library.empty() ? owner_of_code(owner.torch) : owner.library;
+}
+
 struct GpuWording : Wording {
   std::string driver_in_words() const {
     const auto& driver = *target.driver;
@@ -35,10 +39,26 @@ struct GpuWording : Wording {
                         : fmt::format("Update the NVIDIA driver to {} or later.", branch)};
   }
 
+  /// Says where a sample is all that a shortfall rests on, and that the other libraries have none.
+  Words about_code(Words words, const CodeOwner& owner) const {
+    if (!owner.library.empty()) {
+      words.evidence.emplace_back("its other libraries serve that GPU, and may be all that you use");
+    }
+    if (owner.is_sampled && certainty() != Certainty::remark) {
+      words.message += ", as far as it was read";
+      words.fixes.push_back({k_pass_full});
+    }
+    return words;
+  }
+
   Words only_ptx(const GpuCodeLacking& cause) const {
+    if (!cause.owner.library.empty()) {
+      return {fmt::format("{} has only PTX for {}, which is compiled if that library is used",
+                          cause.owner.library, describe(cause.gpu))};
+    }
     auto words = advised(
         fmt::format("{} has only PTX for {}, so the first run compiles it, which can take minutes",
-                    owner_of_code(cause.torch), describe(cause.gpu)),
+                    owner_of_code(cause.owner), describe(cause.gpu)),
         "Keep the compiled code between runs: the driver's cache is in ~/.nv, and may be too "
         "small.",
         "export CUDA_CACHE_MAXSIZE=4294967296");
@@ -54,27 +74,31 @@ struct GpuWording : Wording {
     if (cause.has == GpuCodeLacking::Has::only_ptx) {
       return only_ptx(cause);
     }
-    if (cause.has == GpuCodeLacking::Has::only_other_chips_code) {
-      return {fmt::format("{} has no code of its own for {}, and {} code may not run there",
-                          owner_of_code(cause.torch), describe(cause.gpu), cause.best.name())};
-    }
-    const auto message = fmt::format("{} has no code that runs on {}", owner_of_code(cause.torch),
-                                     describe(cause.gpu));
-    return certainty() == Certainty::open
-               ? advised(message + ", as far as it was read", k_pass_full)
-               : Words{message};
+    const auto owner = owner_of_code(cause.owner);
+    const auto message =
+        cause.has == GpuCodeLacking::Has::no_code
+            ? fmt::format("{} has no code that runs on {}", owner, describe(cause.gpu))
+            : fmt::format("{} has no code of its own for {}, and {} code may not run there", owner,
+                          describe(cause.gpu), cause.best.name());
+    return about_code({message}, cause.owner);
   }
 
   Words operator()(const GpuCodeNeedsDriver& cause) const {
     const bool for_compression = cause.image.zstd && cause.cuda <= rules.cuda.zstd_from;
-    return {fmt::format("for {} {} has only {}, which needs a driver for CUDA {}",
-                        describe(cause.gpu), owner_of_code(cause.torch),
-                        for_compression ? "code compressed with zstd" : "PTX", cause.cuda.str()),
-            {driver_in_words()},
-            {newer_driver(cause.cuda)}};
+    return about_code(
+        {fmt::format("for {} {} has only {}, which needs a driver for CUDA {}", describe(cause.gpu),
+                     owner_of_code(cause.owner),
+                     for_compression ? "code compressed with zstd" : "PTX", cause.cuda.str()),
+         {driver_in_words()},
+         {newer_driver(cause.cuda)}},
+        cause.owner);
   }
 
   Words operator()(const SomeKernelsLackGpu& cause) const {
+    if (cause.lacking == 0) {
+      return {fmt::format("{} of {} source files have only PTX for {}, so their first run is slow",
+                          cause.only_ptx, cause.total, describe(cause.gpu))};
+    }
     return {
         fmt::format("{} of {} source files have no code for {}, as is usual where a package picks "
                     "kernels by GPU",

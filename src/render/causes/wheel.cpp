@@ -86,14 +86,10 @@ std::string unread_part(const NotRead& cause) {
       return "its libraries";
     case Part::library:
       return name;
-    case Part::needed_libraries:
-      return "the list of libraries that " + name + " needs";
     case Part::gpu_code:
       return "the GPU code in " + name;
     case Part::numpy_use:
       return "which NumPy " + name + " is for";
-    case Part::thread_storage:
-      return "the thread-local storage that " + name + " needs";
     case Part::python_code:
       break;
   }
@@ -195,10 +191,6 @@ struct WheelWording : Wording {
                         : fmt::format("which torch it is for cannot be told from its {}, and {}",
                                       basis, reason);
     return words;
-  }
-
-  Words operator()(const NeedsInferred& /*cause*/) const {
-    return advised("which libraries it needs is inferred from its first bytes", k_pass_full);
   }
 
   Words operator()(const Breakdown& cause) const {

@@ -69,21 +69,24 @@ void show_imports(const Library& library, const Sheet& sheet) {
 
 void show_binary(const Binary& binary, const Sheet& sheet) {
   const auto& library = *binary.elf;
-  sheet.page.paragraph(fmt::format("{} ({})", binary.path, library.linkage.machine), 2,
-                       Style::bold);
-  sheet.fact(
-      "needs",
-      join(library.linkage.needed, ", ") + (binary.inferred ? " (inferred from its start)" : ""),
-      4);
+  const bool is_damaged = library.linkage.damaged && library.linkage.machine.empty();
+  sheet.page.paragraph(
+      fmt::format("{} ({})", binary.path, is_damaged ? "damaged" : library.linkage.machine), 2,
+      Style::bold);
+  sheet.fact("needs", join(library.linkage.needed, ", "), 4);
   sheet.fact("versions", join(newest_versions(library.linkage), ", "), 4);
   if (const auto abi = sheet.backdrop.rules.torch.abi_of(library.imports())) {
     sheet.fact("C++ ABI",
                fmt::format("{} ({})", abi == StringAbi::cxx11 ? "new" : "old", abi_label(*abi)), 4);
   }
-  if (const auto images = image_names(binary.gpu_code); !images.empty()) {
-    sheet.fact(
-        "GPU code",
-        join(images, ", ") + (binary.gpu_code.complete ? "" : " (a sample; --full reads all)"), 4);
+  const auto& code = binary.gpu_code;
+  if (const auto images = image_names(code); !code.complete) {
+    sheet.fact("GPU code",
+               fmt::format("{} (in the {}% that was read; --full reads all)",
+                           images.empty() ? "none seen" : join(images, ", "), code.percent_seen()),
+               4);
+  } else if (!images.empty()) {
+    sheet.fact("GPU code", join(images, ", "), 4);
   }
   show_imports(library, sheet);
 }

@@ -55,9 +55,11 @@ void show_wheel(const WheelReport& wheel, std::string_view subject, const Sheet&
       sheet.verbose()) {
     sheet.served_gpus(details.serves);
   }
-  if (details.partly_read) {
-    sheet.page.paragraph("read: ", Style::dim,
-                         "only the start of its large libraries; --full reads everything", 2);
+  if (const auto& code = details.serves.code; !code.complete && code.seen > 0) {
+    sheet.page.paragraph(
+        "read: ", Style::dim,
+        fmt::format("{}% of its GPU code, as a sample; --full reads everything", code.percent_seen()),
+        2);
   }
   if (sheet.verbose()) {
     for (const auto& library : details.libraries) {

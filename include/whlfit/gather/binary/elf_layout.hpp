@@ -17,11 +17,7 @@
 
 namespace whlfit {
 
-/// A range of a file.
-struct Extent {
-  uint64_t offset = 0;
-  uint64_t size = 0;
-};
+using Sections = std::map<std::string, Extent>;
 
 /// The ELF header and program headers. Files that are not 64-bit little-endian are only named.
 class ElfLayout {
@@ -46,7 +42,7 @@ class ElfLayout {
   /// may move the last two to the end of the file.
   Linkage linkage(ByteSource& source) const;
   /// By name. Empty where the section headers are stripped or damaged, which the loader forgives.
-  std::map<std::string, Extent> sections(ByteSource& source) const;
+  Sections sections(ByteSource& source) const;
 
  private:
   Elf64_Ehdr m_header{};

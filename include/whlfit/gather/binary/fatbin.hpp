@@ -5,13 +5,28 @@
 #include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/model/gpu_code.hpp"
 
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 namespace whlfit {
 
-/// Searches a range for containers, reading forwards only, and stops after `most` of them.
-/// Each result is a group of one container. What does not hold together as one is passed over.
-std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range, size_t most);
+/// Where a library's containers lie: anywhere, if it has no section headers.
+Extent gpu_part_of(const Sections& sections, uint64_t file_size);
+
+/// Searches a range for containers, reading forwards only. Each result is a group of one container.
+/// What does not hold together as one is passed over.
+std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range);
+
+/// The size of the container that starts at `offset`, by its header. Nothing where none does.
+std::optional<uint64_t> container_size_at(ByteSource& source, uint64_t offset);
+
+/// The entries in bytes from anywhere in a library, of which `is_known(offset, size)` says which
+/// are real. They are known by their own headers, since a container's may lie megabytes before.
+std::vector<GpuImage> find_entries(std::string_view bytes,
+                                   const std::function<bool(size_t, size_t)>& is_known);
 
 /// The code in the .nv_fatbin section of a file with cheap random access.
 GpuCode read_gpu_code(ByteSource& source);

@@ -1,9 +1,13 @@
 #pragma once
 
 #include "whlfit/base/inflate.hpp"
+#include "whlfit/gather/deflate/blind_reader.hpp"
+#include "whlfit/gather/deflate/stream_tail.hpp"
 #include "whlfit/gather/wheel/zip_directory.hpp"
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,22 +19,30 @@ namespace whlfit {
 /// CRC.
 std::string unpack_member(ByteSource& archive, const ZipEntry& entry, uint64_t limit);
 
-/// Random access to a member with a small, fixed amount of memory.
+/// Random access to a member with little memory.
 ///
 /// Going forwards inflates into a window. Going back starts again from the nearest checkpoint,
-/// of which there are at most 33 whatever the size.
+/// of which there are at most 33 whatever the size. Where only parts are wanted, a byte that is
+/// nearer to the member's end comes from its tail, if that can be had.
 class MemberSource : public ByteSource {
  public:
-  /// Summing the bytes is a tenth of the work, so it is left out for a sample.
-  enum class Use : uint8_t { may_verify, sample };
+  enum class Use : uint8_t { whole, parts };
 
-  MemberSource(ByteSource& archive, const ZipEntry& entry, Use use = Use::may_verify);
+  MemberSource(ByteSource& archive, const ZipEntry& entry, Use use = Use::whole);
 
   uint64_t size() const override { return m_entry.size; }
   std::string_view chunk(uint64_t offset, uint64_t wanted) override;
 
-  /// Reads whatever has not been read yet, and throws unless the length and CRC are right. Not
-  /// for a sample.
+  /// About how many stored bytes it takes to read a range, with those on the way to it.
+  uint64_t cost_of(Extent range) const;
+  void require_budget(uint64_t bytes) const override { m_stored.require_budget(bytes); }
+
+  /// Inflates `stored_bytes` that end near `offset`, without what comes before them. So it is not
+  /// known where the pieces lie, nor what some of their bytes are.
+  void skim(uint64_t offset, uint64_t stored_bytes, const std::function<void(BlindPiece)>& look);
+
+  /// Reads whatever has not been read yet, and throws unless the length and CRC are right. Only
+  /// for Use::whole.
   void verify();
 
  private:
@@ -40,15 +52,20 @@ class MemberSource : public ByteSource {
     uint64_t produced = 0;
   };
 
+  bool is_deflated() const { return m_entry.method == ZipEntry::k_deflated; }
+  uint64_t as_stored(uint64_t inflated_bytes) const;
+  const Position* checkpoint_before(uint64_t offset) const;
+  uint64_t gap_from_front(uint64_t offset) const;
+  uint64_t gap_from_tail(uint64_t offset) const;
   void advance(uint64_t wanted);
-  size_t inflate_into(std::span<char> output);
+  size_t inflate_into(std::span<char> output, uint64_t wanted);
 
-  ByteSource& m_archive;
   const ZipEntry& m_entry;
-  uint64_t m_data_offset = 0;
+  PartSource m_stored;
   Position m_position;
   std::vector<Position> m_checkpoints;
   std::string m_window;  ///< The bytes just before m_position.produced.
+  std::optional<StreamTail> m_tail;
   uint64_t m_summed = 0;
   uint32_t m_crc = 0;
 };

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "whlfit/gather/wheel/contents.hpp"
+#include "whlfit/gather/wheel/archive.hpp"
 #include "whlfit/io/network.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/wheel_facts.hpp"
@@ -19,7 +19,8 @@ namespace whlfit {
 
 class WheelReader {
  public:
-  enum class Depth : uint8_t { nothing, metadata, heads, full };
+  /// `ends` are those of the libraries, and `programs` those of the other ELF files too.
+  enum class Depth : uint8_t { nothing, metadata, ends, programs, full };
 
   /// Starts with what the name and the rules tell. `listed.url` is a path or a URL. `copy` is a
   /// download of it to read in its place.
@@ -31,7 +32,7 @@ class WheelReader {
 
   /// Returns whether the facts have changed. Where the request cannot be met, `facts.stopped` says
   /// why. Throws only where the wheel turns out to be damaged.
-  bool read_more(const ReadRequest& request);
+  bool read_more(const ReadRequest& wanted);
 
   /// A piece of a member.
   std::string extract(const std::string& path, uint64_t offset, uint64_t size);
@@ -60,8 +61,7 @@ class WheelReader {
   Depth m_depth = Depth::nothing;
   std::string m_validator;
   WheelArchive m_archive;
-  ReadRequest
-      m_tried;  ///< All that was asked for, and read as far as no large download was needed.
+  ReadRequest m_exhausted;  ///< What was asked for, and is read or takes a large download.
 };
 
 }  // namespace whlfit

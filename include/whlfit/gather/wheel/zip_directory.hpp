@@ -16,6 +16,7 @@ struct ZipEntry {
   uint64_t size = 0;
   uint64_t offset = 0;  ///< Of its local header.
   uint64_t end = 0;     ///< Where the next member, or the directory, starts.
+  bool is_executable = false;
 
   static constexpr uint16_t k_stored = 0;
   static constexpr uint16_t k_deflated = 8;

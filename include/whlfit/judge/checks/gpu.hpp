@@ -20,6 +20,25 @@
 
 namespace whlfit {
 
+/// One of each architecture.
+std::vector<Gpu> distinct_gpus(const Environment& target);
+
+/// GPU code, and whose it is: torch's, one library's, or else the whole package's.
+struct OwnedCode {
+  const GpuCode& code;
+  std::optional<Version> torch;
+  std::string library;
+};
+
+/// Nothing where it has machine code that runs on the GPU.
+std::optional<Problem> shortfall_of(const OwnedCode& owned, const Gpu& gpu,
+                                    const Environment& target, const CudaRules& rules);
+
+/// For code with no shortfall: how many of its source files have one. A sample cannot tell.
+Problems remarks_on_kernels(const GpuCode& code, const Gpu& gpu, const Environment& target,
+                            const CudaRules& rules);
+
+/// For code that is not known library by library.
 Problems judge_gpu_code(const GpuCode& code, const Environment& target, const Knowledge& rules,
                         const std::optional<Version>& torch = {});
 

@@ -21,6 +21,7 @@
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,13 +31,14 @@ namespace whlfit {
 struct Unread {
   NotRead::Part part = NotRead::Part::library;
   std::string path;
-  /// What was inferred in its place gave no reason for doubt.
-  bool likely_right = false;
+  /// If not, what is known is enough to go by where the rest would take a large download.
+  bool decides = true;
 };
 
 struct PackageImport {
   std::vector<LibraryResult> libraries;
   std::vector<const Binary*> used;  ///< The required ones, and the variants that load.
+  std::map<const Binary*, std::string> families;  ///< Of the variants.
   /// All that is missing for the required ones, less what installing or a GPU will bring.
   LoadResult failures;
   Problems remarks;

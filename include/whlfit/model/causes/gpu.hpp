@@ -13,6 +13,13 @@
 
 namespace whlfit {
 
+/// Whose code it is. With neither a torch nor a library, it is the whole package's.
+struct CodeOwner {
+  std::optional<Version> torch;
+  std::string library;
+  bool is_sampled = false;  ///< Not all of the code was read.
+};
+
 struct GpuCodeLacking {
   static constexpr Code k_code = Code::gpu_arch;
   enum class Has : uint8_t { no_code, only_other_chips_code, only_ptx };
@@ -20,7 +27,7 @@ struct GpuCodeLacking {
   Has has = Has::no_code;
   Gpu gpu;
   GpuImage best;  ///< The nearest that it has; unset for `no_code`.
-  std::optional<Version> torch;
+  CodeOwner owner;
 };
 
 /// It has code for the GPU, in a form that this driver cannot read.
@@ -29,13 +36,14 @@ struct GpuCodeNeedsDriver {
   Gpu gpu;
   GpuImage image;
   Version cuda;
-  std::optional<Version> torch;
+  CodeOwner owner;
 };
 
 struct SomeKernelsLackGpu {
   static constexpr Code k_code = Code::gpu_arch;
   Gpu gpu;
   uint64_t lacking = 0;
+  uint64_t only_ptx = 0;
   uint64_t total = 0;
 };
 

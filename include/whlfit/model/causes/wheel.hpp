@@ -96,10 +96,8 @@ struct NotRead {
     metadata,
     libraries,
     library,
-    needed_libraries,
     gpu_code,
     numpy_use,
-    thread_storage,
     python_code
   };
 
@@ -115,12 +113,6 @@ struct NotRead {
   bool is_cut_off() const { return why.gap == Gap::fetch_failed && part != Part::metadata; }
 };
 
-/// Which libraries it needs is inferred, and nothing suggests that the inference is wrong.
-struct NeedsInferred {
-  static constexpr Code k_code = Code::unverified;
-  bool operator==(const NeedsInferred&) const = default;
-};
-
 /// Input that could not be read, or a run that could not go on, in the words of its Error.
 struct Breakdown {
   Code code = Code::usage;
@@ -131,6 +123,6 @@ struct Breakdown {
 using WheelCauses =
     CauseList<BadFileName, MetadataDisagrees, LocalVersionDisagrees, InstallerRefuses, WrongTag,
               RequiresOtherPython, NeedsGlibcSystem, AbiMislabelled, CudaMislabelled,
-              GlibcMislabelled, TorchMislabelled, NotRead, NeedsInferred, Breakdown, KnownError>;
+              GlibcMislabelled, TorchMislabelled, NotRead, Breakdown, KnownError>;
 
 }  // namespace whlfit

@@ -1,0 +1,30 @@
+// Whether a package's libraries serve the target's GPUs, each by itself.
+//
+// One library's code is of no use to another. So it is an error where none serves a GPU, and a
+// warning where one does not. That is only a note for a library that the package is likely to pass
+// over on that GPU: one whose code is all for single chips, or that the rules name.
+//
+// A sample that serves the GPU settles it, since no further code can take that back. A sample that
+// does not is read on.
+
+#pragma once
+
+#include "whlfit/judge/loading/package_import.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <vector>
+
+namespace whlfit {
+
+struct GpuJudgement {
+  Problems problems;
+  std::vector<Unread> unread;
+};
+
+GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
+                                   const Environment& target, const Knowledge& rules);
+
+}  // namespace whlfit

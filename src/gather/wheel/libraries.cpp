@@ -1,0 +1,273 @@
+#include "whlfit/gather/wheel/libraries.hpp"
+
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/binary/elf_layout.hpp"
+#include "whlfit/gather/binary/fatbin.hpp"
+#include "whlfit/gather/binary/numpy_marks.hpp"
+#include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/wheel/gpu_samples.hpp"
+#include "whlfit/gather/wheel/member.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+/// The stored bytes of GPU code and strings that are read unasked. The libraries share them by
+/// size, so that a remote wheel's budget is left for the ends of each.
+constexpr uint64_t k_unasked_in_all = 16 * k_mib;
+constexpr uint64_t k_least_unasked = 256 * k_kib;
+constexpr uint64_t k_most_unasked = 5 * k_mib;
+
+using Entries = std::vector<const ZipEntry*>;
+
+Entries entries_where(const WheelArchive& archive,
+                      const std::function<bool(const ZipEntry&)>& is_wanted) {
+  Entries entries;
+  for (const auto& entry : archive.entries) {
+    if (is_wanted(entry)) {
+      entries.push_back(&entry);
+    }
+  }
+  return entries;
+}
+
+bool may_be_elf(const ZipEntry& entry) {
+  static const std::set<std::string_view> k_text{
+      "py", "pyi", "pyx", "pxd",  "h",  "hpp",  "cuh", "cu",    "c",    "cpp",
+      "cc", "inl", "txt", "json", "md", "yaml", "yml", "cmake", "cubin"};
+  const auto name = base_name(entry.name);
+  return entry.size >= sizeof(Elf64_Ehdr) && !k_text.contains(name.substr(name.rfind('.') + 1));
+}
+
+/// For a remote wheel, where looking into each data file would download it.
+bool is_like_program(const ZipEntry& entry) {
+  const auto name = base_name(entry.name);
+  return entry.is_executable || !contains(name, ".") || contains(name, ".so.");
+}
+
+/// Returns false where it stopped short of a large download.
+bool within_budget(const std::function<void()>& read) {
+  try {
+    read();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::too_large) {
+      throw;
+    }
+    return false;
+  }
+}
+
+bool holds_elf(MemberSource& member, const ZipEntry& entry) {
+  if (may_be_elf(entry) && ElfLayout::is_elf(member.read(0, 4))) {
+    return true;
+  }
+  if (entry.name.ends_with("-linux-gnu.so") || entry.name.ends_with("-linux-musl.so")) {
+    fail_corrupt("it is not an ELF file");
+  }
+  return false;
+}
+
+/// Damage to the file itself, as against the zip archive's copy of it, spoils the wheel only in a
+/// module. Anything else may never be loaded, which is for the judge to say.
+std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& entry,
+                                        Thoroughness thoroughness) {
+  MemberSource member(archive, entry);
+  const bool is_elf = holds_elf(member, entry);
+  if (is_elf || thoroughness == Thoroughness::every_byte) {
+    member.require_budget(entry.stored_size);
+  }
+  std::optional<Binary> binary;
+  try {
+    binary = is_elf ? read_binary(member, entry.name) : std::nullopt;
+  } catch (const Error& error) {
+    const bool is_module = has_module_name(entry.name) || (has_library_name(entry.name) &&
+                                                           base_name(entry.name).starts_with('_'));
+    if (error.kind() != Error::Kind::corrupt || is_module) {
+      throw;
+    }
+    binary = {.path = entry.name,
+              .elf = std::make_shared<RecordedLibrary>(Linkage{.damaged = true},
+                                                       std::vector<Import>(), ExportSet()),
+              .numpy = Binary::Numpy::any};
+  }
+  if (is_elf || thoroughness == Thoroughness::every_byte) {
+    member.verify();
+  }
+  return binary;
+}
+
+std::optional<Binary> read_ends(ByteSource& archive, const ZipEntry& entry, uint64_t allowance) {
+  MemberSource member(archive, entry, MemberSource::Use::parts);
+  if (!holds_elf(member, entry)) {
+    return std::nullopt;
+  }
+  const ElfLayout layout(member);
+  if (!layout.loadable()) {
+    return std::nullopt;
+  }
+  auto binary = read_link_facts(layout, member, entry.name);
+  within_budget([&] {
+    if (!layout.decodable()) {
+      return;
+    }
+    const auto sections = layout.sections(member);
+    if (const auto constants = constants_of(layout, sections);
+        binary.numpy == Binary::Numpy::unread && member.cost_of(constants) <= allowance / 2) {
+      binary.numpy = read_numpy(member, constants);
+    }
+    glance_at_gpu_code(member, gpu_part_of(sections, member.size()), allowance, binary);
+  });
+  return binary;
+}
+
+std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry,
+                                  Thoroughness thoroughness, uint64_t allowance) {
+  if (thoroughness != Thoroughness::every_byte && entry.stored_size > k_tiny) {
+    try {
+      return read_ends(archive, entry, allowance);
+    } catch (const Error& error) {
+      // Only its CRC tells whether the file or its copy is damaged.
+      if (error.kind() != Error::Kind::corrupt) {
+        throw;
+      }
+    }
+  }
+  return read_whole_member(archive, entry, thoroughness);
+}
+
+std::vector<Binary> read_members(WheelArchive& archive, const Entries& entries,
+                                 Thoroughness thoroughness,
+                                 const std::function<bool(const ZipEntry&)>& is_library) {
+  uint64_t total = 1;
+  for (const auto* entry : entries) {
+    total += has_library_name(entry->name) ? entry->stored_size : 0;
+  }
+  std::mutex mutex;
+  std::vector<Binary> binaries;
+  each_member(archive, entries, [&](ByteSource& source, const ZipEntry& entry) {
+    const uint64_t allowance = std::clamp(k_unasked_in_all * entry.stored_size / total,
+                                          k_least_unasked, k_most_unasked);
+    std::optional<Binary> binary;
+    if (!within_budget([&] { binary = read_member(source, entry, thoroughness, allowance); }) &&
+        is_library(entry)) {
+      binary = {.path = entry.name, .gpu_code = {.complete = false}};
+    }
+    const std::scoped_lock lock(mutex);
+    if (binary) {
+      binaries.push_back(std::move(*binary));
+    }
+  });
+  return binaries;
+}
+
+bool is_named_as_library(const ZipEntry& entry) {
+  return has_library_name(entry.name);
+}
+
+/// Adds those that are needed under a name of another form, such as libssl.so.1.0.2k.
+void add_needed_members(WheelArchive& archive, std::vector<Binary>& binaries) {
+  std::set<std::string, std::less<>> seen;
+  for (size_t next = 0; next < binaries.size();) {
+    std::set<std::string, std::less<>> names;
+    for (; next < binaries.size(); ++next) {
+      for (const auto& name : binaries[next].needed_names()) {
+        if (!has_library_name(name) && seen.insert(name).second) {
+          names.insert(name);
+        }
+      }
+    }
+    if (names.empty()) {
+      break;
+    }
+    const auto is_needed = [&](const ZipEntry& entry) {
+      return names.contains(base_name(entry.name));
+    };
+    append(binaries, read_members(archive, entries_where(archive, is_needed),
+                                  Thoroughness::libraries, is_needed));
+  }
+}
+
+/// Returns whether it saw more of the GPU code.
+bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& request,
+             Binary& binary) {
+  MemberSource member(archive, entry, MemberSource::Use::parts);
+  const ElfLayout layout(member);
+  const auto sections = layout.sections(member);
+  if (request.numpy.contains(binary.path)) {
+    within_budget([&] {
+      const auto constants = constants_of(layout, sections);
+      member.require_budget(member.cost_of(constants));
+      binary.numpy = read_numpy(member, constants);
+    });
+  }
+  if (!request.gpu_code.contains(binary.path) || binary.gpu_code.complete) {
+    return false;
+  }
+  look_further_at_gpu_code(member, gpu_part_of(sections, member.size()), binary);
+  return true;
+}
+
+}  // namespace
+
+std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughness) {
+  if (archive.source->size() <= k_tiny) {
+    thoroughness = Thoroughness::every_byte;
+  }
+  const auto entries = entries_where(archive, [&](const ZipEntry& entry) {
+    return thoroughness == Thoroughness::every_byte || is_named_as_library(entry);
+  });
+  auto binaries = read_members(archive, entries, thoroughness, is_named_as_library);
+  if (thoroughness != Thoroughness::every_byte) {
+    add_needed_members(archive, binaries);
+  }
+  std::ranges::sort(binaries, {}, &Binary::path);
+  if (thoroughness == Thoroughness::programs_too) {
+    const auto others = entries_where(archive, [&](const ZipEntry& entry) {
+      return !is_named_as_library(entry) && may_be_elf(entry) &&
+             (!archive.is_remote || is_like_program(entry)) &&
+             !std::ranges::binary_search(binaries, entry.name, {}, &Binary::path);
+    });
+    append(binaries, read_members(archive, others, thoroughness, is_named_as_library));
+    std::ranges::sort(binaries, {}, &Binary::path);
+  }
+  return binaries;
+}
+
+ReadRequest read_further(WheelArchive& archive, std::vector<Binary>& binaries,
+                         const ReadRequest& request) {
+  const auto entries = entries_where(archive, [&](const ZipEntry& entry) {
+    return request.numpy.contains(entry.name) || request.gpu_code.contains(entry.name);
+  });
+  auto updated = binaries;
+  std::mutex mutex;
+  ReadRequest exhausted = request;
+  each_member(archive, entries, [&](ByteSource& source, const ZipEntry& entry) {
+    auto& binary = *std::ranges::lower_bound(updated, entry.name, {}, &Binary::path);
+    bool saw_more_code = false;
+    within_budget([&] { saw_more_code = read_on(source, entry, request, binary); });
+    const std::scoped_lock lock(mutex);
+    if (saw_more_code) {
+      exhausted.gpu_code.erase(entry.name);
+    }
+  });
+  binaries = std::move(updated);
+  return exhausted;
+}
+
+}  // namespace whlfit

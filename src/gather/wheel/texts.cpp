@@ -1,0 +1,128 @@
+#include "whlfit/gather/wheel/texts.hpp"
+
+#include "whlfit/base/bytes.hpp"
+#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/wheel/member.hpp"
+#include "whlfit/gather/wheel/mentions.hpp"
+#include "whlfit/gather/wheel/packaging.hpp"
+#include "whlfit/gather/wheel/zip_directory.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/metadata.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr uint64_t k_largest_text = 16 * k_mib;
+
+std::string read_text(WheelArchive& archive, const ZipEntry& entry) {
+  std::string text;
+  with_member(*archive.source, entry, [&](ByteSource& source, const ZipEntry& member) {
+    text = unpack_member(source, member, k_largest_text);
+  });
+  return text;
+}
+
+/// The members of the .dist-info folder that an installer would read.
+struct InfoFolder {
+  std::string name;
+  std::map<std::string_view, const ZipEntry*> files;
+};
+
+/// Where there are several, the one that is named after the wheel.
+InfoFolder find_info_folder(const WheelArchive& archive, const std::optional<WheelName>& file) {
+  InfoFolder folder;
+  for (const auto& entry : archive.entries) {
+    const auto [top, rest] = cut(entry.name, "/");
+    const auto is_own = [&, top = top] {
+      return file && normal_name(cut(top, "-").first) == file->name;
+    };
+    if (top.ends_with(".dist-info") && rest == "METADATA" && (folder.name.empty() || is_own())) {
+      folder.name = top;
+    }
+  }
+  if (folder.name.empty()) {
+    fail_corrupt("it is a zip archive with no .dist-info/METADATA, perhaps of sources");
+  }
+  for (const auto& entry : archive.entries) {
+    if (const auto [top, rest] = cut(entry.name, "/"); top == folder.name) {
+      folder.files[rest] = &entry;
+    }
+  }
+  if (!folder.files.contains("WHEEL")) {
+    fail_corrupt("it has no .dist-info/WHEEL file");
+  }
+  return folder;
+}
+
+}  // namespace
+
+void read_metadata(WheelArchive& archive, WheelFacts& facts) {
+  const auto folder = find_info_folder(archive, facts.file);
+  const auto text_of = [&](std::string_view name) {
+    return folder.files.contains(name) ? read_text(archive, *folder.files.at(name)) : "";
+  };
+  const auto metadata_text = text_of("METADATA");
+  auto metadata = Metadata::parse(metadata_text);
+  WheelLayout layout{.file = facts.file,
+                     .info_folder = folder.name,
+                     .requires_dist = metadata.requires_dist,
+                     .requires_python = metadata.requires_python,
+                     .wheel_file = text_of("WHEEL"),
+                     .entry_points = text_of("entry_points.txt"),
+                     .metadata_is_utf8 = is_utf8(metadata_text)};
+  for (const auto& entry : archive.entries) {
+    layout.members.push_back(entry.name);
+  }
+
+  facts.metadata = {std::move(metadata), Origin::content};
+  facts.flaws = packaging_flaws(layout);
+
+  facts.declared_tags.clear();
+  for (const auto line : split(layout.wheel_file, '\n')) {
+    if (line.starts_with("Tag:")) {
+      facts.declared_tags.emplace_back(trim(line.substr(4)));
+    }
+  }
+}
+
+void read_mentions(WheelArchive& archive, WheelFacts& facts,
+                   const std::set<std::string>& libraries) {
+  std::vector<const ZipEntry*> sources;
+  uint64_t bytes = 0;
+  for (const auto& entry : archive.entries) {
+    if (entry.name.ends_with(".py") && entry.size <= k_largest_text) {
+      sources.push_back(&entry);
+      bytes += entry.stored_size;
+    }
+  }
+  if (libraries.empty()) {
+    return;
+  }
+  archive.source->require_budget(bytes);
+  std::mutex mutex;
+  MentionSearch search(libraries);
+  each_member(archive, sources, [&](ByteSource& source, const ZipEntry& entry) {
+    const auto code = MemberSource(source, entry).read(0, entry.size);
+    const std::scoped_lock lock(mutex);
+    search.search(code);
+  });
+  search.record_in(facts);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,137 @@
+#include "whlfit/judge/checks/package_gpus.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/gpu.hpp"
+#include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/gpu_code.hpp"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+/// A library, or a family of variants of which the package loads one.
+struct GpuUser {
+  std::vector<const Binary*> libraries;
+  GpuCode code;
+  bool is_chosen_by_gpu = false;
+};
+
+std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& import,
+                               const Knowledge& rules) {
+  const auto& chosen_by_gpu = rules.package(facts.name()).chosen_by_gpu;
+  std::map<std::string, GpuUser> by_family;
+  for (const auto* binary : import.used) {
+    if (!binary->elf || (binary->gpu_code.complete && binary->gpu_code.groups.empty())) {
+      continue;
+    }
+    const auto family = import.families.find(binary);
+    auto& user = by_family[family == import.families.end() ? binary->path : family->second];
+    user.libraries.push_back(binary);
+    user.code.add(binary->gpu_code);
+    user.is_chosen_by_gpu = matches_any(installed_path(binary->path), chosen_by_gpu);
+  }
+  std::vector<GpuUser> users;
+  users.reserve(by_family.size());
+  for (auto& [family, user] : by_family) {
+    users.push_back(std::move(user));
+  }
+  return users;
+}
+
+/// Such as sm_90a alone. Nobody builds the only way to do something like that.
+bool is_for_single_chips(const GpuCode& code) {
+  return std::ranges::all_of(code.groups, [](const GpuCode::Group& group) {
+    return std::ranges::all_of(group.images, [](const GpuImage& image) { return image.suffix != 0; });
+  });
+}
+
+class PackageOnGpus {
+ public:
+  PackageOnGpus(const WheelFacts& facts, const PackageImport& import, const Environment& target,
+                const Knowledge& rules)
+      : m_users(gpu_users(facts, import, rules)), m_target(target), m_rules(rules) {
+    for (const auto* binary : import.used) {
+      m_all.add(binary->gpu_code);
+    }
+  }
+
+  GpuJudgement run() && {
+    for (const auto& gpu : distinct_gpus(m_target)) {
+      judge_on(gpu);
+    }
+    return std::move(m_result);
+  }
+
+ private:
+  void judge_on(const Gpu& gpu) {
+    const auto together = shortfall_of({m_all}, gpu, m_target, m_rules.cuda);
+    const bool is_unserved = m_all.groups.empty() || (together && together->is_failure());
+    if (together && !m_all.groups.empty()) {
+      m_result.problems.push_back(is_unserved && !m_all.complete ? together->with(Certainty::open)
+                                                                 : *together);
+    }
+    const size_t before = m_result.problems.size();
+    for (const auto& user : m_users) {
+      if (together) {
+        ask_for_more(user, is_unserved);
+      }
+      if (!is_unserved) {
+        judge_alone(user, gpu, together.has_value());
+      }
+    }
+    if (!together && m_result.problems.size() == before) {
+      append(m_result.problems, remarks_on_kernels(m_all, gpu, m_target, m_rules.cuda));
+    }
+  }
+
+  /// Another library has code that the GPU can use.
+  void judge_alone(const GpuUser& user, const Gpu& gpu, bool package_falls_short) {
+    const auto problem = shortfall_of({user.code, {}, std::string(base_name(user.libraries[0]->path))},
+                                      gpu, m_target, m_rules.cuda);
+    if (!problem || (package_falls_short && !problem->is_failure())) {
+      return;
+    }
+    const auto* lacking = problem->as<GpuCodeLacking>();
+    const bool runs = lacking != nullptr && lacking->has == GpuCodeLacking::Has::only_ptx;
+    if (!runs && !user.is_chosen_by_gpu) {
+      ask_for_more(user, user.code.groups.empty());
+    }
+    if (!user.code.groups.empty()) {
+      const bool is_harmless = runs || user.is_chosen_by_gpu || is_for_single_chips(user.code);
+      m_result.problems.push_back(
+          problem->with(is_harmless ? Certainty::remark : Certainty::possible));
+    }
+  }
+
+  void ask_for_more(const GpuUser& user, bool decides) {
+    for (const auto* binary : user.libraries) {
+      if (!binary->gpu_code.complete) {
+        m_result.unread.push_back({NotRead::Part::gpu_code, binary->path, decides});
+      }
+    }
+  }
+
+  std::vector<GpuUser> m_users;
+  GpuCode m_all;
+  const Environment& m_target;
+  const Knowledge& m_rules;
+  GpuJudgement m_result;
+};
+
+}  // namespace
+
+GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
+                                   const Environment& target, const Knowledge& rules) {
+  return PackageOnGpus(facts, import, target, rules).run();
+}
+
+}  // namespace whlfit
