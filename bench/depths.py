@@ -35,7 +35,9 @@ def three_ways(command: str, wheel: Path, *options: str | Path) -> dict[str, Any
     reports = {}
     for way, given in ways.items():
         with tempfile.TemporaryDirectory() as cache:
-            reports[way] = inputs.whlfit(command, *given, *options, "--cache-dir", cache)["wheels"][0]
+            reports[way] = inputs.whlfit(command, *given, *options, "--cache-dir", cache)["wheels"][
+                0
+            ]
     return reports
 
 
@@ -45,14 +47,19 @@ def link_facts(report: Any) -> Any:
 
 
 def judgement(report: Any) -> Any:
-    codes = sorted({f["code"] for f in report["findings"] if f["severity"] != "note"})
-    return report["verdict"], codes, report["libraries"]
+    codes = {f["code"] for f in report["findings"] if f["severity"] != "note"}
+    if report["verdict"] == "incompatible":
+        # A wheel that fails anyway is not read on for its GPU code.
+        codes -= {"gpu-arch", "driver-too-old", "unverified"}
+    return report["verdict"], sorted(codes), report["libraries"]
 
 
 def differs_from_readelf(wheel: Path, library: Any) -> bool:
     with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as scratch:
         command = ["readelf", "--wide", "--dynamic", "--dyn-syms"]
-        text = subprocess.check_output([*command, archive.extract(library["path"], scratch)]).decode()
+        text = subprocess.check_output(
+            [*command, archive.extract(library["path"], scratch)]
+        ).decode()
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", text)
     undefined = re.findall(r" UND ([^\s@]+)", text)
     return [needed, undefined] != [library["needed"], library["undefined_symbols"]]

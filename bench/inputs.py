@@ -120,7 +120,7 @@ def varied_wheels(folder: Path) -> list[Path]:
 
 
 def torch_for(path: Path) -> str:
-    """The release in TORCHES that the wheel pins, so that it gets as far as the GPU, or else 2.8."""
+    """The release in TORCHES that the wheel pins, so that it may fit, or else 2.8."""
     with zipfile.ZipFile(path) as archive:
         name = next(name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
         pin = re.search(rb"^Requires-Dist: torch ?\(?==([\d.]+)", archive.read(name), re.M)

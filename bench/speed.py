@@ -4,7 +4,7 @@
 Usage: bench/speed.py FOLDER URL_LIST [SECTION...]     (needs uv and auditwheel on PATH)
 
 URL_LIST holds about 8,000 flash-attn URLs, as `whlfit index list flash-attn` prints them.
-The sections are large, small, growth and memory; all run by default. Where WHLFIT_EARLIER names
+The sections are large, small, remote, growth and memory; all run by default. Where WHLFIT_EARLIER names
 another build's program, the section `earlier` times each job beside that.
 """
 
@@ -13,6 +13,7 @@ from __future__ import annotations
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -21,7 +22,8 @@ from pathlib import Path
 
 import inputs
 from inputs import WHLFIT
-from timing import Command, compare
+from timing import Command, compare, seconds
+from wheel_server import WheelServer
 
 FOLDER, URLS = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
 CACHE = FOLDER / "cache"
@@ -35,6 +37,14 @@ DESCRIBED = [
     "--gpu",
     "A100",
 ]
+# With flash-attn, the wheels that are timed by URL.
+REMOTE = {
+    "vllm": "0.11.0",
+    "torch": "2.8.0",
+    "opencv-python": "4.11.0.86",
+    "pyarrow": "27.0.0",
+    "ray": "2.61.0",
+}
 ERROR = "ImportError: flash_attn_2_cuda.so: undefined symbol: _ZN3c104cuda9SetDeviceEi\n"
 
 
@@ -60,13 +70,15 @@ def jobs() -> dict[str, Command]:
     science = inputs.science_environment(FOLDER)
     flash: Command = ["check", inputs.flash_attn_wheel(FOLDER), "--python", flash_python()]
     old: Command = ["--python", inputs.torch_environment(FOLDER, "2.4.0")]
+    new: Command = ["--python", inputs.torch_environment(FOLDER, "2.8.0")]
     table: dict[str, Command] = {
         "check flash-attn": flash,
         "check --full flash-attn": [*flash, "--full"],
+        "check vllm": ["check", inputs.wheel(FOLDER, "vllm", "0.11.0"), *new, "--gpu", "H100"],
         "check torchvision": ["check", inputs.wheel(FOLDER, "torchvision", "0.19.0"), *old],
         "check vllm-flash-attn": ["check", inputs.wheel(FOLDER, "vllm-flash-attn", "2.6.2"), *old],
         "check xformers": ["check", inputs.wheel(FOLDER, "xformers", "0.0.27.post2"), *old],
-        "check torch": ["check", inputs.wheel(FOLDER, "torch", "2.4.0"), *old],
+        "check torch": ["check", inputs.wheel(FOLDER, "torch", "2.8.0"), *new],
         "doctor": ["doctor", "--python", science],
         "resolve": ["resolve", "flash-attn", "--offline", "--index", URLS, *DESCRIBED],
         "explain": ["explain", "--offline", build_log(100)],
@@ -85,7 +97,9 @@ def flash_python() -> Path:
 def large() -> None:
     ours, wheel = jobs(), inputs.flash_attn_wheel(FOLDER)
     for name in ("check flash-attn", "check --full flash-attn"):
-        compare(name, ours[name], "auditwheel show", ["auditwheel", "show", wheel], 3, empty_cache)
+        compare(name, ours[name], "auditwheel show", ["auditwheel", "show", wheel], 5, empty_cache)
+    audit: Command = ["auditwheel", "show", inputs.wheel(FOLDER, "vllm", "0.11.0")]
+    compare("check vllm", ours["check vllm"], "auditwheel show", audit, 5, empty_cache)
     script = (
         'uv pip install -q --no-cache --no-deps -p "$0" --target "$1/site" "$2" && cd "$1/site" && '
     )
@@ -101,10 +115,10 @@ def small() -> None:
     ours, python = jobs(), inputs.torch_environment(FOLDER, "2.4.0")
     peers: dict[str, Command] = {
         **{
-            name: [python, "-c", "import torch"]
-            for name in ours
-            if "flash-attn" not in name or "vllm" in name
+            f"check {name}": [python, "-c", "import torch"]
+            for name in ("torchvision", "vllm-flash-attn", "xformers")
         },
+        "check torch": [inputs.torch_environment(FOLDER, "2.8.0"), "-c", "import torch"],
         "doctor": [FOLDER / "envs/sci/bin/python", "-m", "torch.utils.collect_env"],
         "resolve": [python, "-I", "-S", "-c", "pass"],
         "explain": ["grep", "-c", "error", FOLDER / "100.log"],
@@ -114,6 +128,30 @@ def small() -> None:
         compare(
             name, ours[name], " ".join(Path(word).name for word in peer), peer, runs, empty_cache
         )
+
+
+def remote_jobs(server: WheelServer) -> dict[Path, Command]:
+    python = inputs.torch_environment(FOLDER, "2.8.0")
+    pythons = {inputs.wheel(FOLDER, name, version): python for name, version in REMOTE.items()}
+    pythons[inputs.flash_attn_wheel(FOLDER)] = flash_python()
+    return {
+        wheel: [WHLFIT, "check", server.url_of(wheel), "--python", python, "--gpu", "H100"]
+        for wheel, python in pythons.items()
+    }
+
+
+def remote() -> None:
+    server = WheelServer(delay=0.05)
+    for wheel, command in remote_jobs(server).items():
+        times = [seconds(command, empty_cache) for _ in range(3)]
+        sent, size = sum(server.sent) / len(times), wheel.stat().st_size
+        print(
+            f"{wheel.name.split('-')[0]} by URL: {statistics.median(times):.1f} s; "
+            f"{len(server.sent) // len(times)} requests; "
+            f"{sent / 1e6:.1f} of {size / 1e6:.0f} MB, {sent / size:.1%}",
+            flush=True,
+        )
+        server.sent.clear()
 
 
 def earlier() -> None:
@@ -137,6 +175,13 @@ def sized(kind: str, times: int) -> Command:
         (place / "urls").write_text(text)
         return [WHLFIT, "resolve", "flash-attn", "--offline", "--index", place / "urls", *DESCRIBED]
 
+    if kind == "requirements":
+        names = [f"p{n}" for n in range(100 * times)]
+        (place / "urls").write_text("".join(f"http://a/{n}-1-py3-none-any.whl\n" for n in names))
+        (place / "lines").write_text("\n".join(names))
+        options: Command = ["--offline", "--index", place / "urls", *DESCRIBED]
+        return [WHLFIT, "resolve", "-r", place / "lines", *options]
+
     source = "".join(
         f"extern int in{n} __attribute__((weak)); int* out{n} = &in{n};\n"
         for n in range(2000 * times if kind == "symbols" else 9)
@@ -154,16 +199,21 @@ def sized(kind: str, times: int) -> Command:
             (site / f"p{n}-1.dist-info/RECORD").write_text(f"p{n}.so,,\n")
             shutil.copy(library, site / f"p{n}.so")
         return [WHLFIT, "doctor", "--python", place / "env"]
-    with zipfile.ZipFile(place / "a-1-py3-none-any.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
-        wheel.write(library, "a/lib.so")
-        for n in range(5000 * times if kind == "members" else 0):
-            wheel.writestr(f"a/{n}.dat", "data" * 50)
-        inputs.add_dist_info(wheel, "a")
-    return [WHLFIT, "check", place / "a-1-py3-none-any.whl", *DESCRIBED]
+    names = [f"p{n}" for n in range(50 * times if kind == "wheels" else 1)]
+    for name in names:
+        path = place / f"{name}-1-py3-none-any.whl"
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
+            wheel.write(library, f"{name}/lib.so")
+            for n in range(5000 * times if kind == "members" else 0):
+                wheel.writestr(f"{name}/{n}.dat", "data" * 50)
+            inputs.add_dist_info(wheel, name)
+    (place / "lines").write_text("\n".join(names))
+    return [WHLFIT, "check", "-r", place / "lines", "--index", place, *DESCRIBED]
 
 
 def growth() -> None:
-    for kind in ("members", "symbols", "listed wheels", "installed packages", "log lines"):
+    kinds = ["members", "symbols", "wheels", "requirements", "listed wheels"]
+    for kind in [*kinds, "installed packages", "log lines"]:
         compare(
             f"ten times the {kind}", sized(kind, 10), "the usual", sized(kind, 1), 5, empty_cache
         )
@@ -171,7 +221,10 @@ def growth() -> None:
 
 def memory() -> None:
     """Samples RssAnon, which leaves out mapped files."""
-    for name, command in jobs().items():
+    by_url = remote_jobs(WheelServer())
+    named = {f"{wheel.name.split('-')[0]} by URL": command for wheel, command in by_url.items()}
+    for name, command in {**jobs(), **named}.items():
+        empty_cache()
         peak, process = (
             0,
             subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
@@ -187,7 +240,8 @@ def memory() -> None:
 
 if __name__ == "__main__":
     os.environ["WHLFIT_CACHE_DIR"] = str(CACHE)
+    os.environ["no_proxy"] = "127.0.0.1"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would slow the peers down.
-    for section in (large, small, earlier, growth, memory):
+    for section in (large, small, remote, earlier, growth, memory):
         if section.__name__ in sys.argv[3:] or not sys.argv[3:]:
             section()

@@ -9,5 +9,8 @@ set_target_properties(whlfit-unit-tests PROPERTIES UNITY_BUILD OFF)
 add_executable(whlfit-pep-driver pep_driver.cpp)
 target_link_libraries(whlfit-pep-driver PRIVATE whlfit-pep)
 
+add_executable(whlfit-member-driver member_driver.cpp)
+target_link_libraries(whlfit-member-driver PRIVATE whlfit-gather)
+
 add_executable(whlfit-fuzz fuzz/fuzz.cpp)
 target_link_libraries(whlfit-fuzz PRIVATE whlfit-solve whlfit-gather whlfit-render)

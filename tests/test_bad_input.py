@@ -10,7 +10,18 @@ import warnings
 import zipfile
 
 import pytest
-from support.binaries import TAG, container, library, module, noise, rpath, section, wheel
+from support.binaries import (
+    TAG,
+    container,
+    dynamic_entry,
+    library,
+    module,
+    noise,
+    rpath,
+    section,
+    table,
+    wheel,
+)
 from support.program import PROGRAM, described, text, whlfit
 from support.torches import extension
 
@@ -91,19 +102,6 @@ def test_zip64_many_files_and_a_huge_member_work(tmp_path):
         for _ in range(65):
             member.write(bytes(64 << 20))
     assert capped("check", path, "--full", *described()).part["libraries"][0]["loads"] is True
-
-
-def dynamic_entry(elf, tag):
-    """The offset of a dynamic entry's value."""
-    headers = [struct.unpack_from("<IIQ", elf, 64 + 56 * i) for i in range(elf[56])]
-    start = next(offset for kind, _, offset in headers if kind == 2)
-    return next(
-        at + 8 for at in range(start, len(elf), 16) if struct.unpack_from("<Q", elf, at)[0] == tag
-    )
-
-
-def table(elf, tag):
-    return struct.unpack_from("<Q", elf, dynamic_entry(elf, tag))[0]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import subprocess
 import threading
 
 import pytest
-from support.binaries import CXX, container, noise, patched, section, wheel
+from support.binaries import CXX, container, noise, section, wheel
 from support.program import PROGRAM, described, text, whlfit
 from support.server import COMMUNITY, OFFICIAL, Server
 from support.torches import extension, extension_wheel
@@ -49,28 +49,24 @@ def test_a_large_wheel_is_judged_by_2_percent_on_one_connection(tmp_path, server
     assert whlfit(*options, "--gpu", "A100", "--full")["verdict"] == "incompatible"
 
 
-@pytest.mark.parametrize("obstacle", ["tables at the end", "no ranges"])
-def test_no_large_download_is_started_to_verify(tmp_path, server, huge, obstacle):
-    server.ranges = obstacle != "no ranges"
-    binary = patched(huge, "--set-rpath", "/long" * 99) if server.ranges else huge
-    path = extension_wheel(tmp_path, binary=binary, label="cu12torch2.4")
+def test_no_large_download_is_started_to_verify(tmp_path, server, huge):
+    server.ranges = False
+    path = extension_wheel(tmp_path, binary=huge, label="cu12torch2.4")
     options = ["resolve", "demo", "--index", server.index("demo", path), *described()]
-    assert whlfit(*options).part["chosen"]["evidence"] == ("metadata" if server.ranges else "name")
+    assert whlfit(*options).part["chosen"]["evidence"] == "name"
     assert server.sent < 0.02 * path.stat().st_size
     assert whlfit(*options, "--full").part["chosen"]["evidence"] == "binary"
 
 
-@pytest.mark.parametrize("obstacle", ["tables at the end", "no ranges"])
-@pytest.mark.parametrize(("torch", "code"), [("2.4.0", 0), ("2.2.2", 1)])
-def test_a_download_settles_what_a_short_read_leaves_open(
-    tmp_path, server, huge, obstacle, torch, code
-):
+@pytest.mark.parametrize("obstacle", ["GPU code further in", "no ranges"])
+@pytest.mark.parametrize(("gpu", "code"), [("A100", 0), ("T4", 1)])
+def test_a_download_settles_what_a_short_read_leaves_open(tmp_path, server, obstacle, gpu, code):
     server.ranges = obstacle != "no ranges"
-    binary = patched(huge, "--set-rpath", "/long" * 99) if server.ranges else huge
-    index = server.index(
-        "demo", wheel(tmp_path, {"demo/_C.so": binary}, metadata="Requires-Dist: torch")
-    )
-    options = ["demo", "--index", index, *described(), "--torch", torch]
+    bulk = container("sm_90", payload=noise(20 << 20))
+    gpu_code = container("sm_90") + bulk + container("sm_80") + bulk
+    files = {"demo/_C.so": extension(needs=[section(gpu_code)])}
+    index = server.index("demo", wheel(tmp_path, files, metadata="Requires-Dist: torch"))
+    options = ["demo", "--index", index, *described(), "--gpu", gpu]
     assert whlfit("resolve", *options)["verdict"] == "unknown"
     assert whlfit("download", *options, "-d", "out").exit == code
     assert len(list((tmp_path / "out").glob("*.whl"))) == (code == 0)

@@ -8,6 +8,7 @@
 #include "whlfit/app/services.hpp"
 #include "whlfit/app/wheel_probe.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/parallel.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/project/pins.hpp"
@@ -38,16 +39,20 @@
 #include "whlfit/solve/pip_choice.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <future>
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace whlfit {
 namespace {
+
+constexpr size_t k_wheels_at_once = 3;
 
 /// One argument, or one line of a requirements file.
 struct Input {
@@ -87,9 +92,12 @@ class Check {
 
  private:
   Input open_wheel(ListedFile listed, Network& network) const {
-    auto reader = std::make_unique<WheelReader>(network, std::move(listed), m_rules);
+    return {.reader = std::make_unique<WheelReader>(network, std::move(listed), m_rules)};
+  }
+
+  void read_wheel(Input& input) const {
+    auto reader = std::move(input.reader);
     const auto& facts = reader->facts;
-    Input input;
     try {
       reader->read(first_depth(*reader, m_services.settings));
       input.reader = std::move(reader);
@@ -97,7 +105,20 @@ class Check {
       input.problems = {problem_for_input(error)};
     }
     input.report = {facts.location, facts.name(), facts.version_text()};
-    return input;
+  }
+
+  /// Most of a remote wheel's time goes in waiting. Whole downloads take turns, as each shows its
+  /// progress.
+  void read_wheels(std::span<Input> inputs) const {
+    const bool waits =
+        !m_services.settings.full && std::ranges::any_of(inputs, [](const Input& input) {
+          return input.reader && input.reader->is_remote();
+        });
+    parallel_for(inputs.size(), waits ? k_wheels_at_once : 1, [&](size_t index) {
+      if (inputs[index].reader) {
+        read_wheel(inputs[index]);
+      }
+    });
   }
 
   void open_arguments(const Environment& target) {
@@ -105,6 +126,7 @@ class Check {
     for (const auto& location : m_request.wheels) {
       m_inputs.push_back(open_wheel(named_wheel(location, network), network));
     }
+    read_wheels(m_inputs);
   }
 
   /// Gives the target the torch that installing them would leave.
@@ -122,7 +144,7 @@ class Check {
       return line.requirement.name == k_torch && line.requirement.applies(target.markers());
     };
     const Requirement torch{.name = std::string(k_torch),
-                            .specifier = asked_of(k_torch, m_file, target)};
+                            .specifier = AskedVersions(m_file, target).of(k_torch)};
     const bool is_settled =
         target.torch && (target.torch->described || torch.specifier.allows(target.torch->version));
     if (is_settled || std::ranges::none_of(m_file.lines, asks_for_torch)) {
@@ -182,7 +204,8 @@ class Check {
     return input;
   }
 
-  Input open_line(const RequirementsFile::Line& line, const Judge& judge) {
+  Input open_line(const RequirementsFile::Line& line, const AskedVersions& asked,
+                  const Judge& judge) {
     auto requirement = line.requirement;
     auto& network = m_services.network(judge.target());
     Input input{
@@ -202,17 +225,24 @@ class Check {
                                   line.editable ? Certainty::remark : Certainty::possible);
       return input;
     }
-    requirement.specifier = asked_of(requirement.name, m_file, judge.target());
+    requirement.specifier = asked.of(requirement.name);
     auto listed = find_as_pip_would(requirement, judge, input.problems);
     return listed ? open_wheel(std::move(*listed), network) : std::move(input);
   }
 
   void open_lines(const Judge& judge) {
+    if (!judge.target().python) {
+      return;
+    }
+    const AskedVersions asked(m_file, judge.target());
+    const auto markers = judge.target().markers();
+    const size_t first = m_inputs.size();
     for (const auto& line : m_file.lines) {
-      if (judge.target().python && line.requirement.applies(judge.target().markers())) {
-        m_inputs.push_back(open_line(line, judge));
+      if (line.requirement.applies(markers)) {
+        m_inputs.push_back(open_line(line, asked, judge));
       }
     }
+    read_wheels(std::span(m_inputs).subspan(first));
   }
 
   /// Gives each input its problems, and returns the environment's.

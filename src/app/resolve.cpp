@@ -3,11 +3,13 @@
 #include "whlfit/app/install/fetch.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/services.hpp"
+#include "whlfit/base/curl.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/report.hpp"
 
+#include <future>
 #include <string>
 #include <utility>
 
@@ -15,6 +17,8 @@ namespace whlfit {
 
 ResolveReport resolve(const ResolveRequest& request, Services& services) {
   TargetQuery query(services.settings.target);
+  // Any listing needs it, and a failure comes up again there.
+  const auto opening = std::async(std::launch::async | std::launch::deferred, [] { curl(); });
   ResolveJob job(request, query.finish(services.rules()), services);
   job.choose(request);
   return std::move(job.report);

@@ -26,6 +26,8 @@
 #include "whlfit/solve/resolve_all.hpp"
 
 #include <algorithm>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -56,11 +58,12 @@ void keep_met_lines(RequirementsFile& requirements, const Environment& target,
                     const Knowledge& rules) {
   const auto torch_needs = needed_by_torch(target);
   const Judge judge(target, rules);
+  const AskedVersions asked(requirements, target);
   std::vector<RequirementsFile::Line> open;
   for (const auto& line : requirements.lines) {
     auto requirement = line.requirement;
     const auto& name = requirement.name;
-    requirement.specifier = asked_of(name, requirements, target);
+    requirement.specifier = asked.of(name);
     const bool is_kept =
         !line.place.empty() && requirement.url.empty() && target.package(name) != nullptr &&
         is_met(requirement, target) &&
@@ -91,13 +94,14 @@ RequirementsFile read_requirements(const ResolveRequest& request, const Environm
 }
 
 Environment with_replaced_marked(Environment target, const RequirementsFile& requirements) {
+  std::set<std::string> names;
   for (const auto& requirement :
        target.python ? wanted_requirements(requirements, target) : std::vector<Requirement>()) {
     const auto file = WheelName::parse(tidy_file_name(requirement.url));
-    for (auto& package : target.packages) {
-      package.is_being_replaced =
-          package.is_being_replaced || package.name == (file ? file->name : requirement.name);
-    }
+    names.insert(file ? file->name : requirement.name);
+  }
+  for (auto& package : target.packages) {
+    package.is_being_replaced = package.is_being_replaced || names.contains(package.name);
   }
   return target;
 }
@@ -139,10 +143,11 @@ void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& w
     resolver.expect_install();
   }
   const bool lacks_asked_torch = judge.target().torch && judge.target().torch->described;
-  report = resolve_all(resolver, wanted, asked_of(k_torch, requirements, judge.target()), judge,
-                       {.effort = Resolver::Effort::second_look,
-                        .downloads_favourite = watcher.on_download && !lacks_asked_torch,
-                        .watcher = watcher});
+  report =
+      resolve_all(resolver, wanted, AskedVersions(requirements, judge.target()).of(k_torch), judge,
+                  {.effort = Resolver::Effort::second_look,
+                   .downloads_favourite = watcher.on_download && !lacks_asked_torch,
+                   .watcher = watcher});
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
     add_findings(
         report,

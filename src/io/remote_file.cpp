@@ -18,8 +18,6 @@ namespace whlfit {
 namespace {
 
 constexpr uint64_t k_small_file = 32 * k_mib;
-constexpr uint64_t k_least_budget = 32'000'000;
-constexpr uint64_t k_share_of_large_file = 20;
 constexpr uint64_t k_most_kept = 3 * k_mib;
 constexpr uint64_t k_least_piece = 32 * k_kib;
 constexpr uint64_t k_first_piece = 512;
@@ -54,16 +52,15 @@ std::unique_ptr<RemoteFile> RemoteFile::open_again() const {
   return other;
 }
 
-uint64_t RemoteFile::budget_left() const {
-  // A small file may be read a few times over, as the judge asks for more of it.
-  const uint64_t budget = size() <= k_small_file
-                              ? 4 * k_small_file
-                              : std::max(size() / k_share_of_large_file, k_least_budget);
-  return budget - std::min(m_shared->fetched.load(), budget);
+uint64_t RemoteFile::budget_left(Budget budget) const {
+  const uint64_t large = std::max<uint64_t>(size() / 4, 128'000'000);
+  const uint64_t small = std::max<uint64_t>(size() / 20, 32'000'000);
+  const uint64_t all = budget == Budget::large || size() <= k_small_file ? large : small;
+  return all - std::min(m_shared->fetched.load(), all);
 }
 
-void RemoteFile::require_budget(uint64_t bytes) const {
-  if (bytes > budget_left()) {
+void RemoteFile::require_budget(uint64_t bytes, Budget budget) const {
+  if (bytes > budget_left(budget)) {
     fail_too_large(
         fmt::format("reading on in {} would take a large download", shown_url(m_shared->url)));
   }
@@ -79,13 +76,13 @@ std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
     }
   }
   const uint64_t count = std::min({std::max(wanted, k_least_piece), gap, k_most_kept});
-  require_budget(count);
+  require_budget(count, Budget::large);
   fetch({offset, count});
   return chunk(offset, wanted);
 }
 
 void RemoteFile::prefetch(Extent range) {
-  for (uint64_t at = range.offset; at < range.end() && range.size <= budget_left();) {
+  for (uint64_t at = range.offset; at < range.end() && range.size <= budget_left(Budget::large);) {
     at += chunk(at, range.end() - at).size();
   }
 }

@@ -27,8 +27,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace whlfit {
@@ -112,12 +115,14 @@ bool is_like(const Problem& problem, const Problem& other) {
 
 /// The packages that installing the wheels would add or change.
 Strings dependencies_to_install(const Wheels& wheels, const Environment& target) {
+  const auto markers = target.markers();
+  std::set<std::string> seen;
   Strings names;
   for (const auto* wheel : wheels) {
-    for (const auto& requirement : applicable(wheel->requires_dist(), target.markers())) {
-      const auto* have = target.package(requirement.name);
-      if (have == nullptr || has(wheel->upgrades, have->name)) {
-        add_unique(names, requirement.name);
+    for (const auto& requirement : applicable(wheel->requires_dist(), markers)) {
+      const auto& name = requirement.name;
+      if (!seen.contains(name) && (target.package(name) == nullptr || has(wheel->upgrades, name))) {
+        names.push_back(*seen.insert(name).first);
       }
     }
   }
@@ -148,6 +153,7 @@ bool can_be_laid_over(const WheelFacts& wheel) {
 struct Judge::Outlook {
   std::optional<Environment> changed;  ///< Nothing where there are no wheels.
   std::optional<Startup> startup;
+  std::optional<Pins> pins;
   Strings dependencies;
   Problems old_problems;
   Problems new_problems;
@@ -165,6 +171,10 @@ Judge::Judge(Environment target, const Knowledge& rules)
 
 const TagSet& Judge::tags() const {
   return m_tags ? *m_tags : m_tags.emplace(m_target.tags());
+}
+
+const Pins& Judge::pins() const {
+  return m_pins ? *m_pins : m_pins.emplace(m_target);
 }
 
 const Startup& Judge::startup() const {
@@ -186,6 +196,7 @@ Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
     return outlook;
   }
   const auto& target = outlook.changed.emplace(with_wheels(m_target, installed, m_rules));
+  outlook.pins.emplace(target);
   outlook.dependencies = dependencies_to_install(installed, target);
 
   // A torch that is among the wheels is verified as one of them, with its dependencies excused.
@@ -269,7 +280,8 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
     }
   }
   if (!wheel.is_installed()) {
-    append(result.problems, judge_pins_on(wheel, target, m_rules));
+    append(result.problems,
+           judge_pins_on(wheel, outlook.pins ? *outlook.pins : pins(), target, m_rules));
   }
   if (auto folder = m_target.python_path_of(wheel.name()); is_hidden_by(folder, wheel)) {
     result.problems.emplace_back(HiddenByPythonPath{wheel.name(), std::move(folder)},
@@ -292,10 +304,12 @@ WheelAssessment Judge::assess(const WheelFacts& wheel) const {
 }
 
 Assessment Judge::assess(const Wheels& wheels) const {
+  std::map<std::string, std::set<std::string_view>> places;
+  for (const auto* wheel : wheels) {
+    places[wheel->name()].insert(wheel->location);
+  }
   const auto has_alternative = [&](const WheelFacts* wheel) {
-    return std::ranges::any_of(wheels, [&](const WheelFacts* other) {
-      return other->location != wheel->location && other->name() == wheel->name();
-    });
+    return places.at(wheel->name()).size() > 1;
   };
   Wheels together;
   std::ranges::copy_if(wheels, std::back_inserter(together), [&](const WheelFacts* wheel) {
@@ -306,7 +320,7 @@ Assessment Judge::assess(const Wheels& wheels) const {
   Assessment assessment{shared.old_problems, shared.from_torch};
   for (const auto* wheel : wheels) {
     try {
-      if (can_be_laid_over(*wheel) && !has(together, wheel)) {
+      if (can_be_laid_over(*wheel) && has_alternative(wheel)) {
         auto with_this = together;
         with_this.push_back(wheel);
         assessment.wheels.push_back(assess_in(outlook_with(with_this), *wheel));

@@ -150,7 +150,7 @@ class WheelJudge {
     m_details.basis = Basis::binary;
     m_details.partly_read =
         !m_facts.is_installed() && std::ranges::any_of(*m_facts.binaries, [](const Binary& binary) {
-          return !binary.gpu_code.complete;
+          return !binary.elf || binary.bookmarks;
         });
     const bool is_torch = m_facts.name() == k_torch;
     // A torch wheel's own libraries are verified only if they are loaded here for the first time.
@@ -356,8 +356,19 @@ class WheelJudge {
   }
 
   void judge_code_on_gpus(const PackageImport& import) {
-    const auto [problems, unread] = judge_package_on_gpus(m_facts, import, m_target, m_rules);
-    if (!has_failure(m_problems)) {
+    auto [problems, unread] = judge_package_on_gpus(m_facts, import, m_target, m_rules);
+    // NVIDIA's libraries serve the GPUs that their CUDA does, and may be all one container.
+    const bool is_out_of_reach =
+        m_rules.cuda.is_package(m_facts.name()) && m_facts.stopped &&
+        m_facts.stopped->gap == Gap::too_large && !unread.empty() &&
+        std::ranges::none_of(m_details.serves.code.groups, &GpuCode::Group::is_placed);
+    if (is_out_of_reach) {
+      add_unique(m_details.not_checked, Unchecked::gpu);
+    }
+    // A wheel that fails anyway is not read on, and then a sample proves nothing against it.
+    if (is_out_of_reach || has_failure(m_problems)) {
+      std::erase_if(problems, rests_on_sample);
+    } else {
       append(m_unread, unread);
     }
     add(problems);

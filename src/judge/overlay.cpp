@@ -103,12 +103,18 @@ void add_to_preloads(Torch& torch, const WheelFacts& wheel, const std::string& s
 
 Environment with_wheels(Environment target, const Wheels& wheels, const Knowledge& rules) {
   target.libraries = std::make_shared<WheelOverlay>(target.libraries, target.site(), wheels);
+  std::map<std::string, const WheelFacts*> last_of_name;
+  for (const auto* wheel : wheels) {
+    last_of_name[wheel->name()] = wheel;
+  }
+  std::erase_if(target.packages,
+                [&](const Distribution& package) { return last_of_name.contains(package.name); });
   for (const auto* wheel : wheels) {
     const auto name = wheel->name();
-    std::erase_if(target.packages,
-                  [&](const Distribution& package) { return package.name == name; });
-    target.packages.push_back(
-        {name, wheel->metadata ? wheel->metadata->version : "", wheel->requires_dist()});
+    if (last_of_name[name] == wheel) {
+      target.packages.push_back(
+          {name, wheel->metadata ? wheel->metadata->version : "", wheel->requires_dist()});
+    }
     if (auto torch = name == k_torch ? torch_in(*wheel, target, rules) : std::nullopt) {
       target.torch = {std::move(*torch), Origin::content};
     }

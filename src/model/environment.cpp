@@ -141,14 +141,11 @@ std::vector<Requirement> Environment::requirements_on(std::string_view project,
   Strings likely;
   for (const auto& line : lines) {
     if (!line.empty() && project.starts_with(lower(line[0])) &&
-        normal_name(line).starts_with(project)) {
+        project_required_by(line) == project) {
       likely.push_back(line);
     }
   }
-  auto result = likely.empty() ? std::vector<Requirement>() : applicable(likely, markers());
-  std::erase_if(result,
-                [&](const Requirement& requirement) { return requirement.name != project; });
-  return result;
+  return likely.empty() ? std::vector<Requirement>() : applicable(likely, markers());
 }
 
 Installer installer_of(const Environment& target) {

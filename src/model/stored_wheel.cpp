@@ -6,11 +6,33 @@
 #include "whlfit/model/stored_library.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace whlfit {
+
+namespace {
+
+Json bookmarks_to_json(const Binary::Bookmarks& marks) {
+  const auto range = [](Extent part) { return Json{{"offset", part.offset}, {"size", part.size}}; };
+  return {{"constants", range(marks.constants)},
+          {"gpu_code", range(marks.gpu_code)},
+          {"gpu_spots", marks.gpu_spots}};
+}
+
+std::optional<Binary::Bookmarks> bookmarks_from_json(const JsonView& json) {
+  if (!json.present()) {
+    return std::nullopt;
+  }
+  const auto range = [](const JsonView& part) {
+    return Extent{part["offset"].number(), part["size"].number()};
+  };
+  return {{range(json["constants"]), range(json["gpu_code"]), json["gpu_spots"].number()}};
+}
+
+}  // namespace
 
 Json content_to_json(const WheelFacts& facts) {
   const auto binary = [](const Binary& b) {
@@ -23,7 +45,7 @@ Json content_to_json(const WheelFacts& facts) {
          b.numpy == Binary::Numpy::unread ? Json() : Json(b.numpy == Binary::Numpy::only_1)},
         {"gpu_bytes", b.gpu_code.size},
         {"gpu_bytes_seen", b.gpu_code.seen},
-        {"spread_gpu_samples", b.has_spread_gpu_samples}};
+        {"bookmarks", b.bookmarks ? bookmarks_to_json(*b.bookmarks) : Json()}};
   };
   const auto flaw = [](const PackagingFlaw& f) {
     return Json{{"kind", name_of(f.kind)}, {"text", f.text}};
@@ -71,7 +93,7 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
                   .elf = row["elf"].present() ? library_from_json(row["elf"]) : nullptr,
                   .gpu_code = gpu_code_from_json(row["gpu_code"]),
                   .python_module = row["python_module"].flag(),
-                  .has_spread_gpu_samples = row["spread_gpu_samples"].flag()};
+                  .bookmarks = bookmarks_from_json(row["bookmarks"])};
     binary.gpu_code.size = row["gpu_bytes"].number();
     binary.gpu_code.seen = row["gpu_bytes_seen"].number();
     if (const auto only_1 = row["numpy1_only"].optional_flag()) {

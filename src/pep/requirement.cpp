@@ -32,6 +32,11 @@ std::string normal_name(std::string_view name) {
   return result;
 }
 
+std::string project_required_by(std::string_view line) {
+  line = trim(line);
+  return normal_name({line.begin(), std::ranges::find_if_not(line, is_name_character)});
+}
+
 bool is_project_name(std::string_view name) {
   return !name.empty() && is_alnum(name.front()) && is_alnum(name.back()) &&
          std::ranges::all_of(name, is_name_character);

@@ -80,6 +80,7 @@ Json library_json(const LibraryResult& library) {
 Json check_document(const CheckReport& report, std::string_view command, const Knowledge& rules) {
   const Backdrop backdrop{report.target, rules};
   const auto wheel_json = [&](const WheelReport& wheel) {
+    const auto& code = wheel.details.serves.code;
     return Json{
         {"name", text_or_null(wheel.name)},
         {"version", text_or_null(wheel.version)},
@@ -89,7 +90,8 @@ Json check_document(const CheckReport& report, std::string_view command, const K
         {"findings", findings_json(wheel.findings, backdrop)},
         {"libraries", json_array(wheel.details.libraries, library_json)},
         {"serves", text_or_null(describe_served(wheel.details.serves, rules))},
-        {"partly_read", wheel.details.partly_read}};
+        {"partly_read", wheel.details.partly_read},
+        {"gpu_percent_seen", code.size == 0 ? Json() : Json(code.percent_seen())}};
   };
   auto document = start_document(command, report.findings, backdrop);
   document["verdict"] = verdict_json(verdict_of(report));
@@ -184,7 +186,7 @@ Json binary_json(const Binary& binary, const Knowledge& rules) {
            {{"sass", code.names(GpuCode::Form::machine_code)},
             {"ptx", code.names(GpuCode::Form::ptx)},
             {"complete", code.complete},
-{"percent_seen", code.percent_seen()}}}};
+            {"percent_seen", code.percent_seen()}}}};
 }
 
 Json listed_wheel_json(const Candidate& wheel) {

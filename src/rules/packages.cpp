@@ -73,9 +73,9 @@ Publisher Publisher::read(const JsonView& row) {
 }
 
 PackageRules PackageRules::read(const JsonView& row) {
-  row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "gpu_limits", "needs_cuda",
-                  "follows_torch", "source_only", "on_default_index", "build", "alternative",
-                  "torch_for", "smoke_test"});
+  row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "gpu_limits",
+                  "needs_cuda", "follows_torch", "source_only", "on_default_index", "build",
+                  "alternative", "torch_for", "smoke_test"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }

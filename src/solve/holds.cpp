@@ -115,13 +115,14 @@ std::vector<Requirement> requirements_with(const Strings& extras, const Strings&
 
 std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target) {
   std::vector<VersionConflict> broken;
+  const Pins pins(target);
   for (const auto& change : changes) {
     const auto before = Version::parse(change.from);
     const auto after = Version::parse(change.to);
     if (!before || !after) {
       continue;
     }
-    for (const auto& pin : pins_on(change.name, target)) {
+    for (const auto& pin : pins.on(change.name)) {
       if (change_of(pin.installed, changes) == nullptr && pin.allowed.allows(*before) &&
           !pin.allowed.allows(*after)) {
         broken.push_back(pin);
@@ -148,10 +149,11 @@ std::set<std::string> users_of(const Changes& changes, const Environment& target
   if (target.package(k_torch) != nullptr && has(waiting, k_numpy)) {
     add(std::string(k_torch));
   }
+  const Pins pins(target);
   while (!waiting.empty()) {
     const auto name = std::move(waiting.back());
     waiting.pop_back();
-    for (const auto& pin : pins_on(name, target)) {
+    for (const auto& pin : pins.on(name)) {
       add(pin.installed);
     }
   }

@@ -25,8 +25,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <numeric>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -110,17 +112,22 @@ Findings environment_findings(const ResolveReport& report, const std::vector<Req
 /// The index of a result whose wheel rules out another's, that other's index, and what it allows.
 std::optional<std::tuple<size_t, size_t, Specifier>> first_clash(const ResolveReport& report) {
   const auto& results = report.results;
+  std::map<std::string, size_t> chosen;
+  for (size_t index = 0; index < results.size(); ++index) {
+    if (const auto& wheel = results[index].chosen) {
+      chosen.emplace(wheel->candidate.file().name, index);
+    }
+  }
   for (size_t user = 0; user < results.size(); ++user) {
     const auto& wheel = results[user].chosen;
     for (const auto& need :
          wheel ? requirements_with(wheel->extras, wheel->candidate.facts.requires_dist(),
                                    report.target)
                : std::vector<Requirement>()) {
-      const auto used = std::ranges::find_if(results, [&](const Resolution& result) {
-        return result.chosen && result.chosen->candidate.file().name == need.name;
-      });
-      if (used != results.end() && !need.specifier.allows(used->chosen->candidate.file().version)) {
-        return std::tuple{user, static_cast<size_t>(used - results.begin()), need.specifier};
+      const auto used = chosen.find(need.name);
+      if (used != chosen.end() &&
+          !need.specifier.allows(results[used->second].chosen.value().candidate.file().version)) {
+        return std::tuple{user, used->second, need.specifier};
       }
     }
   }

@@ -4,11 +4,11 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/package_gpus.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
-#include "whlfit/model/causes/gpu.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
@@ -91,7 +91,7 @@ void leave_to_download(Problems& problems) {
   std::erase_if(problems, [&](const Problem& problem) {
     return is_too_large && problem.certainty() == Certainty::open &&
            (problem.is<SymbolsNotOnRecord>() || problem.is<LibraryNotOnRecord>() ||
-            problem.is<GpuCodeLacking>() || problem.is<GpuCodeNeedsDriver>());
+            rests_on_sample(problem));
   });
 }
 
@@ -351,7 +351,7 @@ std::optional<Resolver::Opened> Resolver::look_again(const Listing& listing, con
     const auto listed = std::ranges::find(listing, rejection.url, &ListedFile::url);
     auto candidate = make_candidate(*listed, WheelName::parse(tidy_file_name(listed->url)).value(),
                                     judge.rules());
-    if (!objections_to(candidate, judge.target(), options).empty()) {
+    if (!objections_to(candidate, judge, options).empty()) {
       continue;
     }
     auto wheel = open(std::move(candidate), judge);

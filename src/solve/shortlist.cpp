@@ -48,19 +48,23 @@ Problems objections(const Candidate& candidate, const Limits& limits, ShortlistO
   return problems;
 }
 
+bool is_for_other_platform(const TagSet::Fit& fit) {
+  return fit.mismatch && fit.mismatch != TagMismatch::libc;
+}
+
 /// Drops the wheels for another Python or system, which are most of a listing, and returns the
 /// nearest of them.
 std::optional<Rejection> drop_other_platforms(
     std::vector<ListedWheel>& wheels, const std::function<TagSet::Fit(const WheelName&)>& fit) {
   std::optional<std::pair<TagMismatch, ListedWheel>> nearest;
   std::erase_if(wheels, [&](const ListedWheel& wheel) {
-    const auto mismatch = fit(wheel.name).mismatch;
-    if (!mismatch || mismatch == TagMismatch::libc) {
+    if (!is_for_other_platform(fit(wheel.name))) {
       return false;
     }
+    const auto mismatch = fit(wheel.name).mismatch.value();
     if (!nearest ||
-        std::tie(*mismatch, wheel.version) > std::tie(nearest->first, nearest->second.version)) {
-      nearest = {*mismatch, wheel};
+        std::tie(mismatch, wheel.version) > std::tie(nearest->first, nearest->second.version)) {
+      nearest = {mismatch, wheel};
     }
     return true;
   });
@@ -73,16 +77,23 @@ std::optional<Rejection> drop_other_platforms(
 
 }  // namespace
 
-Problems objections_to(const Candidate& candidate, const Environment& target,
-                       ShortlistOptions options) {
-  return objections(candidate, pins_on(candidate.file().name, target), options);
+Problems objections_to(const Candidate& candidate, const Judge& judge, ShortlistOptions options) {
+  return objections(candidate, judge.pins().on(candidate.file().name), options);
 }
 
 Shortlist make_shortlist(const Listing& listing, const Requirement& requirement, const Judge& judge,
                          ShortlistOptions options) {
   const auto& target = judge.target();
-  auto wheels = wheels_in(listing, requirement.name);
-  Shortlist shortlist{.listed = wheels.size()};
+  std::unordered_map<std::string, TagSet::Fit> fits;
+  const auto fit = [&](const WheelName& name) {
+    const auto [known, is_new] = fits.try_emplace(name.tag());
+    return is_new ? known->second = judge.tags().fit(name) : known->second;
+  };
+  const bool asks_for_build = contains(requirement.specifier.str(), "+");
+  auto [wheels, left_out] = thinned_wheels_in(
+      listing, requirement.name,
+      [&](const WheelName& name) { return asks_for_build || !is_for_other_platform(fit(name)); });
+  Shortlist shortlist{.listed = wheels.size() + left_out};
   keep_eligible(wheels, requirement.specifier);
   if (wheels.empty()) {
     return shortlist;
@@ -96,16 +107,11 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
     shortlist.leaves_out_older_majors = std::erase_if(wheels, is_older) > 0;
   }
 
-  std::unordered_map<std::string, TagSet::Fit> fits;
-  const auto fit = [&](const WheelName& name) {
-    const auto [known, is_new] = fits.try_emplace(name.tag());
-    return is_new ? known->second = judge.tags().fit(name) : known->second;
-  };
   if (auto nearest = drop_other_platforms(wheels, fit)) {
     shortlist.rejected.push_back(std::move(*nearest));
   }
 
-  const auto limits = pins_on(requirement.name, target);
+  const auto limits = judge.pins().on(requirement.name);
   for (auto& wheel : wheels) {
     const size_t tag_priority = fit(wheel.name).priority;
     auto candidate = make_candidate(*wheel.file, std::move(wheel.name), judge.rules());

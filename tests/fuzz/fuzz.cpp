@@ -5,15 +5,18 @@
 // SEEDS has a folder for each parser. The input being tried is kept in SEEDS/last-input, so after
 // a crash it can be copied to fixtures/fuzz/PARSER/, where it becomes a seed for good.
 
+#include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/deflate/stream_tail.hpp"
 #include "whlfit/gather/index/formats.hpp"
 #include "whlfit/gather/paste/excerpt.hpp"
 #include "whlfit/gather/paste/reading.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/gather/target/disk.hpp"
 #include "whlfit/gather/target/profile.hpp"
-#include "whlfit/gather/wheel/contents.hpp"
+#include "whlfit/gather/wheel/libraries.hpp"
+#include "whlfit/gather/wheel/texts.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/verdict.hpp"
@@ -26,6 +29,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <memory>
@@ -60,16 +64,47 @@ void parse_elf(const std::string& bytes, const std::string& path) {
     }
   }
   MemorySource source(bytes);
-  read_binary_head(source, "_C.so");
+  find_entries(bytes, [](size_t, size_t) { return true; });
   read_binary(source, "_C.so");
 }
 
 void parse_wheel(const std::string& bytes, const std::string& /*path*/) {
-  WheelArchive archive{std::make_unique<MemorySource>(bytes)};
+  const auto open = [&] { return std::make_unique<MemorySource>(bytes); };
+  WheelArchive archive{open(), open};
   archive.entries = read_zip_directory(*archive.source);
   WheelFacts facts;
   read_metadata(archive, facts);
-  read_binaries(archive, Thoroughness::every_byte);
+  auto binaries = read_binaries(archive, Thoroughness::programs_too);
+  ReadRequest everything;
+  for (const auto& binary : binaries) {
+    everything.numpy.insert(binary.path);
+    everything.gpu_code.insert(binary.path);
+  }
+  for (int look = 0; look < 4; ++look) {
+    read_further(archive, binaries, everything);
+  }
+}
+
+/// The input is a deflate stream. Where it is a whole one, its tail must give the very same bytes.
+void parse_stream(const std::string& bytes, const std::string& /*path*/) {
+  std::string whole(k_mib, '\0');
+  std::string_view input = bytes;
+  Inflater inflater;
+  bool is_sound = false;
+  try {
+    whole.resize(inflater.inflate(input, whole));
+    is_sound = inflater.finished() && input.empty();
+  } catch (const Error&) {
+    is_sound = false;
+  }
+  MemorySource stream(bytes);
+  StreamTail tail(stream, whole.size());
+  for (uint64_t back = 1; back <= whole.size(); back *= 7) {
+    const auto piece = tail.chunk(whole.size() - back, 5000, 0);
+    if (is_sound && piece != whole.substr(whole.size() - back, piece.size())) {
+      std::abort();
+    }
+  }
 }
 
 void parse_listing(const std::string& bytes, const std::string& path) {
@@ -78,7 +113,7 @@ void parse_listing(const std::string& bytes, const std::string& path) {
                        : bytes.starts_with('[') ? parse_releases(bytes, base)
                        : bytes.starts_with('{')
                            ? parse_simple_json(JsonView::parse(bytes, path), base)
-                           : parse_url_list(bytes, path, "");
+                           : parse_url_list(bytes, path);
   for (const auto& file : listing) {
     if (const auto name = WheelName::parse(tidy_file_name(file.url))) {
       make_candidate(file, *name, rules());
@@ -99,9 +134,11 @@ void parse_paste(const std::string& bytes, const std::string& /*path*/) {
   }
 }
 
-constexpr std::array<FuzzTarget, 8> k_targets{{
+constexpr std::array<FuzzTarget, 10> k_targets{{
     {"elf", parse_elf},
     {"wheel", parse_wheel},
+    {"large-wheel", parse_wheel, 30},
+    {"stream", parse_stream, 15},
     {"listing", parse_listing},
     {"paste", parse_paste, 20},
     {"requirements",

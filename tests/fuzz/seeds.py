@@ -3,11 +3,13 @@
 import json
 import shutil
 import sys
+import zlib
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from support.binaries import FIXTURES, container, library, section, wheel
+from support.binaries import FIXTURES, container, library, noise, patched, section, wheel
+from support.streams import mixed
 from support.torches import extension
 
 folder = Path(sys.argv[1])
@@ -21,6 +23,9 @@ versioned = library(
     flags=small,
     versions="V1 { *; };",
 )
+large = extension(
+    needs=[section(container("sm_80", "sm_90", payload=noise(40_000)) * 8)], options=small
+)
 stored = FIXTURES / "format-1"
 seeds = {
     "elf": [
@@ -32,6 +37,11 @@ seeds = {
         wheel(folder, {"demo/_C.so": versioned}, compression=method).read_bytes()
         for method in (0, 8, 12)
     ],
+    "large-wheel": [
+        wheel(folder, {"demo/_C.so": elf}, compresslevel=level).read_bytes()
+        for elf, level in [(large, 0), (patched(large, "--set-rpath", "/long" * 20), 6)]
+    ],
+    "stream": [zlib.compress(mixed(level, 250_000), level, -15) for level in (0, 1, 6)],
     "listing": [
         f'<base href="/a/"><a href="{url}#sha256={"0" * 64}" data-yanked data-requires-python="&gt;=3&#46;8">',
         json.dumps(

@@ -75,6 +75,20 @@ def patched(elf, *arguments):
         return Path(file.name).read_bytes()
 
 
+def dynamic_entry(elf, tag):
+    """The offset of a dynamic entry's value."""
+    headers = [struct.unpack_from("<IIQ", elf, 64 + 56 * i) for i in range(elf[56])]
+    start = next(offset for kind, _, offset in headers if kind == 2)
+    return next(
+        at + 8 for at in range(start, len(elf), 16) if struct.unpack_from("<Q", elf, at)[0] == tag
+    )
+
+
+def table(elf, tag):
+    """The address that a dynamic entry gives, which in a small library is the offset too."""
+    return struct.unpack_from("<Q", elf, dynamic_entry(elf, tag))[0]
+
+
 def rpath(path):
     return ["-Wl,--disable-new-dtags", f"-Wl,-rpath,{path}"]
 
@@ -132,7 +146,10 @@ def section(content, name=".nv_fatbin"):
     """Linker input, for `needs`, that puts bytes into a section."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "bytes").write_bytes(content)
-        source = f'.section .note.GNU-stack,""\n.section {name},"a"\n.balign 8\n.incbin "bytes"\n'
+        flags = {".text": "ax", ".debug_info": ""}.get(name, "a")
+        source = (
+            f'.section .note.GNU-stack,""\n.section {name},"{flags}"\n.balign 8\n.incbin "bytes"\n'
+        )
         command = [CXX, "-c", "-x", "assembler", "-", "-o", "out"]
         subprocess.run(command, input=source, text=True, cwd=scratch, check=True)
         return Path(scratch, "out").read_bytes()
@@ -143,7 +160,7 @@ def noise(size):
 
 
 def ballast(size=(3 << 20) + 4096, name=".ballast"):
-    """Linker input that no compression shrinks. By default, enough that a library is read in part."""
+    """Linker input that no compression shrinks, so that a library is read in part."""
     return section(noise(size), name)
 
 

@@ -138,7 +138,6 @@ TEST_CASE("the loader's outright refusals are errors, and near things are warnin
        marked({.static_tls = rules().system.static_tls_surplus + 8}),
        {},
        "risky: library-refused"},
-      {"static TLS not read", marked({.static_tls = std::nullopt}), {}, "unknown: unverified"},
       {"misaligned", marked({.largest_page = 16}), {}, refused},
       {"4 KiB pages on 4 KiB", marked(small_pages), {.page_size = 4096}, "fits"},
       {"4 KiB pages on 64 KiB", marked(small_pages), {.page_size = 65536}, refused},
@@ -187,6 +186,82 @@ TEST_CASE("GPU code is matched as the driver matches it") {
   });
 }
 
+TEST_CASE("each library's GPU code is judged by itself") {
+  const auto beside_sm_90 = [](const std::string& path, const Strings& code) {
+    return wheel_of({{.gpu_code = {"sm_90"}}, {.path = path, .gpu_code = code}});
+  };
+  const auto* other = "demo/_other.so";
+  check_all({
+      {"both serve it", beside_sm_90(other, {"sm_90"}), {.gpu = 90}, "fits"},
+      {"one does not", beside_sm_90(other, {"sm_80"}), {.gpu = 90}, "risky: gpu-arch"},
+      {"neither does", beside_sm_90(other, {"sm_80"}), {.gpu = 75}, "incompatible: gpu-arch"},
+      {"one is for another chip alone", beside_sm_90(other, {"sm_100a"}), {.gpu = 90}, "fits"},
+      {"one compiles its PTX", beside_sm_90(other, {"compute_80"}), {.gpu = 90}, "fits"},
+      {"one of a family serves it",
+       wheel_of({{.path = "demo/sm80/_C.so", .gpu_code = {"sm_80"}},
+                 {.path = "demo/sm90/_C.so", .gpu_code = {"sm_90"}}}),
+       {.gpu = 90},
+       "fits"},
+      {"the rules say that it picks by GPU",
+       wheel_of({{.path = "vllm/_C.so", .gpu_code = {"sm_75"}},
+                 {.path = "vllm/_flashmla_C.so", .gpu_code = {"sm_90"}}},
+                {}, "vllm-1.0-cp312-cp312-linux_x86_64.whl"),
+       {.gpu = 75},
+       "fits"},
+  });
+}
+
+TEST_CASE("a sample settles a GPU only where it serves it") {
+  const auto sampled = [](const Strings& first, const Strings& second, std::optional<Gap> stopped) {
+    auto wheel = wheel_of({{.gpu_code = first}, {.path = "demo/_other.so", .gpu_code = second}});
+    wheel.binaries->back().gpu_code.complete = false;
+    wheel.stopped = stopped ? std::optional(Unknown{*stopped}) : std::nullopt;
+    return wheel;
+  };
+  const Machine h100{.gpu = 90};
+  const auto* open = "unknown: unverified";
+  check_all({
+      {"it serves", sampled({"sm_90"}, {"sm_90"}, {}), h100, "fits"},
+      {"nothing seen", sampled({"sm_90"}, {}, Gap::too_large), h100, open},
+      {"it does not", sampled({"sm_90"}, {"sm_80"}, Gap::too_large), h100, "risky: gpu-arch"},
+      {"and reading on failed", sampled({"sm_90"}, {"sm_80"}, Gap::fetch_failed), h100,
+       "unknown: unverified gpu-arch"},
+      {"none does", sampled({"sm_80"}, {"sm_80"}, Gap::too_large), h100,
+       "unknown: gpu-arch unverified"},
+  });
+  const Judge judge(described(h100), rules());
+  CHECK(judge.assess(sampled({"sm_90"}, {"sm_90"}, {})).wanted.empty());
+  CHECK(judge.assess(sampled({"sm_90"}, {"sm_80"}, {})).wanted.gpu_code.contains("demo/_other.so"));
+}
+
+TEST_CASE("a library that was not read is not missing, and lacks nothing") {
+  const Linkage beside{.rpath = {"$ORIGIN"}};
+  const auto with_unread = [](std::vector<Elf> libraries) {
+    libraries.push_back({.path = "demo/libunread.so"});
+    auto wheel = wheel_of(libraries);
+    wheel.binaries->back() = {.path = "demo/libunread.so", .gpu_code = {.complete = false}};
+    return wheel;
+  };
+  const Judge judge(described({}), rules());
+  const auto judged = [&](const std::vector<Elf>& libraries) {
+    const auto result = judge.assess(with_unread(libraries));
+    for (const auto& library : result.details.libraries) {
+      CHECK(library.loads != false);
+    }
+    return verdict_of(result.problems, Purpose::check);
+  };
+  CHECK(judged({{.needed = {"libunread.so"},
+                 .imports = {"_Z3ownv", "_ZN3c106absentEv"},
+                 .marks = beside}}) == Verdict::unknown);
+  // The unread one may hand its search path down, or be loaded first by hand.
+  CHECK(judged({{.needed = {"libunread.so"}, .marks = beside},
+                {.path = "demo/liba.so", .needed = {"libb.so"}},
+                {.path = "demo/libb.so"}}) == Verdict::unknown);
+  CHECK(judged({{.imports = {"_Z3ownv"}}}) == Verdict::unknown);
+  CHECK(outcome(judge.assess(with_unread({{.needed = {"libabsent.so"}}})).problems)
+            .starts_with("incompatible: library-missing"));
+}
+
 TEST_CASE("a flaw in packaging is an error where every installer stops at it") {
   using Kind = PackagingFlaw::Kind;
   check_all({
@@ -201,7 +276,7 @@ TEST_CASE("what was not read is asked for, and never passes") {
   unread.binaries->front().elf = nullptr;
   const auto result = judge.assess(unread);
   CHECK(outcome(result.problems) == "unknown: unverified");
-  CHECK(result.wanted.whole.contains("demo/_C.so"));
+  CHECK(result.wanted.has_unread_library);
 
   auto failed = named("demo-1.0+cu121torch2.4-cp312-cp312-linux_x86_64.whl");
   failed.binaries = Fact<std::vector<Binary>>(Unknown{Gap::fetch_failed, "HTTP 502"});

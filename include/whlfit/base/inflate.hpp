@@ -11,8 +11,8 @@ namespace whlfit {
 
 /// Where a block starts inside a deflate stream, which need not be at a byte's start.
 struct BlockStart {
-  uint64_t byte = 0;      ///< The first whole byte.
-  uint8_t bits = 0;       ///< Those of the block that come before it.
+  uint64_t byte = 0;  ///< The first whole byte.
+  uint8_t bits = 0;   ///< Those of the block that come before it.
   uint8_t bit_count = 0;
 };
 

@@ -16,9 +16,8 @@
 
 namespace whlfit {
 
-/// A file on a web server, read by absolute ranges: the big hosts refuse suffix ranges. It fetches
-/// all of a small file if asked to, and a small share of a large one. It keeps only the last few
-/// megabytes, so a range that is read again much later is fetched again.
+/// A file on a web server, read by absolute ranges: the big hosts refuse suffix ranges. It keeps
+/// only the last few megabytes, so a range that is read again much later is fetched again.
 class RemoteFile : public ByteSource {
  public:
   RemoteFile(Http& http, std::string url);
@@ -29,7 +28,7 @@ class RemoteFile : public ByteSource {
   uint64_t size() const override { return m_shared->size; }
   std::string_view chunk(uint64_t offset, uint64_t wanted) override;
   void prefetch(Extent range) override;
-  void require_budget(uint64_t bytes) const override;
+  void require_budget(uint64_t bytes, Budget budget) const override;
 
   /// Changes when the file does; empty where the server gives no means to tell.
   const std::string& validator() const { return m_shared->validator; }
@@ -56,7 +55,7 @@ class RemoteFile : public ByteSource {
 
   explicit RemoteFile(std::shared_ptr<Shared> shared) : m_shared(std::move(shared)) {}
 
-  uint64_t budget_left() const;
+  uint64_t budget_left(Budget budget) const;
   Answer ask_for(Extent range) const;
   void fetch(Extent range);
   void keep(Piece piece);

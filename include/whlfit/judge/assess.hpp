@@ -9,6 +9,7 @@
 
 #pragma once
 
+#include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/startup.hpp"
 #include "whlfit/judge/overlay.hpp"
 #include "whlfit/model/assessment.hpp"
@@ -42,6 +43,7 @@ class Judge {
 
   const Environment& target() const { return m_target; }
   const Knowledge& rules() const { return m_rules; }
+  const Pins& pins() const;
   /// These two need a Python, and `startup` its libraries too.
   const TagSet& tags() const;
   const Startup& startup() const;
@@ -57,6 +59,7 @@ class Judge {
   Environment m_target;
   const Knowledge& m_rules;
   mutable std::optional<TagSet> m_tags;
+  mutable std::optional<Pins> m_pins;
   mutable std::optional<Startup> m_startup;
   mutable std::optional<Problems> m_own_problems;
 };

@@ -10,14 +10,17 @@
 #include "whlfit/pep/tags.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <span>
+#include <string>
+
 namespace whlfit {
 
 /// The environment that a wheel would be imported in.
 struct Setting {
   const Environment& target;  ///< With the wheel laid over it, where its binaries are known.
   const TagSet& tags;
-  const Startup* startup = nullptr;  ///< Needed only where its binaries are known.
-  Strings dependencies;              ///< The packages that installing it brings.
+  const Startup* startup = nullptr;           ///< Needed only where its binaries are known.
+  std::span<const std::string> dependencies;  ///< The packages that installing it brings.
 };
 
 /// It says nothing of torch's own problems. Throws a corrupt Error where its libraries' needs have

@@ -40,7 +40,7 @@ struct WheelDetails {
   std::vector<Unchecked> not_checked;
   Served serves;
   Basis basis = Basis::name;
-  bool partly_read = false;  ///< A library was not read, or its GPU code only sampled.
+  bool partly_read = false;  ///< Not every byte of its libraries was.
   bool builds_on_torch = false;
   bool uses_gpu = false;
 };

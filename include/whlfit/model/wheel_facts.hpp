@@ -1,11 +1,12 @@
 // All that is known of one wheel, or of one installed package.
 //
-// Its name, the rules, its metadata, the two ends of its libraries and the whole of them fill this one
-// value, each in turn. So does a pasted error. There is one judge for it, however little is filled
-// in, which is why the commands cannot disagree.
+// Its name, the rules, its metadata, the two ends of its libraries and the whole of them fill this
+// one value, each in turn. So does a pasted error. There is one judge for it, however little is
+// filled in, which is why the commands cannot disagree.
 
 #pragma once
 
+#include "whlfit/base/bytes.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
@@ -65,7 +66,14 @@ struct Binary {
   GpuCode gpu_code;
   bool python_module = false;
   Numpy numpy = Numpy::unread;  ///< Which NumPy's C interface it can import.
-  bool has_spread_gpu_samples = false;  ///< The next look at its GPU code is at all of it.
+
+  /// For reading on in a large library.
+  struct Bookmarks {
+    Extent constants;
+    Extent gpu_code;
+    uint64_t gpu_spots = 0;  ///< At how many places in the middle its GPU code was sampled.
+  };
+  std::optional<Bookmarks> bookmarks;
 
   /// The file names of the libraries that loading it brings in.
   Strings needed_names() const;
@@ -114,9 +122,9 @@ std::optional<PackagingFlaw::Kind> flaw_named(std::string_view name);
 
 /// What the judge would like to be read before its verdict is final.
 struct ReadRequest {
-  std::set<std::string> numpy;     ///< Libraries whose use of NumPy matters.
-  std::set<std::string> gpu_code;  ///< Libraries whose sample does not settle it.
-  std::set<std::string> mentions;  ///< Libraries to look for in the package's Python code.
+  std::set<std::string> numpy;      ///< Libraries whose use of NumPy matters.
+  std::set<std::string> gpu_code;   ///< Libraries whose sample does not settle it.
+  std::set<std::string> mentions;   ///< Libraries to look for in the package's Python code.
   bool has_unread_library = false;  ///< Which only a large download would mend.
 
   bool empty() const {

@@ -13,6 +13,8 @@ namespace whlfit {
 /// The PEP 503 form of a project's name: "Flash_Attn" is "flash-attn".
 std::string normal_name(std::string_view name);
 bool is_project_name(std::string_view name);
+/// The normalised name that a requirement starts with, which is faster than parsing all of it.
+std::string project_required_by(std::string_view line);
 
 /// A PEP 508 requirement.
 struct Requirement {

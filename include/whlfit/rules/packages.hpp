@@ -58,7 +58,7 @@ struct PackageRules {
 
   std::string name;
   Strings modules;
-  Strings optional;  ///< Patterns of libraries that it can do without.
+  Strings optional;       ///< Patterns of libraries that it can do without.
   Strings chosen_by_gpu;  ///< And of those that it uses only on the GPUs which they serve.
   std::vector<GpuLimit> gpu_limits;
   bool needs_cuda = false;

@@ -7,6 +7,8 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 
+#include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,16 @@ struct ListedWheel {
 
 /// The wheels of `project`, or of any where that is empty. They point into the listing.
 std::vector<ListedWheel> wheels_in(const Listing& listing, const std::string& project);
+
+struct ThinnedWheels {
+  std::vector<ListedWheel> wheels;
+  size_t left_out = 0;
+};
+
+/// The same, but of the builds of one version for a tag that `is_of_use` refuses, only the first.
+/// Those are most of a long listing, and differ in nothing but their local versions.
+ThinnedWheels thinned_wheels_in(const Listing& listing, const std::string& project,
+                                const std::function<bool(const WheelName&)>& is_of_use);
 
 /// Keeps the versions that `specifier` allows. Yanked wheels stay only for a pin, and pre-releases
 /// only where they are asked for or there is nothing else.

@@ -36,7 +36,6 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
                          ShortlistOptions options);
 
 /// What rules a sound candidate out: another installed package's pin, or --official-only.
-Problems objections_to(const Candidate& candidate, const Environment& target,
-                       ShortlistOptions options);
+Problems objections_to(const Candidate& candidate, const Judge& judge, ShortlistOptions options);
 
 }  // namespace whlfit

@@ -114,7 +114,6 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
 }
 
 void look_among_allowed(ResolveJob& job) {
-  const auto& target = job.judge.target();
   for (size_t index = 0; index < job.report.results.size(); ++index) {
     auto& result = job.report.results[index];
     auto wanted = job.wanted[index];
@@ -122,7 +121,7 @@ void look_among_allowed(ResolveJob& job) {
       continue;
     }
     auto holds = first_holds(job);
-    append(holds, pins_on(wanted.name, target));
+    append(holds, job.judge.pins().on(wanted.name));
     std::erase_if(holds, [&](const VersionConflict& hold) {
       return hold.package != wanted.name || hold.allowed.empty();
     });

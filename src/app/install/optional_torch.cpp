@@ -67,7 +67,7 @@ Requirement asked_of_dependency(const std::string& name, const Plan& plan, const
     }
   }
   auto holds = first_holds(job);
-  append(holds, pins_on(name, target));
+  append(holds, job.judge.pins().on(name));
   for (const auto& hold : holds) {
     if (hold.package == name) {
       wanted.specifier.add(hold.allowed);

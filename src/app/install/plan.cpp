@@ -259,7 +259,7 @@ class Planner {
     return answer;
   }
 
-  /// Only the start of each wheel was read, and damage further on is a likely cause.
+  /// Only parts of each wheel were read, and damage elsewhere is a likely cause.
   [[noreturn]] void stop_over(const InstallerDriver::Answer& answer) const {
     if (answer.fault != Fault::outage) {
       for (const auto* wheel : m_wheels) {

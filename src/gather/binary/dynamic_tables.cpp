@@ -33,7 +33,7 @@ uint32_t sysv_hash(std::string_view name) {
 }  // namespace
 
 DynamicTables::DynamicTables(std::string_view file, const TablePlaces& places)
- : m_unhashed(places.unhashed_symbols) {
+    : m_unhashed(places.unhashed_symbols) {
   const auto table = [&](Extent range) { return slice(file, range.offset, range.size); };
   symbols = table(places.symbols);
   gnu_table = table(places.gnu_hash);
@@ -193,8 +193,7 @@ bool DynamicTables::defines(const SymbolQuery& query) const {
   } else if (!m_sysv_table.empty()) {
     const uint64_t buckets = load<uint32_t>(m_sysv_table, 0);
     uint64_t index = load<uint32_t>(m_sysv_table, 4 * (2 + sysv_hash(query.name) % buckets));
-    for (size_t steps = 0; index != 0 && index < count() && steps < count();
-         ++steps) {
+    for (size_t steps = 0; index != 0 && index < count() && steps < count(); ++steps) {
       if (satisfies(index, query)) {
         return true;
       }

@@ -155,8 +155,9 @@ std::vector<GpuImage> find_entries(std::string_view bytes,
   constexpr std::string_view k_mark{"\x00\x01\x01", 3};
   std::vector<GpuImage> images;
   for (size_t at = 0; within(at, sizeof(EntryHeader), bytes.size()); ++at) {
-    const auto* mark = static_cast<const char*>(memmem(
-        &bytes[at + 1], bytes.size() - sizeof(EntryHeader) - at + k_mark.size(), k_mark.data(), k_mark.size()));
+    const auto* mark = static_cast<const char*>(
+        memmem(&bytes[at + 1], bytes.size() - sizeof(EntryHeader) - at + k_mark.size(),
+               k_mark.data(), k_mark.size()));
     if (mark == nullptr) {
       break;
     }
@@ -172,7 +173,7 @@ std::vector<GpuImage> find_entries(std::string_view bytes,
 std::vector<GpuCode::Group> find_containers(ByteSource& source, Extent range) {
   std::vector<GpuCode::Group> containers;
   const uint64_t end = range.offset + range.size;
-  for (uint64_t at = range.offset; ;) {
+  for (uint64_t at = range.offset;;) {
     const auto start = find_start(source, at, end);
     if (!start) {
       break;

@@ -36,10 +36,9 @@ Binary read_link_facts(const ElfLayout& layout, ByteSource& source, const std::s
     copy = source.read(offset, size);
     return std::string_view(copy);
   });
-  linkage.static_tls = static_tls(layout, places, source);
-  Binary binary{.path = path,
-                .elf = decode_library(layout, places, source, std::move(linkage)),
-                .gpu_code = {.complete = !layout.decodable()}};
+  const auto library = decode_library(layout, places, source, std::move(linkage));
+  library->linkage.static_tls = static_tls(layout, places, source);
+  Binary binary{.path = path, .elf = library, .gpu_code = {.complete = !layout.decodable()}};
   binary.python_module = is_python_module(*binary.elf, path);
   binary.numpy = numpy_by_symbols(binary);
   return binary;

@@ -61,18 +61,18 @@ class Skeleton {
                            .sh_offset = m_copies[DT_SYMTAB].offset,
                            .sh_size = places.unhashed_symbols * sizeof(Elf64_Sym),
                            .sh_entsize = sizeof(Elf64_Sym)};
-    headers.file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-                                EV_CURRENT},
-                    .e_type = ET_DYN,
-                    .e_machine = EM_X86_64,
-                    .e_version = EV_CURRENT,
-                    .e_phoff = offsetof(Headers, segments),
-                    .e_shoff = offsetof(Headers, sections),
-                    .e_ehsize = sizeof(Elf64_Ehdr),
-                    .e_phentsize = sizeof(Elf64_Phdr),
-                    .e_phnum = segments,
-                    .e_shentsize = sizeof(Elf64_Shdr),
-                    .e_shnum = 2};
+    headers.file = {
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_machine = EM_X86_64,
+        .e_version = EV_CURRENT,
+        .e_phoff = offsetof(Headers, segments),
+        .e_shoff = offsetof(Headers, sections),
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_phentsize = sizeof(Elf64_Phdr),
+        .e_phnum = segments,
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = 2};
     std::memcpy(m_bytes.data(), &headers, sizeof headers);
   }
 
@@ -217,7 +217,8 @@ void add_dynamic_entries(const LIEF::ELF::Binary& binary, Linkage& linkage) {
 void add_filters(const TablePlaces& places, const SymbolTables& tables, Linkage& linkage) {
   for (const auto& [tag, value] : places.entries) {
     if (tag == DT_FILTER || tag == DT_AUXILIARY) {
-      (tag == DT_FILTER ? linkage.filters : linkage.auxiliaries).emplace_back(tables.text(value.d_val));
+      (tag == DT_FILTER ? linkage.filters : linkage.auxiliaries)
+          .emplace_back(tables.text(value.d_val));
     }
   }
 }
@@ -260,11 +261,12 @@ std::vector<Import> imports_of(const LIEF::ELF::Binary& binary, const SymbolTabl
 
 }  // namespace
 
-LibraryPtr decode_library(const ElfLayout& layout, const TablePlaces& places, ByteSource& source,
-                          Linkage from_headers) {
+std::shared_ptr<Library> decode_library(const ElfLayout& layout, const TablePlaces& places,
+                                        ByteSource& source, Linkage from_headers) {
   Linkage linkage = std::move(from_headers);
   if (places.entries.empty()) {
-    return std::make_shared<RecordedLibrary>(std::move(linkage), std::vector<Import>(), ExportSet());
+    return std::make_shared<RecordedLibrary>(std::move(linkage), std::vector<Import>(),
+                                             ExportSet());
   }
   Skeleton skeleton(layout, places, source);
   const Census census(skeleton, places);

@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t k_blind_piece = 224 * k_kib;
 
-/// The two made-up windows. BlindPiece::at turns their bytes at `place` into k_first_unknown + place.
+/// The two made-up windows. BlindPiece::at turns their bytes at `place` into k_first_unknown +
+/// place.
 const std::pair<std::string, std::string>& made_up_windows() {
   static const auto windows = [] {
     std::pair<std::string, std::string> both;
@@ -63,8 +64,7 @@ bool BlindReader::advance() {
   }
   for (m_piece_size = 0; m_piece_size < k_blind_piece && !m_first.finished();) {
     const uint64_t left = m_end - m_consumed;
-    auto input =
-        left == 0 ? "" : m_stream.chunk(m_consumed, std::min(left, k_mib)).substr(0, left);
+    auto input = left == 0 ? "" : m_stream.chunk(m_consumed, std::min(left, k_mib)).substr(0, left);
     const size_t offered = input.size();
     const size_t at = k_deflate_window + m_piece_size;
     if (auto same_input = input; m_second) {

@@ -59,8 +59,8 @@ bool StreamTail::grow(uint64_t towards) {
   const auto [end, end_offset] = start();
   const uint64_t covered = m_stream.size() - end;
   // Symbol tables, which come last, shrink more than code, so the tail's own ratio is the better.
-  const double ratio =
-      static_cast<double>(covered) / static_cast<double>(std::max<uint64_t>(m_size - end_offset, 1));
+  const double ratio = static_cast<double>(covered) /
+                       static_cast<double>(std::max<uint64_t>(m_size - end_offset, 1));
   const auto distance = static_cast<uint64_t>(
       ratio * static_cast<double>(end_offset - std::min(towards, end_offset)));
   uint64_t step = std::min(std::max(distance, covered / 4) + k_shortest_stretch, k_longest_stretch);

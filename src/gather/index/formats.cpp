@@ -96,8 +96,8 @@ ListedFile* add_link(Listing& listing, const std::string& base, std::string link
 
 }  // namespace
 
-bool is_wheel_of(std::string_view url, const std::string& project) {
-  return project.empty() || normal_name(cut(base_name(cut(url, "?").first), "-").first) == project;
+std::string project_of(std::string_view url) {
+  return normal_name(cut(base_name(cut(url, "?").first), "-").first);
 }
 
 Listing parse_links(std::string_view html, const std::string& base) {
@@ -217,7 +217,7 @@ Listing parse_releases(std::string_view json, const std::string& base) {
   return listing;
 }
 
-Listing parse_url_list(std::string_view text, const std::string& path, const std::string& project) {
+Listing parse_url_list(std::string_view text, const std::string& path) {
   Listing listing;
   size_t number = 0;
   const auto lines = split(text, '\n');
@@ -237,9 +237,6 @@ Listing parse_url_list(std::string_view text, const std::string& path, const std
     if (!is_url && !location.ends_with(".whl")) {
       fail_unreadable(fmt::format("{}:{}: '{}' is not the URL or path of a wheel", path, number,
                                   line.substr(0, 80)));
-    }
-    if (!is_wheel_of(location, project)) {
-      continue;
     }
     const auto scheme = line.substr(0, line.find(':'));
     add_link(

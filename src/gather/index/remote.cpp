@@ -184,7 +184,7 @@ std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& 
   if (contains(response.header("content-type"), "json") || start.starts_with('{')) {
     page.files = parse_simple_json(JsonView::parse(response.body, shown_url(url)), response.url);
   } else if (is_http(start) || start.starts_with('#')) {
-    page.files = parse_url_list(response.body, shown_url(url), "");
+    page.files = parse_url_list(response.body, shown_url(url));
   } else {
     page.files = parse_links(response.body, response.url);
   }
@@ -203,8 +203,7 @@ std::optional<Page> fetch_page(Http& http, const std::string& url, const Pages& 
 Pages fetch_index(Http& http, const std::string& source, const std::string& project,
                   const Pages& cached, const Knowledge& rules) {
   const auto [address, query] = cut(source, "?");
-  const bool is_page = project.empty() || address.ends_with(".html") || address.ends_with(".htm") ||
-                       address.ends_with(".json") || address.ends_with(".txt");
+  const bool is_page = project.empty() || lists_all_projects_together(source);
   if (!is_page) {
     if (auto page =
             fetch_page(http,
@@ -223,6 +222,12 @@ Pages fetch_index(Http& http, const std::string& source, const std::string& proj
 }
 
 }  // namespace
+
+bool lists_all_projects_together(std::string_view source) {
+  const auto address = cut(source, "?").first;
+  return source.starts_with("github:") || address.ends_with(".html") || address.ends_with(".htm") ||
+         address.ends_with(".json") || address.ends_with(".txt");
+}
 
 Fetched fetch_listing(Network& network, const std::string& source, const std::string& project,
                       Freshness freshness, const Knowledge& rules) {
@@ -255,7 +260,7 @@ Fetched fetch_listing(Network& network, const std::string& source, const std::st
   std::set<std::string_view> seen;
   for (const auto& page : pages) {
     for (const auto& file : page.files) {
-      if (is_wheel_of(file.url, project) && seen.insert(file.url).second) {
+      if ((project.empty() || project_of(file.url) == project) && seen.insert(file.url).second) {
         fetched.listing.push_back(file);
       }
     }

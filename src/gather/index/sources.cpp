@@ -23,6 +23,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <mutex>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -69,36 +70,68 @@ void validate(const std::string& location) {
   }
 }
 
-}  // namespace
-
-Listing read_local_source(const std::string& path, const std::string& project) {
+/// A folder of wheels, a wheel, an exported index, a page or a file of URLs.
+Listing read_local_source(const std::string& path) {
   Listing listing;
   if (is_folder(path)) {
-    const auto inner = join_path(path, project);
-    if (!project.empty() && is_folder(inner)) {
-      listing = read_local_source(is_file(inner + "/index.html") ? inner + "/index.html" : inner,
-                                  project);
-    }
     for (const auto& name : list_folder(path)) {
       if (name.ends_with(".whl") && !name.starts_with('.')) {
         listing.push_back({file_url(join_path(path, name))});
       }
     }
-  } else if (path.ends_with(".whl")) {
-    listing.push_back({file_url(path)});
-  } else {
-    auto text = read_text_file(path, 256 * k_mib);
-    const auto start = trim(text).substr(0, 1);
-    if (start == "{") {
-      listing = parse_simple_json(JsonView::parse(text, path), file_url(path));
-    } else if (start == "<") {
-      listing = parse_links(text, file_url(path));
-    } else {
-      return parse_url_list(normalise_typed_text(std::move(text)), path, project);
-    }
+    return listing;
   }
-  std::erase_if(listing, [&](const ListedFile& file) { return !is_wheel_of(file.url, project); });
+  if (path.ends_with(".whl")) {
+    return {{file_url(path)}};
+  }
+  auto text = read_text_file(path, 256 * k_mib);
+  const auto start = trim(text).substr(0, 1);
+  if (start == "{") {
+    return parse_simple_json(JsonView::parse(text, path), file_url(path));
+  }
+  return start == "<" ? parse_links(text, file_url(path))
+                      : parse_url_list(normalise_typed_text(std::move(text)), path);
+}
+
+/// What a local simple repository has in the project's own folder.
+Listing read_project_folder(const std::string& path, const std::string& project) {
+  const auto inner = join_path(path, project);
+  if (!is_folder(inner)) {
+    return {};
+  }
+  auto listing = read_local_source(is_file(inner + "/index.html") ? inner + "/index.html" : inner);
+  std::erase_if(listing, [&](const ListedFile& file) { return project_of(file.url) != project; });
   return listing;
+}
+
+}  // namespace
+
+Fetched Sources::fetch(const std::string& location, const std::string& project) {
+  const auto fetch_for = [&](const std::string& name) {
+    return is_remote(location)
+               ? fetch_listing(m_network, location, name, m_options.freshness, m_rules)
+               : Fetched{read_local_source(local_path(location))};
+  };
+  if (project.empty() || (is_remote(location) && !lists_all_projects_together(location))) {
+    return fetch_for(project);
+  }
+  std::unique_lock lock(m_mutex);
+  if (!m_whole_sources.contains(location)) {
+    lock.unlock();
+    auto [listing, outage] = fetch_for("");
+    WholeSource whole{.outage = std::move(outage)};
+    for (auto& file : listing) {
+      whole.by_project[project_of(file.url)].push_back(std::move(file));
+    }
+    lock.lock();
+    m_whole_sources.emplace(location, std::move(whole));
+  }
+  auto& whole = m_whole_sources.at(location);
+  Fetched fetched{
+      is_remote(location) ? Listing() : read_project_folder(local_path(location), project),
+      whole.outage};
+  append(fetched.listing, whole.by_project[project]);
+  return fetched;
 }
 
 void Sources::add_installer_sources(const Environment& target, std::vector<Source>& sources,
@@ -194,14 +227,8 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
   }
 
   std::vector<Fetched> answers(sources.size());
-  parallel_for(sources.size(), k_sources_at_once, [&](size_t i) {
-    const auto& location = sources[i].location;
-    if (is_remote(location)) {
-      answers[i] = fetch_listing(m_network, location, project, m_options.freshness, m_rules);
-    } else {
-      answers[i].listing = read_local_source(local_path(location), project);
-    }
-  });
+  parallel_for(sources.size(), k_sources_at_once,
+               [&](size_t i) { answers[i] = fetch(sources[i].location, project); });
   std::unordered_set<std::string> seen;
   for (size_t i = 0; i < sources.size(); ++i) {
     if (const auto& outage = answers[i].outage) {

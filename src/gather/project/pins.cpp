@@ -19,6 +19,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -79,34 +80,35 @@ std::optional<Version> required_torch(const RequirementsFile& requirements, cons
 
 }  // namespace
 
-Specifier asked_of(std::string_view project, const RequirementsFile& requirements,
-                   const Environment& target) {
-  auto lines = requirements.constraints;
-  for (const auto& line : requirements.lines) {
-    lines.push_back(line.requirement);
-  }
-  Specifier all;
-  for (const auto& requirement : lines) {
-    if (requirement.name == project && requirement.applies(target.markers())) {
-      all.add(requirement.specifier);
+AskedVersions::AskedVersions(const RequirementsFile& requirements, const Environment& target) {
+  const auto markers = target.markers();
+  const auto add = [&](const Requirement& requirement) {
+    if (!requirement.specifier.empty() && requirement.applies(markers)) {
+      m_by_project[requirement.name].add(requirement.specifier);
     }
-  }
-  return all;
+  };
+  std::ranges::for_each(requirements.constraints, add);
+  std::ranges::for_each(requirements.lines, add, &RequirementsFile::Line::requirement);
+}
+
+Specifier AskedVersions::of(std::string_view project) const {
+  const auto found = m_by_project.find(project);
+  return found == m_by_project.end() ? Specifier() : found->second;
 }
 
 std::vector<Requirement> wanted_requirements(const RequirementsFile& requirements,
                                              const Environment& target) {
+  const AskedVersions asked(requirements, target);
+  const auto markers = target.markers();
+  std::set<std::pair<std::string, std::string>> seen;
   std::vector<Requirement> wanted;
   for (const auto& line : requirements.lines) {
     auto requirement = line.requirement;
-    const auto same = [&](const Requirement& other) {
-      return other.name == requirement.name && other.url == requirement.url;
-    };
-    if (!requirement.applies(target.markers()) || std::ranges::any_of(wanted, same)) {
+    if (!requirement.applies(markers) || !seen.emplace(requirement.name, requirement.url).second) {
       continue;
     }
     if (requirement.url.empty()) {
-      requirement.specifier = asked_of(requirement.name, requirements, target);
+      requirement.specifier = asked.of(requirement.name);
     }
     wanted.push_back(std::move(requirement));
   }
@@ -119,7 +121,7 @@ std::vector<Requirement> wanted_requirements(const RequirementsFile& requirement
 
 Environment with_pinned_torch(Environment target, const RequirementsFile& requirements,
                               const Knowledge& rules) {
-  const auto asked = asked_of(k_torch, requirements, target);
+  const auto asked = AskedVersions(requirements, target).of(k_torch);
   const bool has_what_is_asked =
       target.torch && !asked.empty() && asked.allows(target.torch->version);
   if (target.torch.origin() == Origin::option || has_what_is_asked) {

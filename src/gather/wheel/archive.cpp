@@ -68,8 +68,9 @@ void each_member(WheelArchive& archive, const std::vector<const ZipEntry*>& entr
   parallel_for(batches.size(), threads, [&](size_t index) {
     const auto& batch = batches[index];
     const auto own = archive.open_again();
-    own->prefetch({batch.range.offset,
-                   std::min(batch.range.size, batch.is_large() ? k_usual_head : k_largest_remote_batch)});
+    own->prefetch(
+        {batch.range.offset,
+         std::min(batch.range.size, batch.is_large() ? k_usual_head : k_largest_remote_batch)});
     for (const auto* entry : batch.entries) {
       with_member(*own, *entry, work);
     }

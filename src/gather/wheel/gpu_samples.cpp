@@ -3,6 +3,7 @@
 #include "whlfit/gather/binary/fatbin.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -15,10 +16,17 @@ namespace {
 constexpr uint64_t k_near = 2 * k_mib;
 constexpr uint64_t k_largest_first_container = 16 * k_mib;
 constexpr uint64_t k_spot = 512 * k_kib;
-constexpr uint64_t k_spots = 8;
+
+/// In ninths of the section.
+constexpr std::array<uint64_t, 8> k_spots{3, 6, 1, 8, 4, 7, 2, 5};
+constexpr uint64_t k_first_spots = 2;
+
+Budget budget_for(const GpuCode& code) {
+  return code.groups.empty() ? Budget::large : Budget::small;
+}
 
 void read_all_gpu_code(MemberSource& member, Extent part, GpuCode& code) {
-  member.require_budget(member.cost_of(part));
+  member.require_budget(member.cost_of(part), budget_for(code));
   code = gpu_code_in(find_containers(member, part), part, member);
 }
 
@@ -32,7 +40,7 @@ bool read_first_container(MemberSource& member, Extent part, uint64_t allowance,
   if (first.size == 0 || first.size > part.size || way_there + member.cost_of(first) > allowance) {
     return false;
   }
-  member.require_budget(member.cost_of(first));
+  member.require_budget(member.cost_of(first), budget_for(code));
   for (auto& container : find_containers(member, first)) {
     code.add(std::move(container));
   }
@@ -53,8 +61,10 @@ void read_spot(MemberSource& member, uint64_t end, uint64_t stored_bytes, GpuCod
 
 }  // namespace
 
-void glance_at_gpu_code(MemberSource& member, Extent part, uint64_t allowance, Binary& binary) {
-  auto& code = binary.gpu_code = {.complete = part.size == 0, .size = part.size};
+void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, uint64_t allowance,
+                        GpuCode& code) {
+  const Extent part = marks.gpu_code;
+  code = {.complete = part.size == 0, .size = part.size};
   if (code.complete) {
     return;
   }
@@ -65,14 +75,14 @@ void glance_at_gpu_code(MemberSource& member, Extent part, uint64_t allowance, B
   }
 }
 
-void look_further_at_gpu_code(MemberSource& member, Extent part, Binary& binary) {
-  auto& code = binary.gpu_code;
+void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code) {
+  const Extent part = marks.gpu_code;
   code.size = part.size;
-  if (binary.has_spread_gpu_samples || member.cost_of(part) <= 2 * k_spots * k_spot) {
+  if (marks.gpu_spots >= k_spots.size() || member.cost_of(part) <= k_spots.size() * k_spot) {
     read_all_gpu_code(member, part, code);
     return;
   }
-  if (std::ranges::none_of(code.groups, &GpuCode::Group::is_placed)) {
+  if (marks.gpu_spots == 0 && std::ranges::none_of(code.groups, &GpuCode::Group::is_placed)) {
     try {
       if (read_first_container(member, part, k_largest_first_container, code)) {
         return;
@@ -84,11 +94,11 @@ void look_further_at_gpu_code(MemberSource& member, Extent part, Binary& binary)
       }
     }
   }
-  member.require_budget(k_spots * k_spot);
-  for (uint64_t spot = 1; spot <= k_spots; ++spot) {
-    read_spot(member, part.offset + part.size / (k_spots + 1) * spot, k_spot, code);
+  for (const uint64_t until = marks.gpu_spots < k_first_spots ? k_first_spots : k_spots.size();
+       marks.gpu_spots < until; ++marks.gpu_spots) {
+    member.require_budget(k_spot, Budget::large);
+    read_spot(member, part.offset + part.size / 9 * k_spots.at(marks.gpu_spots), k_spot, code);
   }
-  binary.has_spread_gpu_samples = true;
 }
 
 }  // namespace whlfit

@@ -90,14 +90,14 @@ std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& ent
   MemberSource member(archive, entry);
   const bool is_elf = holds_elf(member, entry);
   if (is_elf || thoroughness == Thoroughness::every_byte) {
-    member.require_budget(entry.stored_size);
+    member.require_budget(entry.stored_size, Budget::large);
   }
   std::optional<Binary> binary;
   try {
     binary = is_elf ? read_binary(member, entry.name) : std::nullopt;
   } catch (const Error& error) {
-    const bool is_module = has_module_name(entry.name) || (has_library_name(entry.name) &&
-                                                           base_name(entry.name).starts_with('_'));
+    const bool is_module = has_module_name(entry.name) ||
+                           (has_library_name(entry.name) && base_name(entry.name).starts_with('_'));
     if (error.kind() != Error::Kind::corrupt || is_module) {
       throw;
     }
@@ -127,11 +127,12 @@ std::optional<Binary> read_ends(ByteSource& archive, const ZipEntry& entry, uint
       return;
     }
     const auto sections = layout.sections(member);
-    if (const auto constants = constants_of(layout, sections);
-        binary.numpy == Binary::Numpy::unread && member.cost_of(constants) <= allowance / 2) {
-      binary.numpy = read_numpy(member, constants);
+    const auto& marks = binary.bookmarks.emplace(constants_of(layout, sections),
+                                                 gpu_part_of(sections, member.size()));
+    if (binary.numpy == Binary::Numpy::unread && member.cost_of(marks.constants) <= allowance / 2) {
+      binary.numpy = read_numpy(member, marks.constants);
     }
-    glance_at_gpu_code(member, gpu_part_of(sections, member.size()), allowance, binary);
+    glance_at_gpu_code(member, marks, allowance, binary.gpu_code);
   });
   return binary;
 }
@@ -161,8 +162,8 @@ std::vector<Binary> read_members(WheelArchive& archive, const Entries& entries,
   std::mutex mutex;
   std::vector<Binary> binaries;
   each_member(archive, entries, [&](ByteSource& source, const ZipEntry& entry) {
-    const uint64_t allowance = std::clamp(k_unasked_in_all * entry.stored_size / total,
-                                          k_least_unasked, k_most_unasked);
+    const uint64_t allowance =
+        std::clamp(k_unasked_in_all * entry.stored_size / total, k_least_unasked, k_most_unasked);
     std::optional<Binary> binary;
     if (!within_budget([&] { binary = read_member(source, entry, thoroughness, allowance); }) &&
         is_library(entry)) {
@@ -206,20 +207,21 @@ void add_needed_members(WheelArchive& archive, std::vector<Binary>& binaries) {
 /// Returns whether it saw more of the GPU code.
 bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& request,
              Binary& binary) {
+  if (!binary.bookmarks) {
+    return false;
+  }
+  auto& marks = *binary.bookmarks;
   MemberSource member(archive, entry, MemberSource::Use::parts);
-  const ElfLayout layout(member);
-  const auto sections = layout.sections(member);
   if (request.numpy.contains(binary.path)) {
     within_budget([&] {
-      const auto constants = constants_of(layout, sections);
-      member.require_budget(member.cost_of(constants));
-      binary.numpy = read_numpy(member, constants);
+      member.require_budget(member.cost_of(marks.constants), Budget::large);
+      binary.numpy = read_numpy(member, marks.constants);
     });
   }
   if (!request.gpu_code.contains(binary.path) || binary.gpu_code.complete) {
     return false;
   }
-  look_further_at_gpu_code(member, gpu_part_of(sections, member.size()), binary);
+  look_further_at_gpu_code(member, marks, binary.gpu_code);
   return true;
 }
 

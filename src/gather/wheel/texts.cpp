@@ -114,7 +114,7 @@ void read_mentions(WheelArchive& archive, WheelFacts& facts,
   if (libraries.empty()) {
     return;
   }
-  archive.source->require_budget(bytes);
+  archive.source->require_budget(bytes, Budget::large);
   std::mutex mutex;
   MentionSearch search(libraries);
   each_member(archive, sources, [&](ByteSource& source, const ZipEntry& entry) {

@@ -28,13 +28,16 @@ struct GpuUser {
 std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& import,
                                const Knowledge& rules) {
   const auto& chosen_by_gpu = rules.package(facts.name()).chosen_by_gpu;
+  // NVIDIA builds the libraries of one package for the same GPUs.
+  const bool is_all_one = rules.cuda.is_package(facts.name());
   std::map<std::string, GpuUser> by_family;
   for (const auto* binary : import.used) {
     if (!binary->elf || (binary->gpu_code.complete && binary->gpu_code.groups.empty())) {
       continue;
     }
     const auto family = import.families.find(binary);
-    auto& user = by_family[family == import.families.end() ? binary->path : family->second];
+    const auto& key = family == import.families.end() ? binary->path : family->second;
+    auto& user = by_family[is_all_one ? "" : key];
     user.libraries.push_back(binary);
     user.code.add(binary->gpu_code);
     user.is_chosen_by_gpu = matches_any(installed_path(binary->path), chosen_by_gpu);
@@ -50,7 +53,8 @@ std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& imp
 /// Such as sm_90a alone. Nobody builds the only way to do something like that.
 bool is_for_single_chips(const GpuCode& code) {
   return std::ranges::all_of(code.groups, [](const GpuCode::Group& group) {
-    return std::ranges::all_of(group.images, [](const GpuImage& image) { return image.suffix != 0; });
+    return std::ranges::all_of(group.images,
+                               [](const GpuImage& image) { return image.suffix != 0; });
   });
 }
 
@@ -95,8 +99,9 @@ class PackageOnGpus {
 
   /// Another library has code that the GPU can use.
   void judge_alone(const GpuUser& user, const Gpu& gpu, bool package_falls_short) {
-    const auto problem = shortfall_of({user.code, {}, std::string(base_name(user.libraries[0]->path))},
-                                      gpu, m_target, m_rules.cuda);
+    const auto problem =
+        shortfall_of({user.code, {}, std::string(base_name(user.libraries[0]->path))}, gpu,
+                     m_target, m_rules.cuda);
     if (!problem || (package_falls_short && !problem->is_failure())) {
       return;
     }
@@ -128,6 +133,13 @@ class PackageOnGpus {
 };
 
 }  // namespace
+
+bool rests_on_sample(const Problem& problem) {
+  const auto* lacking = problem.as<GpuCodeLacking>();
+  const auto* needs_driver = problem.as<GpuCodeNeedsDriver>();
+  return (lacking != nullptr && lacking->owner.is_sampled) ||
+         (needs_driver != nullptr && needs_driver->owner.is_sampled);
+}
 
 GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
                                    const Environment& target, const Knowledge& rules) {

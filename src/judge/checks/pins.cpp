@@ -18,6 +18,7 @@
 #include <optional>
 #include <ranges>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -37,26 +38,37 @@ bool allows_major(const Specifier& specifier, uint64_t major) {
 
 }  // namespace
 
-std::vector<VersionConflict> pins_on(const std::string& project, const Environment& target) {
-  std::vector<VersionConflict> pins;
+Pins::Pins(const Environment& target) : m_markers(target.markers()) {
   for (const auto& package : target.packages) {
-    if (package.name == project || package.is_being_replaced) {
-      continue;
+    for (const auto& line : package.requires_dist) {
+      if (auto project = project_required_by(line);
+          project != package.name && !package.is_being_replaced) {
+        m_by_project[std::move(project)].push_back({package.name, line});
+      }
     }
-    for (const auto& requirement : target.requirements_on(project, package.requires_dist)) {
-      pins.push_back({package.name, project, requirement.specifier});
+  }
+}
+
+std::vector<VersionConflict> Pins::on(const std::string& project) const {
+  std::vector<VersionConflict> pins;
+  if (const auto lines = m_by_project.find(project); lines != m_by_project.end()) {
+    for (const auto& [user, text] : lines->second) {
+      for (const auto& requirement : applicable({text}, m_markers)) {
+        pins.push_back({user, project, requirement.specifier});
+      }
     }
   }
   return pins;
 }
 
-Problems judge_pins_on(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {
+Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
+                       const Knowledge& rules) {
   const auto version = facts.version();
   // An installed torch's pins on NVIDIA's wheels have a check of their own.
   const bool has_own_check =
       rules.cuda.is_package(facts.name()) && target.torch.origin() != Origin::content;
   Problems problems;
-  for (const auto& pin : pins_on(facts.name(), target)) {
+  for (const auto& pin : pins.on(facts.name())) {
     if (version && !pin.allowed.allows(*version) && !(has_own_check && pin.installed == k_torch)) {
       problems.emplace_back(pin, Certainty::possible);
     }
@@ -113,7 +125,7 @@ bool brings_numpy_2(const WheelFacts& facts, const Environment& target) {
   return !wanted.empty() && !facts.is_installed() && !target.python->is_described() &&
          target.package(k_numpy) == nullptr &&
          std::ranges::all_of(wanted, allows_2, &Requirement::specifier) &&
-         std::ranges::all_of(pins_on(std::string(k_numpy), target), allows_2,
+         std::ranges::all_of(Pins(target).on(std::string(k_numpy)), allows_2,
                              &VersionConflict::allowed);
 }
 

@@ -9,6 +9,7 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <algorithm>
+#include <span>
 #include <string>
 
 namespace whlfit {
@@ -41,8 +42,9 @@ bool is_named_after(const std::string& package, const std::string& name) {
 
 }  // namespace
 
-std::string package_bringing(const LoadResult::MissingLibrary& missing, const Strings& dependencies,
-                             const std::string& site, const Knowledge& rules) {
+std::string package_bringing(const LoadResult::MissingLibrary& missing,
+                             std::span<const std::string> dependencies, const std::string& site,
+                             const Knowledge& rules) {
   for (const auto& package : dependencies) {
     const auto is_in_package = [&](const SearchStep& step) {
       const auto top = top_folder(step.path, site);

@@ -322,7 +322,7 @@ void Process::verify_symbols(std::vector<const LoadedObject*> objects, LoadResul
         continue;
       }
       const bool undecided = accounted == Supplies::perhaps ||
- (one_is_unread && !is_python_symbol(symbol.name)) ||
+                             (one_is_unread && !is_python_symbol(symbol.name)) ||
                              (exports_unknown && !rules.torch.is_symbol(symbol.name));
       (undecided ? result.undecided : result.symbols).push_back({symbol, object});
     }

@@ -24,6 +24,7 @@
 #include <optional>
 #include <ranges>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -74,7 +75,7 @@ bool is_for_preloading(const Trial& trial) {
 class Importer {
  public:
   Importer(const WheelFacts& facts, const Startup& startup, const Environment& target,
-           const Strings& dependencies, const Knowledge& rules)
+           std::span<const std::string> dependencies, const Knowledge& rules)
       : m_facts(facts),
         m_startup(startup),
         m_target(target),
@@ -333,7 +334,8 @@ class Importer {
                                    !m_target.python->is_described();
     if (trial.result.fails() || lacks_driver_here) {
       library.loads = false;
-    } else if (trial.missing_libraries.empty() && trial.result.undecided.empty() && !trial.awaits_reading) {
+    } else if (trial.missing_libraries.empty() && trial.result.undecided.empty() &&
+               !trial.awaits_reading) {
       library.loads = true;
     }
     library.standalone = library.loads == true && !trial.after_siblings;
@@ -394,8 +396,7 @@ class Importer {
   /// Libraries that each fit into the spare thread-local storage may not fit into it together.
   void add_shared_static_tls() {
     const auto takes_some = [](const Trial& trial) {
-      return trial.required && trial.binary->elf &&
-             trial.binary->elf->linkage.static_tls > 0;
+      return trial.required && trial.binary->elf && trial.binary->elf->linkage.static_tls > 0;
     };
     if (std::ranges::count_if(m_trials, takes_some) < 2 || !m_import.failures.refusals.empty()) {
       return;
@@ -431,7 +432,7 @@ class Importer {
   const WheelFacts& m_facts;
   const Startup& m_startup;
   const Environment& m_target;
-  const Strings& m_dependencies;
+  std::span<const std::string> m_dependencies;
   const Knowledge& m_rules;
   std::vector<Trial> m_trials;
   std::map<std::string, Trial*, std::less<>> m_by_name;
@@ -448,7 +449,7 @@ class Importer {
 }  // namespace
 
 PackageImport import_package(const WheelFacts& facts, const Startup& startup,
-                             const Environment& target, const Strings& dependencies,
+                             const Environment& target, std::span<const std::string> dependencies,
                              const Knowledge& rules) {
   return Importer(facts, startup, target, dependencies, rules).run();
 }

@@ -42,7 +42,8 @@ struct GpuWording : Wording {
   /// Says where a sample is all that a shortfall rests on, and that the other libraries have none.
   Words about_code(Words words, const CodeOwner& owner) const {
     if (!owner.library.empty()) {
-      words.evidence.emplace_back("its other libraries serve that GPU, and may be all that you use");
+      words.evidence.emplace_back(
+          "its other libraries serve that GPU, and may be all that you use");
     }
     if (owner.is_sampled && certainty() != Certainty::remark) {
       words.message += ", as far as it was read";

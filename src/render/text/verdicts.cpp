@@ -56,10 +56,10 @@ void show_wheel(const WheelReport& wheel, std::string_view subject, const Sheet&
     sheet.served_gpus(details.serves);
   }
   if (const auto& code = details.serves.code; !code.complete && code.seen > 0) {
-    sheet.page.paragraph(
-        "read: ", Style::dim,
-        fmt::format("{}% of its GPU code, as a sample; --full reads everything", code.percent_seen()),
-        2);
+    sheet.page.paragraph("read: ", Style::dim,
+                         fmt::format("{}% of its GPU code, as a sample; --full reads everything",
+                                     code.percent_seen()),
+                         2);
   }
   if (sheet.verbose()) {
     for (const auto& library : details.libraries) {

@@ -52,7 +52,7 @@ class DynamicTables : public SymbolTables {
   uint64_t m_unhashed = 0;
   std::string_view m_sysv_table;
   std::vector<Need> m_needs;
-  std::vector<uint32_t> m_definitions;           ///< The first is the library's own name.
+  std::vector<uint32_t> m_definitions;  ///< The first is the library's own name.
 };
 
 }  // namespace whlfit

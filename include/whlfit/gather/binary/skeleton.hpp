@@ -10,11 +10,13 @@
 
 #include "whlfit/gather/binary/table_places.hpp"
 
+#include <memory>
+
 namespace whlfit {
 
 /// Completes `from_headers` with what the tables say. Throws a corrupt Error where they are past a
 /// limit, or where LIEF refuses them or finds fewer symbols or versions than they hold.
-LibraryPtr decode_library(const ElfLayout& layout, const TablePlaces& places, ByteSource& source,
-                          Linkage from_headers);
+std::shared_ptr<Library> decode_library(const ElfLayout& layout, const TablePlaces& places,
+                                        ByteSource& source, Linkage from_headers);
 
 }  // namespace whlfit

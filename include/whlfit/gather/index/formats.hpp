@@ -17,11 +17,10 @@ Listing parse_simple_json(const JsonView& json, const std::string& base);
 Json to_simple_json(const Listing& listing);
 /// A page of GitHub's list of releases.
 Listing parse_releases(std::string_view json, const std::string& base);
-/// One URL or path a line. Lines that name no wheel of `project` are passed over, unless that is
-/// empty.
-Listing parse_url_list(std::string_view text, const std::string& path, const std::string& project);
+/// One URL or path a line.
+Listing parse_url_list(std::string_view text, const std::string& path);
 
-/// Whether a URL ends in the name of a wheel of this project.
-bool is_wheel_of(std::string_view url, const std::string& project);
+/// The normalised name that the wheel at the end of a URL starts with.
+std::string project_of(std::string_view url);
 
 }  // namespace whlfit

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace whlfit {
 
@@ -17,6 +18,9 @@ struct Fetched {
 };
 
 enum class Freshness : uint8_t { recent, now };
+
+/// Whether it is a page of links or GitHub's releases, and so surely has no page for each project.
+bool lists_all_projects_together(std::string_view source);
 
 /// `source` is `github:OWNER/REPO`, a simple repository or a page of links. A recent cached
 /// listing serves without a request, where that is fresh enough.

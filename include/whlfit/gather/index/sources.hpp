@@ -11,6 +11,8 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <map>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +46,13 @@ class Sources {
   const ProjectListing& list(const std::string& project, const Environment& target, Scope scope);
 
  private:
+  /// A source that has no page for each project, as read once for all.
+  struct WholeSource {
+    std::map<std::string, Listing> by_project;
+    std::optional<Outage> outage;
+  };
+
+  Fetched fetch(const std::string& location, const std::string& project);
   std::vector<Source> sources_for(const std::string& project, const Environment& target,
                                   Scope scope, std::vector<Outage>& outages);
   /// Returns whether a built-in publisher is known to have the project.
@@ -57,9 +66,8 @@ class Sources {
   SourceOptions m_options;
   const Knowledge& m_rules;
   std::map<std::string, ProjectListing> m_listings;
+  std::mutex m_mutex;
+  std::map<std::string, WholeSource> m_whole_sources;
 };
-
-/// A folder of wheels, a local simple repository, an exported index, a page or a file of URLs.
-Listing read_local_source(const std::string& path, const std::string& project);
 
 }  // namespace whlfit

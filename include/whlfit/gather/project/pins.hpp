@@ -8,14 +8,23 @@
 #include "whlfit/pep/specifier.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <functional>
+#include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace whlfit {
 
-/// All that the lines and constraints ask of one package.
-Specifier asked_of(std::string_view project, const RequirementsFile& requirements,
-                   const Environment& target);
+/// All that the lines and constraints ask of each package.
+class AskedVersions {
+ public:
+  AskedVersions(const RequirementsFile& requirements, const Environment& target);
+  Specifier of(std::string_view project) const;
+
+ private:
+  std::map<std::string, Specifier, std::less<>> m_by_project;
+};
 
 /// One requirement for each package, without torch unless that is all that is asked for.
 std::vector<Requirement> wanted_requirements(const RequirementsFile& requirements,

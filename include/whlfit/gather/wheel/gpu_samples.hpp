@@ -5,7 +5,7 @@
 //
 // 1. The first container if it is near and small, or else the entries at the section's end.
 // 2. The first container, up to a larger size.
-// 3. The entries at several places in between.
+// 3. The entries at two places in between, and then at six more.
 // 4. All of it.
 
 #pragma once
@@ -17,10 +17,11 @@
 
 namespace whlfit {
 
-/// `part` is where the containers lie. Takes about `allowance` stored bytes at most.
-void glance_at_gpu_code(MemberSource& member, Extent part, uint64_t allowance, Binary& binary);
+/// Takes about `allowance` stored bytes at most.
+void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, uint64_t allowance,
+                        GpuCode& code);
 
 /// Takes the next look. Throws a too_large Error where that would take a large download.
-void look_further_at_gpu_code(MemberSource& member, Extent part, Binary& binary);
+void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code);
 
 }  // namespace whlfit

@@ -35,7 +35,9 @@ class MemberSource : public ByteSource {
 
   /// About how many stored bytes it takes to read a range, with those on the way to it.
   uint64_t cost_of(Extent range) const;
-  void require_budget(uint64_t bytes) const override { m_stored.require_budget(bytes); }
+  void require_budget(uint64_t bytes, Budget budget) const override {
+    m_stored.require_budget(bytes, budget);
+  }
 
   /// Inflates `stored_bytes` that end near `offset`, without what comes before them. So it is not
   /// known where the pieces lie, nor what some of their bytes are.

@@ -27,4 +27,7 @@ struct GpuJudgement {
 GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
                                    const Environment& target, const Knowledge& rules);
 
+/// Whether it is a shortfall that GPU code which was not read might make good.
+bool rests_on_sample(const Problem& problem);
+
 }  // namespace whlfit

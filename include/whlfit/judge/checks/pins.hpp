@@ -11,15 +11,30 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace whlfit {
 
-/// What the other packages of the environment require of this one, whether or not it is met.
-std::vector<VersionConflict> pins_on(const std::string& project, const Environment& target);
+/// What the packages of an environment require of each other, whether or not it is met.
+class Pins {
+ public:
+  explicit Pins(const Environment& target);
+  std::vector<VersionConflict> on(const std::string& project) const;
 
-/// Those that this wheel's version would break.
-Problems judge_pins_on(const WheelFacts& facts, const Environment& target, const Knowledge& rules);
+ private:
+  struct Line {
+    std::string user;
+    std::string text;  ///< Parsed only when it is asked for, since that is slow.
+  };
+
+  MarkerEnvironment m_markers;
+  std::unordered_map<std::string, std::vector<Line>> m_by_project;
+};
+
+/// Those that this wheel's version would break. `pins` are the target's.
+Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
+                       const Knowledge& rules);
 
 /// Nothing where it does not require torch.
 std::optional<Specifier> torch_required_by(const WheelFacts& facts, const Environment& target);

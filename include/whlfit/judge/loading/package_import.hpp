@@ -22,6 +22,7 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -48,7 +49,7 @@ struct PackageImport {
 /// The wheel must have been laid over `target`. `dependencies` are the packages that installing it
 /// brings.
 PackageImport import_package(const WheelFacts& facts, const Startup& startup,
-                             const Environment& target, const Strings& dependencies,
+                             const Environment& target, std::span<const std::string> dependencies,
                              const Knowledge& rules);
 
 }  // namespace whlfit
