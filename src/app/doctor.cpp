@@ -36,7 +36,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <future>
+#include <mutex>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -63,20 +65,24 @@ struct Installed {
   const Distribution* package = nullptr;
   WheelFacts facts;
   std::optional<Problem> damage;
+  std::once_flag is_read;
 };
 
-void read_all(std::vector<Installed>& all, const Environment& target, const Knowledge& rules) {
-  parallel_for(all.size(), worker_count(), [&](size_t index) {
-    auto& [package, facts, damage] = all[index];
+/// Any thread may ask. Where another is at it, this waits.
+void read_once(Installed& installed, const Environment& target, const Knowledge& rules) {
+  std::call_once(installed.is_read, [&] {
+    const auto& package = *installed.package;
     try {
-      facts = read_installed(*package, target.version_of(k_numpy), target, rules);
+      installed.facts = read_installed(package, target.version_of(k_numpy), target, rules);
     } catch (const Error& error) {
-      damage = {PackageDamaged{package->name, package->version, error.what()}, Certainty::certain};
+      installed.damage = {PackageDamaged{package.name, package.version, error.what()},
+                          Certainty::certain};
     }
   });
 }
 
 WheelAssessment assess_installed(Installed& installed, const Judge& judge) {
+  read_once(installed, judge.target(), judge.rules());
   if (installed.damage) {
     return {{*installed.damage}};
   }
@@ -94,16 +100,18 @@ bool is_worth_listing(const WheelAssessment& assessment) {
 Problems examine_packages(DoctorReport& report, const Strings& names, const Judge& judge) {
   const auto& target = judge.target();
   const auto& rules = judge.rules();
-  std::vector<Installed> all;
+  std::deque<Installed> all;
   for (const auto& package : target.packages) {
     if (names.empty() || has(names, package.name)) {
-      all.push_back({&package});
+      all.emplace_back(&package);
     }
   }
-  auto reading =
-      std::async(std::launch::async | std::launch::deferred, [&] { read_all(all, target, rules); });
+  // The judge keeps to one thread, and the others read ahead of it.
+  const auto reading = std::async(std::launch::async | std::launch::deferred, [&] {
+    parallel_for(all.size(), worker_count(),
+                 [&](size_t index) { read_once(all[index], target, rules); });
+  });
   const auto problems = judge.assess(Wheels()).environment;
-  reading.get();
 
   for (const auto& name : names) {
     if (target.package(name) == nullptr) {

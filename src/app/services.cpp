@@ -5,6 +5,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/base/until_exit.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
@@ -57,10 +58,16 @@ std::pair<std::string, std::string> parse_mirror(const std::string& mirror) {
 
 Services::Services(Settings given) : settings(std::move(given)) {}
 
-Services::~Services() = default;
+Services::~Services() {
+  keep_until_exit(std::move(m_supply));
+  keep_until_exit(std::move(m_rules));
+}
 
 const Knowledge& Services::rules() {
-  return m_rules ? *m_rules : m_rules.emplace(read_user_rules(settings.rules_files));
+  if (!m_rules) {
+    m_rules = std::make_unique<const Knowledge>(read_user_rules(settings.rules_files));
+  }
+  return *m_rules;
 }
 
 Network& Services::network(const Environment& target) {

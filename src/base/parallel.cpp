@@ -43,10 +43,12 @@ void parallel_for(size_t count, size_t most_threads, const std::function<void(si
 }
 
 size_t worker_count() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? std::clamp<size_t>(CPU_COUNT(&cores), 1, 4)
-             : 1;
+  static const size_t count = [] {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, 4)
+                                                           : 1;
+  }();
+  return count;
 }
 
 }  // namespace whlfit

@@ -1,5 +1,6 @@
 #include "whlfit/base/path.hpp"
 
+#include <cstring>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -7,7 +8,9 @@
 namespace whlfit {
 
 std::string_view base_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
+  // string_view's own rfind goes byte by byte.
+  const void* slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());
+  return slash == nullptr ? path : path.substr(static_cast<const char*>(slash) + 1 - path.data());
 }
 
 std::string dir_name(std::string_view path) {

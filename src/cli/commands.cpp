@@ -15,13 +15,13 @@
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/base/until_exit.hpp"
 #include "whlfit/cli/options.hpp"
 #include "whlfit/cli/terminal.hpp"
 #include "whlfit/gather/index/remote.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/change.hpp"
 #include "whlfit/model/finding.hpp"
-#include "whlfit/model/library.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/render/answers.hpp"
 #include "whlfit/render/json_report.hpp"
@@ -88,12 +88,6 @@ Settings settings_of(const Options& options, Terminal& err) {
     settings.progress = err.progress();
   }
   return settings;
-}
-
-/// The kernel unmaps a target's libraries faster than their destructors do.
-void keep_until_exit(const std::shared_ptr<LibraryStore>& libraries) {
-  static auto* const kept = new std::shared_ptr<LibraryStore>();
-  *kept = libraries;
 }
 
 class Commands {

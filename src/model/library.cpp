@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,14 +63,23 @@ void WantedSymbols::look_in(const Library& library) {
   }
 }
 
-WantedSymbols Library::wanted_symbols(const std::vector<const Library*>& /*scope*/) const {
-  WantedSymbols wanted;
+const std::vector<SymbolQuery>& Library::strong_imports() const {
+  const std::scoped_lock lock(m_reading_strong_imports);
+  return m_strong_imports ? *m_strong_imports : m_strong_imports.emplace(read_strong_imports());
+}
+
+std::vector<SymbolQuery> Library::read_strong_imports() const {
+  std::vector<SymbolQuery> queries;
   for (const auto& symbol : imports()) {
     if (!symbol.weak) {
-      wanted.open.emplace_back(symbol.name, symbol.version);
+      queries.emplace_back(symbol.name, symbol.version);
     }
   }
-  return wanted;
+  return queries;
+}
+
+WantedSymbols Library::wanted_symbols(const std::vector<const Library*>& /*scope*/) const {
+  return {strong_imports()};
 }
 
 void Library::strike_exports(std::vector<SymbolQuery>& queries) const {

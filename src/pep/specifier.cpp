@@ -24,11 +24,13 @@ bool has_prefix(const Version& version, const Version& prefix, size_t length) {
 }
 
 /// "<2.0" is not meant to let 2.0rc1 in.
-bool is_below(const Version& version, Version bound) {
-  if (!bound.is_prerelease()) {
-    bound.dev = 0;
+bool is_below(const Version& version, const Version& bound) {
+  if (bound.is_prerelease() || !version.is_prerelease()) {
+    return version < bound;
   }
-  return version < bound;
+  Version earliest = bound;
+  earliest.dev = 0;
+  return version < earliest;
 }
 
 /// ">2.0" is not meant to let 2.0.post1 or 2.0+local in.
@@ -81,18 +83,20 @@ bool Specifier::Clause::allows(const Version& candidate) const {
   if (op == ">") {
     return is_above(candidate, version);
   }
-  const Version compared = version.local.empty() ? candidate.without_local() : candidate;
+  if (version.local.empty() && !candidate.local.empty()) {
+    return allows(candidate.without_local());
+  }
   if (op == "<=") {
-    return compared <= version;
+    return candidate <= version;
   }
   if (op == ">=") {
-    return compared >= version;
+    return candidate >= version;
   }
   if (op == "~=") {
-    return compared >= version && has_prefix(candidate, version, version.release.size() - 1);
+    return candidate >= version && has_prefix(candidate, version, version.release.size() - 1);
   }
   return (op == "==") ==
-         (wildcard ? has_prefix(candidate, version, version.release.size()) : compared == version);
+         (wildcard ? has_prefix(candidate, version, version.release.size()) : candidate == version);
 }
 
 bool Specifier::allows(const Version& version) const {

@@ -112,6 +112,7 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
   }
 
   const auto limits = judge.pins().on(requirement.name);
+  shortlist.rejected.reserve(wheels.size() + 1);
   for (auto& wheel : wheels) {
     const size_t tag_priority = fit(wheel.name).priority;
     auto candidate = make_candidate(*wheel.file, std::move(wheel.name), judge.rules());
@@ -121,8 +122,9 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
       const auto& built_for = candidate.facts.label.torch;
       const uint64_t distance =
           built_for && target.torch ? release_distance(*built_for, target.torch->version) : 0;
-      shortlist.rejected.push_back(
-          {std::move(candidate.listed.url), *error, std::move(wheel.version), distance});
+      shortlist.rejected.push_back({std::move(candidate.listed.url),
+                                    std::move(problems[error - problems.data()]),
+                                    std::move(wheel.version), distance});
     } else {
       const auto doubts = std::ranges::count(problems, Certainty::possible, &Problem::certainty);
       shortlist.contenders.push_back(

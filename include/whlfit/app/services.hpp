@@ -16,7 +16,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 namespace whlfit {
@@ -54,7 +53,7 @@ class Services {
   const Settings settings;
 
  private:
-  std::optional<const Knowledge> m_rules;
+  std::unique_ptr<const Knowledge> m_rules;
   std::unique_ptr<Network> m_network;
   std::unique_ptr<IndexSupply> m_supply;
 };

@@ -5,8 +5,10 @@
 namespace whlfit {
 
 inline bool starts_with_any(std::string_view text, const Strings& prefixes) {
-  return std::ranges::any_of(prefixes,
-                             [&](const std::string& prefix) { return text.starts_with(prefix); });
+  // The first letter settles most, without a call to compare the rest.
+  return std::ranges::any_of(prefixes, [&](const std::string& prefix) {
+    return prefix.empty() || (text.starts_with(prefix[0]) && text.starts_with(prefix));
+  });
 }
 
 /// The patterns are shell-style.

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -127,7 +128,9 @@ class Library {
     return linkage.defined_versions.empty() || has(linkage.defined_versions, name);
   }
   virtual const std::vector<Import>& imports() const { return m_imports; }
-  /// Its imports, less the weak ones, and less those that it knows `scope` to export.
+  /// Its imports, less the weak ones. They last as long as it does.
+  const std::vector<SymbolQuery>& strong_imports() const;
+  /// The same, less those that it knows `scope` to export.
   virtual WantedSymbols wanted_symbols(const std::vector<const Library*>& scope) const;
   /// Takes out those that it is known to export.
   virtual void strike_exports(std::vector<SymbolQuery>& queries) const;
@@ -143,7 +146,13 @@ class Library {
   Linkage linkage;
 
  protected:
+  virtual std::vector<SymbolQuery> read_strong_imports() const;
+
   mutable std::vector<Import> m_imports;
+
+ private:
+  mutable std::mutex m_reading_strong_imports;
+  mutable std::optional<std::vector<SymbolQuery>> m_strong_imports;
 };
 
 /// A library of which only the decoded facts are at hand.

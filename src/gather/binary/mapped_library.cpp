@@ -63,15 +63,19 @@ WantedSymbols MappedLibrary::wanted_symbols(const std::vector<const Library*>& s
       m_looked_up && std::ranges::all_of(m_looked_up->providers, is_in_scope)) {
     return *m_looked_up;
   }
-  WantedSymbols wanted;
+  return {strong_imports()};
+}
+
+std::vector<SymbolQuery> MappedLibrary::read_strong_imports() const {
   const auto symbols = m_tables.undefined();
-  wanted.open.reserve(symbols.size());
+  std::vector<SymbolQuery> queries;
+  queries.reserve(symbols.size());
   for (const auto& symbol : symbols) {
     if (!symbol.weak) {
-      wanted.open.emplace_back(symbol.name, symbol.version);
+      queries.emplace_back(symbol.name, symbol.version);
     }
   }
-  return wanted;
+  return queries;
 }
 
 void MappedLibrary::strike_exports(std::vector<SymbolQuery>& queries) const {

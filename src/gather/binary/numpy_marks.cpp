@@ -1,7 +1,7 @@
 #include "whlfit/gather/binary/numpy_marks.hpp"
 
 #include "whlfit/base/text.hpp"
-#include "whlfit/io/file.hpp"
+#include "whlfit/gather/binary/mapped_library.hpp"
 
 #include <algorithm>
 #include <array>
@@ -65,9 +65,9 @@ Extent read_only_part(const ElfLayout& layout) {
 }  // namespace
 
 Binary::Numpy numpy_by_symbols(const Binary& binary) {
-  const auto& imports = binary.elf->imports();
+  const auto& imports = binary.elf->strong_imports();
   const bool may_import_numpy =
-      std::ranges::find(imports, "PyCapsule_GetPointer", &Import::name) != imports.end();
+      std::ranges::find(imports, "PyCapsule_GetPointer", &SymbolQuery::name) != imports.end();
   return may_import_numpy ? Binary::Numpy::unread : Binary::Numpy::any;
 }
 
@@ -89,13 +89,13 @@ Binary::Numpy read_numpy(ByteSource& source, Extent constants) {
   return only_1 ? Binary::Numpy::only_1 : Binary::Numpy::any;
 }
 
-Binary::Numpy read_installed_numpy(const Binary& binary, const std::string& path) {
+Binary::Numpy read_installed_numpy(const Binary& binary) {
   try {
     if (numpy_by_symbols(binary) == Binary::Numpy::any) {
       return Binary::Numpy::any;
     }
-    const auto file = MappedFile::open(path);
-    if (!file) {
+    const auto* file = dynamic_cast<const MappedLibrary*>(binary.elf.get());
+    if (file == nullptr) {
       return Binary::Numpy::unread;
     }
     MemorySource source(file->bytes());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,7 +17,8 @@ constexpr uint64_t k_search_step_bytes = 16 * k_kib;
 /// A dynamic header has at most 74 + 316 * 7 bits, and each look at it takes 8 bytes.
 constexpr uint64_t k_header_bytes = 320;
 constexpr unsigned k_stored_type = 0;
-constexpr unsigned k_dynamic_type = 2;
+/// Of the 57 that one look gives, these leave room for a header's first 13.
+constexpr uint64_t k_bits_at_once = 44;
 constexpr unsigned k_end_of_block = 256;
 constexpr unsigned k_most_lengths = 286 + 30;
 constexpr unsigned k_longest_code = 15;
@@ -39,9 +41,9 @@ constexpr unsigned share_of(uint64_t length, unsigned longest) {
   return length == 0 ? 0 : 1U << (longest - length);
 }
 
-/// For three 3-bit lengths at a time, since this is asked at a fifth of all bits.
-constexpr auto k_shares_of_three = [] {
-  std::array<uint8_t, 512> shares{};
+/// For four 3-bit lengths at a time, since this is asked at a fifth of all bits.
+constexpr auto k_shares_of_four = [] {
+  std::array<uint16_t, 4096> shares{};
   for (unsigned lengths = 0; lengths < shares.size(); ++lengths) {
     for (unsigned rest = lengths; rest != 0; rest >>= 3U) {
       shares.at(lengths) += share_of(low_bits(rest, 3), k_longest_header_code);
@@ -51,11 +53,10 @@ constexpr auto k_shares_of_three = [] {
 }();
 
 bool is_complete_header_code(uint64_t lengths) {
-  unsigned sum = 0;
-  for (unsigned shift = 0; shift < 63; shift += 9) {
-    sum += k_shares_of_three.at(low_bits(lengths >> shift, 9));
-  }
-  return sum == 1U << k_longest_header_code;
+  const auto four = [&](unsigned first) {
+    return k_shares_of_four[low_bits(lengths >> first * 3, 12)];
+  };
+  return four(0) + four(4) + four(8) + four(12) + four(16) == 1U << k_longest_header_code;
 }
 
 struct HeaderSymbol {
@@ -137,17 +138,35 @@ bool spells_two_codes(std::string_view bytes, uint64_t bit, const HeaderCode& co
          (for_distances == k_whole || for_distances == k_whole / 2 || for_distances == 0);
 }
 
-bool is_dynamic_header(std::string_view bytes, uint64_t bit) {
+/// Has a one at each of the first k_bits_at_once places where `bits` go on like a dynamic header:
+/// its type, and counts of literals and distances that are not 30 or 31.
+constexpr uint64_t may_start_dynamic(uint64_t bits) {
+  const uint64_t four_ones = bits & bits >> 1U & bits >> 2U & bits >> 3U;
+  return low_bits(~bits >> 1U & bits >> 2U & ~four_ones >> 4U & ~four_ones >> 9U, k_bits_at_once);
+}
+
+/// For a place that may_start_dynamic has passed.
+inline bool has_complete_codes(std::string_view bytes, uint64_t bit) {
   const uint64_t fields = bits_at(bytes, bit);
-  const uint64_t literals = 257 + low_bits(fields >> 3U, 5);
-  const uint64_t distances = 1 + low_bits(fields >> 8U, 5);
-  if (low_bits(fields >> 1U, 2) != k_dynamic_type || literals > 286 || distances > 30) {
-    return false;
-  }
   const uint64_t length_bits = 3 * (4 + low_bits(fields >> 13U, 4));
   const uint64_t lengths = low_bits(bits_at(bytes, bit + 17), length_bits);
   return is_complete_header_code(lengths) &&
-         spells_two_codes(bytes, bit + 17 + length_bits, header_code(lengths), literals, distances);
+         spells_two_codes(bytes, bit + 17 + length_bits, header_code(lengths),
+                          257 + low_bits(fields >> 3U, 5), 1 + low_bits(fields >> 8U, 5));
+}
+
+/// The first bit from `bit` on that starts a dynamic header, or else `end`.
+uint64_t find_dynamic_header(std::string_view bytes, uint64_t bit, uint64_t end) {
+  for (; bit < end; bit += k_bits_at_once) {
+    for (uint64_t places = may_start_dynamic(bits_at(bytes, bit)); places != 0;
+         places &= places - 1) {
+      const uint64_t place = bit + std::countr_zero(places);
+      if (place >= end || has_complete_codes(bytes, place)) {
+        return std::min(place, end);
+      }
+    }
+  }
+  return end;
 }
 
 bool is_length_and_complement(std::string_view bytes, uint64_t at) {
@@ -168,21 +187,22 @@ std::optional<BlockStart> BlockSearch::next() {
     const uint64_t first = m_bit / 8;
     const uint64_t count = std::min(m_end - first, k_search_step_bytes);
     const auto bytes = read_with_margin(m_stream, first, count);
-    for (uint64_t bit = m_bit % 8; bit < count * 8; ++bit) {
-      std::optional<BlockStart> start;
-      const auto byte = static_cast<uint8_t>(bytes[bit / 8]);
-      if (is_dynamic_header(bytes, bit)) {
-        const auto bit_count = static_cast<uint8_t>((8 - bit % 8) % 8);
-        start = {first + (bit + 7) / 8, static_cast<uint8_t>(byte >> (8U - bit_count)), bit_count};
-      } else if (bit % 8 == 7 && byte >> 6U == k_stored_type &&
-                 is_length_and_complement(bytes, bit / 8 + 1)) {
-        // The type's two zeros, or the padding after them, end the byte before the length.
-        start = stored_block_at(first + bit / 8 + 1);
-      }
-      if (start) {
-        m_bit = first * 8 + bit + 1;
+    const uint64_t bit = find_dynamic_header(bytes, m_bit % 8, count * 8);
+    for (uint64_t at = 0; at < bit / 8; ++at) {
+      // The type's two zeros, or the padding after them, end the byte before the length.
+      const bool may_be_stored = is_length_and_complement(bytes, at + 1) &&
+                                 static_cast<uint8_t>(bytes[at]) >> 6U == k_stored_type;
+      if (const auto start = may_be_stored ? stored_block_at(first + at + 1) : std::nullopt) {
+        m_bit = (first + at + 1) * 8;
         return start;
       }
+    }
+    if (bit < count * 8) {
+      m_bit = first * 8 + bit + 1;
+      const auto byte = static_cast<uint8_t>(bytes[bit / 8]);
+      const auto bit_count = static_cast<uint8_t>((8 - bit % 8) % 8);
+      return BlockStart{first + (bit + 7) / 8, static_cast<uint8_t>(byte >> (8U - bit_count)),
+                        bit_count};
     }
     m_bit = (first + count) * 8;
   }
@@ -207,7 +227,7 @@ std::optional<BlockStart> BlockSearch::stored_block_at(uint64_t byte) {
 bool BlockSearch::is_header_at(uint64_t byte) {
   const auto bytes = read_with_margin(m_stream, byte, 1);
   const bool is_stored = static_cast<uint8_t>(bytes[0]) >> 1U == k_stored_type;
-  return is_stored ? is_length_and_complement(bytes, 1) : is_dynamic_header(bytes, 0);
+  return is_stored ? is_length_and_complement(bytes, 1) : find_dynamic_header(bytes, 0, 1) == 0;
 }
 
 }  // namespace whlfit

@@ -45,18 +45,27 @@ LoaderCache parse_loader_cache(std::string_view bytes) {
   return cache;
 }
 
+/// The lock is not held while a file is read, since `doctor` opens hundreds side by side.
 LibraryPtr DiskStore::open(const std::string& path) {
-  const std::scoped_lock lock(m_mutex);
-  const auto [known, is_new] = m_by_path.try_emplace(path);
-  struct stat status{};
-  if (is_new && stat(path.c_str(), &status) == 0) {
-    auto& library = m_by_inode[{status.st_dev, status.st_ino}];
-    if (!library) {
-      library = MappedLibrary::open(path);
-    }
-    known->second = library;
+  std::unique_lock lock(m_mutex);
+  if (const auto known = m_by_path.find(path); known != m_by_path.end()) {
+    return known->second;
   }
-  return known->second;
+  lock.unlock();
+  struct stat status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  lock.lock();
+  if (!exists) {
+    return m_by_path[path];
+  }
+  auto& library = m_by_inode[{status.st_dev, status.st_ino}];
+  if (!library) {
+    lock.unlock();
+    const LibraryPtr opened = MappedLibrary::open(path);
+    lock.lock();
+    library = library ? library : opened;
+  }
+  return m_by_path.emplace(path, library).first->second;
 }
 
 const LoaderCache& DiskStore::loader_cache() {

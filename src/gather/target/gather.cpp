@@ -18,6 +18,8 @@
 #include "whlfit/rules/torch_builds.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -89,8 +91,10 @@ Environment TargetQuery::finish_live(const Knowledge& rules) {
   if (m_python) {
     // The Python takes a while to answer, and its site can mostly be guessed.
     SiteContents ahead{likely_site(m_python->executable())};
+    std::future<void> linking;
     if (m_options.torch.empty() && !ahead.site.empty()) {
-      read_torch_ahead(ahead.site, *target.libraries, rules);
+      linking = std::async(std::launch::async | std::launch::deferred, read_torch_ahead, ahead.site,
+                           std::ref(*target.libraries), std::cref(rules));
     }
     ahead.packages = every_distribution_in(ahead.site);
     m_python->finish(target);

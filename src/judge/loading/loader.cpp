@@ -22,6 +22,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -140,7 +141,7 @@ Process::Process(const Environment& target, const Knowledge& rules)
   // Preloaded libraries come right after the program in every search for a symbol.
   LoadResult ignored;
   auto& program = m_shared->objects.front();
-  for (const auto& name : target.loader.preload) {
+  for (const auto& name : m_shared->machine.loader.preload) {
     const size_t before = m_objects.size();
     if (const auto* object = require(name, program, ignored)) {
       program.needed.push_back(object);
@@ -165,8 +166,16 @@ bool Process::fits_machine(const Library& library) const {
 }
 
 const LoadedObject* Process::loaded(const std::string& name) const {
-  const auto found = m_names.find(name);
-  return found == m_names.end() ? nullptr : found->second;
+  const auto found = std::ranges::lower_bound(m_names, std::string_view(name), {}, &Named::name);
+  return found == m_names.end() || found->name != name ? nullptr : found->object;
+}
+
+/// The first object of a name keeps it.
+void Process::add_name(std::string_view name, const LoadedObject* object) {
+  const auto place = std::ranges::lower_bound(m_names, name, {}, &Named::name);
+  if (place == m_names.end() || place->name != name) {
+    m_names.insert(place, {name, object});
+  }
 }
 
 const LoadedObject* Process::add(const SearchStep& step, const LoadedObject* loader) {
@@ -179,9 +188,9 @@ const LoadedObject* Process::add(const SearchStep& step, const LoadedObject* loa
   }
   const auto* object = &m_shared->objects.emplace_back(step.path, step.found, step.rule, loader);
   m_objects.push_back(object);
-  m_names.emplace(step.path, object);
+  add_name(object->path, object);
   if (const auto& soname = step.found->linkage.soname; !soname.empty()) {
-    m_names.emplace(soname, object);
+    add_name(soname, object);
   }
   return object;
 }
@@ -200,7 +209,7 @@ const LoadedObject* Process::require(const std::string& name, LoadedObject& requ
     return nullptr;
   }
   const auto* object = add(*step, &requester);
-  m_names.emplace(name, object);
+  add_name(name, object);
   return object;
 }
 

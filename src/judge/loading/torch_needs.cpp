@@ -52,14 +52,14 @@ TorchNeeds torch_needs(const std::vector<const Binary*>& used, const WheelFacts&
       continue;
     }
     const size_t before = symbols.size();
-    for (const auto& symbol : binary->elf->imports()) {
-      if (symbol.weak || !rules.torch.is_symbol(symbol.name)) {
+    for (const auto& symbol : binary->elf->strong_imports()) {
+      if (!rules.torch.is_symbol(symbol.name)) {
         continue;
       }
       const SymbolQuery query(symbol.name);
       if (!any_sibling(
               [&](const Library& sibling) { return sibling.exports(query).value_or(false); })) {
-        symbols.insert(symbol.name);
+        symbols.emplace(symbol.name);
       }
     }
     for (const auto& name : binary->elf->linkage.needed) {

@@ -35,7 +35,11 @@ class MappedLibrary : public Library {
   /// left. Does not throw.
   void look_up_ahead(const std::vector<const Library*>& needed) const;
 
+  std::string_view bytes() const { return m_file->bytes(); }
+
  private:
+  std::vector<SymbolQuery> read_strong_imports() const override;
+
   std::unique_ptr<MappedFile> m_file;
   DynamicTables m_tables;
   mutable std::mutex m_reading_imports;

@@ -10,8 +10,6 @@
 #include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
-#include <string>
-
 namespace whlfit {
 
 /// `any` where its symbols show that it has no import_array(), and else `unread`.
@@ -24,8 +22,7 @@ Extent constants_of(const ElfLayout& layout, const Sections& sections);
 /// For a library whose symbols do not decide. Never `unread`.
 Binary::Numpy read_numpy(ByteSource& source, Extent constants);
 
-/// For an installed file, which is opened only where the symbols do not decide.
-/// Does not throw: `unread` where the file is gone or damaged.
-Binary::Numpy read_installed_numpy(const Binary& binary, const std::string& path);
+/// Does not throw: `unread` where the file is damaged, or only its facts are at hand.
+Binary::Numpy read_installed_numpy(const Binary& binary);
 
 }  // namespace whlfit

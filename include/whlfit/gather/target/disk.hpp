@@ -24,7 +24,7 @@ class DiskStore : public LibraryStore {
   const LoaderCache& loader_cache();
 
  private:
-  std::recursive_mutex m_mutex;
+  std::mutex m_mutex;
   std::unordered_map<std::string, LibraryPtr> m_by_path;
   std::map<std::pair<uint64_t, uint64_t>, LibraryPtr> m_by_inode;
   std::unordered_map<std::string, Strings> m_folders;

@@ -33,6 +33,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace whlfit {
@@ -128,6 +129,10 @@ class Process {
     /// For a library whose symbols all resolved: the libraries that supplied them.
     std::map<LibraryPtr, std::set<const Library*>> providers;
   };
+  struct Named {
+    std::string_view name;
+    const LoadedObject* object;
+  };
   /// Is given each place in turn, and returns true to stop there.
   using Visitor = std::function<bool(SearchStep)>;
 
@@ -137,6 +142,7 @@ class Process {
   std::string expand(const std::string& entry, const LoadedObject& owner) const;
   bool ends_search(const SearchStep& step) const;
 
+  void add_name(std::string_view name, const LoadedObject* object);
   const LoadedObject* add(const SearchStep& step, const LoadedObject* loader);
   const LoadedObject* require(const std::string& name, LoadedObject& requester, LoadResult& result);
   void load_needs(size_t first_new, LoadResult& result);
@@ -148,7 +154,9 @@ class Process {
   std::shared_ptr<LibraryStore> m_store;
   std::vector<const LoadedObject*> m_objects;
   std::vector<const LoadedObject*> m_global;
-  std::map<std::string, const LoadedObject*> m_names;
+  /// Sorted, and flat since a copy is made for each library that is tried. The names lie in what is
+  /// shared.
+  std::vector<Named> m_names;
   uint64_t m_static_tls_used = 0;
 };
 
