@@ -1,12 +1,14 @@
 """A large library is read at its two ends, and the answer is that of a whole read."""
 
 import shutil
+import subprocess
 import threading
 import zipfile
 from pathlib import Path
 
 import pytest
 from support.binaries import (
+    CXX,
     NUMPY1,
     NUMPY2,
     ballast,
@@ -178,6 +180,23 @@ def test_a_damaged_library_that_is_loaded_is_an_error(tmp_path, server, bare):
     assert agreed(server, path, *bare.option).outcome == INCOMPATIBLE
 
 
+@pytest.mark.parametrize(("name", "exit_code"), [("fast.so", 2), ("demo/lib/libcore.so", 1)])
+def test_a_damaged_file_that_is_all_of_a_package_does_not_fit(
+    tmp_path, server, bare, name, exit_code
+):
+    path = wheel(tmp_path, {name: importable()[:3000]})
+    assert [report.exit for report in three_ways(server, path, *bare.option)] == [exit_code] * 3
+
+
+def test_a_program_has_undefined_symbols_among_its_hashed_ones(tmp_path):
+    """One whose address is taken, where the program is not position-independent."""
+    source = "int puts(const char*); void* taken; int main() { taken = puts; return 0; }"
+    command = [CXX, "-no-pie", "-fno-pie", "-Wl,--hash-style=gnu", "-x", "c", "-", "-o", "tool"]
+    subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
+    path = wheel(tmp_path, {"demo/bin/tool": (tmp_path / "tool").read_bytes()})
+    assert "puts" in whlfit("inspect", path).part["libraries"][0]["undefined_symbols"]
+
+
 def test_a_program_is_inspected_by_url_too(tmp_path, server):
     path = wheel(tmp_path, {"demo/bin/tool": extension(needs=[ballast()])})
     by_url, as_file, full = map(link_facts, three_ways(server, path, command="inspect"))
@@ -225,10 +244,33 @@ def test_code_behind_a_large_text_is_sampled_from_the_end(tmp_path, server):
 
 @pytest.mark.parametrize(("gpu", "outcome"), [("H100", FITS), ("T4", INCOMPATIBLE)])
 def test_all_is_read_where_no_sample_settles_it(tmp_path, server, gpu, outcome):
-    bulk = container("sm_80", payload=noise(5 << 20))
-    path = package(tmp_path, with_gpu_code(container("sm_80"), bulk, container("sm_90"), bulk))
+    bulk = container("sm_80", payload=noise(10 << 20))
+    path = package(tmp_path, with_gpu_code(container("sm_80"), container("sm_90"), bulk))
     report = agreed(server, path, *described(), "--gpu", gpu)
     assert (report.outcome, report.part["gpu_percent_seen"]) == (outcome, 100)
+
+
+def test_a_first_container_with_no_code_does_not_end_or_stall_the_search(tmp_path, server):
+    code = section(container() + bulk_for("sm_80", 10))
+    path = package(tmp_path, importable(needs=[ballast(5 << 20, ".text"), code]))
+    assert agreed(server, path, *described(), "--gpu", "H100").outcome == INCOMPATIBLE
+
+
+def test_code_beside_a_small_section_is_not_taken_for_its_own(tmp_path, server):
+    beside = section(bulk_for("sm_90", 2), ".rodata")
+    code = section(container("sm_80", payload=noise(100_000)))
+    bulk = [ballast(12 << 20, ".text"), beside, code, ballast(11 << 20)]
+    path = package(tmp_path, importable(needs=bulk))
+    assert agreed(server, path, *described(), "--gpu", "H100").outcome == INCOMPATIBLE
+
+
+def test_the_driver_is_judged_where_a_sample_saw_nothing(tmp_path, server):
+    runtime = library("", "libcudart.so.12")
+    code = section(container("sm_80", payload=noise(20 << 20)))
+    binary = importable(needs=[runtime, code], flags=rpath("$ORIGIN"))
+    path = package(tmp_path, binary, {"demo/libcudart.so.12": runtime})
+    options = [*described("2.4.0+cpu"), "--driver", "470.57.02"]
+    assert agreed(server, path, *options).codes == ["driver-too-old"]
 
 
 def test_one_librarys_code_does_not_serve_another(tmp_path, server):
@@ -246,6 +288,17 @@ def test_a_container_that_only_a_sample_saw_can_be_probed(tmp_path, bare, fake_d
 
 
 # Requests
+
+
+def test_download_does_not_fetch_by_parts_what_it_will_fetch_whole(tmp_path, server):
+    path = package(tmp_path, with_gpu_code(container("sm_80", "sm_90", payload=noise(20 << 20))))
+    listing = tmp_path / "urls.txt"
+    listing.write_text(server.add(path))
+    options = ["demo", "--index", listing, *described(), "--gpu", "H100"]
+    assert whlfit("download", *options, "-d", tmp_path / "out").outcome == FITS
+    assert server.sent < 1.4 * path.stat().st_size
+    # What that run left unread is not held against a later one.
+    assert whlfit("resolve", *options).outcome == FITS
 
 
 def test_small_libraries_come_in_few_requests(tmp_path, server, bare):

@@ -29,7 +29,7 @@ def flash(tmp_path, server):
 @pytest.fixture(scope="module")
 def huge():
     return extension(
-        needs=[section(container("sm_90") + container("sm_90", payload=noise(60 << 20)))]
+        needs=[section(container("sm_90") + container("sm_90", payload=noise(130 << 20)))]
     )
 
 
@@ -62,8 +62,8 @@ def test_no_large_download_is_started_to_verify(tmp_path, server, huge):
 @pytest.mark.parametrize(("gpu", "code"), [("A100", 0), ("T4", 1)])
 def test_a_download_settles_what_a_short_read_leaves_open(tmp_path, server, obstacle, gpu, code):
     server.ranges = obstacle != "no ranges"
-    bulk = container("sm_90", payload=noise(20 << 20))
-    gpu_code = container("sm_90") + bulk + container("sm_80") + bulk
+    bulk = container("sm_90", payload=noise(130 << 20))
+    gpu_code = container("sm_90") + container("sm_80") + bulk
     files = {"demo/_C.so": extension(needs=[section(gpu_code)])}
     index = server.index("demo", wheel(tmp_path, files, metadata="Requires-Dist: torch"))
     options = ["demo", "--index", index, *described(), "--gpu", gpu]

@@ -137,6 +137,7 @@ void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& w
     return;
   }
   if (request.will_fetch) {
+    services.network(judge.target()).will_download = true;
     resolver.expect_download();
   }
   if (watcher.on_download) {

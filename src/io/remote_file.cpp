@@ -41,8 +41,8 @@ std::string validator_of(const Response& response) {
   return tag.empty() || tag.starts_with("W/") ? response.header("last-modified") : tag;
 }
 
-RemoteFile::RemoteFile(Http& http, std::string url)
-    : m_shared(std::make_shared<Shared>(http, std::move(url))) {
+RemoteFile::RemoteFile(Http& http, std::string url, Budget budget)
+    : m_shared(std::make_shared<Shared>(http, std::move(url), budget)) {
   fetch({0, k_first_piece});
 }
 
@@ -52,15 +52,13 @@ std::unique_ptr<RemoteFile> RemoteFile::open_again() const {
   return other;
 }
 
-uint64_t RemoteFile::budget_left(Budget budget) const {
-  const uint64_t large = std::max<uint64_t>(size() / 4, 128'000'000);
-  const uint64_t small = std::max<uint64_t>(size() / 20, 32'000'000);
-  const uint64_t all = budget == Budget::large || size() <= k_small_file ? large : small;
+uint64_t RemoteFile::budget_left() const {
+  const uint64_t all = std::max(size() / m_shared->budget.divisor, m_shared->budget.least);
   return all - std::min(m_shared->fetched.load(), all);
 }
 
-void RemoteFile::require_budget(uint64_t bytes, Budget budget) const {
-  if (bytes > budget_left(budget)) {
+void RemoteFile::require_budget(uint64_t bytes) const {
+  if (bytes > budget_left()) {
     fail_too_large(
         fmt::format("reading on in {} would take a large download", shown_url(m_shared->url)));
   }
@@ -76,13 +74,13 @@ std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
     }
   }
   const uint64_t count = std::min({std::max(wanted, k_least_piece), gap, k_most_kept});
-  require_budget(count, Budget::large);
+  require_budget(count);
   fetch({offset, count});
   return chunk(offset, wanted);
 }
 
 void RemoteFile::prefetch(Extent range) {
-  for (uint64_t at = range.offset; at < range.end() && range.size <= budget_left(Budget::large);) {
+  for (uint64_t at = range.offset; at < range.end() && range.size <= budget_left();) {
     at += chunk(at, range.end() - at).size();
   }
 }

@@ -236,11 +236,13 @@ Problems Judge::harm_to_dependents(const Outlook& outlook, const WheelFacts& whe
     if (!outlook.changed || outlook.changed->package(dependent.name())->info_folder.empty()) {
       continue;
     }
-    const Setting after{*outlook.changed, tags(), &*outlook.startup, outlook.dependencies};
+    const Setting after{*outlook.changed, tags(), *outlook.pins, &*outlook.startup,
+                        outlook.dependencies};
     const auto then = assess_wheel(dependent, after, m_rules).problems;
     const auto* error = first_error(then, Purpose::check);
     if (error != nullptr &&
-        !has_failure(assess_wheel(dependent, {m_target, tags(), &startup()}, m_rules).problems)) {
+        !has_failure(
+            assess_wheel(dependent, {m_target, tags(), pins(), &startup()}, m_rules).problems)) {
       const Problem problem(
           BreaksInstalled{error->code(), dependent.name(), dependent.version_text()},
           Certainty::possible, {error->evidence().begin(), error->evidence().end()});
@@ -258,7 +260,10 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
   if (!target.python) {
     return {{{NoPython{}, Certainty::open}}};
   }
-  Setting setting{.target = target, .tags = tags(), .dependencies = outlook.dependencies};
+  Setting setting{.target = target,
+                  .tags = tags(),
+                  .pins = outlook.pins ? *outlook.pins : pins(),
+                  .dependencies = outlook.dependencies};
   if (wheel.binaries) {
     setting.startup = outlook.startup ? &*outlook.startup : &startup();
   }
@@ -280,8 +285,7 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
     }
   }
   if (!wheel.is_installed()) {
-    append(result.problems,
-           judge_pins_on(wheel, outlook.pins ? *outlook.pins : pins(), target, m_rules));
+    append(result.problems, judge_pins_on(wheel, setting.pins, target, m_rules));
   }
   if (auto folder = m_target.python_path_of(wheel.name()); is_hidden_by(folder, wheel)) {
     result.problems.emplace_back(HiddenByPythonPath{wheel.name(), std::move(folder)},
@@ -296,7 +300,7 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
 }
 
 WheelAssessment Judge::assess_name(const WheelFacts& wheel) const {
-  return assess_wheel(wheel, {.target = m_target, .tags = tags()}, m_rules);
+  return assess_wheel(wheel, {.target = m_target, .tags = tags(), .pins = pins()}, m_rules);
 }
 
 WheelAssessment Judge::assess(const WheelFacts& wheel) const {

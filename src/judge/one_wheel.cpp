@@ -29,6 +29,7 @@
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/tags.hpp"
+#include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/systems.hpp"
 
@@ -276,7 +277,7 @@ class WheelJudge {
                               {Named{Named::As::text, binary->path}}});
       }
       const bool meets_numpy_2 = binary->python_module && binary->numpy != Binary::Numpy::any &&
-                                 brings_numpy_2(m_facts, m_target);
+                                 brings_numpy_2(m_facts, m_target, m_setting.pins);
       if (meets_numpy_2 && binary->numpy == Binary::Numpy::unread) {
         m_unread.push_back({Part::numpy_use, binary->path});
       } else if (meets_numpy_2) {
@@ -333,10 +334,7 @@ class WheelJudge {
   }
 
   void judge_gpus(const PackageImport& import) {
-    GpuCode code;
-    for (const auto* binary : import.used) {
-      code.add(binary->gpu_code);
-    }
+    const auto code = gpu_code_of(m_facts, import, m_rules);
     const uint64_t major = cuda_major_of(import.used, m_rules);
     const bool has_code = !code.groups.empty();
     m_details.serves = {code, major};
@@ -350,18 +348,25 @@ class WheelJudge {
     if (m_target.gpus && !m_gpu_refused) {
       judge_code_on_gpus(import);
     }
-    if (has_code) {
+    if (has_code || code.size > code.seen) {
       add(judge_driver(major, m_target));
     }
   }
 
+  /// torch ships with NVIDIA's libraries for its CUDA, and is judged on the GPU itself.
+  bool torch_vouches_for_gpus() const {
+    const auto& rules = m_rules.cuda;
+    const auto major = split_cuda_suffix(m_facts.name()).second.value_or(rules.unsuffixed_from);
+    return rules.is_package(m_facts.name()) && m_target.torch && m_target.torch->cuda &&
+           (*m_target.torch->cuda)[0] == major;
+  }
+
   void judge_code_on_gpus(const PackageImport& import) {
     auto [problems, unread] = judge_package_on_gpus(m_facts, import, m_target, m_rules);
-    // NVIDIA's libraries serve the GPUs that their CUDA does, and may be all one container.
-    const bool is_out_of_reach =
-        m_rules.cuda.is_package(m_facts.name()) && m_facts.stopped &&
-        m_facts.stopped->gap == Gap::too_large && !unread.empty() &&
-        std::ranges::none_of(m_details.serves.code.groups, &GpuCode::Group::is_placed);
+    // NVIDIA's libraries may be all one container.
+    const bool is_out_of_reach = torch_vouches_for_gpus() && m_facts.stopped &&
+                                 m_facts.stopped->gap == Gap::too_large && !unread.empty() &&
+                                 !m_details.serves.code.has_whole_container();
     if (is_out_of_reach) {
       add_unique(m_details.not_checked, Unchecked::gpu);
     }

@@ -76,6 +76,10 @@ void GpuCode::add(const GpuCode& other) {
   seen += std::min(other.seen, other.size);
 }
 
+bool GpuCode::has_whole_container() const {
+  return std::ranges::any_of(groups, &Group::is_placed);
+}
+
 uint64_t GpuCode::percent_seen() const {
   if (complete || seen == 0 || size == 0) {
     return complete ? 100 : 0;

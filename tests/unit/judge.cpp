@@ -195,7 +195,19 @@ TEST_CASE("each library's GPU code is judged by itself") {
       {"both serve it", beside_sm_90(other, {"sm_90"}), {.gpu = 90}, "fits"},
       {"one does not", beside_sm_90(other, {"sm_80"}), {.gpu = 90}, "risky: gpu-arch"},
       {"neither does", beside_sm_90(other, {"sm_80"}), {.gpu = 75}, "incompatible: gpu-arch"},
-      {"one is for another chip alone", beside_sm_90(other, {"sm_100a"}), {.gpu = 90}, "fits"},
+      {"one is for another chip alone",
+       beside_sm_90(other, {"sm_100a"}),
+       {.gpu = 90},
+       "risky: gpu-arch"},
+      {"torch has only its main library to go by",
+       wheel_of({{.path = "torch/_C.so",
+                  .needed = {"libtorch_cuda.so", "libtorch_cpu.so"},
+                  .marks = {.rpath = {"$ORIGIN/lib"}}},
+                 {.path = "torch/lib/libtorch_cuda.so", .gpu_code = {"sm_90"}},
+                 {.path = "torch/lib/libtorch_cpu.so", .gpu_code = {"compute_52"}}},
+                {}, "torch-2.4.0-cp312-cp312-linux_x86_64.whl"),
+       {.gpu = 100},
+       "incompatible: gpu-arch"},
       {"one compiles its PTX", beside_sm_90(other, {"compute_80"}), {.gpu = 90}, "fits"},
       {"one of a family serves it",
        wheel_of({{.path = "demo/sm80/_C.so", .gpu_code = {"sm_80"}},
@@ -232,6 +244,22 @@ TEST_CASE("a sample settles a GPU only where it serves it") {
   const Judge judge(described(h100), rules());
   CHECK(judge.assess(sampled({"sm_90"}, {"sm_90"}, {})).wanted.empty());
   CHECK(judge.assess(sampled({"sm_90"}, {"sm_80"}, {})).wanted.gpu_code.contains("demo/_other.so"));
+}
+
+TEST_CASE("NVIDIA's code that is out of reach passes only beside a torch of its CUDA") {
+  const auto unread = [](const std::string& name) {
+    auto wheel = wheel_of({{}}, {}, name + "-1.0-cp312-cp312-linux_x86_64.whl");
+    wheel.binaries->back().gpu_code.complete = false;
+    wheel.stopped = Unknown{Gap::too_large};
+    return wheel;
+  };
+  check_all({
+      {"torch's CUDA", unread("nvidia_nccl_cu12"), {.gpu = 70}, "fits"},
+      {"no torch", unread("nvidia_nccl_cu12"), {.torch = "", .gpu = 70}, "unknown: unverified"},
+      {"another CUDA", unread("nvidia_nccl_cu13"), {.gpu = 70}, "unknown: unverified"},
+      {"the same with no suffix", unread("nvidia_cublas"), {.gpu = 70}, "unknown: unverified"},
+      {"another's", unread("demo"), {.gpu = 70}, "unknown: unverified"},
+  });
 }
 
 TEST_CASE("a library that was not read is not missing, and lacks nothing") {

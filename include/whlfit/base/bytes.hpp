@@ -66,12 +66,6 @@ inline std::string_view c_string_at(std::string_view bytes, uint64_t offset) {
   return bytes.substr(offset, end - offset);
 }
 
-/// How much of a remote file may be fetched in all, for the sake of one read.
-enum class Budget : uint8_t {
-  large,  ///< Without it, nothing is known of a fact.
-  small,  ///< It only adds to a sample.
-};
-
 /// Random access to a file, a URL or a zip member.
 class ByteSource {
  public:
@@ -89,7 +83,7 @@ class ByteSource {
   /// Says that a range is about to be read, so that from a server it can come in one request.
   virtual void prefetch(Extent /*range*/) {}
   /// Throws a too_large Error where fetching this many more bytes would take a large download.
-  virtual void require_budget(uint64_t /*bytes*/, Budget /*budget*/) const {}
+  virtual void require_budget(uint64_t /*bytes*/) const {}
 
   /// Exactly `count` bytes.
   std::string read(uint64_t offset, uint64_t count) {
@@ -125,9 +119,7 @@ class PartSource : public ByteSource {
   void prefetch(Extent range) override {
     m_whole.prefetch({m_part.offset + range.offset, range.size});
   }
-  void require_budget(uint64_t bytes, Budget budget) const override {
-    m_whole.require_budget(bytes, budget);
-  }
+  void require_budget(uint64_t bytes) const override { m_whole.require_budget(bytes); }
 
  private:
   ByteSource& m_whole;

@@ -20,7 +20,13 @@ namespace whlfit {
 /// only the last few megabytes, so a range that is read again much later is fetched again.
 class RemoteFile : public ByteSource {
  public:
-  RemoteFile(Http& http, std::string url);
+  /// It fetches at most that part of the file, or that many bytes if they are more.
+  struct Budget {
+    uint64_t divisor;
+    uint64_t least;
+  };
+
+  RemoteFile(Http& http, std::string url, Budget budget);
 
   /// The same file for another thread, with the same budget and the pieces that this one has.
   std::unique_ptr<RemoteFile> open_again() const;
@@ -28,7 +34,7 @@ class RemoteFile : public ByteSource {
   uint64_t size() const override { return m_shared->size; }
   std::string_view chunk(uint64_t offset, uint64_t wanted) override;
   void prefetch(Extent range) override;
-  void require_budget(uint64_t bytes, Budget budget) const override;
+  void require_budget(uint64_t bytes) const override;
 
   /// Changes when the file does; empty where the server gives no means to tell.
   const std::string& validator() const { return m_shared->validator; }
@@ -37,6 +43,7 @@ class RemoteFile : public ByteSource {
   struct Shared {
     Http& http;
     std::string url;
+    Budget budget;
     std::string validator;
     uint64_t size = 0;
     std::atomic<uint64_t> fetched = 0;
@@ -55,7 +62,7 @@ class RemoteFile : public ByteSource {
 
   explicit RemoteFile(std::shared_ptr<Shared> shared) : m_shared(std::move(shared)) {}
 
-  uint64_t budget_left(Budget budget) const;
+  uint64_t budget_left() const;
   Answer ask_for(Extent range) const;
   void fetch(Extent range);
   void keep(Piece piece);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/startup.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/environment.hpp"
@@ -19,6 +20,7 @@ namespace whlfit {
 struct Setting {
   const Environment& target;  ///< With the wheel laid over it, where its binaries are known.
   const TagSet& tags;
+  const Pins& pins;
   const Startup* startup = nullptr;           ///< Needed only where its binaries are known.
   std::span<const std::string> dependencies;  ///< The packages that installing it brings.
 };

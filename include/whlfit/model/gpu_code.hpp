@@ -49,6 +49,7 @@ struct GpuCode {
   static GpuCode of(const Strings& names);
   void add(Group group);
   void add(const GpuCode& other);
+  bool has_whole_container() const;
   /// In whole per cent, and from 1 to 99 for a sample that saw anything.
   uint64_t percent_seen() const;
   enum class Form : uint8_t { machine_code, ptx };

@@ -186,5 +186,7 @@ std::string installed_path(const std::string& member);
 bool has_library_name(std::string_view path);
 /// Whether its name has a tag that only Python's extension modules have.
 bool has_module_name(std::string_view path);
+/// Whether it lies in a folder for tests or their data.
+bool is_among_test_files(std::string_view path);
 
 }  // namespace whlfit

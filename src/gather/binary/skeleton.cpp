@@ -22,8 +22,19 @@ namespace whlfit {
 
 namespace {
 
+constexpr uint64_t k_most_decoded_export_bytes = 128 * k_mib;
 constexpr std::array k_entries_with_names{DT_NEEDED,  DT_SONAME, DT_RPATH,
                                           DT_RUNPATH, DT_FILTER, DT_AUXILIARY};
+
+/// Most linkers put the undefined symbols first. In a program, or with only the older kind of hash
+/// table, they may stand anywhere.
+size_t end_of_undefined(const SymbolTables& tables) {
+  size_t end = tables.count();
+  while (end > 1 && tables.symbol(end - 1).st_shndx != SHN_UNDEF) {
+    --end;
+  }
+  return end;
+}
 
 class Skeleton {
  public:
@@ -56,10 +67,11 @@ class Skeleton {
         headers.segments.at(segments++) = segment(PT_LOAD, places.value_of(tag), copy);
       }
     }
+    m_decoded_symbols = end_of_undefined({table(DT_SYMTAB)});
     // LIEF takes the number of symbols from this.
     headers.sections[1] = {.sh_type = SHT_DYNSYM,
                            .sh_offset = m_copies[DT_SYMTAB].offset,
-                           .sh_size = places.unhashed_symbols * sizeof(Elf64_Sym),
+                           .sh_size = m_decoded_symbols * sizeof(Elf64_Sym),
                            .sh_entsize = sizeof(Elf64_Sym)};
     headers.file = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -75,6 +87,8 @@ class Skeleton {
         .e_shnum = 2};
     std::memcpy(m_bytes.data(), &headers, sizeof headers);
   }
+
+  size_t decoded_symbols() const { return m_decoded_symbols; }
 
   /// Lasts as long as the skeleton.
   std::string_view table(int64_t tag) const {
@@ -120,6 +134,7 @@ class Skeleton {
 
   std::vector<uint8_t> m_bytes;
   std::map<int64_t, Extent> m_copies;
+  size_t m_decoded_symbols = 0;
   std::unique_ptr<LIEF::ELF::Binary> m_parsed;
 };
 
@@ -134,8 +149,8 @@ class Census {
         measure_name(entry.d_un.d_val);
       }
     }
-    for (size_t index = 0; index < places.unhashed_symbols; ++index) {
-      measure_name(m_tables.symbol(index).st_name);
+    for (size_t index = 0; index < skeleton.decoded_symbols(); ++index) {
+      measure_symbol(m_tables.symbol(index));
     }
     count_needs(skeleton.table(DT_VERNEED));
     count_definitions(skeleton.table(DT_VERDEF));
@@ -149,6 +164,15 @@ class Census {
     m_name_bytes += m_tables.text(offset).size() + k_bytes_per_import;
     if (m_name_bytes > k_most_import_bytes) {
       fail_corrupt("it has more undefined symbols than the limit");
+    }
+  }
+
+  void measure_symbol(const Elf64_Sym& symbol) {
+    if (symbol.st_shndx == SHN_UNDEF) {
+      measure_name(symbol.st_name);
+    } else if ((m_export_bytes += m_tables.text(symbol.st_name).size()) >
+               k_most_decoded_export_bytes) {
+      fail_corrupt("its symbol tables are larger than the limit");
     }
   }
 
@@ -193,6 +217,7 @@ class Census {
 
   SymbolTables m_tables;
   uint64_t m_name_bytes = 0;
+  uint64_t m_export_bytes = 0;
   size_t m_versions = 0;
 };
 
@@ -274,7 +299,7 @@ std::shared_ptr<Library> decode_library(const ElfLayout& layout, const TablePlac
   const SymbolTables tables{skeleton.table(DT_SYMTAB), skeleton.table(DT_STRTAB),
                             skeleton.table(DT_VERSYM), add_versions(binary, linkage)};
   // A symbol or a version that was lost could hide a failure.
-  if (binary.dynamic_symbols().size() != places.unhashed_symbols ||
+  if (binary.dynamic_symbols().size() != skeleton.decoded_symbols() ||
       tables.symbols.size() != places.symbols.size || linkage.versions.size() != census.needs ||
       linkage.defined_versions.size() != census.definitions) {
     fail_corrupt("its dynamic tables cannot be decoded whole");

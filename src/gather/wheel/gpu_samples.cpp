@@ -3,9 +3,10 @@
 #include "whlfit/gather/binary/fatbin.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 #include <utility>
 
 namespace whlfit {
@@ -17,20 +18,35 @@ constexpr uint64_t k_near = 2 * k_mib;
 constexpr uint64_t k_largest_first_container = 16 * k_mib;
 constexpr uint64_t k_spot = 512 * k_kib;
 
-/// In ninths of the section.
-constexpr std::array<uint64_t, 8> k_spots{3, 6, 1, 8, 4, 7, 2, 5};
-constexpr uint64_t k_first_spots = 2;
+/// How many spots are read before the judge is asked again, and in all.
+constexpr uint64_t k_spots_at_once = 2;
+constexpr uint64_t k_most_spots = 32;
 
-Budget budget_for(const GpuCode& code) {
-  return code.groups.empty() ? Budget::large : Budget::small;
+/// A spot's place is only estimated, so in a small section it could meet another's entries.
+bool is_wide_enough_for_spots(const MemberSource& member, Extent part) {
+  return member.as_stored(part.size) > k_near;
+}
+
+/// Past a quarter of what all would cost, reading all is the better bet.
+uint64_t spots_worth_reading(const MemberSource& member, Extent part) {
+  return is_wide_enough_for_spots(member, part)
+             ? std::min(member.cost_of(part) / 4 / k_spot, k_most_spots)
+             : 0;
+}
+
+/// Steps of the golden ratio spread any number of them evenly.
+uint64_t place_of_spot(uint64_t number, Extent part) {
+  const double share = std::fmod(static_cast<double>(number + 1) * std::numbers::phi, 1);
+  return part.offset +
+         static_cast<uint64_t>(std::lerp(0.1, 1.0, share) * static_cast<double>(part.size));
 }
 
 void read_all_gpu_code(MemberSource& member, Extent part, GpuCode& code) {
-  member.require_budget(member.cost_of(part), budget_for(code));
+  member.require_budget(member.cost_of(part));
   code = gpu_code_in(find_containers(member, part), part, member);
 }
 
-/// Returns whether it did.
+/// Returns whether it did, and found code there.
 bool read_first_container(MemberSource& member, Extent part, uint64_t allowance, GpuCode& code) {
   const uint64_t way_there = member.cost_of({part.offset, 0});
   if (way_there > allowance / 2) {
@@ -40,12 +56,12 @@ bool read_first_container(MemberSource& member, Extent part, uint64_t allowance,
   if (first.size == 0 || first.size > part.size || way_there + member.cost_of(first) > allowance) {
     return false;
   }
-  member.require_budget(member.cost_of(first), budget_for(code));
+  member.require_budget(member.cost_of(first));
   for (auto& container : find_containers(member, first)) {
     code.add(std::move(container));
   }
   code.seen += first.size;
-  return !code.groups.empty();
+  return code.has_whole_container();
 }
 
 void read_spot(MemberSource& member, uint64_t end, uint64_t stored_bytes, GpuCode& code) {
@@ -68,9 +84,10 @@ void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, ui
   if (code.complete) {
     return;
   }
+  const bool takes_spots = is_wide_enough_for_spots(member, part);
   if (member.cost_of(part) <= std::min(allowance, k_near)) {
     read_all_gpu_code(member, part, code);
-  } else if (!read_first_container(member, part, allowance, code)) {
+  } else if (!read_first_container(member, part, allowance, code) && takes_spots) {
     read_spot(member, part.end(), std::min(allowance, k_spot), code);
   }
 }
@@ -78,11 +95,12 @@ void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, ui
 void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code) {
   const Extent part = marks.gpu_code;
   code.size = part.size;
-  if (marks.gpu_spots >= k_spots.size() || member.cost_of(part) <= k_spots.size() * k_spot) {
+  const uint64_t most_spots = spots_worth_reading(member, part);
+  if (marks.gpu_spots >= most_spots || most_spots < k_spots_at_once) {
     read_all_gpu_code(member, part, code);
     return;
   }
-  if (marks.gpu_spots == 0 && std::ranges::none_of(code.groups, &GpuCode::Group::is_placed)) {
+  if (marks.gpu_spots == 0 && !code.has_whole_container()) {
     try {
       if (read_first_container(member, part, k_largest_first_container, code)) {
         return;
@@ -94,10 +112,10 @@ void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, Gp
       }
     }
   }
-  for (const uint64_t until = marks.gpu_spots < k_first_spots ? k_first_spots : k_spots.size();
-       marks.gpu_spots < until; ++marks.gpu_spots) {
-    member.require_budget(k_spot, Budget::large);
-    read_spot(member, part.offset + part.size / 9 * k_spots.at(marks.gpu_spots), k_spot, code);
+  for (const uint64_t until = marks.gpu_spots + k_spots_at_once; marks.gpu_spots < until;
+       ++marks.gpu_spots) {
+    member.require_budget(k_spot);
+    read_spot(member, place_of_spot(marks.gpu_spots, part), k_spot, code);
   }
 }
 

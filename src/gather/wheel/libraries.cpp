@@ -83,6 +83,11 @@ bool holds_elf(MemberSource& member, const ZipEntry& entry) {
   return false;
 }
 
+bool may_be_module(std::string_view path) {
+  return has_module_name(path) || (path.ends_with(".so") && !base_name(path).starts_with("lib") &&
+                                   !is_among_test_files(path));
+}
+
 /// Damage to the file itself, as against the zip archive's copy of it, spoils the wheel only in a
 /// module. Anything else may never be loaded, which is for the judge to say.
 std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& entry,
@@ -90,15 +95,13 @@ std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& ent
   MemberSource member(archive, entry);
   const bool is_elf = holds_elf(member, entry);
   if (is_elf || thoroughness == Thoroughness::every_byte) {
-    member.require_budget(entry.stored_size, Budget::large);
+    member.require_budget(entry.stored_size);
   }
   std::optional<Binary> binary;
   try {
     binary = is_elf ? read_binary(member, entry.name) : std::nullopt;
   } catch (const Error& error) {
-    const bool is_module = has_module_name(entry.name) ||
-                           (has_library_name(entry.name) && base_name(entry.name).starts_with('_'));
-    if (error.kind() != Error::Kind::corrupt || is_module) {
+    if (error.kind() != Error::Kind::corrupt || may_be_module(entry.name)) {
       throw;
     }
     binary = {.path = entry.name,
@@ -214,7 +217,7 @@ bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& requ
   MemberSource member(archive, entry, MemberSource::Use::parts);
   if (request.numpy.contains(binary.path)) {
     within_budget([&] {
-      member.require_budget(member.cost_of(marks.constants), Budget::large);
+      member.require_budget(member.cost_of(marks.constants));
       binary.numpy = read_numpy(member, marks.constants);
     });
   }

@@ -95,7 +95,7 @@ MemberSource::MemberSource(ByteSource& archive, const ZipEntry& entry, Use use)
       m_stored(archive, stored_part(archive, entry)),
       m_summed(use == Use::parts ? entry.size : 0) {
   if (!is_deflated() && entry.method != ZipEntry::k_stored) {
-    archive.require_budget(entry.stored_size, Budget::large);
+    archive.require_budget(entry.stored_size);
     m_window = unpack_member(archive, entry, k_largest_rare_member);
     m_position.produced = m_summed = entry.size;
     m_crc = entry.crc;
@@ -141,8 +141,8 @@ std::string_view MemberSource::chunk(uint64_t offset, uint64_t wanted) {
     return m_stored.chunk(offset, wanted);
   }
   if (const uint64_t gap = gap_from_front(offset); gap_from_tail(offset) < gap) {
-    require_budget(as_stored(gap_from_tail(offset)) / 4,
-                   Budget::large);  // Its tables shrink far more than code.
+    // A quarter, since the tables there shrink far more than code.
+    require_budget(as_stored(gap_from_tail(offset)) / 4);
     // Past halfway, the way from the front is the shorter after all.
     if (const auto bytes = m_tail->chunk(offset, wanted, offset - gap / 2); !bytes.empty()) {
       return bytes;
@@ -150,8 +150,8 @@ std::string_view MemberSource::chunk(uint64_t offset, uint64_t wanted) {
   }
 
   if (const uint64_t gap = gap_from_front(offset); gap > k_window) {
-    require_budget(as_stored(gap) / 2,
-                   Budget::large);  // Half, since code and tables shrink unlike each other.
+    // Half, since code and tables shrink unlike each other.
+    require_budget(as_stored(gap) / 2);
   }
   if (const auto* from = checkpoint_before(offset); from != &m_position) {
     m_position = from == nullptr ? Position() : *from;

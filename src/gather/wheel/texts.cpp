@@ -103,6 +103,9 @@ void read_metadata(WheelArchive& archive, WheelFacts& facts) {
 
 void read_mentions(WheelArchive& archive, WheelFacts& facts,
                    const std::set<std::string>& libraries) {
+  if (libraries.empty()) {
+    return;
+  }
   std::vector<const ZipEntry*> sources;
   uint64_t bytes = 0;
   for (const auto& entry : archive.entries) {
@@ -111,10 +114,7 @@ void read_mentions(WheelArchive& archive, WheelFacts& facts,
       bytes += entry.stored_size;
     }
   }
-  if (libraries.empty()) {
-    return;
-  }
-  archive.source->require_budget(bytes, Budget::large);
+  archive.source->require_budget(bytes);
   std::mutex mutex;
   MentionSearch search(libraries);
   each_member(archive, sources, [&](ByteSource& source, const ZipEntry& entry) {

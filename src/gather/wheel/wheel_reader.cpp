@@ -40,7 +40,10 @@ namespace whlfit {
 namespace {
 
 /// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
-constexpr int k_facts_format = 3;
+constexpr int k_facts_format = 4;
+
+constexpr RemoteFile::Budget k_budget{4, 128'000'000};
+constexpr RemoteFile::Budget k_budget_before_download{10, 16'000'000};
 
 Thoroughness thoroughness_of(WheelReader::Depth depth) {
   switch (depth) {
@@ -87,7 +90,9 @@ void WheelReader::open() {
     m_archive.source = std::make_unique<FileSource>(m_path);
     m_archive.open_again = [path = m_path] { return std::make_unique<FileSource>(path); };
   } else if (!m_archive.source) {
-    auto remote = std::make_unique<RemoteFile>(m_network.http, m_listed.url);
+    auto remote =
+        std::make_unique<RemoteFile>(m_network.http, m_listed.url,
+                                     m_network.will_download ? k_budget_before_download : k_budget);
     m_validator = remote->validator();
     m_archive.is_remote = true;
     m_archive.open_again = [first = remote.get()] { return first->open_again(); };
@@ -246,10 +251,10 @@ std::string WheelReader::cache_key(Depth depth) {
     return {};
   }
   // The URL is part of it even with a hash: parts of a file cannot be checked against the hash, so
-  // one server must not speak for another.
-  return fmt::format("facts {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
-                     static_cast<int>(depth), m_listed.url,
-                     m_listed.sha256.empty() ? m_validator : m_listed.sha256);
+  // one server must not speak for another. What a smaller budget left unread is kept apart.
+  return fmt::format("facts {} {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
+                     depth == Depth::ends && m_network.will_download, static_cast<int>(depth),
+                     m_listed.url, m_listed.sha256.empty() ? m_validator : m_listed.sha256);
 }
 
 bool WheelReader::load_cached(Depth depth) {

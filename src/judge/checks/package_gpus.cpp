@@ -25,13 +25,26 @@ struct GpuUser {
   bool is_chosen_by_gpu = false;
 };
 
+/// torch stands or falls with its main library, as an installed one does.
+std::vector<const Binary*> libraries_that_count(const WheelFacts& facts,
+                                                const PackageImport& import,
+                                                const Knowledge& rules) {
+  auto libraries = import.used;
+  if (facts.name() == k_torch) {
+    std::erase_if(libraries, [&](const Binary* binary) {
+      return !has(rules.torch.gpu_code_libraries, base_name(binary->path));
+    });
+  }
+  return libraries;
+}
+
 std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& import,
                                const Knowledge& rules) {
   const auto& chosen_by_gpu = rules.package(facts.name()).chosen_by_gpu;
   // NVIDIA builds the libraries of one package for the same GPUs.
   const bool is_all_one = rules.cuda.is_package(facts.name());
   std::map<std::string, GpuUser> by_family;
-  for (const auto* binary : import.used) {
+  for (const auto* binary : libraries_that_count(facts, import, rules)) {
     if (!binary->elf || (binary->gpu_code.complete && binary->gpu_code.groups.empty())) {
       continue;
     }
@@ -50,23 +63,14 @@ std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& imp
   return users;
 }
 
-/// Such as sm_90a alone. Nobody builds the only way to do something like that.
-bool is_for_single_chips(const GpuCode& code) {
-  return std::ranges::all_of(code.groups, [](const GpuCode::Group& group) {
-    return std::ranges::all_of(group.images,
-                               [](const GpuImage& image) { return image.suffix != 0; });
-  });
-}
-
 class PackageOnGpus {
  public:
   PackageOnGpus(const WheelFacts& facts, const PackageImport& import, const Environment& target,
                 const Knowledge& rules)
-      : m_users(gpu_users(facts, import, rules)), m_target(target), m_rules(rules) {
-    for (const auto* binary : import.used) {
-      m_all.add(binary->gpu_code);
-    }
-  }
+      : m_users(gpu_users(facts, import, rules)),
+        m_all(gpu_code_of(facts, import, rules)),
+        m_target(target),
+        m_rules(rules) {}
 
   GpuJudgement run() && {
     for (const auto& gpu : distinct_gpus(m_target)) {
@@ -110,8 +114,9 @@ class PackageOnGpus {
     if (!runs && !user.is_chosen_by_gpu) {
       ask_for_more(user, user.code.groups.empty());
     }
-    if (!user.code.groups.empty()) {
-      const bool is_harmless = runs || user.is_chosen_by_gpu || is_for_single_chips(user.code);
+    // A remark is not worth reading on for, and a sample does not bear it out.
+    const bool is_harmless = runs || user.is_chosen_by_gpu;
+    if (is_harmless ? user.code.complete : !user.code.groups.empty()) {
       m_result.problems.push_back(
           problem->with(is_harmless ? Certainty::remark : Certainty::possible));
     }
@@ -133,6 +138,14 @@ class PackageOnGpus {
 };
 
 }  // namespace
+
+GpuCode gpu_code_of(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules) {
+  GpuCode code;
+  for (const auto* binary : libraries_that_count(facts, import, rules)) {
+    code.add(binary->gpu_code);
+  }
+  return code;
+}
 
 bool rests_on_sample(const Problem& problem) {
   const auto* lacking = problem.as<GpuCodeLacking>();

@@ -119,14 +119,13 @@ Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& targe
   return {};
 }
 
-bool brings_numpy_2(const WheelFacts& facts, const Environment& target) {
+bool brings_numpy_2(const WheelFacts& facts, const Environment& target, const Pins& pins) {
   const auto wanted = target.requirements_on(k_numpy, facts.requires_dist());
   const auto allows_2 = [](const Specifier& specifier) { return allows_major(specifier, 2); };
   return !wanted.empty() && !facts.is_installed() && !target.python->is_described() &&
          target.package(k_numpy) == nullptr &&
          std::ranges::all_of(wanted, allows_2, &Requirement::specifier) &&
-         std::ranges::all_of(Pins(target).on(std::string(k_numpy)), allows_2,
-                             &VersionConflict::allowed);
+         std::ranges::all_of(pins.on(std::string(k_numpy)), allows_2, &VersionConflict::allowed);
 }
 
 bool will_get_other_numpy(const WheelFacts& facts, const Environment& target) {

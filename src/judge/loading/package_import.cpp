@@ -285,8 +285,8 @@ class Importer {
         // It is a plug-in only once the package's code is seen not to name it.
         const bool may_be_named = trial.fails() ? mention_of(binary.path) > Mention::none
                                                 : !m_facts.mentions.contains(binary.path);
-        // A damaged file in a package with no other library is more likely a test's input.
-        required = (!has_core && !binary.elf->linkage.damaged) || may_be_named;
+        const bool is_test_input = binary.elf->linkage.damaged && is_among_test_files(binary.path);
+        required = (!has_core && !is_test_input) || may_be_named;
       } else if (trial.role == Role::dependency) {
         // A torch extension that only optional siblings need is still the package's core.
         required = !has_core || (binary.elf && m_rules.torch.is_linked_by(*binary.elf));

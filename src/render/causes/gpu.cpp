@@ -45,7 +45,7 @@ struct GpuWording : Wording {
       words.evidence.emplace_back(
           "its other libraries serve that GPU, and may be all that you use");
     }
-    if (owner.is_sampled && certainty() != Certainty::remark) {
+    if (owner.is_sampled) {
       words.message += ", as far as it was read";
       words.fixes.push_back({k_pass_full});
     }

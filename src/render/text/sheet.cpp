@@ -153,7 +153,19 @@ void Sheet::target(const std::vector<Unchecked>& not_checked) const {
 
 void Sheet::served_gpus(const Served& served) const {
   if (const auto gpus = describe_served(served, backdrop.rules); !gpus.empty()) {
-    page.paragraph("GPUs: ", Style::dim, gpus, 2);
+    // Entries that a sample met in passing are only some of a container's.
+    const bool is_partial =
+        !served.code.complete && served.code.seen > 0 && !served.code.has_whole_container();
+    page.paragraph("GPUs: ", Style::dim, (is_partial ? "at least " : "") + gpus, 2);
+  }
+}
+
+void Sheet::share_seen(const GpuCode& code) const {
+  if (!code.complete && code.seen > 0) {
+    page.paragraph("read: ", Style::dim,
+                   fmt::format("{}% of its GPU code, as a sample; --full reads everything",
+                               code.percent_seen()),
+                   2);
   }
 }
 

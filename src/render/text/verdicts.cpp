@@ -55,12 +55,7 @@ void show_wheel(const WheelReport& wheel, std::string_view subject, const Sheet&
       sheet.verbose()) {
     sheet.served_gpus(details.serves);
   }
-  if (const auto& code = details.serves.code; !code.complete && code.seen > 0) {
-    sheet.page.paragraph("read: ", Style::dim,
-                         fmt::format("{}% of its GPU code, as a sample; --full reads everything",
-                                     code.percent_seen()),
-                         2);
-  }
+  sheet.share_seen(details.serves.code);
   if (sheet.verbose()) {
     for (const auto& library : details.libraries) {
       show_library(library, sheet.page);
@@ -114,6 +109,7 @@ void show_resolution(const Resolution& result, const Sheet& sheet) {
     sheet.page.paragraph(basis_of(*choice), 2);
     if (!target.gpus || !target.driver_cuda()) {
       sheet.served_gpus(choice->details.serves);
+      sheet.share_seen(choice->details.serves.code);
     }
   }
   sheet.findings(result.findings, 2);

@@ -33,11 +33,11 @@ class MemberSource : public ByteSource {
   uint64_t size() const override { return m_entry.size; }
   std::string_view chunk(uint64_t offset, uint64_t wanted) override;
 
+  /// If all of the member shrinks alike.
+  uint64_t as_stored(uint64_t inflated_bytes) const;
   /// About how many stored bytes it takes to read a range, with those on the way to it.
   uint64_t cost_of(Extent range) const;
-  void require_budget(uint64_t bytes, Budget budget) const override {
-    m_stored.require_budget(bytes, budget);
-  }
+  void require_budget(uint64_t bytes) const override { m_stored.require_budget(bytes); }
 
   /// Inflates `stored_bytes` that end near `offset`, without what comes before them. So it is not
   /// known where the pieces lie, nor what some of their bytes are.
@@ -55,7 +55,6 @@ class MemberSource : public ByteSource {
   };
 
   bool is_deflated() const { return m_entry.method == ZipEntry::k_deflated; }
-  uint64_t as_stored(uint64_t inflated_bytes) const;
   const Position* checkpoint_before(uint64_t offset) const;
   uint64_t gap_from_front(uint64_t offset) const;
   uint64_t gap_from_tail(uint64_t offset) const;

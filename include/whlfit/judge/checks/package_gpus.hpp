@@ -1,8 +1,8 @@
 // Whether a package's libraries serve the target's GPUs, each by itself.
 //
 // One library's code is of no use to another. So it is an error where none serves a GPU, and a
-// warning where one does not. That is only a note for a library that the package is likely to pass
-// over on that GPU: one whose code is all for single chips, or that the rules name.
+// warning where one does not. That is only a note where the rules say that the package passes
+// that library over on such a GPU.
 //
 // A sample that serves the GPU settles it, since no further code can take that back. A sample that
 // does not is read on.
@@ -11,6 +11,7 @@
 
 #include "whlfit/judge/loading/package_import.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
@@ -23,6 +24,9 @@ struct GpuJudgement {
   Problems problems;
   std::vector<Unread> unread;
 };
+
+/// Of all the libraries that are judged.
+GpuCode gpu_code_of(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules);
 
 GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
                                    const Environment& target, const Knowledge& rules);

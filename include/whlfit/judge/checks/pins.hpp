@@ -47,7 +47,7 @@ Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& targe
                                const Knowledge& rules);
 
 /// Whether NumPy is not installed, and an installer would take NumPy 2 for this wheel.
-bool brings_numpy_2(const WheelFacts& facts, const Environment& target);
+bool brings_numpy_2(const WheelFacts& facts, const Environment& target, const Pins& pins);
 
 /// A module that is built for NumPy 2 loads under NumPy 1, but its package may still refuse to
 /// work.
