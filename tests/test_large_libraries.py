@@ -290,6 +290,13 @@ def test_a_container_that_only_a_sample_saw_can_be_probed(tmp_path, bare, fake_d
 # Requests
 
 
+def test_reading_on_fetches_nothing_twice(tmp_path, server):
+    path = package(tmp_path, with_gpu_code(bulk_for("sm_80", 30)))
+    assert agreed(server, path, *described(), "--gpu", "H100").outcome == INCOMPATIBLE
+    fetched = [seen.span for seen in server.requests if len(seen.span) < path.stat().st_size]
+    assert sum(map(len, fetched)) < 1.01 * path.stat().st_size
+
+
 def test_download_does_not_fetch_by_parts_what_it_will_fetch_whole(tmp_path, server):
     path = package(tmp_path, with_gpu_code(container("sm_80", "sm_90", payload=noise(20 << 20))))
     listing = tmp_path / "urls.txt"

@@ -18,7 +18,7 @@ namespace whlfit {
 namespace {
 
 constexpr uint64_t k_small_file = 32 * k_mib;
-constexpr uint64_t k_most_kept = 3 * k_mib;
+constexpr uint64_t k_most_kept = 2 * k_mib;
 constexpr uint64_t k_least_piece = 32 * k_kib;
 constexpr uint64_t k_first_piece = 512;
 
@@ -54,7 +54,8 @@ std::unique_ptr<RemoteFile> RemoteFile::open_again() const {
 
 uint64_t RemoteFile::budget_left() const {
   const uint64_t all = std::max(size() / m_shared->budget.divisor, m_shared->budget.least);
-  return all - std::min(m_shared->fetched.load(), all);
+  // What has come is kept, so a file within the budget can be read to its end.
+  return size() <= all ? UINT64_MAX : all - std::min(m_shared->fetched.load(), all);
 }
 
 void RemoteFile::require_budget(uint64_t bytes) const {
@@ -65,7 +66,7 @@ void RemoteFile::require_budget(uint64_t bytes) const {
 }
 
 std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
-  uint64_t gap = size() - offset;
+  uint64_t gap = m_shared->ranges.next_start(offset, size()) - offset;
   for (const auto& [start, bytes] : m_pieces) {
     if (start > offset) {
       gap = std::min(gap, start - offset);
@@ -74,8 +75,12 @@ std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
     }
   }
   const uint64_t count = std::min({std::max(wanted, k_least_piece), gap, k_most_kept});
-  require_budget(count);
-  fetch({offset, count});
+  if (auto bytes = m_shared->ranges.read(offset, count); !bytes.empty()) {
+    keep({offset, std::make_shared<const std::string>(std::move(bytes))});
+  } else {
+    require_budget(count);
+    fetch({offset, count});
+  }
   return chunk(offset, wanted);
 }
 
@@ -150,6 +155,10 @@ void RemoteFile::fetch(Extent range) {
     shared.size = sent->second;
   } else if (sent->second != shared.size || validator_of(response) != shared.validator) {
     fail_network(fmt::format("{} changed while it was being read", shown_url(url)));
+  }
+  // A project has hundreds of small wheels, which need not each hold a file open.
+  if (shared.size > k_most_kept) {
+    shared.ranges.add(sent->first, bytes);
   }
   keep({sent->first, std::make_shared<const std::string>(std::move(bytes))});
   const std::scoped_lock lock(shared.mutex);

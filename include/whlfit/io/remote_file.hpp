@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "whlfit/io/fetched_ranges.hpp"
 #include "whlfit/io/http.hpp"
 
 #include <atomic>
@@ -16,8 +17,7 @@
 
 namespace whlfit {
 
-/// A file on a web server, read by absolute ranges: the big hosts refuse suffix ranges. It keeps
-/// only the last few megabytes, so a range that is read again much later is fetched again.
+/// A file on a web server, read by absolute ranges: the big hosts refuse suffix ranges.
 class RemoteFile : public ByteSource {
  public:
   /// It fetches at most that part of the file, or that many bytes if they are more.
@@ -47,6 +47,7 @@ class RemoteFile : public ByteSource {
     std::string validator;
     uint64_t size = 0;
     std::atomic<uint64_t> fetched = 0;
+    FetchedRanges ranges;
     std::mutex mutex;
     std::string redirected;  ///< Guarded by the mutex, since a signed link expires.
   };
@@ -68,7 +69,7 @@ class RemoteFile : public ByteSource {
   void keep(Piece piece);
 
   std::shared_ptr<Shared> m_shared;
-  std::deque<Piece> m_pieces;  ///< The oldest first.
+  std::deque<Piece> m_pieces;  ///< Those in memory, the oldest first.
 };
 
 /// The first byte and the total size in a Content-Range header.
