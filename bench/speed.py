@@ -4,8 +4,8 @@
 Usage: bench/speed.py FOLDER URL_LIST [SECTION...]     (needs uv and auditwheel on PATH)
 
 URL_LIST holds about 8,000 flash-attn URLs, as `whlfit index list flash-attn` prints them.
-The sections are large, small, remote, growth and memory; all run by default. Where WHLFIT_EARLIER names
-another build's program, the section `earlier` times each job beside that.
+The sections are large, small, remote, growth and memory; all run by default. Where WHLFIT_EARLIER
+names another build's program, the section `earlier` times each job beside that.
 """
 
 from __future__ import annotations
@@ -78,7 +78,7 @@ def jobs() -> dict[str, Command]:
         "check torchvision": ["check", inputs.wheel(FOLDER, "torchvision", "0.19.0"), *old],
         "check vllm-flash-attn": ["check", inputs.wheel(FOLDER, "vllm-flash-attn", "2.6.2"), *old],
         "check xformers": ["check", inputs.wheel(FOLDER, "xformers", "0.0.27.post2"), *old],
-        "check torch": ["check", inputs.wheel(FOLDER, "torch", "2.8.0"), *new],
+        "check torch": ["check", inputs.wheel(FOLDER, "torch", "2.8.0"), *new, "--gpu", "H100"],
         "doctor": ["doctor", "--python", science],
         "resolve": ["resolve", "flash-attn", "--offline", "--index", URLS, *DESCRIBED],
         "explain": ["explain", "--offline", build_log(100)],
@@ -223,6 +223,8 @@ def memory() -> None:
     """Samples RssAnon, which leaves out mapped files."""
     by_url = remote_jobs(WheelServer())
     named = {f"{wheel.name.split('-')[0]} by URL": command for wheel, command in by_url.items()}
+    tensorflow = inputs.wheel(FOLDER, "tensorflow-cpu", "2.20.0")
+    named["check tensorflow"] = [WHLFIT, "check", tensorflow, *DESCRIBED]
     for name, command in {**jobs(), **named}.items():
         empty_cache()
         peak, process = (

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <iostream>
 #include <string_view>
 
@@ -47,5 +48,10 @@ int main(int argc, char** argv) {
   if (argc != 2) {
     return 2;
   }
-  whlfit::answer_all(argv[1]);
+  try {
+    whlfit::answer_all(argv[1]);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
 }

@@ -107,7 +107,7 @@ Problems examine_packages(DoctorReport& report, const Strings& names, const Judg
     }
   }
   // The judge keeps to one thread, and the others read ahead of it.
-  const auto reading = std::async(std::launch::async | std::launch::deferred, [&] {
+  [[maybe_unused]] const auto reading = std::async(std::launch::async | std::launch::deferred, [&] {
     parallel_for(all.size(), worker_count(),
                  [&](size_t index) { read_once(all[index], target, rules); });
   });

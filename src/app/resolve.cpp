@@ -18,7 +18,8 @@ namespace whlfit {
 ResolveReport resolve(const ResolveRequest& request, Services& services) {
   TargetQuery query(services.settings.target);
   // Any listing needs it, and a failure comes up again there.
-  const auto opening = std::async(std::launch::async | std::launch::deferred, [] { curl(); });
+  [[maybe_unused]] const auto opening =
+      std::async(std::launch::async | std::launch::deferred, [] { curl(); });
   ResolveJob job(request, query.finish(services.rules()), services);
   job.choose(request);
   return std::move(job.report);

@@ -170,8 +170,10 @@ class Census {
   void measure_symbol(const Elf64_Sym& symbol) {
     if (symbol.st_shndx == SHN_UNDEF) {
       measure_name(symbol.st_name);
-    } else if ((m_export_bytes += m_tables.text(symbol.st_name).size()) >
-               k_most_decoded_export_bytes) {
+      return;
+    }
+    m_export_bytes += m_tables.text(symbol.st_name).size();
+    if (m_export_bytes > k_most_decoded_export_bytes) {
       fail_corrupt("its symbol tables are larger than the limit");
     }
   }
