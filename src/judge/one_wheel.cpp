@@ -339,7 +339,8 @@ class WheelJudge {
     const bool has_code = !code.groups.empty();
     m_details.serves = {code, major};
     m_details.uses_gpu = has_code || major != 0;
-    if (!m_target.gpus || (!has_code && !code.complete)) {
+    if (!m_target.gpus || (!has_code && !code.complete) ||
+        m_rules.package(m_facts.name()).gpu_code_as_data) {
       m_details.not_checked.push_back(Unchecked::gpu);
     }
     if (has_code && !m_target.driver_cuda()) {

@@ -29,6 +29,9 @@ struct GpuUser {
 std::vector<const Binary*> libraries_that_count(const WheelFacts& facts,
                                                 const PackageImport& import,
                                                 const Knowledge& rules) {
+  if (rules.package(facts.name()).gpu_code_as_data) {
+    return {};
+  }
   auto libraries = import.used;
   if (facts.name() == k_torch) {
     std::erase_if(libraries, [&](const Binary* binary) {
