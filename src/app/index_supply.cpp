@@ -131,7 +131,7 @@ void IndexSupply::prefetch_metadata(const std::vector<const Candidate*>& candida
 }
 
 Toolchain IndexSupply::toolchain() {
-  return find_toolchain();
+  return m_toolchain ? *m_toolchain : m_toolchain.emplace(find_toolchain());
 }
 
 }  // namespace whlfit

@@ -12,6 +12,7 @@
 #include "whlfit/solve/supply.hpp"
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -56,6 +57,7 @@ class IndexSupply : public Supply {
     std::string sha256;
   };
   std::map<std::string, Copy> m_copies;  ///< By URL.
+  std::optional<Toolchain> m_toolchain;  ///< Finding it starts the compilers.
 };
 
 }  // namespace whlfit

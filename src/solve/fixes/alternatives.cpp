@@ -29,6 +29,7 @@
 #include <iterator>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -38,6 +39,18 @@ namespace {
 
 constexpr size_t k_most_torches = 60;
 
+/// With only the packages that bear on a wheel's name, since it is copied for each trial.
+Environment as_it_bears_on(const std::string& project, const Judge& judge) {
+  std::set<std::string> kept{project, std::string(k_torch), std::string(k_numpy)};
+  for (const auto& pin : judge.pins().on(project)) {
+    kept.insert(pin.installed);
+  }
+  auto target = judge.target();
+  std::erase_if(target.packages,
+                [&](const Distribution& package) { return !kept.contains(package.name); });
+  return target;
+}
+
 /// Tries a requirement in other environments. It goes by names and rules alone, since dozens are
 /// tried.
 class WhatIf {
@@ -46,7 +59,7 @@ class WhatIf {
          ShortlistOptions options)
       : m_listing(listing),
         m_requirement(requirement),
-        m_target(judge.target()),
+        m_target(as_it_bears_on(requirement.name, judge)),
         m_rules(judge.rules()),
         m_options(options) {}
 
@@ -112,7 +125,7 @@ class WhatIf {
 
   const Listing& m_listing;
   const Requirement& m_requirement;
-  const Environment& m_target;
+  Environment m_target;
   const Knowledge& m_rules;
   ShortlistOptions m_options;
 };
@@ -164,9 +177,12 @@ void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirem
         return rejection.opened && file.url == rejection.url;
       });
     }
-    const WhatIf what_if(listing, requirement, judge, {.official_only = resolver.official_only()});
-    append(fixes, what_if.another_torch());
-    append(fixes, what_if.another_python());
+    if (!listing.empty()) {
+      const WhatIf what_if(listing, requirement, judge,
+                           {.official_only = resolver.official_only()});
+      append(fixes, what_if.another_torch());
+      append(fixes, what_if.another_python());
+    }
   }
   if (!for_any_build && !stands_in_the_way(&Problem::is<NeedsCudaTorch>)) {
     fixes.push_back(source_build(requirement, resolver.supply(), judge, findings));
