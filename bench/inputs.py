@@ -127,10 +127,11 @@ def torch_for(path: Path) -> str:
     return pin[1].decode() if pin and pin[1].decode() in TORCHES else "2.8.0"
 
 
-def add_dist_info(archive: zipfile.ZipFile, name: str) -> None:
+def add_dist_info(archive: zipfile.ZipFile, name: str, more_metadata: str = "") -> None:
     """Makes the archive a wheel of version 1 that installers take."""
     folder = f"{name}-1.dist-info"
-    archive.writestr(f"{folder}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n{more_metadata}"
+    archive.writestr(f"{folder}/METADATA", metadata)
     archive.writestr(
         f"{folder}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n"
     )

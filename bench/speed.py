@@ -186,6 +186,13 @@ def sized(kind: str, times: int) -> Command:
         f"extern int in{n} __attribute__((weak)); int* out{n} = &in{n};\n"
         for n in range(2000 * times if kind == "symbols" else 9)
     )
+    requires, target = "", DESCRIBED
+    if kind == "NumPy 1 wheels":
+        source += "void PyCapsule_GetPointer(char*);\n"
+        source += 'void PyInit_lib() { PyCapsule_GetPointer("_ARRAY_API not found"); }\n'
+        requires = "Requires-Dist: numpy>=1.20\n"
+        subprocess.run(["uv", "venv", "-q", "-p", inputs.PYTHON, place / "env"], check=True)
+        target = ["--python", place / "env"]
     library = place / "lib.so"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True
@@ -199,20 +206,20 @@ def sized(kind: str, times: int) -> Command:
             (site / f"p{n}-1.dist-info/RECORD").write_text(f"p{n}.so,,\n")
             shutil.copy(library, site / f"p{n}.so")
         return [WHLFIT, "doctor", "--python", place / "env"]
-    names = [f"p{n}" for n in range(50 * times if kind == "wheels" else 1)]
+    names = [f"p{n}" for n in range(50 * times if kind.endswith("wheels") else 1)]
     for name in names:
         path = place / f"{name}-1-py3-none-any.whl"
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
             wheel.write(library, f"{name}/lib.so")
             for n in range(5000 * times if kind == "members" else 0):
                 wheel.writestr(f"{name}/{n}.dat", "data" * 50)
-            inputs.add_dist_info(wheel, name)
+            inputs.add_dist_info(wheel, name, requires)
     (place / "lines").write_text("\n".join(names))
-    return [WHLFIT, "check", "-r", place / "lines", "--index", place, *DESCRIBED]
+    return [WHLFIT, "check", "-r", place / "lines", "--index", place, *target]
 
 
 def growth() -> None:
-    kinds = ["members", "symbols", "wheels", "requirements", "listed wheels"]
+    kinds = ["members", "symbols", "wheels", "NumPy 1 wheels", "requirements", "listed wheels"]
     for kind in [*kinds, "installed packages", "log lines"]:
         compare(
             f"ten times the {kind}", sized(kind, 10), "the usual", sized(kind, 1), 5, empty_cache
@@ -221,10 +228,14 @@ def growth() -> None:
 
 def memory() -> None:
     """Samples RssAnon, which leaves out mapped files."""
-    by_url = remote_jobs(WheelServer())
+    server = WheelServer()
+    by_url = remote_jobs(server)
     named = {f"{wheel.name.split('-')[0]} by URL": command for wheel, command in by_url.items()}
     tensorflow = inputs.wheel(FOLDER, "tensorflow-cpu", "2.20.0")
     named["check tensorflow"] = [WHLFIT, "check", tensorflow, *DESCRIBED]
+    named["tensorflow by URL"] = [WHLFIT, "check", server.url_of(tensorflow), *DESCRIBED]
+    urls = [command[2] for command in by_url.values()]
+    named["all but tensorflow by URL"] = [WHLFIT, "check", *urls, *DESCRIBED, "--gpu", "H100"]
     for name, command in {**jobs(), **named}.items():
         empty_cache()
         peak, process = (

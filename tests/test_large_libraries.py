@@ -145,6 +145,31 @@ def test_where_the_end_is_out_of_reach_it_is_unknown_and_nothing_is_missing(tmp_
     assert whlfit("check", path, *bare.option).outcome == FITS
 
 
+def crowded_library(count, name_length, flags=()):
+    """Its one undefined symbol, `gone`, and its versions' names lie among those of its exports."""
+    names = [f"name{number}".ljust(name_length, "x") for number in range(count)]
+    lines = "".join(f".globl {name}\\n{name}: .byte 0\\n" for name in names)
+    source = f'__asm__(".data\\n{lines}.text");\n' + uses("gone")
+    return names, library(
+        source, "libcrowd.so", flags=["-s", *flags], versions="V1 { global: *; };"
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "name_length", "hash_style"), [(7000, 2000, "gnu"), (230_000, 12, "sysv")]
+)
+def test_each_export_of_a_crowded_library_is_found(
+    tmp_path, server, bare, count, name_length, hash_style
+):
+    names, crowd = crowded_library(count, name_length, [f"-Wl,--hash-style={hash_style}"])
+    wanted = uses(*names[:: count // 500], names[-1], "absent")
+    binary = importable(wanted, needs=[crowd], flags=rpath("$ORIGIN"))
+    path = package(tmp_path, binary, {"demo/libcrowd.so": crowd})
+    libraries = agreed(server, path, *bare.option).part["libraries"]
+    assert [one["missing_symbols"] for one in libraries] == [["absent", "gone"], ["gone"]]
+    assert [one["missing_versions"] for one in libraries] == [[], []]
+
+
 # ELF files that are never loaded
 
 
@@ -177,7 +202,21 @@ def test_a_damaged_library_that_is_loaded_is_an_error(tmp_path, server, bare):
     needed = library(exports("shared"), "libcut.so")
     binary = importable(uses("shared"), needs=[needed], flags=rpath("$ORIGIN"))
     path = package(tmp_path, binary, {"demo/libcut.so": needed[:3000]})
-    assert agreed(server, path, *bare.option).outcome == INCOMPATIBLE
+    report = agreed(server, path, *bare.option)
+    assert (report.outcome, report.codes) == (INCOMPATIBLE, ["library-missing"])
+    assert report.says("cut short")
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_damaged_gpu_code_counts_where_its_library_is_needed(tmp_path, server, bare, is_needed):
+    code = section(container("sm_90", payload=noise(5000))[:-800])
+    kernels = library(exports("shared"), "libkernels.so", [code])
+    binary = importable(needs=[kernels] * is_needed, flags=rpath("$ORIGIN"))
+    path = package(tmp_path, binary, {"demo/libkernels.so": kernels})
+    report = agreed(server, path, *bare.option)
+    assert (report.exit, report.codes) == ((2, ["wheel-corrupt"]) if is_needed else (0, []))
+    assert report.says("GPU code is damaged") == is_needed
+    assert [one["loads"] for one in report.part["libraries"]] == [True, True]
 
 
 @pytest.mark.parametrize(("name", "exit_code"), [("fast.so", 2), ("demo/lib/libcore.so", 1)])
@@ -194,7 +233,16 @@ def test_a_program_has_undefined_symbols_among_its_hashed_ones(tmp_path):
     command = [CXX, "-no-pie", "-fno-pie", "-Wl,--hash-style=gnu", "-x", "c", "-", "-o", "tool"]
     subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
     path = wheel(tmp_path, {"demo/bin/tool": (tmp_path / "tool").read_bytes()})
-    assert "puts" in whlfit("inspect", path).part["libraries"][0]["undefined_symbols"]
+    tool = whlfit("inspect", path).part["libraries"][0]
+    assert (tool["program"], "puts" in tool["undefined_symbols"]) == (True, True)
+    assert ", a program)" in text("inspect", path).stdout
+
+
+def test_check_says_that_programs_are_left_out(tmp_path, server, bare):
+    for name, is_program in [("demo-1.0.data/scripts/tool", True), ("demo/table", False)]:
+        path = wheel(tmp_path / name, {name: library("", needs=[ballast(1 << 20)])})
+        reports = three_ways(server, path, *bare.option)
+        assert ["programs" in report["not_checked"] for report in reports] == [is_program] * 3
 
 
 def test_a_program_is_inspected_by_url_too(tmp_path, server):
@@ -278,6 +326,27 @@ def test_one_librarys_code_does_not_serve_another(tmp_path, server):
     path = package(tmp_path, with_gpu_code(container("sm_90")), {"demo/_other.so": other})
     report = agreed(server, path, *described(), "--gpu", "H100")
     assert (report.outcome, report.says("_other.so has no code")) == (RISKY, True)
+
+
+STUB = b"\x7fELF" + bytes(800)
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome"),
+    [(STUB, FITS), (STUB + b".text.kernel", INCOMPATIBLE)],
+    ids=["stub", "kernel"],
+)
+def test_a_container_with_no_kernel_is_listed_and_not_judged(tmp_path, server, code, outcome):
+    path = package(tmp_path, with_gpu_code(container("sm_52", payload=code)))
+    report = agreed(server, path, *described(), "--gpu", "H100")
+    assert (report.outcome, "gpu" in report["not_checked"]) == (outcome, outcome == FITS)
+    assert whlfit("inspect", path).part["libraries"][0]["gpu_code"]["sass"] == ["sm_52"]
+
+
+def test_a_stub_serves_no_gpu(tmp_path, server):
+    stub = container("sm_90", "compute_90", payload=STUB)
+    path = package(tmp_path, with_gpu_code(stub, bulk_for("sm_80", 10)))
+    assert agreed(server, path, *described(), "--gpu", "H100").outcome == INCOMPATIBLE
 
 
 def test_a_container_that_only_a_sample_saw_can_be_probed(tmp_path, bare, fake_driver):

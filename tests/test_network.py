@@ -1,5 +1,6 @@
 import base64
 import concurrent.futures
+import hashlib
 import json
 import os
 import resource
@@ -162,6 +163,20 @@ def test_listings_are_cached_and_revalidated(server, flash):
     assert (whlfit("resolve", *flash).exit, server.requests) == (0, [])
     whlfit("index", "update", *flash)
     assert all(seen.headers["If-None-Match"] for seen in server.requests if "/api/" in seen.path)
+
+
+def test_a_page_that_the_first_release_cached_serves_offline(tmp_path, server):
+    url = server.add(wheel(tmp_path, name="demo", label="cu121torch2.4"))
+    (tmp_path / "urls.txt").write_text(url)
+    page = server.add(tmp_path / "urls.txt")
+    options = ["demo", "--index", page, *described()]
+    assert whlfit("resolve", *options).exit == 0
+    now, then = (
+        tmp_path / "home/.cache/whlfit/v1" / hashlib.sha256(key.encode()).hexdigest()
+        for key in (f"listing {page} {page} ", f"listing {page} {page} demo")
+    )
+    now.rename(then)
+    assert whlfit("resolve", *options, "--offline").part["chosen"]["url"] == url
 
 
 def test_a_token_goes_to_its_own_host_only(server, flash):

@@ -50,8 +50,10 @@ void try_reading(WheelReader& reader, Depth depth) {
 }  // namespace
 
 WheelReader& IndexSupply::reader_for(const Candidate& candidate) {
-  return m_readers.try_emplace(candidate.listed.url, m_network, candidate.listed, m_rules)
-      .first->second;
+  auto& reader = m_readers.try_emplace(candidate.listed.url, m_network, candidate.listed, m_rules)
+                     .first->second;
+  reader.will_download = will_download;
+  return reader;
 }
 
 void IndexSupply::note_copy(Candidate& candidate) const {

@@ -44,6 +44,9 @@ WheelFacts read_library(const std::string& path) {
     if (!binary) {
       fail_corrupt("it is an object file or GPU code, not a library");
     }
+    if (!binary->damage.empty()) {
+      fail_corrupt(binary->damage);
+    }
     if (!ElfLayout(file).decodable()) {
       fail_corrupt(fmt::format("it is for {}, and only 64-bit little-endian files are read",
                                binary->elf->linkage.machine));

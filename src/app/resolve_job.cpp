@@ -136,10 +136,7 @@ void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& w
   if (wanted.empty() && requirements.has_met_lines) {
     return;
   }
-  if (request.will_fetch) {
-    services.network(judge.target()).will_download = true;
-    resolver.expect_download();
-  }
+  resolver.supply().will_download = request.will_fetch;
   if (watcher.on_download) {
     resolver.expect_install();
   }

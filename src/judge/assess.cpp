@@ -177,6 +177,13 @@ const Pins& Judge::pins() const {
   return m_pins ? *m_pins : m_pins.emplace(m_target);
 }
 
+const Environment& Judge::without_packages() const {
+  if (!m_without_packages) {
+    m_without_packages.emplace(m_target).packages.clear();
+  }
+  return *m_without_packages;
+}
+
 const Startup& Judge::startup() const {
   return m_startup ? *m_startup
                    : m_startup.emplace(start_python(m_target, m_rules, Verify::symbols));

@@ -79,6 +79,9 @@ class WheelJudge {
     if (m_target.torch && m_target.torch->described && m_rules.cuda.is_package(m_facts.name())) {
       add_unique(m_details.not_checked, Unchecked::torch);
     }
+    if (m_facts.has_programs) {
+      m_details.not_checked.push_back(Unchecked::programs);
+    }
     if (m_facts.hash_unchecked) {
       m_details.not_checked.push_back(Unchecked::sha256);
     }
@@ -184,6 +187,7 @@ class WheelJudge {
     add(import.remarks);
 
     const auto links = torch_known && !import.failures.fails() ? Links::yes : Links::no;
+    judge_damage(import.used);
     judge_modules(import.used);
     add(judge_label(m_facts, needs, links, m_target, m_rules));
     if (links == Links::yes && !needs.symbols.empty()) {
@@ -264,6 +268,20 @@ class WheelJudge {
     }
   }
 
+  void judge_damage(const std::vector<const Binary*>& used) {
+    for (const auto* binary : used) {
+      if (binary->damage.empty()) {
+        continue;
+      }
+      // The loader has met the one, and this adds why.
+      m_problems.push_back(
+          binary->elf->linkage.damaged
+              ? Problem(LibraryDamaged{m_facts.path_in(m_target.site(), *binary)},
+                        Certainty::certain, {Named{Named::As::text, binary->damage}})
+              : Problem(GpuCodeDamaged{binary->path, binary->damage}, Certainty::certain));
+    }
+  }
+
   void judge_modules(const std::vector<const Binary*>& used) {
     // torch has a problem of its own for this.
     const bool exempt = m_facts.name() == k_numpy || m_facts.name() == k_torch ||
@@ -334,13 +352,13 @@ class WheelJudge {
   }
 
   void judge_gpus(const PackageImport& import) {
-    const auto code = gpu_code_of(m_facts, import, m_rules);
-    const uint64_t major = cuda_major_of(import.used, m_rules);
+    m_details.serves = served_by(m_facts, import, m_rules);
+    const auto& code = m_details.serves.code;
+    const uint64_t major = m_details.serves.cuda_major;
     const bool has_code = !code.groups.empty();
-    m_details.serves = {code, major};
     m_details.uses_gpu = has_code || major != 0;
-    if (!m_target.gpus || (!has_code && !code.complete) ||
-        m_rules.package(m_facts.name()).gpu_code_as_data) {
+    // A library with nothing but stubs may keep its kernels as plain data, as cuFFT does.
+    if (!m_target.gpus || (!has_code && (!code.complete || code.size > 0))) {
       m_details.not_checked.push_back(Unchecked::gpu);
     }
     if (has_code && !m_target.driver_cuda()) {
@@ -363,7 +381,8 @@ class WheelJudge {
   }
 
   void judge_code_on_gpus(const PackageImport& import) {
-    auto [problems, unread] = judge_package_on_gpus(m_facts, import, m_target, m_rules);
+    auto [problems, unread] =
+        judge_package_on_gpus(m_facts, import, m_details.serves, m_target, m_rules);
     // NVIDIA's libraries may be all one container.
     const bool is_out_of_reach = torch_vouches_for_gpus() && m_facts.stopped &&
                                  m_facts.stopped->gap == Gap::too_large && !unread.empty() &&

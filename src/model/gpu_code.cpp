@@ -50,7 +50,10 @@ GpuCode GpuCode::of(const Strings& names) {
 }
 
 void GpuCode::add(Group group) {
-  if (group.images.empty()) {
+  if (group.is_stub || group.images.empty()) {
+    for (const auto& image : group.images) {
+      add_unique(stubs, image);
+    }
     return;
   }
   std::ranges::sort(group.images);
@@ -74,6 +77,12 @@ void GpuCode::add(const GpuCode& other) {
   complete = complete && other.complete;
   size += other.size;
   seen += std::min(other.seen, other.size);
+}
+
+GpuCode GpuCode::with_stubs() const {
+  auto all = *this;
+  all.add(Group{stubs});
+  return all;
 }
 
 bool GpuCode::has_whole_container() const {

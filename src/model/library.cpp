@@ -13,6 +13,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -63,19 +64,27 @@ void WantedSymbols::look_in(const Library& library) {
   }
 }
 
-const std::vector<SymbolQuery>& Library::strong_imports() const {
-  const std::scoped_lock lock(m_reading_strong_imports);
-  return m_strong_imports ? *m_strong_imports : m_strong_imports.emplace(read_strong_imports());
+const Library::Queries& Library::queries() const {
+  const std::scoped_lock lock(m_making_queries);
+  if (!m_queries) {
+    Queries made;
+    each_import([&](std::string_view name, std::string_view version, bool weak) {
+      (weak ? made.weak : made.strong).emplace_back(name, version);
+    });
+    m_queries = std::move(made);
+  }
+  return *m_queries;
 }
 
-std::vector<SymbolQuery> Library::read_strong_imports() const {
-  std::vector<SymbolQuery> queries;
+void Library::each_import(const ImportVisitor& visit) const {
   for (const auto& symbol : imports()) {
-    if (!symbol.weak) {
-      queries.emplace_back(symbol.name, symbol.version);
-    }
+    visit(symbol.name, symbol.version, symbol.weak);
   }
-  return queries;
+}
+
+bool Library::refers_to(std::string_view symbol) const {
+  const auto is_it = [&](const SymbolQuery& query) { return query.name == symbol; };
+  return std::ranges::any_of(queries().strong, is_it) || std::ranges::any_of(queries().weak, is_it);
 }
 
 WantedSymbols Library::wanted_symbols(const std::vector<const Library*>& /*scope*/) const {
@@ -98,11 +107,14 @@ Strings names_in(const std::map<std::string, LibraryPtr>& files, const std::stri
   return names;
 }
 
-void ExportSet::add(std::string_view name, std::string_view version, bool is_default) {
-  const uint64_t hash = fnv1a(k_fnv_start, name);
-  m_hashes.push_back(key(hash, version.empty() ? k_any_version : version));
+uint64_t ExportSet::hash_of(std::string_view name) {
+  return fnv1a(k_fnv_start, name);
+}
+
+void ExportSet::add(uint64_t name_hash, std::string_view version, bool is_default) {
+  m_hashes.push_back(key(name_hash, version.empty() ? k_any_version : version));
   if (!version.empty() && is_default) {
-    m_hashes.push_back(key(hash, ""));
+    m_hashes.push_back(key(name_hash, ""));
   }
 }
 
@@ -111,7 +123,7 @@ void ExportSet::seal() {
 }
 
 bool ExportSet::contains(const SymbolQuery& query) const {
-  const uint64_t hash = fnv1a(k_fnv_start, query.name);
+  const uint64_t hash = hash_of(query.name);
   return std::ranges::binary_search(m_hashes, key(hash, k_any_version)) ||
          std::ranges::binary_search(m_hashes, key(hash, query.version));
 }

@@ -43,6 +43,8 @@ Json content_to_json(const WheelFacts& facts) {
         {"python_module", b.python_module},
         {"numpy1_only",
          b.numpy == Binary::Numpy::unread ? Json() : Json(b.numpy == Binary::Numpy::only_1)},
+        {"damage", b.damage},
+        {"gpu_stubs", gpu_code_to_json({.groups = {{b.gpu_code.stubs}}})},
         {"gpu_bytes", b.gpu_code.size},
         {"gpu_bytes_seen", b.gpu_code.seen},
         {"bookmarks", b.bookmarks ? bookmarks_to_json(*b.bookmarks) : Json()}};
@@ -61,6 +63,7 @@ Json content_to_json(const WheelFacts& facts) {
           {"requires_dist", facts.metadata->requires_dist},
           {"tags", facts.declared_tags},
 
+          {"has_programs", facts.has_programs},
           {"hash_unchecked", facts.hash_unchecked},
           {"flaws", json_array(facts.flaws, flaw)},
           {"mentions", json_array(facts.mentions, mention)},
@@ -73,6 +76,7 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
                     Origin::content};
   facts.declared_tags = json["tags"].texts();
 
+  facts.has_programs = json["has_programs"].flag();
   facts.hash_unchecked = json["hash_unchecked"].flag();
   facts.flaws.clear();
   for (const auto& row : json["flaws"].items()) {
@@ -93,7 +97,11 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
                   .elf = row["elf"].present() ? library_from_json(row["elf"]) : nullptr,
                   .gpu_code = gpu_code_from_json(row["gpu_code"]),
                   .python_module = row["python_module"].flag(),
+                  .damage = row["damage"].text(),
                   .bookmarks = bookmarks_from_json(row["bookmarks"])};
+    for (const auto& group : gpu_code_from_json(row["gpu_stubs"]).groups) {
+      binary.gpu_code.stubs = group.images;
+    }
     binary.gpu_code.size = row["gpu_bytes"].number();
     binary.gpu_code.seen = row["gpu_bytes_seen"].number();
     if (const auto only_1 = row["numpy1_only"].optional_flag()) {

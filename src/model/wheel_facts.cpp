@@ -120,11 +120,4 @@ bool has_module_name(std::string_view path) {
          path.ends_with(".abi3.so");
 }
 
-bool is_among_test_files(std::string_view path) {
-  const auto folders = split(path.substr(0, path.size() - base_name(path).size()), '/');
-  return std::ranges::any_of(folders, [](std::string_view folder) {
-    return folder.starts_with("test") || folder == "data" || folder == "fixtures";
-  });
-}
-
 }  // namespace whlfit

@@ -172,9 +172,10 @@ Json binary_json(const Binary& binary, const Knowledge& rules) {
       demangled[symbol.name] = demangle(symbol.name);
     }
   }
-  const auto& code = binary.gpu_code;
+  const auto code = binary.gpu_code.with_stubs();
   return {{"path", binary.path},
           {"machine", text_or_null(library->linkage.machine)},
+          {"program", library->linkage.program},
           {"needed", library->linkage.needed},
           {"versions", versions},
           {"undefined_symbols", undefined},

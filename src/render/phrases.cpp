@@ -174,7 +174,7 @@ std::string_view name_of(ProbeTest::Result result) {
 }
 
 Strings names_of(const std::vector<Unchecked>& checks) {
-  constexpr std::array k_names{"gpu", "driver", "torch", "binary", "sha256"};
+  constexpr std::array k_names{"gpu", "driver", "torch", "binary", "sha256", "programs"};
   Strings names;
   for (const auto check : checks) {
     add_unique(names, k_names.at(static_cast<size_t>(check)));

@@ -2,6 +2,8 @@
 
 #include "whlfit/base/embedded.hpp"
 #include "whlfit/base/json.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/stored.hpp"
@@ -70,11 +72,12 @@ void Knowledge::add(const JsonView& file) {
   }
   file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
                    "torch", "cuda", "systems", "install", "refusals", "variant_words",
-                   "variant_suffixes", "stray_modules"});
+                   "variant_suffixes", "stray_modules", "test_folders"});
   lay_over(date, file["date"]);
   lay_over(variant_words, file["variant_words"]);
   lay_over(variant_suffixes, file["variant_suffixes"]);
   lay_over(stray_modules, file["stray_modules"]);
+  lay_over(test_folders, file["test_folders"]);
   put_first(publishers, file["publishers"]);
   put_first(packages, file["packages"]);
   put_first(gpus, file["gpus"]);
@@ -135,6 +138,17 @@ std::string Knowledge::package_of_module(std::string_view module) const {
     }
   }
   return {};
+}
+
+bool Knowledge::is_among_test_files(std::string_view path) const {
+  return std::ranges::any_of(
+      split(path.substr(0, path.size() - base_name(path).size()), '/'),
+      [&](std::string_view folder) { return matches_any(std::string(folder), test_folders); });
+}
+
+bool Knowledge::may_be_module(std::string_view path) const {
+  return has_module_name(path) || (path.ends_with(".so") && !base_name(path).starts_with("lib") &&
+                                   !is_among_test_files(path));
 }
 
 const TorchHistory& Knowledge::history() const {

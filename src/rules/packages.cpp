@@ -74,8 +74,8 @@ Publisher Publisher::read(const JsonView& row) {
 
 PackageRules PackageRules::read(const JsonView& row) {
   row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "gpu_limits",
-                  "gpu_code_as_data", "needs_cuda", "follows_torch", "source_only",
-                  "on_default_index", "build", "alternative", "torch_for", "smoke_test"});
+                  "needs_cuda", "follows_torch", "source_only", "on_default_index", "build",
+                  "alternative", "torch_for", "smoke_test"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }
@@ -85,7 +85,6 @@ PackageRules PackageRules::read(const JsonView& row) {
                        .modules = row["modules"].texts(),
                        .optional = row["optional"].texts(),
                        .chosen_by_gpu = row["chosen_by_gpu"].texts(),
-                       .gpu_code_as_data = row["gpu_code_as_data"].flag(),
                        .needs_cuda = row["needs_cuda"].flag(),
                        .follows_torch = row["follows_torch"].flag(),
                        .source_only = row["source_only"].flag(),

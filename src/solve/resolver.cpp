@@ -243,7 +243,7 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
       }
       assessment = m_supply.read_and_assess(candidate, judge);
     }
-    if (m_will_fetch) {
+    if (m_supply.will_download) {
       leave_to_download(assessment.problems);
     }
   } catch (const Error& error) {

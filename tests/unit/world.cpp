@@ -52,7 +52,7 @@ Binary binary_of(const Elf& elf) {
   }
   ExportSet exports;
   for (const auto& name : elf.exports) {
-    exports.add(name, "", true);
+    exports.add(ExportSet::hash_of(name), "", true);
   }
   exports.seal();
   return {.path = elf.path,

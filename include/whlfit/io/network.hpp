@@ -20,7 +20,6 @@ struct Network {
   Http http;
   Cache cache;
   Progress progress;
-  bool will_download = false;  ///< The wheels that pass are fetched whole anyway.
 };
 
 }  // namespace whlfit

@@ -44,6 +44,8 @@ class Judge {
   const Environment& target() const { return m_target; }
   const Knowledge& rules() const { return m_rules; }
   const Pins& pins() const;
+  /// The target, for making small copies of.
+  const Environment& without_packages() const;
   /// These two need a Python, and `startup` its libraries too.
   const TagSet& tags() const;
   const Startup& startup() const;
@@ -60,6 +62,7 @@ class Judge {
   const Knowledge& m_rules;
   mutable std::optional<TagSet> m_tags;
   mutable std::optional<Pins> m_pins;
+  mutable std::optional<Environment> m_without_packages;
   mutable std::optional<Startup> m_startup;
   mutable std::optional<Problems> m_own_problems;
 };

@@ -26,12 +26,13 @@ struct LibraryResult {
 };
 
 /// A check that could not be made, and whose absence is no fault.
-enum class Unchecked : uint8_t { gpu, driver, torch, binary, sha256 };
+enum class Unchecked : uint8_t { gpu, driver, torch, binary, sha256, programs };
 
 /// What tells which GPUs and drivers a wheel serves.
 struct Served {
   GpuCode code;
-  uint64_t cuda_major = 0;  ///< 0 where unknown.
+  uint64_t cuda_major = 0;   ///< 0 where unknown.
+  bool may_be_more = false;  ///< A sample saw too little of some library.
 };
 
 /// What is learnt of a wheel besides its problems.

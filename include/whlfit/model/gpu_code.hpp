@@ -36,11 +36,15 @@ struct GpuCode {
     /// passing, which may be of several containers, or only some of one.
     uint64_t offset = 0;
     uint64_t size = 0;
+    bool is_stub = false;  ///< It holds no kernel.
 
     bool is_placed() const { return size != 0; }
   };
 
   std::vector<Group> groups;
+  /// The images of containers with no kernel, which nvcc leaves for a file of host code. They are
+  /// often for its default GPU, and say nothing of which GPUs are served.
+  std::vector<GpuImage> stubs;
   bool complete = true;  ///< False for a sample.
   /// The bytes of all its containers, and how many were looked at. 0 where that is not known.
   uint64_t size = 0;
@@ -49,6 +53,8 @@ struct GpuCode {
   static GpuCode of(const Strings& names);
   void add(Group group);
   void add(const GpuCode& other);
+  /// As NVIDIA's tools list it.
+  GpuCode with_stubs() const;
   bool has_whole_container() const;
   /// In whole per cent, and from 1 to 99 for a sample that saw anything.
   uint64_t percent_seen() const;

@@ -91,8 +91,10 @@ uint32_t gnu_hash(std::string_view name);
 /// Exported symbols as 40-bit hashes. Profiles store them, so the hash function must never change.
 class ExportSet {
  public:
+  static uint64_t hash_of(std::string_view name);
   /// An empty `version` is a definition that satisfies a reference to any version.
-  void add(std::string_view name, std::string_view version, bool is_default);
+  void add(uint64_t name_hash, std::string_view version, bool is_default);
+  void reserve(size_t symbols) { m_hashes.reserve(2 * symbols); }
   /// Call after the last add.
   void seal();
   bool contains(const SymbolQuery& query) const;
@@ -129,8 +131,10 @@ class Library {
   }
   virtual const std::vector<Import>& imports() const { return m_imports; }
   /// Its imports, less the weak ones. They last as long as it does.
-  const std::vector<SymbolQuery>& strong_imports() const;
-  /// The same, less those that it knows `scope` to export.
+  const std::vector<SymbolQuery>& strong_imports() const { return queries().strong; }
+  /// Whether it imports the symbol, weakly or not.
+  bool refers_to(std::string_view symbol) const;
+  /// Its strong imports, less those that it knows `scope` to export.
   virtual WantedSymbols wanted_symbols(const std::vector<const Library*>& scope) const;
   /// Takes out those that it is known to export.
   virtual void strike_exports(std::vector<SymbolQuery>& queries) const;
@@ -146,13 +150,21 @@ class Library {
   Linkage linkage;
 
  protected:
-  virtual std::vector<SymbolQuery> read_strong_imports() const;
+  /// Is given a name and a version, which last as long as the library, and whether it is weak.
+  using ImportVisitor = std::function<void(std::string_view, std::string_view, bool)>;
+  virtual void each_import(const ImportVisitor& visit) const;
 
   mutable std::vector<Import> m_imports;
 
  private:
-  mutable std::mutex m_reading_strong_imports;
-  mutable std::optional<std::vector<SymbolQuery>> m_strong_imports;
+  struct Queries {
+    std::vector<SymbolQuery> strong;
+    std::vector<SymbolQuery> weak;
+  };
+  const Queries& queries() const;
+
+  mutable std::mutex m_making_queries;
+  mutable std::optional<Queries> m_queries;
 };
 
 /// A library of which only the decoded facts are at hand.

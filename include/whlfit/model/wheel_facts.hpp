@@ -66,6 +66,8 @@ struct Binary {
   GpuCode gpu_code;
   bool python_module = false;
   Numpy numpy = Numpy::unread;  ///< Which NumPy's C interface it can import.
+  /// What is wrong with the file itself. Unless its linkage is damaged too, that is its GPU code.
+  std::string damage;
 
   /// For reading on in a large library.
   struct Bookmarks {
@@ -146,6 +148,7 @@ struct WheelFacts {
   Fact<Metadata> metadata;
   Fact<std::vector<Binary>> binaries;
   Strings declared_tags;  ///< From the WHEEL file.
+  bool has_programs = false;
 
   std::vector<PackagingFlaw> flaws;
   std::map<std::string, Mention> mentions;  ///< Only for the libraries that were looked for.
@@ -186,7 +189,5 @@ std::string installed_path(const std::string& member);
 bool has_library_name(std::string_view path);
 /// Whether its name has a tag that only Python's extension modules have.
 bool has_module_name(std::string_view path);
-/// Whether it lies in a folder for tests or their data.
-bool is_among_test_files(std::string_view path);
 
 }  // namespace whlfit

@@ -42,6 +42,10 @@ class Knowledge {
   /// The package that an import name such as flash_attn_2_cuda belongs to; empty where no rule
   /// says.
   std::string package_of_module(std::string_view module) const;
+  /// Whether it lies in a folder for tests or their data.
+  bool is_among_test_files(std::string_view path) const;
+  /// By its path alone, for a file that cannot be decoded.
+  bool may_be_module(std::string_view path) const;
 
   // Few runs need these, so they are read on first use.
   const TorchHistory& history() const;
@@ -60,6 +64,7 @@ class Knowledge {
   Strings variant_words;     ///< What comes before the number in a variant library's name.
   Strings variant_suffixes;  ///< What may come after it.
   Strings stray_modules;     ///< Top-level names that wheels hold by mistake.
+  Strings test_folders;      ///< Patterns of the names of folders for tests or their data.
 
  private:
   /// Puts the file's entries before those that are there.

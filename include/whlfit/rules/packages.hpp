@@ -61,7 +61,6 @@ struct PackageRules {
   Strings optional;       ///< Patterns of libraries that it can do without.
   Strings chosen_by_gpu;  ///< And of those that it uses only on the GPUs which they serve.
   std::vector<GpuLimit> gpu_limits;
-  bool gpu_code_as_data = false;  ///< Its kernels lie outside the section that is judged.
   bool needs_cuda = false;
   bool follows_torch = false;
   bool source_only = false;

@@ -55,10 +55,6 @@ class Resolver {
   /// verdict. The judge's target must have a Python. Throws where a source is no source.
   Resolution resolve(const Requirement& requirement, const Judge& judge, Options options);
 
-  /// From now on, a wheel that is too large to judge from afar is chosen all the same. The caller
-  /// must judge its whole file.
-  void expect_download() { m_will_fetch = true; }
-
   /// From now on, a wheel that a server fails to deliver is no reason to take an older version.
   void expect_install() { m_will_install = true; }
 
@@ -92,7 +88,6 @@ class Resolver {
 
   Supply& m_supply;
   bool m_official_only;
-  bool m_will_fetch = false;
   bool m_will_install = false;
   Options m_options;  ///< Of the requirement at hand.
   std::map<std::string, Problem> m_excluded;

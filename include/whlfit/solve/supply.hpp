@@ -40,6 +40,10 @@ class Supply {
 
   /// What a source build would use on this machine.
   virtual Toolchain toolchain() = 0;
+
+  /// The caller fetches and judges the whole file of a wheel that is chosen. So one that is too
+  /// large to judge from afar is chosen all the same.
+  bool will_download = false;
 };
 
 }  // namespace whlfit

@@ -1,5 +1,7 @@
 #include "whlfit/gather/binary/fatbin.hpp"
 
+#include "whlfit/base/text.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -35,6 +37,13 @@ struct EntryHeader {
   uint32_t name_size;
   uint64_t flags;
 };
+/// Of a compressed entry, in its header.
+constexpr uint64_t k_unpacked_size_at = 56;
+
+/// With nvcc 13, machine code with no kernel takes up to 3.5 KiB.
+constexpr uint64_t k_largest_stub = 4 * k_kib;
+/// The headers and tables of a single kernel take more than this.
+constexpr uint64_t k_surely_stub = k_kib;
 
 constexpr uint16_t k_ptx = 1;
 constexpr uint16_t k_cubin = 2;
@@ -54,6 +63,19 @@ GpuImage image_of(const EntryHeader& entry) {
   return image;
 }
 
+/// Whether the machine code of the entry at `at` is known to hold no function.
+bool holds_no_kernel(ByteSource& source, uint64_t at, const EntryHeader& entry) {
+  if (entry.stored_size > k_largest_stub || entry.header_size < k_unpacked_size_at + 8) {
+    return false;
+  }
+  const auto unpacked = load<uint64_t>(source.read(at + k_unpacked_size_at, 8), 0);
+  if (unpacked != 0) {
+    return unpacked < k_surely_stub;
+  }
+  const auto code = source.read(at + entry.header_size, entry.stored_size);
+  return ElfLayout::is_elf(code) && !contains(code, ".text.");
+}
+
 /// Leaves `at` after the last header that it read, so that the search never goes back.
 std::optional<GpuCode::Group> read_container(ByteSource& source, uint64_t& at, uint64_t limit) {
   GpuCode::Group group{.offset = at};
@@ -68,6 +90,7 @@ std::optional<GpuCode::Group> read_container(ByteSource& source, uint64_t& at, u
   }
   group.size = k_container_header_size + size;
   const uint64_t end = at + size;
+  bool has_kernel = false;
   for (size_t count = 0; at < end; ++count) {
     if (count == k_most_entries || !within(at, sizeof(EntryHeader), end)) {
       return std::nullopt;
@@ -82,6 +105,11 @@ std::optional<GpuCode::Group> read_container(ByteSource& source, uint64_t& at, u
         return std::nullopt;
       }
       group.images.push_back(image_of(entry));
+    }
+    // PTX beside it is of the same source.
+    if (entry.kind == k_cubin) {
+      has_kernel = has_kernel || !holds_no_kernel(source, at, entry);
+      group.is_stub = !has_kernel;
     }
     at += entry.header_size + entry.stored_size;
   }
@@ -162,8 +190,9 @@ std::vector<GpuImage> find_entries(std::string_view bytes,
       break;
     }
     at = static_cast<size_t>(mark - bytes.data()) - 1;
-    if (const auto entry = load<EntryHeader>(bytes, at);
-        is_surely_entry(entry) && is_known(at, sizeof entry)) {
+    if (const auto entry = load<EntryHeader>(bytes, at); is_surely_entry(entry) &&
+                                                         entry.stored_size > k_largest_stub &&
+                                                         is_known(at, sizeof entry)) {
       images.push_back(image_of(entry));
     }
   }
@@ -194,7 +223,8 @@ GpuCode gpu_code_in(const std::vector<GpuCode::Group>& containers, Extent sectio
   GpuCode code{.size = section.size, .seen = section.size};
   uint64_t covered = section.offset;
   for (const auto& container : containers) {
-    if (container.offset < section.offset || container.offset - section.offset >= section.size) {
+    if (container.offset < section.offset ||
+        !within(container.offset - section.offset, container.size, section.size)) {
       continue;
     }
     if (container.offset - covered >= k_container_header_size) {

@@ -66,16 +66,10 @@ WantedSymbols MappedLibrary::wanted_symbols(const std::vector<const Library*>& s
   return {strong_imports()};
 }
 
-std::vector<SymbolQuery> MappedLibrary::read_strong_imports() const {
-  const auto symbols = m_tables.undefined();
-  std::vector<SymbolQuery> queries;
-  queries.reserve(symbols.size());
-  for (const auto& symbol : symbols) {
-    if (!symbol.weak) {
-      queries.emplace_back(symbol.name, symbol.version);
-    }
+void MappedLibrary::each_import(const ImportVisitor& visit) const {
+  for (const auto& symbol : m_tables.undefined()) {
+    visit(symbol.name, symbol.version, symbol.weak);
   }
-  return queries;
 }
 
 void MappedLibrary::strike_exports(std::vector<SymbolQuery>& queries) const {

@@ -65,10 +65,7 @@ Extent read_only_part(const ElfLayout& layout) {
 }  // namespace
 
 Binary::Numpy numpy_by_symbols(const Binary& binary) {
-  const auto& imports = binary.elf->strong_imports();
-  const bool may_import_numpy =
-      std::ranges::find(imports, "PyCapsule_GetPointer", &SymbolQuery::name) != imports.end();
-  return may_import_numpy ? Binary::Numpy::unread : Binary::Numpy::any;
+  return binary.elf->refers_to("PyCapsule_GetPointer") ? Binary::Numpy::unread : Binary::Numpy::any;
 }
 
 Extent constants_of(const ElfLayout& layout, const Sections& sections) {

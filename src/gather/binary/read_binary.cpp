@@ -59,7 +59,15 @@ std::optional<Binary> read_binary(ByteSource& source, const std::string& path) {
   if (binary.numpy == Binary::Numpy::unread) {
     binary.numpy = read_numpy(source, constants_of(layout, sections));
   }
-  binary.gpu_code = gpu_code_in(containers, gpu_part_of(sections, source.size()), source);
+  try {
+    binary.gpu_code = gpu_code_in(containers, gpu_part_of(sections, source.size()), source);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::corrupt) {
+      throw;
+    }
+    binary.gpu_code = {};
+    binary.damage = error.what();
+  }
   return binary;
 }
 

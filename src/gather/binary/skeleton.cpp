@@ -1,6 +1,7 @@
 #include "whlfit/gather/binary/skeleton.hpp"
 
 #include "whlfit/gather/binary/symbol_tables.hpp"
+#include "whlfit/gather/binary/thin_strings.hpp"
 
 #include <LIEF/BinaryStream/VectorStream.hpp>
 #include <LIEF/ELF.hpp>
@@ -23,6 +24,7 @@ namespace whlfit {
 namespace {
 
 constexpr uint64_t k_most_decoded_export_bytes = 128 * k_mib;
+constexpr uint64_t k_most_strings_held = 12 * k_mib;
 constexpr std::array k_entries_with_names{DT_NEEDED,  DT_SONAME, DT_RPATH,
                                           DT_RUNPATH, DT_FILTER, DT_AUXILIARY};
 
@@ -36,8 +38,13 @@ size_t end_of_undefined(const SymbolTables& tables) {
   return end;
 }
 
+bool has_huge_strings(const TablePlaces& places) {
+  return places.strings.size > k_most_strings_held;
+}
+
 class Skeleton {
  public:
+  /// Huge strings come last, and are left for copy_strings.
   Skeleton(const ElfLayout& layout, const TablePlaces& places, ByteSource& source) {
     std::vector<std::pair<Extent, int64_t>> ranges{{places.symbols, DT_SYMTAB},
                                                    {places.strings, DT_STRTAB},
@@ -45,7 +52,10 @@ class Skeleton {
                                                    {places.version_definitions, DT_VERDEF},
                                                    {places.version_needs, DT_VERNEED}};
     // In the file's order, since going back in a deflated one is slow.
-    std::ranges::sort(ranges, {}, [](const auto& range) { return range.first.offset; });
+    const auto is_left = [&](int64_t tag) { return tag == DT_STRTAB && has_huge_strings(places); };
+    std::ranges::sort(ranges, {}, [&](const auto& range) {
+      return std::pair{is_left(range.second), range.first.offset};
+    });
     const uint64_t entry_bytes = (places.entries.size() + 1) * sizeof(Elf64_Dyn);
     uint64_t total = sizeof(Headers) + entry_bytes;
     for (const auto& [range, tag] : ranges) {
@@ -63,7 +73,7 @@ class Skeleton {
     for (const auto& [range, tag] : ranges) {
       const Extent copy = m_copies[tag] = {m_bytes.size(), range.size};
       if (range.size > 0) {
-        source.read_onto(m_bytes, range.offset, range.size);
+        source.read_onto(m_bytes, range.offset, is_left(tag) ? 0 : range.size);
         headers.segments.at(segments++) = segment(PT_LOAD, places.value_of(tag), copy);
       }
     }
@@ -86,6 +96,12 @@ class Skeleton {
         .e_shentsize = sizeof(Elf64_Shdr),
         .e_shnum = 2};
     std::memcpy(m_bytes.data(), &headers, sizeof headers);
+  }
+
+  /// Returns the hashes of the exports' names, since only those at `kept` stay.
+  std::vector<uint64_t> copy_strings(ByteSource& source, Extent strings,
+                                     std::vector<uint64_t> kept) {
+    return copy_thinly(source, strings, table(DT_SYMTAB), std::move(kept), m_bytes);
   }
 
   size_t decoded_symbols() const { return m_decoded_symbols; }
@@ -142,44 +158,45 @@ class Skeleton {
 /// quietly at what it dislikes, so the tables are measured before it gets them.
 class Census {
  public:
-  Census(const Skeleton& skeleton, const TablePlaces& places)
-      : m_tables{skeleton.table(DT_SYMTAB), skeleton.table(DT_STRTAB)} {
+  Census(const Skeleton& skeleton, const TablePlaces& places) {
     for (const auto& entry : places.entries) {
       if (has(k_entries_with_names, entry.d_tag)) {
-        measure_name(entry.d_un.d_val);
+        m_names.push_back(entry.d_un.d_val);
       }
     }
+    const SymbolTables tables{skeleton.table(DT_SYMTAB)};
     for (size_t index = 0; index < skeleton.decoded_symbols(); ++index) {
-      measure_symbol(m_tables.symbol(index));
+      const auto symbol = tables.symbol(index);
+      (symbol.st_shndx == SHN_UNDEF ? m_names : m_export_names).push_back(symbol.st_name);
     }
     count_needs(skeleton.table(DT_VERNEED));
     count_definitions(skeleton.table(DT_VERDEF));
+  }
+
+  /// The offsets of the names that are of use once LIEF has read them.
+  const std::vector<uint64_t>& names() const { return m_names; }
+
+  void measure_names(std::string_view strings) const {
+    const SymbolTables tables{.strings = strings};
+    const auto require_within = [&](const auto& names, uint64_t each, uint64_t limit) {
+      uint64_t bytes = 0;
+      for (const uint64_t offset : names) {
+        bytes += tables.text(offset).size() + each;
+        if (bytes > limit) {
+          fail_corrupt("its symbol tables are larger than the limit");
+        }
+      }
+    };
+    require_within(m_names, k_bytes_per_import, k_most_import_bytes);
+    require_within(m_export_names, 0, k_most_decoded_export_bytes);
   }
 
   size_t needs = 0;
   size_t definitions = 0;
 
  private:
-  void measure_name(uint64_t offset) {
-    m_name_bytes += m_tables.text(offset).size() + k_bytes_per_import;
-    if (m_name_bytes > k_most_import_bytes) {
-      fail_corrupt("it has more undefined symbols than the limit");
-    }
-  }
-
-  void measure_symbol(const Elf64_Sym& symbol) {
-    if (symbol.st_shndx == SHN_UNDEF) {
-      measure_name(symbol.st_name);
-      return;
-    }
-    m_export_bytes += m_tables.text(symbol.st_name).size();
-    if (m_export_bytes > k_most_decoded_export_bytes) {
-      fail_corrupt("its symbol tables are larger than the limit");
-    }
-  }
-
-  void measure_version(uint64_t name) {
-    measure_name(name);
+  void count_version(uint64_t name) {
+    m_names.push_back(name);
     if (++m_versions > 2 * k_most_versions) {
       fail_corrupt("its versions do not end");
     }
@@ -188,11 +205,11 @@ class Census {
   void count_needs(std::string_view table) {
     for (size_t at = 0, step = table.size(); step != 0; at += step) {
       const auto library = load<Elf64_Verneed>(table, at);
-      measure_name(library.vn_file);
+      m_names.push_back(library.vn_file);
       const size_t before = needs;
       for (size_t next = at + library.vn_aux, gap = 1; gap != 0; next += gap, ++needs) {
         const auto version = load<Elf64_Vernaux>(table, next);
-        measure_version(version.vna_name);
+        count_version(version.vna_name);
         gap = version.vna_next;
       }
       if (library.vn_version != 1 || needs - before != library.vn_cnt) {
@@ -210,16 +227,15 @@ class Census {
       }
       for (size_t next = at + definition.vd_aux, gap = 1; gap != 0; next += gap) {
         const auto name = load<Elf64_Verdaux>(table, next);
-        measure_version(name.vda_name);
+        count_version(name.vda_name);
         gap = name.vda_next;
       }
       step = definition.vd_next;
     }
   }
 
-  SymbolTables m_tables;
-  uint64_t m_name_bytes = 0;
-  uint64_t m_export_bytes = 0;
+  std::vector<uint64_t> m_names;
+  std::vector<uint64_t> m_export_names;
   size_t m_versions = 0;
 };
 
@@ -297,6 +313,10 @@ std::shared_ptr<Library> decode_library(const ElfLayout& layout, const TablePlac
   }
   Skeleton skeleton(layout, places, source);
   const Census census(skeleton, places);
+  const auto name_hashes = has_huge_strings(places)
+                               ? skeleton.copy_strings(source, places.strings, census.names())
+                               : std::vector<uint64_t>();
+  census.measure_names(skeleton.table(DT_STRTAB));
   const auto& binary = skeleton.parse();
   const SymbolTables tables{skeleton.table(DT_SYMTAB), skeleton.table(DT_STRTAB),
                             skeleton.table(DT_VERSYM), add_versions(binary, linkage)};
@@ -309,7 +329,7 @@ std::shared_ptr<Library> decode_library(const ElfLayout& layout, const TablePlac
   add_dynamic_entries(binary, linkage);
   add_filters(places, tables, linkage);
   return std::make_shared<RecordedLibrary>(std::move(linkage), imports_of(binary, tables),
-                                           tables.export_set());
+                                           tables.export_set(name_hashes));
 }
 
 }  // namespace whlfit

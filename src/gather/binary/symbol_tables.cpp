@@ -2,13 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
 
 namespace whlfit {
 
 namespace {
 
-constexpr size_t k_longest_name = 64 * k_kib;
 constexpr uint64_t k_most_export_bytes = 512 * k_mib;
 
 }  // namespace
@@ -28,27 +28,35 @@ bool SymbolTables::is_default_version(size_t index) const {
   return (version & k_hidden_version) == 0 || (version & ~k_hidden_version) == 2;
 }
 
+std::string_view SymbolTables::export_name(uint64_t offset, uint64_t& bytes) const {
+  const auto name = text(offset);
+  bytes += name.size();
+  if (bytes > k_most_export_bytes) {
+    fail_corrupt("its symbol tables are larger than the limit");
+  }
+  return name;
+}
+
 void SymbolTables::each_export(const std::function<void(size_t, std::string_view)>& visit) const {
-  size_t bytes = 0;
+  uint64_t bytes = 0;
   for (size_t index = 1; index < count(); ++index) {
-    const auto entry = symbol(index);
-    if (!is_export(entry)) {
-      continue;
+    if (const auto entry = symbol(index); is_export(entry)) {
+      visit(index, export_name(entry.st_name, bytes));
     }
-    const auto name = text(entry.st_name);
-    bytes += name.size();
-    if (bytes > k_most_export_bytes) {
-      fail_corrupt("its symbol tables are larger than the limit");
-    }
-    visit(index, name);
   }
 }
 
-ExportSet SymbolTables::export_set() const {
+ExportSet SymbolTables::export_set(std::span<const uint64_t> name_hashes) const {
   ExportSet set;
-  each_export([&](size_t index, std::string_view name) {
-    set.add(name, version_of(index), is_default_version(index));
-  });
+  set.reserve(count());
+  uint64_t bytes = 0;
+  for (size_t index = 1; index < count(); ++index) {
+    if (const auto entry = symbol(index); is_export(entry)) {
+      set.add(name_hashes.empty() ? ExportSet::hash_of(export_name(entry.st_name, bytes))
+                                  : name_hashes[index],
+              version_of(index), is_default_version(index));
+    }
+  }
   set.seal();
   return set;
 }

@@ -232,11 +232,18 @@ bool lists_all_projects_together(std::string_view source) {
 Fetched fetch_listing(Network& network, const std::string& source, const std::string& project,
                       Freshness freshness, const Knowledge& rules) {
   const bool github = source.starts_with("github:");
-  const auto key =
-      fmt::format("listing {} {} {}", source,
-                  network.http.mirrored(github ? "https://api.github.com/repos/" : source),
-                  github ? read_variable("WHLFIT_GITHUB_API") : project);
-  const auto entry = network.cache.get(key);
+  const bool is_whole = project.empty() || lists_all_projects_together(source);
+  const auto key_for = [&](const std::string& name) {
+    return fmt::format("listing {} {} {}", source,
+                       network.http.mirrored(github ? "https://api.github.com/repos/" : source),
+                       github ? read_variable("WHLFIT_GITHUB_API") : name);
+  };
+  const auto key = key_for(is_whole ? "" : project);
+  auto entry = network.cache.get(key);
+  // Release 0.1.0 kept such a page once for each project, and --offline must still find it.
+  if (!entry && is_whole) {
+    entry = network.cache.get(key_for(project));
+  }
   auto pages = entry ? decode(entry->content) : Pages();
   Fetched fetched;
   if (!entry || freshness == Freshness::now ||
@@ -260,7 +267,7 @@ Fetched fetch_listing(Network& network, const std::string& source, const std::st
   std::set<std::string_view> seen;
   for (const auto& page : pages) {
     for (const auto& file : page.files) {
-      if ((project.empty() || project_of(file.url) == project) && seen.insert(file.url).second) {
+      if ((is_whole || project_of(file.url) == project) && seen.insert(file.url).second) {
         fetched.listing.push_back(file);
       }
     }

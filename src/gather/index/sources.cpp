@@ -107,18 +107,18 @@ Listing read_project_folder(const std::string& path, const std::string& project)
 }  // namespace
 
 Fetched Sources::fetch(const std::string& location, const std::string& project) {
-  const auto fetch_for = [&](const std::string& name) {
+  const auto fetch_anew = [&] {
     return is_remote(location)
-               ? fetch_listing(m_network, location, name, m_options.freshness, m_rules)
+               ? fetch_listing(m_network, location, project, m_options.freshness, m_rules)
                : Fetched{read_local_source(local_path(location))};
   };
   if (project.empty() || (is_remote(location) && !lists_all_projects_together(location))) {
-    return fetch_for(project);
+    return fetch_anew();
   }
   std::unique_lock lock(m_mutex);
   if (!m_whole_sources.contains(location)) {
     lock.unlock();
-    auto [listing, outage] = fetch_for("");
+    auto [listing, outage] = fetch_anew();
     WholeSource whole{.outage = std::move(outage)};
     for (auto& file : listing) {
       whole.by_project[project_of(file.url)].push_back(std::move(file));
@@ -134,9 +134,14 @@ Fetched Sources::fetch(const std::string& location, const std::string& project) 
   return fetched;
 }
 
+const InstallerSettings& Sources::installer_settings(const Environment& target) {
+  return m_installer_settings ? *m_installer_settings
+                              : m_installer_settings.emplace(read_installer_settings(target));
+}
+
 void Sources::add_installer_sources(const Environment& target, std::vector<Source>& sources,
                                     std::vector<Outage>& outages) {
-  auto settings = read_installer_settings(target);
+  auto settings = installer_settings(target);
   settings.no_index = settings.no_index || m_options.file_has_no_index;
   if (!m_options.file_index.empty()) {
     settings.index = m_options.file_index;
@@ -157,14 +162,14 @@ void Sources::add_installer_sources(const Environment& target, std::vector<Sourc
 }
 
 /// Naming the installer's own index does not make strangers of the projects on it.
-bool Sources::is_installers_own(const std::string& index, const Environment& target) const {
+bool Sources::is_installers_own(const std::string& index, const Environment& target) {
   if (!is_http(index)) {
     return false;
   }
   const auto plain = [](const std::string& url) {
     return without_credentials(url.ends_with('/') ? url : url + "/");
   };
-  return plain(index) == plain(read_installer_settings(target).index) ||
+  return plain(index) == plain(installer_settings(target).index) ||
          (index.starts_with("https:") &&
           plain(index) == plain(default_index(target, m_network.cache)));
 }

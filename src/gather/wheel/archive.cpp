@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <semaphore>
 #include <vector>
 
 namespace whlfit {
@@ -16,6 +18,7 @@ namespace whlfit {
 namespace {
 
 constexpr size_t k_connections = 8;
+constexpr ptrdiff_t k_large_at_once = 6;
 /// Fetching a gap of this size takes less time than another request.
 constexpr uint64_t k_widest_gap = 64 * k_kib;
 constexpr uint64_t k_largest_remote_batch = k_mib;
@@ -45,6 +48,13 @@ std::vector<Batch> in_batches(const std::vector<const ZipEntry*>& entries, uint6
   return batches;
 }
 
+/// A large member takes some megabytes while it is read, so all wheels share a few turns.
+std::shared_ptr<void> wait_for_turn() {
+  static std::counting_semaphore<> turns(k_large_at_once);
+  turns.acquire();
+  return {&turns, [](void*) { turns.release(); }};
+}
+
 }  // namespace
 
 void with_member(ByteSource& archive, const ZipEntry& entry, const MemberWork& work) {
@@ -67,6 +77,7 @@ void each_member(WheelArchive& archive, const std::vector<const ZipEntry*>& entr
   const size_t threads = archive.is_remote ? k_connections : worker_count();
   parallel_for(batches.size(), threads, [&](size_t index) {
     const auto& batch = batches[index];
+    const auto turn = batch.is_large() && archive.is_remote ? wait_for_turn() : nullptr;
     const auto own = archive.open_again();
     own->prefetch(
         {batch.range.offset,

@@ -271,7 +271,7 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     }
     const bool damaged = binary.elf->linkage.damaged;
     binary.python_module =
-        damaged ? !base_name(path).starts_with("lib") : is_python_module(*binary.elf, path);
+        damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.elf, path);
     binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary) : Binary::Numpy::any;
     binary.gpu_code.complete = static_cast<bool>(target.gpus);
     if (with_gpu_code && !damaged) {

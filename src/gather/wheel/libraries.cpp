@@ -32,6 +32,8 @@ namespace {
 constexpr uint64_t k_unasked_in_all = 16 * k_mib;
 constexpr uint64_t k_least_unasked = 256 * k_kib;
 constexpr uint64_t k_most_unasked = 5 * k_mib;
+/// Some wheels mark every file as executable.
+constexpr uint64_t k_least_program = 64 * k_kib;
 
 using Entries = std::vector<const ZipEntry*>;
 
@@ -83,13 +85,7 @@ bool holds_elf(MemberSource& member, const ZipEntry& entry) {
   return false;
 }
 
-bool may_be_module(std::string_view path) {
-  return has_module_name(path) || (path.ends_with(".so") && !base_name(path).starts_with("lib") &&
-                                   !is_among_test_files(path));
-}
-
-/// Damage to the file itself, as against the zip archive's copy of it, spoils the wheel only in a
-/// module. Anything else may never be loaded, which is for the judge to say.
+/// Damage to the zip archive's copy of a file throws. Damage to the file itself is noted.
 std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& entry,
                                         Thoroughness thoroughness) {
   MemberSource member(archive, entry);
@@ -101,13 +97,14 @@ std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& ent
   try {
     binary = is_elf ? read_binary(member, entry.name) : std::nullopt;
   } catch (const Error& error) {
-    if (error.kind() != Error::Kind::corrupt || may_be_module(entry.name)) {
+    if (error.kind() != Error::Kind::corrupt) {
       throw;
     }
     binary = {.path = entry.name,
               .elf = std::make_shared<RecordedLibrary>(Linkage{.damaged = true},
                                                        std::vector<Import>(), ExportSet()),
-              .numpy = Binary::Numpy::any};
+              .numpy = Binary::Numpy::any,
+              .damage = error.what()};
   }
   if (is_elf || thoroughness == Thoroughness::every_byte) {
     member.verify();
@@ -229,6 +226,14 @@ bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& requ
 }
 
 }  // namespace
+
+bool holds_programs(const WheelArchive& archive) {
+  return std::ranges::any_of(archive.entries, [](const ZipEntry& entry) {
+    return (entry.is_executable || contains(entry.name, ".data/scripts/")) &&
+           entry.size >= k_least_program && !contains(base_name(entry.name), ".") &&
+           !contains(entry.name, ".dist-info/");
+  });
+}
 
 std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughness) {
   if (archive.source->size() <= k_tiny) {

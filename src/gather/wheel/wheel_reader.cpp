@@ -34,13 +34,14 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace whlfit {
 
 namespace {
 
 /// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
-constexpr int k_facts_format = 4;
+constexpr int k_facts_format = 5;
 
 constexpr RemoteFile::Budget k_budget{4, 128'000'000};
 constexpr RemoteFile::Budget k_budget_before_download{10, 16'000'000};
@@ -56,6 +57,16 @@ Thoroughness thoroughness_of(WheelReader::Depth depth) {
   }
 }
 
+/// Any other damaged file may never be loaded, which is for the judge to say.
+std::vector<Binary> with_sound_modules(std::vector<Binary> binaries, const Knowledge& rules) {
+  for (const auto& binary : binaries) {
+    if (!binary.damage.empty() && rules.may_be_module(binary.path)) {
+      fail_corrupt(fmt::format("{} is damaged: {}", binary.path, binary.damage));
+    }
+  }
+  return binaries;
+}
+
 using Names = std::set<std::string>;
 
 Names without(Names names, const Names& others) {
@@ -67,7 +78,7 @@ Names without(Names names, const Names& others) {
 
 WheelReader::WheelReader(Network& network, ListedFile listed, const Knowledge& rules,
                          const std::string& copy)
-    : m_network(network), m_listed(std::move(listed)), m_path(copy) {
+    : m_network(network), m_listed(std::move(listed)), m_rules(rules), m_path(copy) {
   const auto source = network.http.mirrored(m_listed.url);
   m_remote = copy.empty() && is_http(source);
   if (copy.empty() && !m_remote) {
@@ -90,9 +101,8 @@ void WheelReader::open() {
     m_archive.source = std::make_unique<FileSource>(m_path);
     m_archive.open_again = [path = m_path] { return std::make_unique<FileSource>(path); };
   } else if (!m_archive.source) {
-    auto remote =
-        std::make_unique<RemoteFile>(m_network.http, m_listed.url,
-                                     m_network.will_download ? k_budget_before_download : k_budget);
+    auto remote = std::make_unique<RemoteFile>(m_network.http, m_listed.url,
+                                               will_download ? k_budget_before_download : k_budget);
     m_validator = remote->validator();
     m_archive.is_remote = true;
     m_archive.open_again = [first = remote.get()] { return first->open_again(); };
@@ -178,7 +188,9 @@ void WheelReader::read_to(Depth depth) {
   check_hash(depth);
   read_metadata(archive(), facts);
   if (depth > Depth::metadata) {
-    facts.binaries = {read_binaries(m_archive, thoroughness_of(depth)), Origin::content};
+    facts.binaries = {with_sound_modules(read_binaries(m_archive, thoroughness_of(depth)), m_rules),
+                      Origin::content};
+    facts.has_programs = holds_programs(m_archive);
     facts.stopped.reset();
     m_exhausted = {};
   }
@@ -246,21 +258,27 @@ std::string WheelReader::extract(const std::string& path, uint64_t offset, uint6
   return MemberSource(*m_archive.source, *entry, MemberSource::Use::parts).read(offset, size);
 }
 
-std::string WheelReader::cache_key(Depth depth) {
+std::string WheelReader::cache_key(Depth depth, bool before_download) {
   if (!m_remote || (m_listed.sha256.empty() && m_validator.empty())) {
     return {};
   }
   // The URL is part of it even with a hash: parts of a file cannot be checked against the hash, so
   // one server must not speak for another. What a smaller budget left unread is kept apart.
   return fmt::format("facts {} {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
-                     depth == Depth::ends && m_network.will_download, static_cast<int>(depth),
-                     m_listed.url, m_listed.sha256.empty() ? m_validator : m_listed.sha256);
+                     depth == Depth::ends && before_download, static_cast<int>(depth), m_listed.url,
+                     m_listed.sha256.empty() ? m_validator : m_listed.sha256);
 }
 
 bool WheelReader::load_cached(Depth depth) {
+  const auto cached = [&](Depth enough, bool before_download) {
+    const auto key = enough < depth ? "" : cache_key(enough, before_download);
+    return key.empty() ? std::nullopt : m_network.cache.get(key);
+  };
   for (const auto enough : {Depth::full, Depth::programs, Depth::ends, Depth::metadata}) {
-    const auto key = enough < depth ? "" : cache_key(enough);
-    const auto entry = key.empty() ? std::nullopt : m_network.cache.get(key);
+    auto entry = cached(enough, will_download);
+    if (!entry && will_download) {
+      entry = cached(enough, false);
+    }
     if (!entry) {
       continue;
     }
@@ -278,7 +296,7 @@ bool WheelReader::load_cached(Depth depth) {
 }
 
 void WheelReader::store() {
-  if (const auto key = cache_key(m_depth); !key.empty()) {
+  if (const auto key = cache_key(m_depth, will_download); !key.empty()) {
     auto json = content_to_json(facts);
     json["exhausted"] = {{"numpy", m_exhausted.numpy},
                          {"gpu_code", m_exhausted.gpu_code},

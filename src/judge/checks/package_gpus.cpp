@@ -29,9 +29,6 @@ struct GpuUser {
 std::vector<const Binary*> libraries_that_count(const WheelFacts& facts,
                                                 const PackageImport& import,
                                                 const Knowledge& rules) {
-  if (rules.package(facts.name()).gpu_code_as_data) {
-    return {};
-  }
   auto libraries = import.used;
   if (facts.name() == k_torch) {
     std::erase_if(libraries, [&](const Binary* binary) {
@@ -68,12 +65,9 @@ std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& imp
 
 class PackageOnGpus {
  public:
-  PackageOnGpus(const WheelFacts& facts, const PackageImport& import, const Environment& target,
+  PackageOnGpus(std::vector<GpuUser> users, const GpuCode& all, const Environment& target,
                 const Knowledge& rules)
-      : m_users(gpu_users(facts, import, rules)),
-        m_all(gpu_code_of(facts, import, rules)),
-        m_target(target),
-        m_rules(rules) {}
+      : m_users(std::move(users)), m_all(all), m_target(target), m_rules(rules) {}
 
   GpuJudgement run() && {
     for (const auto& gpu : distinct_gpus(m_target)) {
@@ -134,7 +128,7 @@ class PackageOnGpus {
   }
 
   std::vector<GpuUser> m_users;
-  GpuCode m_all;
+  const GpuCode& m_all;
   const Environment& m_target;
   const Knowledge& m_rules;
   GpuJudgement m_result;
@@ -142,12 +136,16 @@ class PackageOnGpus {
 
 }  // namespace
 
-GpuCode gpu_code_of(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules) {
-  GpuCode code;
+Served served_by(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules) {
+  Served served{.cuda_major = cuda_major_of(import.used, rules)};
   for (const auto* binary : libraries_that_count(facts, import, rules)) {
-    code.add(binary->gpu_code);
+    const auto& code = binary->gpu_code;
+    served.code.add(code);
+    // Entries that a sample met in passing are only some of a container's.
+    served.may_be_more =
+        served.may_be_more || (!code.complete && code.seen > 0 && !code.has_whole_container());
   }
-  return code;
+  return served;
 }
 
 bool rests_on_sample(const Problem& problem) {
@@ -158,8 +156,9 @@ bool rests_on_sample(const Problem& problem) {
 }
 
 GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
-                                   const Environment& target, const Knowledge& rules) {
-  return PackageOnGpus(facts, import, target, rules).run();
+                                   const Served& served, const Environment& target,
+                                   const Knowledge& rules) {
+  return PackageOnGpus(gpu_users(facts, import, rules), served.code, target, rules).run();
 }
 
 }  // namespace whlfit

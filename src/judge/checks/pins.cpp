@@ -36,6 +36,10 @@ bool allows_major(const Specifier& specifier, uint64_t major) {
                       });
 }
 
+bool allows_2(const Specifier& specifier) {
+  return allows_major(specifier, 2);
+}
+
 }  // namespace
 
 Pins::Pins(const Environment& target) : m_markers(target.markers()) {
@@ -59,6 +63,12 @@ std::vector<VersionConflict> Pins::on(const std::string& project) const {
     }
   }
   return pins;
+}
+
+bool Pins::allow_numpy_2() const {
+  return m_allow_numpy_2 ? *m_allow_numpy_2
+                         : m_allow_numpy_2.emplace(std::ranges::all_of(
+                               on(std::string(k_numpy)), allows_2, &VersionConflict::allowed));
 }
 
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
@@ -121,11 +131,9 @@ Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& targe
 
 bool brings_numpy_2(const WheelFacts& facts, const Environment& target, const Pins& pins) {
   const auto wanted = target.requirements_on(k_numpy, facts.requires_dist());
-  const auto allows_2 = [](const Specifier& specifier) { return allows_major(specifier, 2); };
   return !wanted.empty() && !facts.is_installed() && !target.python->is_described() &&
          target.package(k_numpy) == nullptr &&
-         std::ranges::all_of(wanted, allows_2, &Requirement::specifier) &&
-         std::ranges::all_of(pins.on(std::string(k_numpy)), allows_2, &VersionConflict::allowed);
+         std::ranges::all_of(wanted, allows_2, &Requirement::specifier) && pins.allow_numpy_2();
 }
 
 bool will_get_other_numpy(const WheelFacts& facts, const Environment& target) {

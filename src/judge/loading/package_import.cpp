@@ -283,9 +283,11 @@ class Importer {
       bool required = trial.role == Role::required;
       if (trial.role == Role::unreferenced) {
         // It is a plug-in only once the package's code is seen not to name it.
-        const bool may_be_named = trial.fails() ? mention_of(binary.path) > Mention::none
-                                                : !m_facts.mentions.contains(binary.path);
-        const bool is_test_input = binary.elf->linkage.damaged && is_among_test_files(binary.path);
+        const bool may_be_named = trial.fails() || !binary.damage.empty()
+                                      ? mention_of(binary.path) > Mention::none
+                                      : !m_facts.mentions.contains(binary.path);
+        const bool is_test_input =
+            binary.elf->linkage.damaged && m_rules.is_among_test_files(binary.path);
         required = (!has_core && !is_test_input) || may_be_named;
       } else if (trial.role == Role::dependency) {
         // A torch extension that only optional siblings need is still the package's core.

@@ -193,6 +193,10 @@ struct WheelWording : Wording {
     return words;
   }
 
+  Words operator()(const GpuCodeDamaged& cause) const {
+    return {fmt::format("it needs {}, and {}", cause.path, cause.damage)};
+  }
+
   Words operator()(const Breakdown& cause) const {
     return cause.hint.empty() ? Words{cause.message} : advised(cause.message, cause.hint);
   }

@@ -69,17 +69,21 @@ void show_imports(const Library& library, const Sheet& sheet) {
 
 void show_binary(const Binary& binary, const Sheet& sheet) {
   const auto& library = *binary.elf;
-  const bool is_damaged = library.linkage.damaged && library.linkage.machine.empty();
+  const auto& link = library.linkage;
+  const auto* kind = !link.program         ? ""
+                     : link.needed.empty() ? ", a static program"
+                                           : ", a program";
   sheet.page.paragraph(
-      fmt::format("{} ({})", binary.path, is_damaged ? "damaged" : library.linkage.machine), 2,
+      fmt::format("{} ({}{})", binary.path, link.damaged ? "damaged" : link.machine, kind), 2,
       Style::bold);
-  sheet.fact("needs", join(library.linkage.needed, ", "), 4);
-  sheet.fact("versions", join(newest_versions(library.linkage), ", "), 4);
+  sheet.fact("damage", binary.damage, 4);
+  sheet.fact("needs", join(link.needed, ", "), 4);
+  sheet.fact("versions", join(newest_versions(link), ", "), 4);
   if (const auto abi = sheet.backdrop.rules.torch.abi_of(library.imports())) {
     sheet.fact("C++ ABI",
                fmt::format("{} ({})", abi == StringAbi::cxx11 ? "new" : "old", abi_label(*abi)), 4);
   }
-  const auto& code = binary.gpu_code;
+  const auto code = binary.gpu_code.with_stubs();
   if (const auto images = image_names(code); !code.complete) {
     sheet.fact("GPU code",
                fmt::format("{} (in the {}% that was read; --full reads all)",

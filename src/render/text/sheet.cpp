@@ -153,10 +153,7 @@ void Sheet::target(const std::vector<Unchecked>& not_checked) const {
 
 void Sheet::served_gpus(const Served& served) const {
   if (const auto gpus = describe_served(served, backdrop.rules); !gpus.empty()) {
-    // Entries that a sample met in passing are only some of a container's.
-    const bool is_partial =
-        !served.code.complete && served.code.seen > 0 && !served.code.has_whole_container();
-    page.paragraph("GPUs: ", Style::dim, (is_partial ? "at least " : "") + gpus, 2);
+    page.paragraph("GPUs: ", Style::dim, (served.may_be_more ? "at least " : "") + gpus, 2);
   }
 }
 

@@ -45,9 +45,9 @@ Environment as_it_bears_on(const std::string& project, const Judge& judge) {
   for (const auto& pin : judge.pins().on(project)) {
     kept.insert(pin.installed);
   }
-  auto target = judge.target();
-  std::erase_if(target.packages,
-                [&](const Distribution& package) { return !kept.contains(package.name); });
+  auto target = judge.without_packages();
+  std::ranges::copy_if(judge.target().packages, std::back_inserter(target.packages),
+                       [&](const Distribution& package) { return kept.contains(package.name); });
   return target;
 }
 

@@ -25,6 +25,7 @@ std::optional<uint64_t> container_size_at(ByteSource& source, uint64_t offset);
 
 /// The entries in bytes from anywhere in a library, of which `is_known(offset, size)` says which
 /// are real. They are known by their own headers, since a container's may lie megabytes before.
+/// Those that are small enough to hold no kernel are left out.
 std::vector<GpuImage> find_entries(std::string_view bytes,
                                    const std::function<bool(size_t, size_t)>& is_known);
 

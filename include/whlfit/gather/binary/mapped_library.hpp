@@ -38,7 +38,7 @@ class MappedLibrary : public Library {
   std::string_view bytes() const { return m_file->bytes(); }
 
  private:
-  std::vector<SymbolQuery> read_strong_imports() const override;
+  void each_import(const ImportVisitor& visit) const override;
 
   std::unique_ptr<MappedFile> m_file;
   DynamicTables m_tables;

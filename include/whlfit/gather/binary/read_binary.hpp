@@ -14,7 +14,7 @@
 namespace whlfit {
 
 /// Reads all of an ELF file, in one pass and a few short jumps back. Nothing where it is not a
-/// host's library or program.
+/// host's library or program. Damage to its GPU code alone is noted, and not thrown.
 std::optional<Binary> read_binary(ByteSource& source, const std::string& path);
 
 /// All that the loader looks at, which lies at the two ends of a file. Its GPU code is left unread,

@@ -10,12 +10,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string_view>
 
 namespace whlfit {
 
 /// In a symbol's version index: it is not the default one of its name.
 constexpr uint16_t k_hidden_version = 0x8000;
+constexpr size_t k_longest_name = 64 * k_kib;
 
 /// Views of a library's tables. Every offset in them comes from the file, so any function may throw
 /// a corrupt Error.
@@ -30,6 +32,8 @@ struct SymbolTables {
     return load<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
   }
   std::string_view text(uint64_t offset) const;
+  /// The same, for a pass over all exports. `bytes` counts their names, which may overlap.
+  std::string_view export_name(uint64_t offset, uint64_t& bytes) const;
   uint16_t version_index(size_t index) const {
     return version_indexes.empty() ? 1 : load<uint16_t>(version_indexes, index * 2);
   }
@@ -40,7 +44,8 @@ struct SymbolTables {
 
   /// Calls `visit` with the index and name of each exported symbol.
   void each_export(const std::function<void(size_t, std::string_view)>& visit) const;
-  ExportSet export_set() const;
+  /// `name_hashes`, by index, stand in for names that were not kept.
+  ExportSet export_set(std::span<const uint64_t> name_hashes = {}) const;
 };
 
 /// Whether other libraries can bind to it.

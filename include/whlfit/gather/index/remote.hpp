@@ -23,7 +23,8 @@ enum class Freshness : uint8_t { recent, now };
 bool lists_all_projects_together(std::string_view source);
 
 /// `source` is `github:OWNER/REPO`, a simple repository or a page of links. A recent cached
-/// listing serves without a request, where that is fresh enough.
+/// listing serves without a request, where that is fresh enough. A source that lists all projects
+/// together gives them all.
 Fetched fetch_listing(Network& network, const std::string& source, const std::string& project,
                       Freshness freshness, const Knowledge& rules);
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/index/remote.hpp"
 #include "whlfit/io/network.hpp"
 #include "whlfit/model/candidate.hpp"
@@ -58,7 +59,8 @@ class Sources {
   /// Returns whether a built-in publisher is known to have the project.
   bool add_publishers(const std::string& project, const Environment& target, Scope scope,
                       std::vector<Source>& sources) const;
-  bool is_installers_own(const std::string& index, const Environment& target) const;
+  bool is_installers_own(const std::string& index, const Environment& target);
+  const InstallerSettings& installer_settings(const Environment& target);
   void add_installer_sources(const Environment& target, std::vector<Source>& sources,
                              std::vector<Outage>& outages);
 
@@ -66,6 +68,7 @@ class Sources {
   SourceOptions m_options;
   const Knowledge& m_rules;
   std::map<std::string, ProjectListing> m_listings;
+  std::optional<InstallerSettings> m_installer_settings;
   std::mutex m_mutex;
   std::map<std::string, WholeSource> m_whole_sources;
 };

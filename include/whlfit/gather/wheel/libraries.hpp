@@ -21,6 +21,9 @@ enum class Thoroughness : uint8_t {
   every_byte,    ///< Checks each CRC too.
 };
 
+/// By the zip directory alone.
+bool holds_programs(const WheelArchive& archive);
+
 /// Sorted by path.
 std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughness);
 

@@ -40,6 +40,7 @@ class WheelReader {
   bool is_remote() const { return m_remote; }
 
   WheelFacts facts;
+  bool will_download = false;  ///< Then less of it is worth fetching by parts.
 
  private:
   void naming_the_wheel(const std::function<void()>& work) const;
@@ -50,12 +51,13 @@ class WheelReader {
   void open();
   WheelArchive& archive();
   bool read_served_metadata();
-  std::string cache_key(Depth depth);
+  std::string cache_key(Depth depth, bool before_download);
   bool load_cached(Depth depth);
   void store();
 
   Network& m_network;
   ListedFile m_listed;
+  const Knowledge& m_rules;
   bool m_remote = false;
   std::string m_path;  ///< Empty while the wheel is only on a server.
   Depth m_depth = Depth::nothing;

@@ -10,8 +10,8 @@
 #pragma once
 
 #include "whlfit/judge/loading/package_import.hpp"
+#include "whlfit/model/assessment.hpp"
 #include "whlfit/model/environment.hpp"
-#include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
@@ -26,10 +26,11 @@ struct GpuJudgement {
 };
 
 /// Of all the libraries that are judged.
-GpuCode gpu_code_of(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules);
+Served served_by(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules);
 
 GpuJudgement judge_package_on_gpus(const WheelFacts& facts, const PackageImport& import,
-                                   const Environment& target, const Knowledge& rules);
+                                   const Served& served, const Environment& target,
+                                   const Knowledge& rules);
 
 /// Whether it is a shortfall that GPU code which was not read might make good.
 bool rests_on_sample(const Problem& problem);

@@ -21,6 +21,7 @@ class Pins {
  public:
   explicit Pins(const Environment& target);
   std::vector<VersionConflict> on(const std::string& project) const;
+  bool allow_numpy_2() const;
 
  private:
   struct Line {
@@ -30,6 +31,7 @@ class Pins {
 
   MarkerEnvironment m_markers;
   std::unordered_map<std::string, std::vector<Line>> m_by_project;
+  mutable std::optional<bool> m_allow_numpy_2;
 };
 
 /// Those that this wheel's version would break. `pins` are the target's.

@@ -89,6 +89,13 @@ struct TorchMislabelled {
   Strings releases;
 };
 
+/// In a library that the import needs.
+struct GpuCodeDamaged {
+  static constexpr Code k_code = Code::wheel_corrupt;
+  std::string path;
+  std::string damage;
+};
+
 /// A part of the wheel that the verdict depends on was not read.
 struct NotRead {
   static constexpr Code k_code = Code::unverified;
@@ -116,6 +123,6 @@ struct Breakdown {
 using WheelCauses =
     CauseList<BadFileName, MetadataDisagrees, LocalVersionDisagrees, InstallerRefuses, WrongTag,
               RequiresOtherPython, NeedsGlibcSystem, AbiMislabelled, CudaMislabelled,
-              GlibcMislabelled, TorchMislabelled, NotRead, Breakdown, KnownError>;
+              GlibcMislabelled, TorchMislabelled, GpuCodeDamaged, NotRead, Breakdown, KnownError>;
 
 }  // namespace whlfit
