@@ -1,5 +1,7 @@
 """A large library is read at its two ends, and the answer is that of a whole read."""
 
+import functools
+import resource
 import shutil
 import subprocess
 import threading
@@ -30,6 +32,7 @@ from support.streams import DEFLATERS, deflated_again
 from support.torches import Environment, extension, extension_wheel
 
 DT_HASH = 4
+STUB = b"\x7fELF" + bytes(800)
 LONG_PATH = "$ORIGIN/" + "long" * 50
 
 
@@ -198,6 +201,11 @@ def test_a_damaged_file_that_is_never_loaded_spoils_nothing(
     assert not bare.import_error()
 
 
+def test_a_damaged_sample_beside_a_module_spoils_nothing(tmp_path, server, bare):
+    path = package(tmp_path, importable(), {"demo/resources/sample.so": importable()[:3000]})
+    assert agreed(server, path, *bare.option).outcome == FITS
+
+
 def test_a_damaged_library_that_is_loaded_is_an_error(tmp_path, server, bare):
     needed = library(exports("shared"), "libcut.so")
     binary = importable(uses("shared"), needs=[needed], flags=rpath("$ORIGIN"))
@@ -312,9 +320,10 @@ def test_code_beside_a_small_section_is_not_taken_for_its_own(tmp_path, server):
     assert agreed(server, path, *described(), "--gpu", "H100").outcome == INCOMPATIBLE
 
 
-def test_the_driver_is_judged_where_a_sample_saw_nothing(tmp_path, server):
+@pytest.mark.parametrize("is_stub", [False, True])
+def test_the_driver_is_judged_where_no_kernel_was_seen(tmp_path, server, is_stub):
     runtime = library("", "libcudart.so.12")
-    code = section(container("sm_80", payload=noise(20 << 20)))
+    code = section(container("sm_80", payload=STUB if is_stub else noise(20 << 20)))
     binary = importable(needs=[runtime, code], flags=rpath("$ORIGIN"))
     path = package(tmp_path, binary, {"demo/libcudart.so.12": runtime})
     options = [*described("2.4.0+cpu"), "--driver", "470.57.02"]
@@ -326,9 +335,6 @@ def test_one_librarys_code_does_not_serve_another(tmp_path, server):
     path = package(tmp_path, with_gpu_code(container("sm_90")), {"demo/_other.so": other})
     report = agreed(server, path, *described(), "--gpu", "H100")
     assert (report.outcome, report.says("_other.so has no code")) == (RISKY, True)
-
-
-STUB = b"\x7fELF" + bytes(800)
 
 
 @pytest.mark.parametrize(
@@ -366,8 +372,11 @@ def test_reading_on_fetches_nothing_twice(tmp_path, server):
     assert sum(map(len, fetched)) < 1.01 * path.stat().st_size
 
 
-def test_download_does_not_fetch_by_parts_what_it_will_fetch_whole(tmp_path, server):
+@pytest.mark.parametrize("after_inspect", [False, True])
+def test_download_does_not_fetch_by_parts_what_it_will_fetch_whole(tmp_path, server, after_inspect):
     path = package(tmp_path, with_gpu_code(container("sm_80", "sm_90", payload=noise(20 << 20))))
+    if after_inspect:
+        whlfit("inspect", server.add(path))
     listing = tmp_path / "urls.txt"
     listing.write_text(server.add(path))
     options = ["demo", "--index", listing, *described(), "--gpu", "H100"]
@@ -375,6 +384,13 @@ def test_download_does_not_fetch_by_parts_what_it_will_fetch_whole(tmp_path, ser
     assert server.sent < 1.4 * path.stat().st_size
     # What that run left unread is not held against a later one.
     assert whlfit("resolve", *options).outcome == FITS
+
+
+def test_many_remote_wheels_need_few_open_files(tmp_path, server, bare):
+    files = {"data.bin": noise(2_200_000)}
+    urls = [server.add(package(tmp_path, importable(), files, f"p{n}")) for n in range(50)]
+    limited = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (40, 40))
+    assert whlfit("check", *urls, *bare.option, preexec_fn=limited).outcome == FITS
 
 
 def test_small_libraries_come_in_few_requests(tmp_path, server, bare):

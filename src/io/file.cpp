@@ -276,6 +276,10 @@ std::unique_ptr<MappedFile> MappedFile::open(const std::string& path) {
   uint64_t size = 0;
   const Descriptor file = open_regular(path, size);
   if (file.get() < 0) {
+    // A library that is there must not be reported as missing.
+    if (errno == EMFILE || errno == ENFILE) {
+      fail_errno(Error::Kind::system, "cannot open " + path);
+    }
     return nullptr;
   }
   if (size == 0) {

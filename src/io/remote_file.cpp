@@ -156,10 +156,7 @@ void RemoteFile::fetch(Extent range) {
   } else if (sent->second != shared.size || validator_of(response) != shared.validator) {
     fail_network(fmt::format("{} changed while it was being read", shown_url(url)));
   }
-  // A project has hundreds of small wheels, which need not each hold a file open.
-  if (shared.size > k_most_kept) {
-    shared.ranges.add(sent->first, bytes);
-  }
+  shared.ranges.add(sent->first, bytes);
   keep({sent->first, std::make_shared<const std::string>(std::move(bytes))});
   const std::scoped_lock lock(shared.mutex);
   shared.redirected = response.url;

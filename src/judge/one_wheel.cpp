@@ -356,18 +356,19 @@ class WheelJudge {
     const auto& code = m_details.serves.code;
     const uint64_t major = m_details.serves.cuda_major;
     const bool has_code = !code.groups.empty();
+    const bool uses_driver = has_code || code.size > 0;
     m_details.uses_gpu = has_code || major != 0;
     // A library with nothing but stubs may keep its kernels as plain data, as cuFFT does.
     if (!m_target.gpus || (!has_code && (!code.complete || code.size > 0))) {
       m_details.not_checked.push_back(Unchecked::gpu);
     }
-    if (has_code && !m_target.driver_cuda()) {
+    if (uses_driver && !m_target.driver_cuda()) {
       m_details.not_checked.push_back(Unchecked::driver);
     }
     if (m_target.gpus && !m_gpu_refused) {
       judge_code_on_gpus(import);
     }
-    if (has_code || code.size > code.seen) {
+    if (uses_driver) {
       add(judge_driver(major, m_target));
     }
   }

@@ -147,8 +147,10 @@ bool Knowledge::is_among_test_files(std::string_view path) const {
 }
 
 bool Knowledge::may_be_module(std::string_view path) const {
-  return has_module_name(path) || (path.ends_with(".so") && !base_name(path).starts_with("lib") &&
-                                   !is_among_test_files(path));
+  const auto name = base_name(path);
+  const bool is_likely = name.starts_with('_') || (name == path && !name.starts_with("lib"));
+  return has_module_name(path) ||
+         (path.ends_with(".so") && is_likely && !is_among_test_files(path));
 }
 
 const TorchHistory& Knowledge::history() const {

@@ -1,18 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 namespace whlfit {
 
-/// The parts of a remote file that have come so far, in a nameless temporary file, so that none is
-/// fetched twice and few are in memory. It keeps nothing where that cannot be written. Safe across
-/// threads.
+/// The parts of a remote file that have come so far, so that none is fetched twice and few are in
+/// memory. All remote files share one nameless temporary file, and nothing is kept where that
+/// cannot be written. Safe across threads.
 class FetchedRanges {
  public:
   void add(uint64_t offset, std::string_view bytes);
@@ -22,9 +20,13 @@ class FetchedRanges {
   uint64_t next_start(uint64_t offset, uint64_t end) const;
 
  private:
-  std::unique_ptr<FILE, int (*)(FILE*)> m_file{nullptr, std::fclose};
+  struct Part {
+    uint64_t end = 0;
+    uint64_t place = 0;  ///< In the temporary file.
+  };
+
   mutable std::mutex m_mutex;
-  std::map<uint64_t, uint64_t> m_ends;  ///< By start.
+  std::map<uint64_t, Part> m_parts;  ///< By start.
 };
 
 }  // namespace whlfit

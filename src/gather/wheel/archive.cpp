@@ -6,11 +6,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <semaphore>
+#include <mutex>
 #include <vector>
 
 namespace whlfit {
@@ -18,7 +19,7 @@ namespace whlfit {
 namespace {
 
 constexpr size_t k_connections = 8;
-constexpr ptrdiff_t k_large_at_once = 6;
+constexpr size_t k_large_at_once = 6;
 /// Fetching a gap of this size takes less time than another request.
 constexpr uint64_t k_widest_gap = 64 * k_kib;
 constexpr uint64_t k_largest_remote_batch = k_mib;
@@ -49,10 +50,20 @@ std::vector<Batch> in_batches(const std::vector<const ZipEntry*>& entries, uint6
 }
 
 /// A large member takes some megabytes while it is read, so all wheels share a few turns.
+/// libstdc++'s own semaphore can lose a wake-up (GCC bug 104928).
 std::shared_ptr<void> wait_for_turn() {
-  static std::counting_semaphore<> turns(k_large_at_once);
-  turns.acquire();
-  return {&turns, [](void*) { turns.release(); }};
+  static std::mutex mutex;
+  static std::condition_variable one_ended;
+  static size_t taken = 0;
+  std::unique_lock lock(mutex);
+  one_ended.wait(lock, [] { return taken < k_large_at_once; });
+  ++taken;
+  lock.unlock();
+  return {&taken, [](void*) {
+            const std::scoped_lock ending(mutex);
+            --taken;
+            one_ended.notify_one();
+          }};
 }
 
 }  // namespace

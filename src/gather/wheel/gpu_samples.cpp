@@ -42,7 +42,9 @@ uint64_t place_of_spot(uint64_t number, Extent part) {
 }
 
 void read_all_gpu_code(MemberSource& member, Extent part, GpuCode& code) {
-  member.require_budget(member.cost_of(part));
+  // What the samples fetched is kept.
+  const uint64_t cost = member.cost_of(part);
+  member.require_budget(cost - std::min(cost, member.as_stored(code.seen)));
   code = gpu_code_in(find_containers(member, part), part, member);
 }
 

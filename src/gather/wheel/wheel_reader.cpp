@@ -265,7 +265,8 @@ std::string WheelReader::cache_key(Depth depth, bool before_download) {
   // The URL is part of it even with a hash: parts of a file cannot be checked against the hash, so
   // one server must not speak for another. What a smaller budget left unread is kept apart.
   return fmt::format("facts {} {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
-                     depth == Depth::ends && before_download, static_cast<int>(depth), m_listed.url,
+                     (depth == Depth::ends || depth == Depth::programs) && before_download,
+                     static_cast<int>(depth), m_listed.url,
                      m_listed.sha256.empty() ? m_validator : m_listed.sha256);
 }
 
