@@ -55,7 +55,9 @@ def is_in_use(name: str, path: str) -> bool:
     files = [getattr(module, "__dict__", {}).get("__file__") for module in modules]
     torch = sys.modules.get("torch")
     files += getattr(getattr(torch, "ops", None), "loaded_libraries", [])
-    return any(isinstance(file, str) and file.endswith(os.path.basename(path)) for file in files)
+    # Modules in different folders often share a name.
+    ending = "/".join(path.split("/")[-2 if "." in name else -1 :])
+    return any(isinstance(file, str) and file.endswith(ending) for file in files)
 
 
 def import_part(name: str, path: str) -> None:

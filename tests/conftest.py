@@ -41,6 +41,12 @@ def env(tmp_path):
 
 
 @pytest.fixture
+def bare(tmp_path):
+    """An environment without torch."""
+    return Environment(tmp_path / "bare", None)
+
+
+@pytest.fixture
 def server():
     running = Server()
     yield running

@@ -69,7 +69,7 @@ def with_member(name):
         (in_directory(8, "<H", 1), "encrypted"),
         (in_directory(20, "<I", 900), "overlaps"),
         (in_directory(16, "<I", 1), "CRC"),
-        (in_directory(24, "<I", 1 << 31), "shorter than"),
+        (in_directory(24, "<I", 1 << 31), "fewer bytes than"),
         (with_member("demo/__init__.py"), "twice"),
         (with_member("../../etc/passwd"), "outside the package"),
     ],

@@ -105,7 +105,9 @@ def test_a_described_torch_brings_what_its_cuda_libraries_need(tmp_path):
 
 def test_a_described_torch_makes_openmp_global(tmp_path):
     binary = module("int omp_get_thread_num(void); int f(void) { return omp_get_thread_num(); }")
-    assert whlfit("check", wheel(tmp_path, {"demo/_C.so": binary}), *described()).codes == []
+    for source, codes in (("import torch", []), ("", ["symbol-missing"])):
+        path = wheel(tmp_path, {"demo/_C.so": binary, "demo/__init__.py": source})
+        assert whlfit("check", path, *described()).codes == codes
 
 
 def test_all_causes_are_reported_root_cause_first(tmp_path, env):
@@ -178,7 +180,7 @@ def test_wheels_given_together_are_installed_together(tmp_path, env):
     assert whlfit("check", wheel(tmp_path, files), provider, *env.option).exit == 0
     assert (
         whlfit("check", wheel(tmp_path, files, metadata="Requires-Dist: base"), *env.option).exit
-        == 0
+        == 3
     )
     assert (
         whlfit("check", wheel(tmp_path, files, metadata="Requires-Dist: other"), *env.option).exit
@@ -222,7 +224,7 @@ def test_a_sibling_counts_only_if_the_package_loads_it(tmp_path, env):
         ("libtorchcodec5.so", "libtorchcodec6.so", "", False),
         ("MPI.openmpi.abi3.so", "MPI.mpich.abi3.so", "import MPI", False),
         ("libcore.so", "libplugin.so", "", False),
-        ("libcore.so", "libplugin.so", "load('libplugin.so')", True),
+        ("libcore.so", "libplugin.so", "ctypes.CDLL('libplugin.so')", True),
     ],
 )
 def test_variants_and_plug_ins_are_optional(tmp_path, env, good, broken, source, required):

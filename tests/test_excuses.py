@@ -7,7 +7,7 @@ import os
 
 import pytest
 from support.binaries import exports, importable, library, package, rpath, uses, wheel
-from support.program import FITS, INCOMPATIBLE, whlfit
+from support.program import FITS, INCOMPATIBLE, UNKNOWN, whlfit
 from support.torches import USUAL, Environment
 
 OLD_TORCH = "_ZN3c104cuda9SetDeviceEi"
@@ -50,7 +50,9 @@ def judge_then_import(tmp_path, absent, symbols, torch=USUAL, reachable=True):
 @pytest.mark.parametrize("absent", ABSENT)
 def test_its_own_symbols_are_excused(tmp_path, absent):
     reports, error = judge_then_import(tmp_path, absent, [])
-    assert (error, [report.outcome for report in reports]) == ("", [FITS] * 3)
+    # What an ordinary dependency exports is not on record.
+    checked = UNKNOWN if absent == "a dependency's" else FITS
+    assert (error, [report.outcome for report in reports]) == ("", [checked, checked, FITS])
 
 
 @pytest.mark.parametrize(

@@ -55,11 +55,6 @@ def agreed(server, path, *options):
     return reports[0]
 
 
-@pytest.fixture
-def bare(tmp_path):
-    return Environment(tmp_path / "bare", None)
-
-
 # Link facts
 
 
@@ -328,6 +323,21 @@ def test_the_driver_is_judged_where_no_kernel_was_seen(tmp_path, server, is_stub
     path = package(tmp_path, binary, {"demo/libcudart.so.12": runtime})
     options = [*described("2.4.0+cpu"), "--driver", "470.57.02"]
     assert agreed(server, path, *options).codes == ["driver-too-old"]
+
+
+def test_the_driver_is_judged_where_the_runtime_is_linked_in(tmp_path, bare):
+    options = [*bare.option, "--gpu", "A100", "--driver", "470.82"]
+    with_ptx = package(tmp_path, with_gpu_code(container("sm_80", "compute_80", ptx_isa=(8, 7))))
+    assert whlfit("check", with_ptx, *options).codes == ["driver-too-old"]
+    without = package(tmp_path, with_gpu_code(container("sm_80")))
+    assert whlfit("check", without, *options)["not_checked"] == ["driver"]
+
+
+def test_a_sample_that_is_not_read_on_leaves_the_gpu_unchecked(tmp_path, bare):
+    code = [container("sm_80", payload=noise((1 << 20) + n)) for n in range(12)]
+    path = package(tmp_path, importable(uses("gone"), needs=[section(b"".join(code))]))
+    report = whlfit("check", path, *bare.option, "--gpu", "H100")
+    assert (report.codes, "gpu" in report["not_checked"]) == (["symbol-missing"], True)
 
 
 def test_one_librarys_code_does_not_serve_another(tmp_path, server):

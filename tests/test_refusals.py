@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from support.binaries import (
+    wheel,
     ARCH,
     CP,
     CXX,
@@ -28,11 +29,6 @@ x86_only = pytest.mark.skipif(ARCH != "x86_64", reason="ISA levels are x86-64's"
 BESIDE = rpath("$ORIGIN")
 MAIN = "int main(void) { return 0; }"
 AS_PROGRAM = ["-rdynamic", "-Wl,--unresolved-symbols=ignore-all"]
-
-
-@pytest.fixture
-def bare(tmp_path):
-    return Environment(tmp_path / "env", None)
 
 
 def judge_then_import(env, path):
@@ -186,7 +182,8 @@ def test_small_pages_on_aarch64(tmp_path, page, gpu, outcome, severities):
     """An aarch64 kernel may have 64 KiB pages, and Grace systems usually do."""
     elf = bytearray(module(flags=["-nostdlib", f"-Wl,-z,max-page-size={page}"]))
     elf[18] = 183
-    path = package(tmp_path, bytes(elf), tag=f"{CP}-{CP}-linux_aarch64")
+    files = {"demo/_C.so": bytes(elf)}
+    path = wheel(tmp_path, files, tag=f"{CP}-{CP}-linux_aarch64")
     report = whlfit("check", path, *described("2.6.0+cpu"), "--arch", "aarch64", *gpu)
     assert (report.outcome, report.severities("library-refused")) == (outcome, severities)
 

@@ -86,7 +86,9 @@ def test_an_allocator_that_is_there_to_be_preloaded_fails_no_import(tmp_path, fu
     variable = '__attribute__((tls_model("initial-exec"))) __thread char pool[9000];'
     files = {
         "demo/libpool.so": library(f"{variable} void* {function}(long n) {{ return pool; }}"),
-        "demo/workers.py": "LIBRARY = 'libpool.so'\n",
+        "demo/__init__.py": "import ctypes\nctypes.CDLL('libpool.so')\n"
+        if function == "work"
+        else "LIBRARY = 'libpool.so'\n",
     }
     env = Environment(tmp_path / "env", None)
     assert whlfit("check", package(tmp_path, importable(), files), *env.option).outcome == outcome

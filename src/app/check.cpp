@@ -18,6 +18,7 @@
 #include "whlfit/io/network.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/overlay.hpp"
+#include "whlfit/judge/served_together.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/assessment.hpp"
@@ -305,6 +306,7 @@ class Check {
                                    target, m_rules);
     append(report.findings, weigh_all(of_run, purpose));
     put_in_order(report.findings);
+    report.serves = served_together(report.wheels, target, m_rules);
     return report;
   }
 

@@ -3,6 +3,7 @@
 
 #include "whlfit/app/doctor.hpp"
 
+#include "whlfit/app/doctor_imports.hpp"
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/reading_on.hpp"
@@ -11,14 +12,18 @@
 #include "whlfit/base/parallel.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/probe/probe.hpp"
+#include "whlfit/gather/project/tool_settings.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/overlay.hpp"
+#include "whlfit/judge/served_together.hpp"
+#include "whlfit/judge/torch_move.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/assessment.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
@@ -51,6 +56,7 @@ namespace {
 Environment gather_with_packages(Services& services) {
   auto options = services.settings.target;
   options.gpu_look = GpuLook::start_driver;
+  options.wants_torch_gpu_code = true;
   TargetQuery query(options);
   auto target = query.finish(services.rules());
   if (options.profile.empty() || !options.python.empty() || !target.python ||
@@ -96,8 +102,18 @@ bool is_worth_listing(const WheelAssessment& assessment) {
          !std::ranges::all_of(assessment.problems, &Problem::is<BuiltOnFailingTorch>);
 }
 
+/// A pin that an ignored package is party to is ignored at its other end too.
+Problems without_ignored_pins(Problems problems, const Strings& ignored) {
+  std::erase_if(problems, [&](const Problem& problem) {
+    const auto* pin = problem.as<PinBroken>();
+    return pin != nullptr && (has(ignored, pin->user) || has(ignored, pin->package));
+  });
+  return problems;
+}
+
 /// Returns the environment's problems.
-Problems examine_packages(DoctorReport& report, const Strings& names, const Judge& judge) {
+Problems examine_packages(DoctorReport& report, const DoctorRequest& request, const Judge& judge) {
+  const auto& names = request.packages;
   const auto& target = judge.target();
   const auto& rules = judge.rules();
   std::deque<Installed> all;
@@ -125,6 +141,7 @@ Problems examine_packages(DoctorReport& report, const Strings& names, const Judg
   const bool torch_fails = std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.subject() == Subject::torch_import && problem.is_failure();
   });
+  std::vector<Examined> examined;
   for (auto& installed : all) {
     const auto& package = *installed.package;
     // With torch broken, its parts would only say the same again. A hidden one's are never loaded.
@@ -135,10 +152,22 @@ Problems examine_packages(DoctorReport& report, const Strings& names, const Judg
     }
     if (auto assessment = assess_installed(installed, judge);
         !names.empty() || is_worth_listing(assessment)) {
-      report.wheels.push_back({package.info_folder, package.name, package.version,
-                               findings_for(assessment.problems, Purpose::examine, target, rules),
-                               std::move(assessment.details)});
+      examined.push_back({&package, std::move(assessment)});
     }
+  }
+  if (request.really_import) {
+    try_real_imports(examined, target, rules);
+  }
+  for (auto& [package, assessment] : examined) {
+    const auto own = has(request.ignored, package->name)
+                         ? assessment.problems
+                         : without_ignored_pins(assessment.problems, request.ignored);
+    report.wheels.push_back({package->info_folder, package->name, package->version,
+                             findings_for(own, Purpose::examine, target, rules),
+                             std::move(assessment.details)});
+  }
+  for (auto& wheel : report.wheels) {
+    wheel.is_ignored = has(request.ignored, wheel.name);
   }
   return problems;
 }
@@ -149,7 +178,8 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
   Replacements replacements(resolver, judge, Replacements::Keep::version);
   std::vector<Finding*> cured;
   for (auto& wheel : report.wheels) {
-    if (wheel.name == k_torch || std::ranges::none_of(wheel.findings, is_cured_by_another_wheel)) {
+    if (wheel.name == k_torch || wheel.is_ignored ||
+        std::ranges::none_of(wheel.findings, is_cured_by_another_wheel)) {
       continue;
     }
     if (const auto mend = out_of_reach(wheel.name, judge.target())) {
@@ -176,18 +206,37 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
   }
 }
 
+/// With the names in their normal form, and the project's own.
+DoctorRequest completed(DoctorRequest request) {
+  for (auto* names : {&request.packages, &request.ignored}) {
+    for (auto& name : *names) {
+      name = Requirement::parse(name).name;
+    }
+  }
+  append(request.ignored, packages_ignored_by_project());
+  return request;
+}
+
+/// torch's own problems stand with the environment, so that is where it is ignored.
+void ignore_torch(Findings& findings) {
+  for (auto& finding : findings) {
+    if (const auto subject = finding.problem.subject();
+        subject != Subject::own && subject != Subject::driver) {
+      finding.weight = weigh(finding.problem, Purpose::mention);
+    }
+  }
+  put_in_order(findings);
+}
+
 }  // namespace
 
-DoctorReport doctor(const DoctorRequest& request, Services& services) {
-  Strings names;
-  for (const auto& package : request.packages) {
-    names.push_back(Requirement::parse(package).name);
-  }
+DoctorReport doctor(const DoctorRequest& given, Services& services) {
+  const auto request = completed(given);
   auto gathered = gather_with_packages(services);
   const auto& rules = services.rules();
   const Judge judge(std::move(gathered), rules);
   const auto& target = judge.target();
-  DoctorReport report{{target}, !names.empty()};
+  DoctorReport report{{target}, !request.packages.empty()};
 
   Problems problems;
   if (!target.python) {
@@ -196,7 +245,7 @@ DoctorReport doctor(const DoctorRequest& request, Services& services) {
     problems = judge.assess(Wheels()).environment;
     problems.emplace_back(PackagesNotAtHand{}, Certainty::open);
   } else {
-    problems = examine_packages(report, names, judge);
+    problems = examine_packages(report, request, judge);
     append(problems, unfinished_installs(target));
   }
   if (!target.gpus) {
@@ -208,7 +257,12 @@ DoctorReport doctor(const DoctorRequest& request, Services& services) {
     append(problems, report.probe->problems);
   }
   report.findings = findings_for(problems, Purpose::examine, target, rules);
+  if (has(request.ignored, k_torch)) {
+    ignore_torch(report.findings);
+  }
+  report.serves = served_together(report.wheels, target, rules);
   if (verdict_of(report) != Verdict::fits) {
+    report.torch_move = find_torch_move(report.wheels, target);
     add_replacement_wheels(report, judge, services);
   }
   return report;

@@ -81,12 +81,24 @@ void note_replaced(WheelFacts& facts, const Environment& target, const Knowledge
   }
 }
 
+bool read_code_of_dependents(WheelFacts& facts, const ReadRequest& request, const Judge& judge) {
+  for (auto& dependent : facts.dependents) {
+    if (request.code_of_dependents.contains(dependent.name())) {
+      read_more_installed(*judge.target().package(dependent.name()), dependent,
+                          {.python_code = true}, judge.rules());
+    }
+  }
+  return !request.code_of_dependents.empty();
+}
+
 }  // namespace
 
 Readable readable(WheelReader& reader, const Judge& judge) {
   note_replaced(reader.facts, judge.target(), judge.rules());
-  return {&reader.facts,
-          [&reader](const ReadRequest& request) { return reader.read_more(request); }};
+  return {&reader.facts, [&](const ReadRequest& request) {
+            return read_code_of_dependents(reader.facts, request, judge) ||
+                   reader.read_more(request);
+          }};
 }
 
 Readable readable(WheelFacts& facts, const Distribution& package, const Judge& judge) {
@@ -94,10 +106,8 @@ Readable readable(WheelFacts& facts, const Distribution& package, const Judge& j
     note_replaced(facts, judge.target(), judge.rules());
   }
   return {&facts, [&](const ReadRequest& request) {
-            if (!request.mentions.empty()) {
-              read_installed_mentions(package, facts, request.mentions);
-            }
-            return !request.mentions.empty();
+            return read_code_of_dependents(facts, request, judge) ||
+                   read_more_installed(package, facts, request, judge.rules());
           }};
 }
 

@@ -78,6 +78,8 @@ Settings settings_of(const Options& options, Terminal& err) {
   if (options.command == "explain" || options.command == "doctor") {
     settings.connect_seconds = 2;
   }
+  // For `serves`, which only the JSON of a check has.
+  settings.target.wants_torch_gpu_code = options.command == "check" && options.json;
   if (options.action == "update") {
     settings.sources.freshness = Freshness::now;
   }
@@ -102,7 +104,9 @@ class Commands {
   }
 
   int run_doctor() {
-    const auto report = doctor({m_options.inputs, m_options.probe}, m_services);
+    const auto report =
+        doctor({m_options.inputs, m_options.ignored, m_options.probe, m_options.really_import},
+               m_services);
     return print(report, verdicts_in(report));
   }
 

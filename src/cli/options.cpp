@@ -202,6 +202,10 @@ std::vector<Command> commands() {
        [](CLI::App& app, Options& options) {
          add_inputs(app, options, "packages", "In place of all that have native code");
          app.add_flag("--probe", options.probe, "Also run kernels and attention on the GPU");
+         app.add_flag("--import", options.really_import,
+                      "Also import each package, which runs its code");
+         add_value(app, "--ignore", options.ignored, "PACKAGE",
+                   "Report it, but do not count it; repeatable");
        }},
       {"explain",
        "What does this pasted error mean?",

@@ -77,8 +77,7 @@ void Terminal::paragraph(std::string_view lead, Style lead_style, std::string_vi
   std::string current;
   size_t column = indent + start.size();
   for (const auto& word : unbreakable_parts(safe(text))) {
-    if (column + current.size() + 1 + word.size() > k_width &&
-        (!current.empty() || column > hanging)) {
+    if (column + current.size() + 1 + word.size() > k_width && !current.empty()) {
       output += styled(std::exchange(current, ""), style) + "\n" + std::string(hanging, ' ');
       column = hanging;
     }

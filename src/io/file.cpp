@@ -163,6 +163,15 @@ void fail_errno(Error::Kind kind, const std::string& what) {
   throw Error(kind, what + ": " + std::strerror(errno));
 }
 
+TemporaryFolder::TemporaryFolder() {
+  std::error_code error;
+  m_path = std::filesystem::temp_directory_path(error) / "whlfit-XXXXXX";
+  errno = error.value();
+  if (error || mkdtemp(m_path.data()) == nullptr) {
+    fail_errno(Error::Kind::system, "cannot make a temporary folder");
+  }
+}
+
 Descriptor::~Descriptor() {
   if (m_fd >= 0) {
     close(m_fd);

@@ -174,7 +174,7 @@ const TagSet& Judge::tags() const {
 }
 
 const Pins& Judge::pins() const {
-  return m_pins ? *m_pins : m_pins.emplace(m_target);
+  return m_pins ? *m_pins : m_pins.emplace(m_target, &m_rules);
 }
 
 const Environment& Judge::without_packages() const {
@@ -203,7 +203,7 @@ Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
     return outlook;
   }
   const auto& target = outlook.changed.emplace(with_wheels(m_target, installed, m_rules));
-  outlook.pins.emplace(target);
+  outlook.pins.emplace(target, &m_rules);
   outlook.dependencies = dependencies_to_install(installed, target);
 
   // A torch that is among the wheels is verified as one of them, with its dependencies excused.
@@ -236,8 +236,8 @@ Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
   return outlook;
 }
 
-Problems Judge::harm_to_dependents(const Outlook& outlook, const WheelFacts& wheel) const {
-  Problems problems;
+void Judge::add_harm_to_dependents(const Outlook& outlook, const WheelFacts& wheel,
+                                   WheelAssessment& result) const {
   for (const auto& dependent : wheel.dependents) {
     // One that has no folder any more is among the wheels itself.
     if (!outlook.changed || outlook.changed->package(dependent.name())->info_folder.empty()) {
@@ -245,18 +245,22 @@ Problems Judge::harm_to_dependents(const Outlook& outlook, const WheelFacts& whe
     }
     const Setting after{*outlook.changed, tags(), *outlook.pins, &*outlook.startup,
                         outlook.dependencies};
-    const auto then = assess_wheel(dependent, after, m_rules).problems;
+    const auto problems_in = [&](const Setting& setting) {
+      auto assessment = assess_wheel(dependent, setting, m_rules);
+      if (assessment.wanted.python_code) {
+        result.wanted.code_of_dependents.insert(dependent.name());
+      }
+      return std::move(assessment.problems);
+    };
+    const auto then = problems_in(after);
     const auto* error = first_error(then, Purpose::check);
-    if (error != nullptr &&
-        !has_failure(
-            assess_wheel(dependent, {m_target, tags(), pins(), &startup()}, m_rules).problems)) {
-      const Problem problem(
-          BreaksInstalled{error->code(), dependent.name(), dependent.version_text()},
-          Certainty::possible, {error->evidence().begin(), error->evidence().end()});
-      problems.push_back(problem);
+    if (error != nullptr && !has_failure(problems_in({m_target, tags(), pins(), &startup()}))) {
+      result.problems.push_back(
+          {BreaksInstalled{error->code(), dependent.name(), dependent.version_text()},
+           Certainty::possible,
+           {error->evidence().begin(), error->evidence().end()}});
     }
   }
-  return problems;
 }
 
 WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel) const {
@@ -291,6 +295,14 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
       result.problems.push_back(problem.brought_by_wheel());
     }
   }
+  // A copy of the very same wheel may be what is wrong already.
+  for (const auto& problem : wheel.is_installed() ? Problems() : outlook.old_problems) {
+    if (const auto* differ = problem.as<CudaPackagesDiffer>();
+        differ != nullptr &&
+        std::ranges::find(differ->pins, wheel.name(), project_required_by) != differ->pins.end()) {
+      result.problems.push_back(problem.brought_by_wheel());
+    }
+  }
   if (!wheel.is_installed()) {
     append(result.problems, judge_pins_on(wheel, setting.pins, target, m_rules));
   }
@@ -298,7 +310,7 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
     result.problems.emplace_back(HiddenByPythonPath{wheel.name(), std::move(folder)},
                                  Certainty::possible);
   }
-  append(result.problems, harm_to_dependents(outlook, wheel));
+  add_harm_to_dependents(outlook, wheel, result);
   inherit(result, outlook.from_torch);
   if (outlook.from_torch && wheel.is_installed() && wheel.name() == k_torch) {
     result.problems.push_back(as_torchs_own(*outlook.from_torch));

@@ -6,17 +6,19 @@
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/checks/installability.hpp"
 #include "whlfit/judge/checks/label_truth.hpp"
+#include "whlfit/judge/checks/modules.hpp"
 #include "whlfit/judge/checks/name_claims.hpp"
+#include "whlfit/judge/checks/own_checks.hpp"
 #include "whlfit/judge/checks/package_gpus.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
-#include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/judge/loading/package_import.hpp"
 #include "whlfit/judge/loading/startup.hpp"
 #include "whlfit/judge/loading/torch_needs.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
@@ -69,11 +71,15 @@ class WheelJudge {
                     [](const Problem& problem) { return problem.is<ModuleForOtherPython>(); });
     }
     add(refused_gpus);
+    add(judge_refused_versions(m_facts, m_target, m_rules));
     add(judge_torch_pin(m_facts, m_target));
     add(judge_numpy_for_torch(m_facts, m_target, m_rules));
     add(judge_cpu_label(m_facts, m_target));
     if (m_facts.is_installed()) {
       judge_installed();
+    }
+    if (m_facts.binaries) {
+      judge_dependencies();
     }
     // A described torch has no files for these to be tried with.
     if (m_target.torch && m_target.torch->described && m_rules.cuda.is_package(m_facts.name())) {
@@ -85,11 +91,8 @@ class WheelJudge {
     if (m_facts.hash_unchecked) {
       m_details.not_checked.push_back(Unchecked::sha256);
     }
-    const auto& package = m_rules.package(m_facts.name());
     m_details.builds_on_torch =
-        m_facts.name() != k_torch &&
-        (m_uses_torch || m_facts.names_its_torch() || package.follows_torch || package.needs_cuda ||
-         torch_required_by(m_facts, m_target));
+        m_facts.name() != k_torch && (m_uses_torch || is_tied_to_torch(m_facts, m_target, m_rules));
     auto wanted = admit_unread();
     return {std::move(m_problems), std::move(m_details), std::move(wanted)};
   }
@@ -162,9 +165,10 @@ class WheelJudge {
     const auto startup = is_torch && !m_facts.is_installed()
                              ? Startup{usual.bare, usual.bare, usual.torch_result}
                              : usual;
-    auto import = is_for_another_system()
-                      ? PackageImport()
-                      : import_package(m_facts, startup, m_target, m_setting.dependencies, m_rules);
+    auto import =
+        is_for_another_system()
+            ? PackageImport()
+            : import_package({m_facts, startup, m_target, m_setting.dependencies, m_rules});
     const auto needs = is_torch ? TorchNeeds() : torch_needs(import.used, m_facts, m_rules);
 
     const bool torch_known = needs.empty() || can_compare_with_torch(needs);
@@ -183,18 +187,33 @@ class WheelJudge {
     }
     m_uses_torch = !needs.empty() || !all_read;
     m_unread = std::move(import.unread);
-    add(explain_failures(import.failures, startup.with_torch, needs, m_target, m_rules));
+    m_details.links_torch = !needs.empty();
+    add(explain_failures(import.failures,
+                         import.starts_with_torch ? startup.with_torch : startup.bare, needs,
+                         m_target, m_rules));
+    add(import.flaws);
     add(import.remarks);
 
     const auto links = torch_known && !import.failures.fails() ? Links::yes : Links::no;
     judge_damage(import.used);
-    judge_modules(import.used);
+    judge_numpy_use(import.used);
+    if (!is_for_another_system()) {
+      add(judge_missing_modules(m_facts, m_rules, m_unread));
+      add(judge_run_time_needs(m_facts, startup, m_target, m_rules));
+    }
     add(judge_label(m_facts, needs, links, m_target, m_rules));
     if (links == Links::yes && !needs.symbols.empty()) {
       judge_second_runtime(cuda_major_of(import.used, m_rules));
     }
+    if (links == Links::yes && !needs.symbols.empty() && !needs.stable) {
+      add(judge_torch_marks(m_facts, import.used, m_target, m_rules, m_unread));
+    }
     judge_described_libstdcxx(import.used);
     judge_gpus(import);
+    // Its parts are of no interest while the package itself fails.
+    if (has_certain_failure(m_problems)) {
+      std::erase_if(m_problems, [](const Problem& problem) { return problem.is_about_parts(); });
+    }
     m_details.libraries = std::move(import.libraries);
   }
 
@@ -247,7 +266,7 @@ class WheelJudge {
                     [&](const std::string& name) { return m_rules.torch.is_symbol(name); });
     }
     import.remarks.clear();
-    import.unread.clear();
+    std::erase_if(import.unread, [](const Unread& one) { return one.part != Part::python_code; });
   }
 
   /// musl's loader has other rules, so only a need for glibc itself is certain.
@@ -262,6 +281,7 @@ class WheelJudge {
       m_problems.emplace_back(MuslNotModelled{}, Certainty::open);
     }
     import.failures = {};
+    std::erase_if(import.remarks, [](const Problem& remark) { return remark.is_about_parts(); });
     import.unread.clear();
     for (auto& library : import.libraries) {
       library = {library.path, library.required};
@@ -282,18 +302,10 @@ class WheelJudge {
     }
   }
 
-  void judge_modules(const std::vector<const Binary*>& used) {
-    // torch has a problem of its own for this.
-    const bool exempt = m_facts.name() == k_numpy || m_facts.name() == k_torch ||
-                        will_get_other_numpy(m_facts, m_target);
-    const auto numpy = exempt ? std::nullopt : m_target.version_of(k_numpy);
+  /// A module's own use of NumPy 1 is among the import's flaws.
+  void judge_numpy_use(const std::vector<const Binary*>& used) {
+    const auto numpy = numpy_2_beside(m_facts, m_target);
     for (const auto* binary : used) {
-      if (const auto abi = module_abi(binary->path);
-          binary->python_module && !abi.empty() && abi != m_target.python->abi) {
-        m_problems.push_back({ModuleForOtherPython{abi},
-                              Certainty::certain,
-                              {Named{Named::As::text, binary->path}}});
-      }
       const bool meets_numpy_2 = binary->python_module && binary->numpy != Binary::Numpy::any &&
                                  brings_numpy_2(m_facts, m_target, m_setting.pins);
       if (meets_numpy_2 && binary->numpy == Binary::Numpy::unread) {
@@ -303,13 +315,20 @@ class WheelJudge {
                               Certainty::possible,
                               {Named{Named::As::numpy1_module, binary->path}}});
       }
-      if (!numpy || (*numpy)[0] < 2 || !binary->elf) {
+      if (!numpy || !binary->elf) {
         continue;
       }
-      if (binary->numpy == Binary::Numpy::only_1) {
-        // A module imports that interface when it is imported. A plain library may never do so.
+      if (binary->numpy == Binary::Numpy::only_1 && !binary->python_module) {
+        // A plain library may never import that interface, unless a module is built on it.
+        const bool is_behind_module =
+            std::ranges::any_of(used,
+                                [&](const Binary* user) {
+                                  return user->python_module &&
+                                         has(user->needed_names(), base_name(binary->path));
+                                }) &&
+            !m_target.requirements_on(k_numpy, m_facts.requires_dist()).empty();
         m_problems.push_back({BuiltForNumpy1{numpy},
-                              binary->python_module ? Certainty::certain : Certainty::possible,
+                              is_behind_module ? Certainty::certain : Certainty::possible,
                               {Named{Named::As::numpy1_module, binary->path}}});
       } else if (binary->numpy == Binary::Numpy::unread && !has_failure(m_problems)) {
         m_unread.push_back({Part::numpy_use, binary->path});
@@ -362,7 +381,9 @@ class WheelJudge {
     if (!m_target.gpus || (!has_code && (!code.complete || code.size > 0))) {
       m_details.not_checked.push_back(Unchecked::gpu);
     }
-    if (uses_driver && !m_target.driver_cuda()) {
+    const auto driver = m_target.driver_cuda();
+    const bool runs_any = driver && (*driver)[0] >= m_rules.cuda.toolkits.back().cuda[0];
+    if (uses_driver && (!driver || (major == 0 && !runs_any))) {
       m_details.not_checked.push_back(Unchecked::driver);
     }
     if (m_target.gpus && !m_gpu_refused) {
@@ -393,11 +414,23 @@ class WheelJudge {
     }
     // A wheel that fails anyway is not read on, and then a sample proves nothing against it.
     if (is_out_of_reach || has_failure(m_problems)) {
-      std::erase_if(problems, rests_on_sample);
+      if (std::erase_if(problems, rests_on_sample) > 0) {
+        add_unique(m_details.not_checked, Unchecked::gpu);
+      }
     } else {
       append(m_unread, unread);
     }
     add(problems);
+  }
+
+  void judge_dependencies() {
+    for (const auto& problem : judge_broken_pins(m_facts, m_setting.pins, m_target, m_rules)) {
+      const auto& pin = *problem.as<PinBroken>();
+      if (pin.package != k_numpy || pin.user != m_facts.name() ||
+          !has_code(m_problems, Code::numpy_abi)) {
+        m_problems.push_back(problem);
+      }
+    }
   }
 
   void judge_installed() {
@@ -430,7 +463,9 @@ class WheelJudge {
       } else if (part == Part::numpy_use) {
         wanted.numpy.insert(path);
       } else if (part == Part::python_code) {
-        wanted.mentions.insert(path);
+        wanted.python_code = true;
+      } else if (part == Part::torch_marks) {
+        wanted.torch_marks.insert(path);
       } else {
         wanted.has_unread_library = true;
       }

@@ -39,8 +39,9 @@ class WheelOverlay : public LibraryStore {
       }
     }
     for (const auto* wheel : wheels) {
+      auto& own = m_by_package[wheel->name()];
       for (const auto& binary : wheel->binary_list()) {
-        const auto path = wheel->path_in(site, binary);
+        const auto& path = own.emplace_back(wheel->path_in(site, binary));
         m_files[path] = binary.elf ? binary.elf : std::make_shared<UnreadLibrary>();
         m_folders.insert(dir_name(path));
       }
@@ -66,10 +67,16 @@ class WheelOverlay : public LibraryStore {
     return names;
   }
 
+  std::optional<Strings> libraries_of(const Distribution& package) override {
+    const auto own = m_by_package.find(package.name);
+    return own == m_by_package.end() ? m_below->libraries_of(package) : own->second;
+  }
+
  private:
   std::shared_ptr<LibraryStore> m_below;
   std::map<std::string, LibraryPtr> m_files;  ///< Null for one that is removed.
   std::set<std::string> m_folders;
+  std::map<std::string, Strings> m_by_package;
 };
 
 /// Nothing where the wheel has none of torch's libraries.

@@ -1,6 +1,7 @@
 #include "whlfit/judge/verdict.hpp"
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
@@ -51,6 +52,10 @@ std::optional<Weight> weight_in_choosing(const Problem& problem) {
   if (problem.is<PinReplacesTorch>() || problem.is<VersionConflict>() ||
       problem.is<BreaksInstalled>() || spoils_numpy) {
     return k_error;
+  }
+  // The installer will bring those, and `install` then judges them all together.
+  if (problem.is<AwaitsDependency>() || problem.is<PinBroken>()) {
+    return k_note;
   }
   // A name that says which torch it is for is ground enough to recommend a wheel that is out of
   // reach. That is only a note where no read was allowed, and a warning where one was tried.

@@ -68,9 +68,18 @@ Problem Problem::with(Certainty certainty) const {
 Problem Problem::with(const std::vector<Evidence>& more) const {
   std::vector<Evidence> all(evidence().begin(), evidence().end());
   append(all, more);
+  return with_only(std::move(all));
+}
+
+Problem Problem::with_only(std::vector<Evidence> evidence) const {
   Problem other = *this;
-  other.m_evidence = std::make_shared<const std::vector<Evidence>>(std::move(all));
+  other.m_evidence = std::make_shared<const std::vector<Evidence>>(std::move(evidence));
   return other;
+}
+
+bool Problem::is_about_parts() const {
+  return std::ranges::any_of(
+      evidence(), [](const Evidence& entry) { return std::holds_alternative<InParts>(entry); });
 }
 
 Problem Problem::brought_by_wheel() const {

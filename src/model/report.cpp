@@ -13,18 +13,6 @@
 #include <vector>
 
 namespace whlfit {
-namespace {
-
-template <typename Part>
-std::vector<Verdict> verdicts_of_parts(const Findings& own, const std::vector<Part>& parts) {
-  std::vector<Verdict> verdicts{verdict_of(own)};
-  for (const auto& part : parts) {
-    verdicts.push_back(verdict_of(part.findings));
-  }
-  return verdicts;
-}
-
-}  // namespace
 
 Requirement Choice::as_requirement() const {
   return {.name = candidate.file().name,
@@ -33,11 +21,19 @@ Requirement Choice::as_requirement() const {
 }
 
 std::vector<Verdict> verdicts_in(const CheckReport& report) {
-  return verdicts_of_parts(report.findings, report.wheels);
+  std::vector<Verdict> verdicts{verdict_of(report.findings)};
+  for (const auto& wheel : report.wheels) {
+    verdicts.push_back(wheel.is_ignored ? Verdict::fits : verdict_of(wheel.findings));
+  }
+  return verdicts;
 }
 
 std::vector<Verdict> verdicts_in(const ResolveReport& report) {
-  return verdicts_of_parts(report.findings, report.results);
+  std::vector<Verdict> verdicts{verdict_of(report.findings)};
+  for (const auto& result : report.results) {
+    verdicts.push_back(verdict_of(result.findings));
+  }
+  return verdicts;
 }
 
 Verdict verdict_of(const CheckReport& report) {

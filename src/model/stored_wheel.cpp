@@ -3,11 +3,13 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/json_building.hpp"
 #include "whlfit/model/fact.hpp"
+#include "whlfit/model/python_code.hpp"
 #include "whlfit/model/stored_library.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -32,6 +34,29 @@ std::optional<Binary::Bookmarks> bookmarks_from_json(const JsonView& json) {
   return {{range(json["constants"]), range(json["gpu_code"]), json["gpu_spots"].number()}};
 }
 
+Json code_to_json(const PythonCode& code) {
+  return {{"imported", code.imported}, {"outside", code.outside},
+          {"named", code.named},       {"lost", code.lost},
+          {"opens", code.opens},       {"with_source", code.with_source}};
+}
+
+PythonCode code_from_json(const JsonView& json) {
+  const auto reaches = [&](std::string_view part) {
+    Reaches found;
+    for (const auto& [key, reach] : json[part].members()) {
+      found.emplace(key, static_cast<Reach>(reach.number()));
+    }
+    return found;
+  };
+  const auto with_source = json["with_source"].texts();
+  return {reaches("imported"),
+          reaches("outside"),
+          reaches("named"),
+          reaches("lost"),
+          static_cast<Reach>(json["opens"].number()),
+          {with_source.begin(), with_source.end()}};
+}
+
 }  // namespace
 
 Json content_to_json(const WheelFacts& facts) {
@@ -43,6 +68,7 @@ Json content_to_json(const WheelFacts& facts) {
         {"python_module", b.python_module},
         {"numpy1_only",
          b.numpy == Binary::Numpy::unread ? Json() : Json(b.numpy == Binary::Numpy::only_1)},
+        {"torch_marks", or_null(b.torch_marks)},
         {"damage", b.damage},
         {"gpu_stubs", gpu_code_to_json({.groups = {{b.gpu_code.stubs}}})},
         {"gpu_bytes", b.gpu_code.size},
@@ -51,11 +77,6 @@ Json content_to_json(const WheelFacts& facts) {
   };
   const auto flaw = [](const PackagingFlaw& f) {
     return Json{{"kind", name_of(f.kind)}, {"text", f.text}};
-  };
-  const auto mention = [](const std::pair<const std::string, Mention>& m) {
-    return Json{{"library", m.first},
-                {"named", m.second != Mention::none},
-                {"exactly", m.second == Mention::exact}};
   };
   return {{"name", facts.metadata->name},
           {"version", facts.metadata->version},
@@ -66,7 +87,8 @@ Json content_to_json(const WheelFacts& facts) {
           {"has_programs", facts.has_programs},
           {"hash_unchecked", facts.hash_unchecked},
           {"flaws", json_array(facts.flaws, flaw)},
-          {"mentions", json_array(facts.mentions, mention)},
+          {"false_modules", facts.false_modules},
+          {"code", facts.code ? code_to_json(*facts.code) : Json()},
           {"binaries", facts.binaries ? json_array(*facts.binaries, binary) : Json()}};
 }
 
@@ -84,9 +106,9 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
       facts.flaws.push_back({*kind, row["text"].text()});
     }
   }
-  for (const auto& row : json["mentions"].items()) {
-    const auto named = row["exactly"].flag() ? Mention::exact : Mention::loose;
-    facts.mentions[row["library"].text()] = row["named"].flag() ? named : Mention::none;
+  facts.false_modules = json["false_modules"].texts();
+  if (json["code"].present()) {
+    facts.code = code_from_json(json["code"]);
   }
   if (!json["binaries"].present()) {
     return;
@@ -101,6 +123,9 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
                   .bookmarks = bookmarks_from_json(row["bookmarks"])};
     for (const auto& group : gpu_code_from_json(row["gpu_stubs"]).groups) {
       binary.gpu_code.stubs = group.images;
+    }
+    if (row["torch_marks"].present()) {
+      binary.torch_marks = row["torch_marks"].texts();
     }
     binary.gpu_code.size = row["gpu_bytes"].number();
     binary.gpu_code.seen = row["gpu_bytes_seen"].number();

@@ -115,6 +115,11 @@ bool has_library_name(std::string_view path) {
          (!suffix.empty() && is_digit(suffix.front()) && is_digit(suffix.back()));
 }
 
+bool may_be_imported(std::string_view path) {
+  return path.ends_with(".pyd") || has_module_name(path) ||
+         (path.ends_with(".so") && !base_name(path).starts_with("lib"));
+}
+
 bool has_module_name(std::string_view path) {
   return path.ends_with("-linux-gnu.so") || path.ends_with("-linux-musl.so") ||
          path.ends_with(".abi3.so");

@@ -50,17 +50,19 @@ struct ActionWording : Backdrop {
     switch (action.because) {
       case FindWheel::Because::line_builds:
         return {"Find a prebuilt wheel, and put its URL in the file.",
-                find_wheel_command(action.package, *this)};
+                find_wheel_command({action.package}, *this)};
       case FindWheel::Because::other_version_fits:
         return {fmt::format("Take {} {}, which has a wheel that fits.", action.package,
                             action.version.str()),
-                find_wheel_command(action.package + "==" + action.version.str(), *this)};
+                find_wheel_command({action.package + "==" + action.version.str()}, *this)};
+      case FindWheel::Because::pin_broken:
+        return {
+            "Take a version that it accepts. This stops where that would break another package.",
+            find_wheel_command({action.package}, *this)};
       case FindWheel::Because::this_fails:
         break;
     }
-    return {target.is_at_hand() ? "Install a build that fits, leaving torch as it is."
-                                : "Find a build that fits.",
-            find_wheel_command(action.package, *this)};
+    return find_wheels_fix({action.package}, *this);
   }
 
   QuotedFix operator()(const InstallWheels& action) const {
@@ -256,6 +258,13 @@ struct ActionWording : Backdrop {
 
 QuotedFix words_for(const Action& action, const Backdrop& backdrop) {
   return std::visit(ActionWording{backdrop}, action);
+}
+
+QuotedFix find_wheels_fix(const Strings& packages, const Backdrop& backdrop) {
+  const std::string what = packages.size() == 1 ? "a build that fits" : "builds that fit";
+  return {backdrop.target.is_at_hand() ? "Install " + what + ", leaving torch as it is."
+                                       : "Find " + what + ".",
+          find_wheel_command(packages, backdrop)};
 }
 
 }  // namespace whlfit

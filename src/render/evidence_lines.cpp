@@ -139,6 +139,9 @@ struct EvidenceWording {
                         deviation.allowed)};
   }
 
+  /// The message names them.
+  Strings operator()(const InParts& /*parts*/) const { return {}; }
+
   Strings operator()(Circumstance circumstance) const {
     switch (circumstance) {
       case Circumstance::name_known_to_lie:
@@ -153,6 +156,10 @@ struct EvidenceWording {
         return {"the symbol is cut short, and was completed from torch's exports"};
       case Circumstance::build_asks_for_nvcc:
         return {"the build asks for nvcc, but no CUDA toolkit would help with this torch"};
+      case Circumstance::opened_by_name:
+        return {"its Python code opens that library by name"};
+      case Circumstance::dated_by_assertions:
+        return {"it declares no such release; the line numbers of torch's assertions in it tell"};
       case Circumstance::usual_torch_has_symbol:
         break;
     }

@@ -13,11 +13,14 @@
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/library.hpp"
 #include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/model/reported_failure.hpp"
 #include "whlfit/model/stored.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/render/phrases.hpp"
 #include "whlfit/render/words.hpp"
 #include "whlfit/rules/knowledge.hpp"
@@ -27,6 +30,7 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,7 +44,8 @@ Json verdict_json(Verdict verdict) {
   return text_or_null(name_of(verdict));
 }
 
-Json findings_json(const Findings& findings, const Backdrop& backdrop) {
+/// `package` is the one that they stand with, if any.
+Json findings_json(const Findings& findings, const Backdrop& backdrop, std::string_view package) {
   const auto fix_json = [](const QuotedFix& fix) {
     Json json{{"description", fix.description}};
     if (!fix.command.empty()) {
@@ -50,17 +55,22 @@ Json findings_json(const Findings& findings, const Backdrop& backdrop) {
   };
   return json_array(findings, [&](const Finding& finding) {
     const auto words = words_for(finding, backdrop);
+    const auto subject = finding.problem.subject();
+    const bool is_torchs = package.empty() && subject != Subject::own && subject != Subject::driver;
     return Json{{"code", name_of(finding.problem.code())},
                 {"severity", name_of(finding.weight.severity)},
+                {"package", text_or_null(is_torchs ? k_torch : package)},
                 {"message", words.message},
                 {"evidence", words.evidence},
                 {"fixes", json_array(words.fixes, fix_json)}};
   });
 }
 
-Json start_document(std::string_view command, const Findings& findings, const Backdrop& backdrop) {
-  return {
-      {"schema", k_schema}, {"command", command}, {"findings", findings_json(findings, backdrop)}};
+Json start_document(std::string_view command, const Findings& findings, const Backdrop& backdrop,
+                    std::string_view package = {}) {
+  return {{"schema", k_schema},
+          {"command", command},
+          {"findings", findings_json(findings, backdrop, package)}};
 }
 
 std::string finish_document(const Json& document) {
@@ -77,6 +87,19 @@ Json library_json(const LibraryResult& library) {
           {"inferred", false}};
 }
 
+Json served_json(const std::optional<ServedTogether>& known) {
+  const auto served = known.value_or(ServedTogether());
+  const auto limit_json = [](const ServedTogether::Limit& limit) {
+    return Json{{"package", limit.package}, {"gpus", architectures(limit.gpus)}};
+  };
+  return {{"gpus", known ? Json(architectures(served.gpus)) : Json()},
+          {"driver", served.driver == 0 ? Json() : Json(std::to_string(served.driver))},
+          {"driver_set_by", text_or_null(served.driver_set_by)},
+          {"cards", served.cards},
+          {"narrowed_by", json_array(served.narrowed_by, limit_json)},
+          {"complete", served.is_complete}};
+}
+
 Json check_document(const CheckReport& report, std::string_view command, const Knowledge& rules) {
   const Backdrop backdrop{report.target, rules};
   const auto wheel_json = [&](const WheelReport& wheel) {
@@ -87,9 +110,10 @@ Json check_document(const CheckReport& report, std::string_view command, const K
         {"location", wheel.place.empty() ? wheel.location
                                          : fmt::format("{} ({})", wheel.location, wheel.place)},
         {"verdict", verdict_json(verdict_of(wheel.findings))},
-        {"findings", findings_json(wheel.findings, backdrop)},
+        {"findings", findings_json(wheel.findings, backdrop, wheel.name)},
         {"libraries", json_array(wheel.details.libraries, library_json)},
         {"serves", text_or_null(describe_served(wheel.details.serves, rules))},
+        {"ignored", wheel.is_ignored},
         {"partly_read", wheel.details.partly_read},
         {"gpu_percent_seen", code.size == 0 ? Json() : Json(code.percent_seen())}};
   };
@@ -97,6 +121,7 @@ Json check_document(const CheckReport& report, std::string_view command, const K
   document["verdict"] = verdict_json(verdict_of(report));
   document["target"] = target_to_json(report.target);
   document["not_checked"] = names_of(report.not_checked);
+  document["serves"] = served_json(report.serves);
   document["wheels"] = json_array(report.wheels, wheel_json);
   return document;
 }
@@ -115,6 +140,18 @@ Json choice_json(const Choice& choice, const Knowledge& rules) {
           {"path", text_or_null(choice.path)}};
 }
 
+std::string package_of(const Resolution& result) {
+  if (result.chosen) {
+    return result.chosen->candidate.file().name;
+  }
+  const auto file = WheelName::parse(tidy_file_name(result.requirement));
+  if (file) {
+    return file->name;
+  }
+  const bool is_place = result.requirement.find_first_of("/:") < result.requirement.find('@');
+  return is_place ? "" : project_required_by(result.requirement);
+}
+
 Json resolve_document(const ResolveReport& report, std::string_view command,
                       const Knowledge& rules) {
   const Backdrop backdrop{report.target, rules};
@@ -125,7 +162,7 @@ Json resolve_document(const ResolveReport& report, std::string_view command,
   };
   const auto result_json = [&](const Resolution& result) {
     return Json{{"requirement", result.requirement},
-                {"findings", findings_json(result.findings, backdrop)},
+                {"findings", findings_json(result.findings, backdrop, package_of(result))},
                 {"rejected", json_array(result.rejected, rejection_json)},
                 {"chosen", result.chosen ? choice_json(*result.chosen, rules) : Json()}};
   };
@@ -264,7 +301,7 @@ std::string to_json(const InspectReport& report, std::string_view command, const
     return Json{{"name", text_or_null(facts.name())},
                 {"version", text_or_null(facts.version_text())},
                 {"location", facts.location},
-                {"findings", findings_json(wheel.findings, {nowhere, rules})},
+                {"findings", findings_json(wheel.findings, {nowhere, rules}, facts.name())},
                 {"torch_releases", wheel.torch_releases},
                 {"stable_abi", wheel.stable_abi},
                 {"libraries", json_array(facts.binary_list(), [&](const Binary& binary) {
@@ -282,7 +319,7 @@ std::string to_json(const ProbeReport& report, std::string_view command, const K
 }
 
 std::string to_json(const ExplainReport& report, std::string_view command, const Knowledge& rules) {
-  auto document = start_document(command, report.findings, {report.target, rules});
+  auto document = start_document(command, report.findings, {report.target, rules}, report.package);
   document["target"] = target_to_json(report.target);
   document["target"].update(Json(report.other_facts));
   document["symbols"] = json_array(report.symbols, [](const DatedSymbol& symbol) {

@@ -47,8 +47,9 @@ struct Coverage {
   Strings parts() const {
     std::map<int, std::string> by_major;
     for (const auto& [major, oldest] : oldest_by_major) {
-      by_major[major] = oldest % 10 == 0 ? fmt::format("sm_{}x", major)
-                                         : fmt::format("sm_{} to sm_{}9", oldest, major);
+      const auto last = oldest % 10 == 9 ? "" : fmt::format(" to sm_{}9", major);
+      by_major[major] =
+          oldest % 10 == 0 ? fmt::format("sm_{}x", major) : fmt::format("sm_{}{}", oldest, last);
     }
     for (const int chip : single_chips) {
       by_major.emplace(chip / 10, fmt::format("sm_{}", chip));
@@ -146,21 +147,26 @@ std::string describe_releases(const Strings& releases, const Knowledge& rules) {
 }
 
 std::string describe_served(const Served& served, const Knowledge& rules) {
-  auto cuda =
-      served.cuda_major > 0 ? std::optional(Version::of({served.cuda_major, 0})) : std::nullopt;
   Coverage coverage;
   for (const auto& group : served.code.groups) {
     for (const auto& image : group.images) {
       coverage.add(image);
-      if (!image.ptx) {
-        cuda = std::max(cuda, rules.cuda.cuda_needed(image));
-      }
     }
   }
   const auto parts = coverage.parts();
-  const uint64_t driver = cuda && !parts.empty() ? rules.cuda.driver_for(*cuda) : 0;
+  const uint64_t driver =
+      parts.empty() ? 0 : rules.cuda.oldest_driver(served.code, served.cuda_major);
   return listed(parts, "and", 20) +
          (driver > 0 ? fmt::format(", with driver {} or later", driver) : "");
+}
+
+Strings architectures(const std::vector<int>& capabilities) {
+  Strings names;
+  names.reserve(capabilities.size());
+  for (const int capability : capabilities) {
+    names.push_back(fmt::format("sm_{}", capability));
+  }
+  return names;
 }
 
 Strings image_names(const GpuCode& code) {

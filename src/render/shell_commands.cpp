@@ -122,9 +122,10 @@ std::string torch_install_command(const TorchBuild& torch, const Backdrop& backd
   return install_command(backdrop.target, arguments);
 }
 
-std::string find_wheel_command(const std::string& requirement, const Backdrop& backdrop) {
+std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop) {
   const auto& target = backdrop.target;
-  Strings command{"whlfit", target.is_at_hand() ? "install" : "resolve", requirement};
+  Strings command{"whlfit", target.is_at_hand() ? "install" : "resolve"};
+  append(command, requirements);
   if (!target.is_at_hand()) {
     append(command, describing_options(backdrop));
   } else if (target.python.origin() == Origin::python_option) {

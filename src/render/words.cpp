@@ -2,6 +2,7 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/action.hpp"
+#include "whlfit/model/evidence.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/reported_failure.hpp"
@@ -20,8 +21,8 @@ namespace whlfit {
 namespace {
 
 Words words_for_cause(const Finding& finding, const Backdrop& backdrop) {
-  for (const auto family :
-       {wheel_words, loading_words, torch_words, gpu_words, supply_words, install_words}) {
+  for (const auto family : {wheel_words, loading_words, importing_words, torch_words, gpu_words,
+                            supply_words, install_words}) {
     if (auto words = family({finding, backdrop.target, backdrop.rules})) {
       return std::move(*words);
     }
@@ -35,6 +36,19 @@ std::string lead_for_subject(const Problem& problem) {
                                          : "torch itself will not import: ";
   }
   return problem.is_brought_by_wheel() ? "with it installed, " : "";
+}
+
+std::string lead_for_parts(const Problem& problem) {
+  InParts all;
+  for (const auto& evidence : problem.evidence()) {
+    if (const auto* parts = std::get_if<InParts>(&evidence)) {
+      append(all.names, parts->names);
+      all.are_modules = all.are_modules || parts->are_modules;
+    }
+  }
+  return all.names.empty() ? ""
+                           : listed(all.names, "and", 3) +
+                                 (all.are_modules ? " will not import: " : " will not load: ");
 }
 
 std::string lead_for_place(const Finding& finding) {
@@ -86,7 +100,8 @@ std::vector<QuotedFix> all_fixes(const Finding& finding, const std::vector<Quote
 Words words_for(const Finding& finding, const Backdrop& backdrop) {
   const auto& problem = finding.problem;
   const auto cause = words_for_cause(finding, backdrop);
-  Words words{lead_for_place(finding) + lead_for_subject(problem) + cause.message};
+  Words words{lead_for_place(finding) + lead_for_subject(problem) + lead_for_parts(problem) +
+              cause.message};
   if (finding.place == Finding::Place::nearest_miss) {
     words.evidence.push_back(tidy_file_name(finding.url));
   }

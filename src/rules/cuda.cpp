@@ -60,10 +60,11 @@ CudaLibrary read_cuda_library(const JsonView& row) {
 
 void CudaRules::add(const JsonView& json) {
   json.allow_only({"source", "toolkits", "zstd_from", "own_code_only", "renamed_architectures",
-                   "usual_architectures", "driver_libraries", "driver_symbols", "package_prefix",
-                   "toolkit_package", "unsuffixed_from", "libraries", "errors"});
+                   "usual_architectures", "driver_libraries", "driver_symbols", "loaded_by",
+                   "package_prefix", "toolkit_package", "unsuffixed_from", "libraries", "errors"});
   lay_over(zstd_from, json["zstd_from"]);
   lay_over(driver_libraries, json["driver_libraries"]);
+  lay_over(loaded_by, json["loaded_by"]);
   lay_over(package_prefix, json["package_prefix"]);
   lay_over(toolkit_package, json["toolkit_package"]);
   lay_over(unsuffixed_from, json["unsuffixed_from"]);
@@ -141,6 +142,33 @@ std::optional<Version> CudaRules::cuda_needed(const GpuImage& image) const {
   const auto isa = static_cast<uint64_t>(image.ptx_isa);
   const auto by_isa = first != toolkits.end() ? first->cuda : Version::of({isa / 10 + 4, isa % 10});
   return std::max(needed, std::optional(by_isa));
+}
+
+uint64_t CudaRules::oldest_driver(const GpuCode& code, uint64_t cuda_major) const {
+  auto cuda = cuda_major > 0 ? std::optional(Version::of({cuda_major, 0})) : std::nullopt;
+  const bool has_whole = code.has_whole_container();
+  for (const auto& group : code.groups) {
+    // Entries that a sample met in passing may lie outside the GPU code.
+    if (has_whole && !group.is_placed()) {
+      continue;
+    }
+    for (const auto& image : group.images) {
+      cuda = image.ptx ? cuda : std::max(cuda, cuda_needed(image));
+    }
+  }
+  return cuda ? driver_for(*cuda) : 0;
+}
+
+uint64_t CudaRules::major_that_built(const GpuCode& code) const {
+  uint64_t major = 0;
+  for (const auto& group : code.groups) {
+    for (const auto& image : group.images) {
+      if (image.ptx && image.ptx_isa != 0) {
+        major = std::max(major, cuda_needed(image).value_or(Version())[0]);
+      }
+    }
+  }
+  return major;
 }
 
 bool CudaRules::runs_on(const GpuImage& image, int capability) const {

@@ -140,6 +140,10 @@ class Overlay : public LibraryStore {
     return m_below ? m_below->list(folder) : Strings();
   }
 
+  std::optional<Strings> libraries_of(const Distribution& package) override {
+    return m_below ? m_below->libraries_of(package) : std::nullopt;
+  }
+
  protected:
   virtual Made make(const std::string& path, const std::string& name) = 0;
 

@@ -42,13 +42,15 @@ int capability_at(const JsonView& json) {
 }
 
 GpuKind GpuKind::read(const JsonView& row) {
-  row.allow_only({"capability", "names", "one_of", "arch", "usual_page_size", "source"});
+  row.allow_only(
+      {"capability", "names", "one_of", "arch", "usual_page_size", "well_known", "source"});
   GpuKind kind{row["names"].texts(), capability_at(row["capability"]), row["one_of"].texts(),
                row["arch"].text()};
   if (kind.capability < 10 && kind.one_of.empty()) {
     row.fail("needs a capability such as 90");
   }
   std::erase(kind.names, "");
+  kind.well_known = row["well_known"].texts();
   if (row["usual_page_size"].present()) {
     kind.usual_page_size = row["usual_page_size"].number();
   }

@@ -9,6 +9,7 @@
 #include "whlfit/model/stored.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/rules/layers.hpp"
 #include "whlfit/rules/packages.hpp"
 #include "whlfit/rules/signatures.hpp"
@@ -70,12 +71,11 @@ void Knowledge::add(const JsonView& file) {
   if (file["format"].number() > k_rules_format) {
     file["format"].fail("is newer than this whlfit reads; upgrade whlfit");
   }
+  // The two keys on variants are those of earlier rules files, and have no effect.
   file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
                    "torch", "cuda", "systems", "install", "refusals", "variant_words",
                    "variant_suffixes", "stray_modules", "test_folders"});
   lay_over(date, file["date"]);
-  lay_over(variant_words, file["variant_words"]);
-  lay_over(variant_suffixes, file["variant_suffixes"]);
   lay_over(stray_modules, file["stray_modules"]);
   lay_over(test_folders, file["test_folders"]);
   put_first(publishers, file["publishers"]);
@@ -159,6 +159,27 @@ const TorchHistory& Knowledge::history() const {
                                                embedded("rules/torch-symbols.bin"), cuda);
   });
   return *m_history;
+}
+
+std::optional<std::vector<Version>> Knowledge::torches_leaving(const Strings& marks) const {
+  std::call_once(m_assertions_read, [&] { m_assertions = built_in_file("torch-asserts.json"); });
+  std::vector<Version> releases;
+  bool is_on_record = false;
+  for (const auto& [release, headers] : m_assertions.value()["releases"].members()) {
+    const auto could_leave = [&](const std::string& mark) {
+      const auto [header, line] = cut(mark, ":");
+      is_on_record = is_on_record || headers[header].present();
+      return !headers[header].present() ||
+             std::ranges::any_of(headers[header].items(), [&](const JsonView& known) {
+               return known.number() == to_number(line);
+             });
+    };
+    if (std::ranges::all_of(marks, could_leave)) {
+      releases.push_back(Version::require(release));
+    }
+  }
+  std::ranges::sort(releases);
+  return is_on_record ? std::optional(releases) : std::nullopt;
 }
 
 const JsonView& Knowledge::paste() const {

@@ -74,8 +74,9 @@ Publisher Publisher::read(const JsonView& row) {
 
 PackageRules PackageRules::read(const JsonView& row) {
   row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "gpu_limits",
-                  "needs_cuda", "follows_torch", "source_only", "on_default_index", "build",
-                  "alternative", "torch_for", "smoke_test"});
+                  "version_limits", "opens_libraries", "needs_nvcc", "prebuilt_in", "needs_cuda",
+                  "follows_torch", "source_only", "on_default_index", "build", "alternative",
+                  "torch_for", "smoke_test"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }
@@ -85,6 +86,9 @@ PackageRules PackageRules::read(const JsonView& row) {
                        .modules = row["modules"].texts(),
                        .optional = row["optional"].texts(),
                        .chosen_by_gpu = row["chosen_by_gpu"].texts(),
+                       .opens_libraries = row["opens_libraries"].texts(),
+                       .needs_nvcc = row["needs_nvcc"].flag(),
+                       .prebuilt_in = project_names(row["prebuilt_in"]),
                        .needs_cuda = row["needs_cuda"].flag(),
                        .follows_torch = row["follows_torch"].flag(),
                        .source_only = row["source_only"].flag(),
@@ -106,6 +110,14 @@ PackageRules PackageRules::read(const JsonView& row) {
     package.gpu_limits.push_back({specifier_at(limit["versions"]), capability_at(limit["lowest"]),
                                   capability_at(limit["highest"]),
                                   limit["reason"].required_text()});
+  }
+  for (const auto& limit : row["version_limits"].items()) {
+    limit.allow_only({"versions", "package", "accepts", "reason", "unless_set"});
+    package.version_limits.push_back({specifier_at(limit["versions"]),
+                                      {.name = normal_name(limit["package"].required_text()),
+                                       .specifier = specifier_at(limit["accepts"])},
+                                      limit["reason"].required_text(),
+                                      limit["unless_set"].text()});
   }
   return package;
 }

@@ -85,4 +85,10 @@ std::string SystemRules::newest(const Strings& version_names) const {
   });
 }
 
+std::string SystemRules::apt_package_of(std::string_view library) const {
+  auto found = apt_packages.find(library);
+  found = found == apt_packages.end() ? apt_packages.find(cut(library, ".").first) : found;
+  return found == apt_packages.end() ? "" : found->second;
+}
+
 }  // namespace whlfit

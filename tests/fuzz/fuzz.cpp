@@ -13,6 +13,7 @@
 #include "whlfit/gather/paste/excerpt.hpp"
 #include "whlfit/gather/paste/reading.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
+#include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/target/disk.hpp"
 #include "whlfit/gather/target/profile.hpp"
 #include "whlfit/gather/wheel/libraries.hpp"
@@ -20,6 +21,7 @@
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/python_code.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/render/words.hpp"
 #include "whlfit/rules/label.hpp"
@@ -78,6 +80,7 @@ void parse_wheel(const std::string& bytes, const std::string& /*path*/) {
   ReadRequest everything;
   for (const auto& binary : binaries) {
     everything.numpy.insert(binary.path);
+    everything.torch_marks.insert(binary.path);
     everything.gpu_code.insert(binary.path);
   }
   for (int look = 0; look < 4; ++look) {
@@ -107,6 +110,15 @@ void parse_stream(const std::string& bytes, const std::string& /*path*/) {
   }
 }
 
+void parse_python(const std::string& bytes, const std::string& /*path*/) {
+  auto facts = WheelFacts::of_package("demo", std::nullopt);
+  facts.binaries = {{{"demo/_C.so"}, {"demo/libio5.so"}}, Origin::content};
+  CodeReader reader(facts, module_name);
+  reader.add("demo/__init__.py", bytes);
+  reader.add("demo/a/b.py", bytes);
+  reader.finish(rules());
+}
+
 void parse_listing(const std::string& bytes, const std::string& path) {
   const std::string base = "https://host/simple/demo/";
   const auto listing = bytes.starts_with('<')   ? parse_links(bytes, base)
@@ -134,11 +146,12 @@ void parse_paste(const std::string& bytes, const std::string& /*path*/) {
   }
 }
 
-constexpr std::array<FuzzTarget, 10> k_targets{{
+constexpr std::array<FuzzTarget, 11> k_targets{{
     {"elf", parse_elf},
     {"wheel", parse_wheel},
     {"large-wheel", parse_wheel, 30},
     {"stream", parse_stream, 15},
+    {"python", parse_python},
     {"listing", parse_listing},
     {"paste", parse_paste, 20},
     {"requirements",

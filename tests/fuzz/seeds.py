@@ -42,6 +42,10 @@ seeds = {
         for elf, level in [(large, 0), (patched(large, "--set-rpath", "/long" * 20), 6)]
     ],
     "stream": [zlib.compress(mixed(level, 250_000), level, -15) for level in (0, 1, 6)],
+    "python": [
+        "def f(n):\n\ttry: from .a import (b as c)\n\texcept OSError: raise\n\tCDLL(f'libio{n}')\nf(5)",
+        "if not (sys.platform in ('a',) or x) and y: import demo._C, \\\n os\nelse: '''a'''; f()",
+    ],
     "listing": [
         f'<base href="/a/"><a href="{url}#sha256={"0" * 64}" data-yanked data-requires-python="&gt;=3&#46;8">',
         json.dumps(

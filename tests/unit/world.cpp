@@ -59,7 +59,8 @@ Binary binary_of(const Elf& elf) {
           .elf = std::make_shared<RecordedLibrary>(linkage, imports, exports),
           .gpu_code = elf.gpu_code.empty() ? GpuCode() : GpuCode::of(elf.gpu_code),
           .python_module = !contains(elf.path, "/lib"),
-          .numpy = elf.numpy};
+          .numpy = elf.numpy,
+          .torch_marks = Strings()};
 }
 
 WheelFacts named(const std::string& file_name) {
@@ -73,10 +74,13 @@ WheelFacts wheel_of(const std::vector<Elf>& libraries, const Strings& requires_d
   auto facts = named(file_name);
   const auto& file = facts.file.value();
   facts.metadata = {{file.name, file.version.str(), "", requires_dist}, Origin::content};
+  facts.code.emplace();
   std::vector<Binary> binaries;
   for (const auto& elf : libraries) {
     binaries.push_back(binary_of(elf));
-    facts.mentions[elf.path] = Mention::none;
+    if (binaries.back().python_module) {
+      facts.code->imported[elf.path] = Reach::surely;
+    }
   }
   facts.binaries = {std::move(binaries), Origin::content};
   return facts;

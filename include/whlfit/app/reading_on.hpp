@@ -28,7 +28,7 @@ struct Readable {
 /// Also notes in its facts what the wheel would replace.
 Readable readable(WheelReader& reader, const Judge& judge);
 
-/// For a package whose libraries have been read from the disk, so that only its Python code is
+/// For a package whose libraries have been read from the disk, so that little is
 /// left. Where it is not installed yet, that also notes what it would replace.
 Readable readable(WheelFacts& facts, const Distribution& package, const Judge& judge);
 

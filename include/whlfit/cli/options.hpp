@@ -30,6 +30,8 @@ struct Options {
 
   bool full = false;
   bool probe = false;
+  bool really_import = false;
+  Strings ignored;
   std::string format = "url";
   std::string folder = ".";
   std::string output;

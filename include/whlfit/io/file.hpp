@@ -51,6 +51,19 @@ std::string find_upwards(const std::string& name);
 /// Throws an Error that ends in errno's meaning.
 [[noreturn]] void fail_errno(Error::Kind kind, const std::string& what);
 
+/// A new folder of this user's alone, which goes with this object.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() { remove_tree(m_path); }
+  const std::string& path() const { return m_path; }
+
+ private:
+  std::string m_path;
+};
+
 class Descriptor {
  public:
   explicit Descriptor(int fd = -1) : m_fd(fd) {}

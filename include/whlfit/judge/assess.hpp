@@ -55,7 +55,8 @@ class Judge {
 
   const Problems& own_problems() const;
   Outlook outlook_with(const Wheels& installed) const;
-  Problems harm_to_dependents(const Outlook& outlook, const WheelFacts& wheel) const;
+  void add_harm_to_dependents(const Outlook& outlook, const WheelFacts& wheel,
+                              WheelAssessment& result) const;
   WheelAssessment assess_in(const Outlook& outlook, const WheelFacts& wheel) const;
 
   Environment m_target;

@@ -19,10 +19,10 @@ namespace whlfit {
 
 /// Have whlfit choose another wheel: `install` for a target at hand, and else `resolve`.
 struct FindWheel {
-  enum class Because : uint8_t { this_fails, line_builds, other_version_fits };
+  enum class Because : uint8_t { this_fails, line_builds, other_version_fits, pin_broken };
 
   Because because = Because::this_fails;
-  std::string package;  ///< A requirement, for `line_builds`.
+  std::string package;  ///< A requirement, for `line_builds` and `pin_broken`.
   Version version;      ///< For `other_version_fits`.
 };
 

@@ -23,6 +23,8 @@ struct LibraryResult {
   Strings missing_versions;
   Strings missing_symbols;
   bool standalone = false;  ///< It loads by itself, with no sibling loaded first.
+  bool is_module = false;
+  bool after_torch = false;  ///< It loads only where the user has imported torch first.
 };
 
 /// A check that could not be made, and whose absence is no fault.
@@ -43,6 +45,7 @@ struct WheelDetails {
   Basis basis = Basis::name;
   bool partly_read = false;  ///< Not every byte of its libraries was.
   bool builds_on_torch = false;
+  bool links_torch = false;
   bool uses_gpu = false;
 };
 

@@ -51,6 +51,7 @@ enum class Code : uint8_t {
   build_failed,
   no_gpu,
   probe_failed,
+  import_failed,
   install_failed,
   source_unavailable,
   yanked,

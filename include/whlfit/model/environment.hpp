@@ -177,6 +177,8 @@ struct Environment {
   Fact<Libc> libc;
   Fact<std::vector<Gpu>> gpus;  ///< Absent, never empty.
   Fact<Driver> driver;
+  Fact<std::string> nvcc;  ///< Known only for this machine.
+  Strings switches;        ///< The variables that are on, of those that the rules name.
   LoaderSettings loader;
   /// Null where the environment's files are neither at hand nor described, as for a paste.
   std::shared_ptr<LibraryStore> libraries;

@@ -109,6 +109,12 @@ struct Deviation {
   double allowed = 0;
 };
 
+/// Only these parts of the package fail over it.
+struct InParts {
+  Strings names;
+  bool are_modules = false;
+};
+
 enum class Circumstance : uint8_t {
   name_known_to_lie,
   only_name_says,
@@ -116,10 +122,12 @@ enum class Circumstance : uint8_t {
   symbol_completed,
   usual_torch_has_symbol,
   build_asks_for_nvcc,
+  opened_by_name,
+  dated_by_assertions,
 };
 
 using Evidence = std::variant<Needs, Searched, CopyInUse, WantsSymbol, PythonLacks, SymbolCount,
                               TorchReleases, AlsoStringAbi, HoldsGpuCode, BrokenPin, Named,
-                              DriverLevel, DuringTest, Deviation, Circumstance>;
+                              DriverLevel, DuringTest, Deviation, InParts, Circumstance>;
 
 }  // namespace whlfit

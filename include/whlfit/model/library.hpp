@@ -192,6 +192,8 @@ class RecordedLibrary : public Library {
 
 using LibraryPtr = std::shared_ptr<const Library>;
 
+struct Distribution;
+
 /// A file system, as the loader sees it. Safe across threads.
 class LibraryStore {
  public:
@@ -206,6 +208,10 @@ class LibraryStore {
   virtual Strings cached(const std::string& name) = 0;
   /// The names in a folder; none where it is not there.
   virtual Strings list(const std::string& folder) = 0;
+  /// The paths of a package's libraries. Nothing where its files are not at hand.
+  virtual std::optional<Strings> libraries_of(const Distribution& /*package*/) {
+    return std::nullopt;
+  }
 };
 
 /// The names in `folder` that lead to the keys of `files`, which are normal paths.

@@ -8,6 +8,7 @@
 
 #include "whlfit/base/error.hpp"
 #include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
@@ -28,8 +29,9 @@
 namespace whlfit {
 
 template <typename T>
-concept Cause = WheelCauses::k_has<T> || LoadingCauses::k_has<T> || TorchCauses::k_has<T> ||
-                GpuCauses::k_has<T> || SupplyCauses::k_has<T> || InstallCauses::k_has<T>;
+concept Cause = WheelCauses::k_has<T> || LoadingCauses::k_has<T> || ImportingCauses::k_has<T> ||
+                TorchCauses::k_has<T> || GpuCauses::k_has<T> || SupplyCauses::k_has<T> ||
+                InstallCauses::k_has<T>;
 
 enum class Certainty : uint8_t {
   observed,  ///< It has happened: a paste, the driver or an installer showed it.
@@ -75,6 +77,8 @@ class Problem {
   Subject subject() const { return m_subject; }
   std::span<const Evidence> evidence() const;
   bool has(Circumstance circumstance) const;
+  /// Whether it stops only some parts of a package, which its evidence names.
+  bool is_about_parts() const;
   /// Whether the environment has it only once the wheel that it stands with is installed.
   bool is_brought_by_wheel() const { return m_brought_by_wheel; }
   /// Whether it has happened, will happen, or is claimed to.
@@ -84,6 +88,7 @@ class Problem {
   Problem about(Subject subject) const;
   Problem with(Certainty certainty) const;
   Problem with(const std::vector<Evidence>& more) const;
+  Problem with_only(std::vector<Evidence> evidence) const;
   Problem brought_by_wheel() const;
 
  private:

@@ -33,7 +33,29 @@ struct WheelReport {
   std::string version;
   Findings findings;
   WheelDetails details;
-  std::string place;  ///< "requirements.txt:12", where no wheel stands for the line.
+  std::string place;        ///< "requirements.txt:12", where no wheel stands for the line.
+  bool is_ignored = false;  ///< It does not count towards the report's verdict.
+};
+
+/// The GPUs that torch and every package can run on.
+struct ServedTogether {
+  struct Limit {
+    std::string package;
+    std::vector<int> gpus;  ///< Those that it lacks.
+  };
+
+  std::vector<int> gpus;  ///< 90 for sm_90.
+  Strings cards;
+  uint64_t driver = 0;  ///< The oldest branch; 0 where unknown.
+  std::string driver_set_by;
+  std::vector<Limit> narrowed_by;
+  bool is_complete = true;  ///< False where some GPU code was only sampled, or not read.
+};
+
+/// Several packages were built for one torch, which is not the installed one.
+struct TorchMove {
+  Version from;
+  Strings packages;
 };
 
 struct CheckReport {
@@ -41,12 +63,14 @@ struct CheckReport {
   Findings findings;
   std::vector<WheelReport> wheels;
   std::vector<Unchecked> not_checked;
+  std::optional<ServedTogether> serves;
 };
 
 struct DoctorReport : CheckReport {
   bool packages_named = false;
   std::optional<Action> one_cure;  ///< Where several packages are mended by one command.
   std::optional<ProbeResults> probe;
+  std::optional<TorchMove> torch_move;
 };
 
 struct InspectedWheel {

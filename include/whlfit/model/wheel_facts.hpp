@@ -12,6 +12,7 @@
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/python_code.hpp"
 #include "whlfit/model/reported_failure.hpp"
 #include "whlfit/pep/metadata.hpp"
 #include "whlfit/pep/specifier.hpp"
@@ -19,7 +20,6 @@
 #include "whlfit/pep/wheel_name.hpp"
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -66,6 +66,8 @@ struct Binary {
   GpuCode gpu_code;
   bool python_module = false;
   Numpy numpy = Numpy::unread;  ///< Which NumPy's C interface it can import.
+  /// The assertions of torch's headers that it holds. Nothing until they are asked for.
+  std::optional<Strings> torch_marks;
   /// What is wrong with the file itself. Unless its linkage is damaged too, that is its GPU code.
   std::string damage;
 
@@ -80,9 +82,6 @@ struct Binary {
   /// The file names of the libraries that loading it brings in.
   Strings needed_names() const;
 };
-
-/// How plainly a package's Python code names a library: "libfoo" is exact, and "foo" loose.
-enum class Mention : uint8_t { none, loose, exact };
 
 /// Something in a wheel's layout or metadata that an installer stops at.
 struct PackagingFlaw {
@@ -124,13 +123,16 @@ std::optional<PackagingFlaw::Kind> flaw_named(std::string_view name);
 
 /// What the judge would like to be read before its verdict is final.
 struct ReadRequest {
-  std::set<std::string> numpy;      ///< Libraries whose use of NumPy matters.
-  std::set<std::string> gpu_code;   ///< Libraries whose sample does not settle it.
-  std::set<std::string> mentions;   ///< Libraries to look for in the package's Python code.
-  bool has_unread_library = false;  ///< Which only a large download would mend.
+  std::set<std::string> numpy;        ///< Libraries whose use of NumPy matters.
+  std::set<std::string> gpu_code;     ///< Libraries whose sample does not settle it.
+  std::set<std::string> torch_marks;  ///< Libraries whose torch release nothing else tells.
+  bool python_code = false;
+  std::set<std::string> code_of_dependents;  ///< By name.
+  bool has_unread_library = false;           ///< Which only a large download would mend.
 
   bool empty() const {
-    return numpy.empty() && gpu_code.empty() && mentions.empty() && !has_unread_library;
+    return numpy.empty() && gpu_code.empty() && torch_marks.empty() && !python_code &&
+           code_of_dependents.empty() && !has_unread_library;
   }
 };
 
@@ -151,8 +153,9 @@ struct WheelFacts {
   bool has_programs = false;
 
   std::vector<PackagingFlaw> flaws;
-  std::map<std::string, Mention> mentions;  ///< Only for the libraries that were looked for.
-  std::optional<Unknown> stopped;           ///< Why a ReadRequest could not be met.
+  Strings false_modules;           ///< Files that are named like modules, and are not ELF files.
+  std::optional<PythonCode> code;  ///< Nothing until it is asked for.
+  std::optional<Unknown> stopped;  ///< Why a ReadRequest could not be met.
 
   // From the environment.
   std::string installed_in;  ///< For an installed package: where the binaries' paths start from.
@@ -187,6 +190,8 @@ struct WheelFacts {
 std::string installed_path(const std::string& member);
 /// Whether a file is named like a shared library.
 bool has_library_name(std::string_view path);
+/// Whether it is named like a compiled module of any system, and not like a library.
+bool may_be_imported(std::string_view path);
 /// Whether its name has a tag that only Python's extension modules have.
 bool has_module_name(std::string_view path);
 

@@ -42,4 +42,7 @@ Strings image_names(const GpuCode& code);
 std::string_view name_of(ProbeTest::Result result);
 Strings names_of(const std::vector<Unchecked>& checks);
 
+/// "sm_90" for 90.
+Strings architectures(const std::vector<int>& capabilities);
+
 }  // namespace whlfit

@@ -25,7 +25,7 @@ TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop);
 std::string torch_install_command(const TorchBuild& torch, const Backdrop& backdrop);
 
 /// `whlfit install` for a target at hand, and else `whlfit resolve` with options that describe it.
-std::string find_wheel_command(const std::string& requirement, const Backdrop& backdrop);
+std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop);
 
 /// For the target's GPUs only, and with no isolation or cached build.
 std::string source_build_command(const BuildFromSource& build, const Backdrop& backdrop);

@@ -60,6 +60,7 @@ struct CudaRules {
   std::vector<int> usual_architectures;  ///< What nearly every build serves.
   Strings driver_libraries;              ///< Patterns.
   std::map<std::string, Strings> driver_symbols;
+  Strings loaded_by;  ///< Top-level modules that find and load the libraries in NVIDIA's wheels.
   std::string package_prefix;
   std::string toolkit_package;
   uint64_t unsuffixed_from = 0;
@@ -76,6 +77,10 @@ struct CudaRules {
   uint64_t driver_for(const Version& cuda) const;
   /// The oldest CUDA whose driver can read this image; nothing where any can.
   std::optional<Version> cuda_needed(const GpuImage& image) const;
+  /// The lowest driver branch that runs such machine code; 0 where unknown. `cuda_major` may be 0.
+  uint64_t oldest_driver(const GpuCode& code, uint64_t cuda_major) const;
+  /// By the version of its PTX; 0 where it has none.
+  uint64_t major_that_built(const GpuCode& code) const;
   bool runs_on(const GpuImage& image, int capability) const;
 
   /// Null for one that is not NVIDIA's. A bundled copy with a hash in its name counts.

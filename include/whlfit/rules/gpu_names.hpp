@@ -21,6 +21,7 @@ struct GpuKind {
   Strings one_of;      ///< What an ambiguous name may mean.
   std::string arch;    ///< Set where the GPU is only sold with such a processor.
   std::optional<uint64_t> usual_page_size;
+  Strings well_known;  ///< The cards to give as examples.
 
   static GpuKind read(const JsonView& row);
 };

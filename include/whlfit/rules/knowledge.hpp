@@ -8,6 +8,7 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/gpu_names.hpp"
 #include "whlfit/rules/install.hpp"
@@ -49,6 +50,9 @@ class Knowledge {
 
   // Few runs need these, so they are read on first use.
   const TorchHistory& history() const;
+  /// The releases whose headers could have left all these marks. Nothing where none of the marks is
+  /// of a header on record.
+  std::optional<std::vector<Version>> torches_leaving(const Strings& marks) const;
   const std::vector<Signature>& signatures() const;
   const JsonView& paste() const;
 
@@ -61,10 +65,8 @@ class Knowledge {
   std::vector<PackageRules> packages;
   std::vector<GpuKind> gpus;
   std::map<PackagingFlaw::Kind, InstallerRefusal> refusals;
-  Strings variant_words;     ///< What comes before the number in a variant library's name.
-  Strings variant_suffixes;  ///< What may come after it.
-  Strings stray_modules;     ///< Top-level names that wheels hold by mistake.
-  Strings test_folders;      ///< Patterns of the names of folders for tests or their data.
+  Strings stray_modules;  ///< Top-level names that wheels hold by mistake.
+  Strings test_folders;   ///< Patterns of the names of folders for tests or their data.
 
  private:
   /// Puts the file's entries before those that are there.
@@ -73,6 +75,8 @@ class Knowledge {
   std::vector<Signature> m_user_signatures;
   mutable std::once_flag m_history_read;
   mutable std::once_flag m_paste_read;
+  mutable std::once_flag m_assertions_read;
+  mutable std::optional<JsonView> m_assertions;
   mutable std::unique_ptr<TorchHistory> m_history;
   mutable std::vector<Signature> m_signatures;
   mutable std::optional<JsonView> m_paste;

@@ -5,6 +5,7 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/specifier.hpp"
 #include "whlfit/pep/version.hpp"
 
@@ -56,11 +57,23 @@ struct PackageRules {
     std::string reason;
   };
 
+  /// Its own code stops at any other version of a package that is there.
+  struct VersionLimit {
+    Specifier versions;
+    Requirement accepts;
+    std::string reason;
+    std::string unless_set;  ///< A variable that switches the check off.
+  };
+
   std::string name;
   Strings modules;
   Strings optional;       ///< Patterns of libraries that it can do without.
   Strings chosen_by_gpu;  ///< And of those that it uses only on the GPUs which they serve.
   std::vector<GpuLimit> gpu_limits;
+  std::vector<VersionLimit> version_limits;
+  Strings opens_libraries;  ///< The system's, by name, as it is imported.
+  bool needs_nvcc = false;
+  Strings prebuilt_in;  ///< Packages that hold its kernels, so that it needs no nvcc.
   bool needs_cuda = false;
   bool follows_torch = false;
   bool source_only = false;

@@ -43,7 +43,7 @@ struct SystemRules {
   Strings base_versions;
   Strings compiler_libraries;  ///< How their names begin.
   std::string conda_libstdcxx;
-  std::map<std::string, std::string, std::less<>> apt_packages;
+  std::map<std::string, std::string, std::less<>> apt_packages;  ///< By soname, or by its stem.
 
   /// Lays a file's `systems` object over what is known so far.
   void add(const JsonView& json);
@@ -56,6 +56,8 @@ struct SystemRules {
   bool typically_has(const Version& glibc, std::string_view version_name) const;
   /// Of some version names, the one that asks the most.
   std::string newest(const Strings& version_names) const;
+  /// Empty where none is known.
+  std::string apt_package_of(std::string_view library) const;
 };
 
 constexpr const char* k_libc = "libc.so.6";

@@ -25,9 +25,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
-#include <span>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -43,17 +42,6 @@ std::vector<ImportFailure> failures_of(const std::string& package,
                                        std::vector<ImportFailure> failures) {
   std::erase_if(failures, [&](const ImportFailure& failure) { return failure.package != package; });
   return failures;
-}
-
-/// Such as numpy.core._umath_tests, which only the package's own tests import.
-bool is_stray_part(const std::string& module, const Knowledge& rules) {
-  const auto words = replace_all(cut(module, ".").second, "_", ".");
-  return std::ranges::any_of(split(words, '.'),
-                             [&](std::string_view word) { return has(rules.stray_modules, word); });
-}
-
-std::string subject_of(const ImportStep& step) {
-  return step.kind == ImportStep::Kind::library ? std::string(base_name(step.path)) : step.module;
 }
 
 }  // namespace
@@ -84,12 +72,10 @@ PackageImports Proof::imports_of(const Incoming& package, From from) const {
         is_under(path, stage.prefix())) {
       imports.steps.push_back({.kind = ImportStep::Kind::library, .path = path});
     }
-    const auto binaries = package.choice != nullptr ? package.choice->candidate.facts.binary_list()
-                                                    : std::span<const Binary>();
-    const auto binary = std::ranges::find(binaries, library.path, &Binary::path);
-    if (library.required && binary != binaries.end() && binary->python_module &&
-        !module_name(inside).empty() && !is_stray_part(module_name(inside), m_work.rules())) {
-      imports.steps.push_back({ImportStep::Kind::part, module_name(inside), path});
+    const bool is_part =
+        library.required && library.is_module && !library.after_torch && package.choice != nullptr;
+    if (const auto part = is_part ? part_at(inside, stage.site(), m_work.rules()) : std::nullopt) {
+      imports.steps.push_back(*part);
     }
   }
   for (auto& step : imports.steps) {
@@ -146,12 +132,6 @@ bool Proof::imports_now(PackageImports imports) const {
   return m_importer.failures({imports}, From::environment).empty();
 }
 
-bool Proof::wants_gpu(const ImportFailure& failure) const {
-  return m_work.target().gpus.origin() != Origin::this_machine || !m_work.target().gpus
-             ? mentions_any(failure.error, m_work.rules().install.wants_gpu)
-             : false;
-}
-
 bool Proof::may_be_the_stages_fault(const ImportFailure& failure) const {
   // A .pth file may have imported the old copy before the stage took its place.
   if (!failure.found.empty()) {
@@ -172,20 +152,20 @@ void Proof::weigh_failures(const PackageImports& imports,
     const auto evidence = last_lines(failure.error, k_traceback_lines);
     // Where another compiled module works, this one may be a variant that the package never uses.
     const bool is_one_part = failure.step.kind == ImportStep::Kind::part && failures.size() < parts;
-    if (wants_gpu(failure)) {
+    if (wants_gpu(failure, m_work.target(), m_work.rules())) {
       if (!std::exchange(is_noted, true)) {
         m_problems.emplace_back(ImportNotProved{name}, Certainty::remark,
                                 last_lines(failure.error, 1));
       }
     } else if (!must_work || is_one_part) {
-      m_problems.emplace_back(PartDoesNotImport{subject_of(failure.step)}, Certainty::possible,
+      m_problems.emplace_back(PartDoesNotImport{failure.step.subject()}, Certainty::possible,
                               last_lines(failure.error, 1));
     } else if (!failure.found.empty()) {
       throw InstallStopped({InstalledElsewhere{name, failure.found}, Certainty::observed});
     } else {
       m_fatal = failure;
       throw InstallStopped(
-          {ImportFailed{subject_of(failure.step), failure.ending}, Certainty::observed, evidence});
+          {ImportFailed{failure.step.subject(), failure.ending}, Certainty::observed, evidence});
     }
   }
 }
@@ -222,7 +202,7 @@ void Proof::from_stage() {
   }
   for (const auto& user : users) {
     const auto own = failures_of(user.package, failures);
-    if (own.empty() || wants_gpu(own[0]) || !imports_now(user)) {
+    if (own.empty() || wants_gpu(own[0], m_work.target(), m_work.rules()) || !imports_now(user)) {
       continue;
     }
     if (!is_unclear(own[0])) {

@@ -1,10 +1,12 @@
 #include "whlfit/gather/binary/read_binary.hpp"
 
 #include "whlfit/base/path.hpp"
+#include "whlfit/gather/binary/constants.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/skeleton.hpp"
 #include "whlfit/gather/binary/static_tls.hpp"
+#include "whlfit/model/python_code.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -14,17 +16,9 @@
 
 namespace whlfit {
 
-namespace {
-
-std::string module_name(std::string_view path) {
-  const std::string stem(cut(base_name(path), ".").first);
-  return stem == "__init__" ? std::string(base_name(dir_name(std::string(path)))) : stem;
-}
-
-}  // namespace
-
 bool is_python_module(const Library& library, std::string_view path) {
-  const auto name = module_name(path);
+  const auto stem = library_stem(path);
+  const std::string name(stem == "__init__" ? base_name(dir_name(path)) : stem);
   return library.exports(SymbolQuery("PyInit_" + name)).value_or(false) ||
          library.exports(SymbolQuery("PyModExport_" + name)).value_or(false);
 }

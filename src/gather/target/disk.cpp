@@ -4,7 +4,9 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
 
 #include <sys/stat.h>
@@ -13,6 +15,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -88,6 +91,10 @@ Strings DiskStore::list(const std::string& folder) {
     known->second = list_folder(folder);
   }
   return known->second;
+}
+
+std::optional<Strings> DiskStore::libraries_of(const Distribution& package) {
+  return package.info_folder.empty() ? std::nullopt : std::optional(native_files(package));
 }
 
 }  // namespace whlfit

@@ -7,6 +7,7 @@
 #include "whlfit/gather/target/profile.hpp"
 #include "whlfit/gather/target/python.hpp"
 #include "whlfit/gather/target/this_machine.hpp"
+#include "whlfit/gather/target/toolchain.hpp"
 #include "whlfit/gather/target/torch.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
@@ -58,10 +59,9 @@ bool has_real_glibc(const Environment& target) {
          });
 }
 
-/// It matters only where a GPU is known, and takes a few thousand reads.
+/// It takes a few thousand reads.
 void add_torch_gpu_code(Environment& target, const Knowledge& rules) {
-  if (!target.gpus || !target.torch || !target.torch->cuda ||
-      !target.torch->gpu_code.groups.empty()) {
+  if (!target.torch || !target.torch->cuda || !target.torch->gpu_code.groups.empty()) {
     return;
   }
   auto& torch = *target.torch;
@@ -70,6 +70,23 @@ void add_torch_gpu_code(Environment& target, const Knowledge& rules) {
   } else if (torch.version.local.empty() || torch.version.local == torch.channel()) {
     // Older profiles of machines without a GPU do not hold it.
     torch.gpu_code = describe_cuda_torch(torch.version, *torch.cuda, *target.arch, rules).gpu_code;
+  }
+}
+
+/// What packages look for as they run.
+void add_run_time_facts(Environment& target, const Knowledge& rules) {
+  target.nvcc = Fact<std::string>::found(std::nullopt, Origin::this_machine);
+  for (const auto& path : {target.python->prefix + "/bin/nvcc", place_of_nvcc()}) {
+    if (is_file(path)) {
+      target.nvcc = {path, Origin::this_machine};
+    }
+  }
+  for (const auto& package : rules.packages) {
+    for (const auto& limit : package.version_limits) {
+      if (!limit.unless_set.empty() && read_variable(limit.unless_set) == "1") {
+        add_unique(target.switches, limit.unless_set);
+      }
+    }
   }
 }
 
@@ -127,7 +144,12 @@ Environment TargetQuery::finish(const Knowledge& rules) {
       target.torch->described = true;
     }
   }
-  add_torch_gpu_code(target, rules);
+  if (target.gpus || options.wants_torch_gpu_code) {
+    add_torch_gpu_code(target, rules);
+  }
+  if (target.is_at_hand()) {
+    add_run_time_facts(target, rules);
+  }
 
   const bool glibc_is_missing = !options.profile.empty() && !has_real_glibc(target);
   describe_libraries(

@@ -30,6 +30,9 @@ class SplitStore : public LibraryStore {
   Strings list(const std::string& folder) override {
     return store_of(folder + "/any").list(folder);
   }
+  std::optional<Strings> libraries_of(const Distribution& package) override {
+    return m_live->libraries_of(package);
+  }
   Strings cached(const std::string& name) override {
     return (name.starts_with("libpython3") ? m_live : m_machine)->cached(name);
   }

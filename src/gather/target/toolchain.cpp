@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace whlfit {
 
@@ -31,18 +32,19 @@ uint64_t available_memory() {
 
 }  // namespace
 
+std::string place_of_nvcc() {
+  const auto home = first_variable({"CUDA_HOME", "CUDA_PATH"});
+  const auto path = home.empty() ? find_program("nvcc") : home + "/bin/nvcc";
+  return path.empty() ? "/usr/local/cuda/bin/nvcc" : path;
+}
+
 Toolchain find_toolchain() {
   cpu_set_t cores;
   Toolchain toolchain{.memory = available_memory(),
                       .cores = sched_getaffinity(0, sizeof cores, &cores) == 0
                                    ? static_cast<size_t>(CPU_COUNT(&cores))
                                    : 1};
-  // In the order of torch.utils.cpp_extension.
-  const auto home = first_variable({"CUDA_HOME", "CUDA_PATH"});
-  toolchain.nvcc = home.empty() ? find_program("nvcc") : home + "/bin/nvcc";
-  if (toolchain.nvcc.empty()) {
-    toolchain.nvcc = "/usr/local/cuda/bin/nvcc";
-  }
+  toolchain.nvcc = place_of_nvcc();
   const auto banner = run({toolchain.nvcc, "--version"}, time_limit(10)).out;
   toolchain.cuda = Version::parse(cut(cut(banner, "release ").second, ",").first);
   const auto compiler = words(first_variable({"CXX", "CC"}) + " g++")[0];

@@ -12,10 +12,14 @@
 #include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
-#include "whlfit/gather/wheel/mentions.hpp"
+#include "whlfit/gather/binary/torch_marks.hpp"
+#include "whlfit/gather/python/code_reader.hpp"
+#include "whlfit/gather/python/main_modules.hpp"
+#include "whlfit/gather/wheel/packaging.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
+#include "whlfit/model/python_code.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/metadata.hpp"
 #include "whlfit/pep/version.hpp"
@@ -183,6 +187,31 @@ Strings files_of(const Distribution& package, Wanted wanted,
   return found;
 }
 
+std::string path_from_site(const std::string& path, const Distribution& package) {
+  return is_under(path, package.site) ? path.substr(package.site.size() + 1) : path;
+}
+
+/// A file outside the site is an editable one's, whose package starts where the __init__.py do.
+std::string module_name_of(const std::string& path) {
+  if (!path.starts_with('/')) {
+    return module_name(path);
+  }
+  auto root = dir_name(path);
+  while (root.size() > 1 && is_file(root + "/__init__.py")) {
+    root = dir_name(root);
+  }
+  return module_name(path.substr(root.size() + 1));
+}
+
+PythonCode read_installed_code(const Distribution& package, const WheelFacts& facts,
+                               const Knowledge& rules) {
+  CodeReader reader(facts, module_name_of);
+  for (const auto& path : files_of(package, is_python_source)) {
+    reader.add(path_from_site(path, package), try_read_file(path).value_or(""));
+  }
+  return reader.finish(rules);
+}
+
 }  // namespace
 
 std::vector<Distribution> every_distribution_in(const std::string& site) {
@@ -256,15 +285,20 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
       .installed_in = package.site};
   // NVIDIA's libraries hold gigabytes of GPU code, and serve every GPU that their CUDA does.
   // torch's is read with the target.
-  const bool with_gpu_code =
-      target.gpus && !rules.cuda.is_package(package.name) && package.name != k_torch;
+  const bool with_gpu_code = !rules.cuda.is_package(package.name) && package.name != k_torch;
   const bool with_numpy =
       numpy >= Version::of({2}) && package.name != k_numpy && package.name != k_torch;
 
   std::vector<Binary> binaries;
-  for (const auto& path : native_files(package)) {
-    Binary binary{is_under(path, package.site) ? path.substr(package.site.size() + 1) : path,
-                  target.libraries->open(path)};
+  const Wanted is_native = [](std::string_view path) {
+    return has_library_name(path) || path.ends_with(".pyd");
+  };
+  for (const auto& path : files_of(package, is_native)) {
+    if (!has_library_name(path)) {
+      facts.false_modules.push_back(path_from_site(path, package));
+      continue;
+    }
+    Binary binary{path_from_site(path, package), target.libraries->open(path)};
     if (!binary.elf) {
       facts.gone.push_back(binary.path);
       continue;
@@ -273,12 +307,15 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     binary.python_module =
         damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.elf, path);
     binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary) : Binary::Numpy::any;
-    binary.gpu_code.complete = static_cast<bool>(target.gpus);
     if (with_gpu_code && !damaged) {
       FileSource file(path);
       binary.gpu_code = read_gpu_code(file);
     }
     binaries.push_back(std::move(binary));
+  }
+  if (const auto wheel =
+          binaries.empty() ? try_read_file(package.info_folder + "/WHEEL") : std::nullopt) {
+    facts.declared_tags = tags_in_wheel_file(*wheel);
   }
   facts.binaries = {std::move(binaries), Origin::content};
   return facts;
@@ -300,13 +337,31 @@ bool imports_any(const Distribution& package, const Strings& modules) {
   });
 }
 
-void read_installed_mentions(const Distribution& package, WheelFacts& facts,
-                             const std::set<std::string>& libraries) {
-  MentionSearch search(libraries);
+Strings editable_main_modules(const Distribution& package, const Knowledge& rules) {
+  ModuleFiles modules;
   for (const auto& path : files_of(package, is_python_source)) {
-    search.search(try_read_file(path).value_or(""));
+    if (!is_under(path, package.site)) {
+      modules.emplace(module_name_of(path), path);
+    }
   }
-  search.record_in(facts);
+  Strings names;
+  for (const auto& [name, path] : main_modules_among(modules, package.name, rules)) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+bool read_more_installed(const Distribution& package, WheelFacts& facts, const ReadRequest& request,
+                         const Knowledge& rules) {
+  if (request.python_code) {
+    facts.code = read_installed_code(package, facts, rules);
+  }
+  for (auto& binary : *facts.binaries) {
+    if (request.torch_marks.contains(binary.path)) {
+      binary.torch_marks = read_installed_torch_marks(binary);
+    }
+  }
+  return request.python_code || !request.torch_marks.empty();
 }
 
 }  // namespace whlfit

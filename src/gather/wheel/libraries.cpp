@@ -4,10 +4,12 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/binary/constants.hpp"
 #include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
+#include "whlfit/gather/binary/torch_marks.hpp"
 #include "whlfit/gather/wheel/gpu_samples.hpp"
 #include "whlfit/gather/wheel/member.hpp"
 
@@ -207,11 +209,18 @@ void add_needed_members(WheelArchive& archive, std::vector<Binary>& binaries) {
 /// Returns whether it saw more of the GPU code.
 bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& request,
              Binary& binary) {
+  MemberSource member(archive, entry, MemberSource::Use::parts);
+  if (request.torch_marks.contains(binary.path)) {
+    within_budget([&] {
+      const auto constants = binary.bookmarks ? binary.bookmarks->constants : Extent{0, entry.size};
+      member.require_budget(member.cost_of(constants));
+      binary.torch_marks = read_torch_marks(member, constants);
+    });
+  }
   if (!binary.bookmarks) {
     return false;
   }
   auto& marks = *binary.bookmarks;
-  MemberSource member(archive, entry, MemberSource::Use::parts);
   if (request.numpy.contains(binary.path)) {
     within_budget([&] {
       member.require_budget(member.cost_of(marks.constants));
@@ -233,6 +242,17 @@ bool holds_programs(const WheelArchive& archive) {
            entry.size >= k_least_program && !contains(base_name(entry.name), ".") &&
            !contains(entry.name, ".dist-info/");
   });
+}
+
+Strings false_modules(const WheelArchive& archive, const std::vector<Binary>& binaries) {
+  Strings paths;
+  for (const auto& entry : archive.entries) {
+    if (may_be_imported(entry.name) &&
+        !std::ranges::binary_search(binaries, entry.name, {}, &Binary::path)) {
+      paths.push_back(entry.name);
+    }
+  }
+  return paths;
 }
 
 std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughness) {
@@ -262,7 +282,8 @@ std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughne
 ReadRequest read_further(WheelArchive& archive, std::vector<Binary>& binaries,
                          const ReadRequest& request) {
   const auto entries = entries_where(archive, [&](const ZipEntry& entry) {
-    return request.numpy.contains(entry.name) || request.gpu_code.contains(entry.name);
+    return request.numpy.contains(entry.name) || request.gpu_code.contains(entry.name) ||
+           request.torch_marks.contains(entry.name);
   });
   auto updated = binaries;
   std::mutex mutex;

@@ -216,7 +216,8 @@ void MemberSource::advance(uint64_t wanted) {
   const auto fresh = std::span(m_window).subspan(kept);
   try {
     if (inflate_into(fresh, wanted) != count) {
-      fail_corrupt("it is shorter than the zip directory says");
+      throw Error(Error::Kind::corrupt, "it unpacks to fewer bytes than the zip directory says",
+                  "Download it again.");
     }
   } catch (const Error&) {
     m_position = Position();

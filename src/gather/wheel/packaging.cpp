@@ -318,4 +318,14 @@ std::vector<PackagingFlaw> packaging_flaws(const WheelLayout& wheel) {
   return flaws.take();
 }
 
+Strings tags_in_wheel_file(std::string_view text) {
+  Strings tags;
+  for (const auto line : split(text, '\n')) {
+    if (line.starts_with("Tag:")) {
+      tags.emplace_back(trim(line.substr(4)));
+    }
+  }
+  return tags;
+}
+
 }  // namespace whlfit

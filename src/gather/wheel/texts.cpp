@@ -4,8 +4,8 @@
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/wheel/member.hpp"
-#include "whlfit/gather/wheel/mentions.hpp"
 #include "whlfit/gather/wheel/packaging.hpp"
 #include "whlfit/gather/wheel/zip_directory.hpp"
 #include "whlfit/model/fact.hpp"
@@ -16,9 +16,7 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -92,20 +90,11 @@ void read_metadata(WheelArchive& archive, WheelFacts& facts) {
 
   facts.metadata = {std::move(metadata), Origin::content};
   facts.flaws = packaging_flaws(layout);
-
-  facts.declared_tags.clear();
-  for (const auto line : split(layout.wheel_file, '\n')) {
-    if (line.starts_with("Tag:")) {
-      facts.declared_tags.emplace_back(trim(line.substr(4)));
-    }
-  }
+  facts.declared_tags = tags_in_wheel_file(layout.wheel_file);
 }
 
-void read_mentions(WheelArchive& archive, WheelFacts& facts,
-                   const std::set<std::string>& libraries) {
-  if (libraries.empty()) {
-    return;
-  }
+PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts,
+                            const Knowledge& rules) {
   std::vector<const ZipEntry*> sources;
   uint64_t bytes = 0;
   for (const auto& entry : archive.entries) {
@@ -115,14 +104,12 @@ void read_mentions(WheelArchive& archive, WheelFacts& facts,
     }
   }
   archive.source->require_budget(bytes);
-  std::mutex mutex;
-  MentionSearch search(libraries);
+  CodeReader reader(facts,
+                    [](const std::string& path) { return module_name(installed_path(path)); });
   each_member(archive, sources, [&](ByteSource& source, const ZipEntry& entry) {
-    const auto code = MemberSource(source, entry).read(0, entry.size);
-    const std::scoped_lock lock(mutex);
-    search.search(code);
+    reader.add(entry.name, MemberSource(source, entry).read(0, entry.size));
   });
-  search.record_in(facts);
+  return reader.finish(rules);
 }
 
 }  // namespace whlfit

@@ -41,7 +41,7 @@ namespace whlfit {
 namespace {
 
 /// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
-constexpr int k_facts_format = 5;
+constexpr int k_facts_format = 6;
 
 constexpr RemoteFile::Budget k_budget{4, 128'000'000};
 constexpr RemoteFile::Budget k_budget_before_download{10, 16'000'000};
@@ -190,6 +190,8 @@ void WheelReader::read_to(Depth depth) {
   if (depth > Depth::metadata) {
     facts.binaries = {with_sound_modules(read_binaries(m_archive, thoroughness_of(depth)), m_rules),
                       Origin::content};
+    facts.false_modules = false_modules(m_archive, *facts.binaries);
+    facts.code.reset();
     facts.has_programs = holds_programs(m_archive);
     facts.stopped.reset();
     m_exhausted = {};
@@ -216,7 +218,9 @@ void WheelReader::meet(const ReadRequest& request) {
   auto exhausted = request;
   try {
     exhausted = read_further(archive(), *facts.binaries, request);
-    read_mentions(m_archive, facts, request.mentions);
+    if (request.python_code) {
+      facts.code = read_python_code(m_archive, facts, m_rules);
+    }
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::too_large) {
       throw;
@@ -224,7 +228,8 @@ void WheelReader::meet(const ReadRequest& request) {
   }
   m_exhausted.numpy.merge(exhausted.numpy);
   m_exhausted.gpu_code.merge(exhausted.gpu_code);
-  m_exhausted.mentions.merge(exhausted.mentions);
+  m_exhausted.torch_marks.merge(exhausted.torch_marks);
+  m_exhausted.python_code = m_exhausted.python_code || exhausted.python_code;
   store();
 }
 
@@ -235,7 +240,8 @@ bool WheelReader::read_more(const ReadRequest& wanted) {
   }
   const ReadRequest request{.numpy = without(wanted.numpy, m_exhausted.numpy),
                             .gpu_code = without(wanted.gpu_code, m_exhausted.gpu_code),
-                            .mentions = without(wanted.mentions, m_exhausted.mentions)};
+                            .torch_marks = without(wanted.torch_marks, m_exhausted.torch_marks),
+                            .python_code = wanted.python_code && !m_exhausted.python_code};
   if (request.empty()) {
     return !std::exchange(facts.stopped, Unknown{Gap::too_large});
   }
@@ -289,7 +295,8 @@ bool WheelReader::load_cached(Depth depth) {
       const auto list = json["exhausted"][part].texts();
       return Names(list.begin(), list.end());
     };
-    m_exhausted = {names("numpy"), names("gpu_code"), names("mentions")};
+    m_exhausted = {names("numpy"), names("gpu_code"), names("torch_marks"),
+                   json["exhausted"]["python_code"].flag()};
     m_depth = enough;
     return true;
   }
@@ -301,7 +308,8 @@ void WheelReader::store() {
     auto json = content_to_json(facts);
     json["exhausted"] = {{"numpy", m_exhausted.numpy},
                          {"gpu_code", m_exhausted.gpu_code},
-                         {"mentions", m_exhausted.mentions}};
+                         {"torch_marks", m_exhausted.torch_marks},
+                         {"python_code", m_exhausted.python_code}};
     m_network.cache.put(key, json_text(json));
   }
 }

@@ -7,6 +7,7 @@
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/tags.hpp"
@@ -109,6 +110,37 @@ Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links lin
     append(problems, judge_torch_label(facts, needs, links, target, rules));
   }
   return problems;
+}
+
+Problems judge_torch_marks(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                           const Environment& target, const Knowledge& rules,
+                           std::vector<Unread>& unread) {
+  const auto pin = torch_required_by(facts, target);
+  // A snapshot's headers are not on record.
+  if ((facts.label.torch && !facts.label.torch_or_later) || (pin && pin->pinned_minor()) ||
+      !target.torch || target.torch->version.is_prerelease()) {
+    return {};
+  }
+  const auto have = target.torch->version.minor();
+  for (const auto* binary : used) {
+    if (!binary->elf || !rules.torch.is_linked_by(*binary->elf)) {
+      continue;
+    }
+    if (!binary->torch_marks) {
+      unread.push_back({NotRead::Part::torch_marks, binary->path, false});
+      continue;
+    }
+    const auto releases =
+        rules.torches_leaving(*binary->torch_marks).value_or(std::vector<Version>());
+    if (!releases.empty() &&
+        std::ranges::none_of(releases, [&](const Version& one) { return one.minor() == have; })) {
+      return {{TorchUntested{TorchUntested::Reason::links_with_other_release,
+                             releases.back().minor(), *target.torch},
+               Certainty::possible,
+               {Circumstance::dated_by_assertions}}};
+    }
+  }
+  return {};
 }
 
 Problems judge_cpu_label(const WheelFacts& facts, const Environment& target) {

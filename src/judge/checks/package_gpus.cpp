@@ -145,6 +145,11 @@ Served served_by(const WheelFacts& facts, const PackageImport& import, const Kno
     served.may_be_more =
         served.may_be_more || (!code.complete && code.seen > 0 && !code.has_whole_container());
   }
+  // With the runtime linked in, no needed library names its CUDA.
+  if (served.cuda_major == 0 && (!served.code.groups.empty() || served.code.size > 0)) {
+    served.cuda_major =
+        split_cuda_suffix(facts.name()).second.value_or(rules.cuda.major_that_built(served.code));
+  }
   return served;
 }
 

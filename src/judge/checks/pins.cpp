@@ -1,5 +1,6 @@
 #include "whlfit/judge/checks/pins.hpp"
 
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
@@ -42,15 +43,41 @@ bool allows_2(const Specifier& specifier) {
 
 }  // namespace
 
-Pins::Pins(const Environment& target) : m_markers(target.markers()) {
+Pins::Pins(const Environment& target, const Knowledge* rules) : m_markers(target.markers()) {
   for (const auto& package : target.packages) {
+    if (package.is_being_replaced) {
+      continue;
+    }
+    m_versions.emplace(package.name, package.version);
     for (const auto& line : package.requires_dist) {
-      if (auto project = project_required_by(line);
-          project != package.name && !package.is_being_replaced) {
+      if (auto project = project_required_by(line); project != package.name) {
         m_by_project[std::move(project)].push_back({package.name, line});
       }
     }
+    if (rules != nullptr && !rules->package(package.name).version_limits.empty()) {
+      for (const auto* limit :
+           version_limits_of(package.name, Version::parse(package.version), target, *rules)) {
+        m_by_project[limit->accepts.name].push_back({package.name, limit->accepts.str()});
+      }
+    }
   }
+}
+
+const std::string* Pins::version_of(const std::string& project) const {
+  const auto found = m_versions.find(project);
+  return found == m_versions.end() ? nullptr : &found->second;
+}
+
+std::vector<const PackageRules::VersionLimit*> version_limits_of(
+    const std::string& package, const std::optional<Version>& version, const Environment& target,
+    const Knowledge& rules) {
+  std::vector<const PackageRules::VersionLimit*> limits;
+  for (const auto& limit : rules.package(package).version_limits) {
+    if (version && limit.versions.allows(*version) && !has(target.switches, limit.unless_set)) {
+      limits.push_back(&limit);
+    }
+  }
+  return limits;
 }
 
 std::vector<VersionConflict> Pins::on(const std::string& project) const {
@@ -84,6 +111,48 @@ Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environm
     }
   }
   return problems;
+}
+
+Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Environment& target,
+                           const Knowledge& rules) {
+  const auto has_own_check = [&](const std::string& user, const std::string& package) {
+    return package == k_torch || (user == k_torch && (rules.cuda.is_package(package) ||
+                                                      package == rules.cuda.toolkit_package));
+  };
+  Problems problems;
+  const auto name = facts.name();
+  const bool is_native = !facts.binary_list().empty();
+  for (const auto& line : is_native || !facts.is_installed() ? facts.requires_dist() : Strings()) {
+    const auto project = project_required_by(line);
+    const auto* text = pins.version_of(project);
+    const auto have = text != nullptr ? Version::parse(*text) : std::nullopt;
+    if (!have || project == name || has_own_check(name, project)) {
+      continue;
+    }
+    for (const auto& requirement : applicable({line}, pins.markers())) {
+      // Where its files are not at hand it may well be native.
+      if (!requirement.specifier.allows(*have) &&
+          target.libraries->libraries_of(*target.package(project)) != Strings()) {
+        problems.emplace_back(PinBroken{name, project, requirement.specifier, *have},
+                              Certainty::possible);
+      }
+    }
+  }
+  const auto version = is_native && facts.is_installed() ? facts.version() : std::nullopt;
+  for (const auto& pin :
+       version&& name != k_torch ? pins.on(name) : std::vector<VersionConflict>()) {
+    if (!pin.allowed.allows(*version) && !has_own_check(pin.installed, name)) {
+      problems.emplace_back(PinBroken{pin.installed, name, pin.allowed, *version},
+                            Certainty::possible);
+    }
+  }
+  return problems;
+}
+
+bool is_tied_to_torch(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {
+  const auto& package = rules.package(facts.name());
+  return facts.names_its_torch() || package.follows_torch || package.needs_cuda ||
+         torch_required_by(facts, target);
 }
 
 std::optional<Specifier> torch_required_by(const WheelFacts& facts, const Environment& target) {

@@ -9,8 +9,10 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace whlfit {
 
@@ -33,26 +35,87 @@ bool has_it_by_rule(const std::string& package, const std::string& name, const K
   return !major || cuda->majors(name).empty() || has(cuda->majors(name), *major);
 }
 
-/// libcudf.so comes with "libcudf" or "libcudf-cu12", and libtvm_ffi.so with "apache-tvm-ffi".
+/// libcudf.so comes with "libcudf" or "libcudf-cu12", libtvm_ffi.so with "apache-tvm-ffi", and
+/// libvtkCommon.so with "vtk".
 bool is_named_after(const std::string& package, const std::string& name) {
   const auto stem = normal_name(cut(name.substr(name.starts_with("lib") ? 3 : 0), ".").first);
-  return split_cuda_suffix(package).first == "lib" + stem ||
+  const auto plain = split_cuda_suffix(package).first;
+  return plain == "lib" + stem || (plain.size() > 2 && stem.starts_with(plain)) ||
          (stem.size() > 2 && contains("-" + package + "-", "-" + stem + "-"));
+}
+
+/// As "sherpa-onnx-core" is of "sherpa-onnx", and "pyside6-essentials" of "pyside6-addons".
+bool is_of_same_project(const std::string& package, const std::string& user,
+                        const Knowledge& rules) {
+  return cut(package, "-").first == cut(user, "-").first && !rules.cuda.is_package(package);
+}
+
+/// The installed ones that any of its lines name.
+std::vector<const Distribution*> named_by(const Strings& lines, const Environment& target) {
+  std::vector<const Distribution*> packages;
+  for (const auto& line : lines) {
+    if (const auto* package = target.package(project_required_by(line))) {
+      add_unique(packages, package);
+    }
+  }
+  return packages;
 }
 
 }  // namespace
 
-std::string package_bringing(const LoadResult::MissingLibrary& missing,
-                             std::span<const std::string> dependencies, const std::string& site,
+LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environment& target) {
+  auto packages = named_by(facts.requires_dist(), target);
+  // A package such as cuda-toolkit only passes its extras on.
+  for (size_t index = 0, direct = packages.size(); index < direct; ++index) {
+    for (const auto* further : named_by(packages[index]->requires_dist, target)) {
+      add_unique(packages, further);
+    }
+  }
+  LentLibraries lent;
+  for (const auto* package : packages) {
+    // Whether torch is loaded is a question of its own.
+    if (package->name == k_torch || package->name == facts.name()) {
+      continue;
+    }
+    const auto site = package->site.empty() ? target.site() : package->site;
+    for (const auto& path : target.libraries->libraries_of(*package).value_or(Strings())) {
+      const auto top = cut(cut(cut(path, site + "/").second, "/").first, ".").first;
+      lent.emplace(base_name(path),
+                   LentLibrary{path, top.empty() ? package->name : std::string(top)});
+    }
+  }
+  return lent;
+}
+
+bool leads_to(const PythonCode& code, const LentLibrary& library, const Knowledge& rules) {
+  const auto is_imported = [&](const std::string& module) { return code.outside.contains(module); };
+  return code.opens >= Reach::guarded || code.named.contains(library_stem(library.path)) ||
+         is_imported(library.module) ||
+         (rules.cuda.library(base_name(library.path)) != nullptr &&
+          std::ranges::any_of(rules.cuda.loaded_by, is_imported));
+}
+
+std::string package_bringing(const LoadResult::MissingLibrary& missing, const WheelFacts& facts,
+                             std::span<const std::string> coming, const Environment& target,
                              const Knowledge& rules) {
-  for (const auto& package : dependencies) {
+  // A library of the system's or of NVIDIA's is not taken for a relative's.
+  const bool is_well_known = !rules.system.apt_package_of(missing.name).empty() ||
+                             rules.cuda.library(missing.name) != nullptr;
+  const auto has_it = [&](const std::string& package) {
     const auto is_in_package = [&](const SearchStep& step) {
-      const auto top = top_folder(step.path, site);
+      const auto top = top_folder(step.path, target.site());
       return top == package || top == package + "-libs";
     };
-    if (has_it_by_rule(package, missing.name, rules) || is_named_after(package, missing.name) ||
-        std::ranges::any_of(missing.search, is_in_package)) {
-      return package;
+    return has_it_by_rule(package, missing.name, rules) || is_named_after(package, missing.name) ||
+           std::ranges::any_of(missing.search, is_in_package) ||
+           (!is_well_known && is_of_same_project(package, facts.name(), rules));
+  };
+  if (const auto found = std::ranges::find_if(coming, has_it); found != coming.end()) {
+    return *found;
+  }
+  for (const auto* package : named_by(facts.requires_dist(), target)) {
+    if (!is_well_known && has_it(package->name) && !target.libraries->libraries_of(*package)) {
+      return package->name;
     }
   }
   return {};

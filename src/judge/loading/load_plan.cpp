@@ -4,63 +4,184 @@
 #include "whlfit/base/patterns.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
+#include "whlfit/model/python_code.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
 
 namespace {
 
-/// Blanks the version-like parts of paths: libbitsandbytes_cuda#.so, sm#/common_ops.so.
-class FamilyNames {
- public:
-  explicit FamilyNames(const Knowledge& rules)
-      : m_token(fmt::format(R"((?<![a-z])({})([-_]?)\d+[a-z]?({})?)",
-                            join(rules.variant_words, "|"), join(rules.variant_suffixes, "|"))) {}
+using Family = std::vector<LoadStep*>;
 
-  std::string of(const std::string& path) const {
-    // Modules that differ only between their name and their Python tag: MPI.mpich.cpython-312….so
-    static const Regex flavour(R"(\.[a-z]\w*(?=\.(cpython|abi3)[^/]*$))");
-    return std::ranges::any_of(path, is_digit)
-               ? m_token.replace(flavour.replace(path, ".#"), "$1$2#")
-               : path;
-  }
-
- private:
-  Regex m_token;
+/// A version of torch or CUDA in a path.
+struct NamedVersion {
+  std::string family;
+  bool of_torch = false;
+  Version version;
+  bool has_suffix = false;  ///< As in libbitsandbytes_cuda121_nocublaslt.so.
 };
 
-/// Whether the name is for this Python, or else for this torch's CUDA. Nothing where it names
-/// neither.
-std::optional<bool> suits(const std::string& path, const Environment& target) {
-  if (const auto abi = module_abi(path); !abi.empty() && target.python) {
-    return abi == target.python->abi;
-  }
-  static const Regex token(R"((?<![a-z])(cuda|cu)_?(?<digits>\d{2,3})(?<rest>\w*))");
-  const auto match = token.search(path);
-  if (!match || !target.torch) {
+std::optional<NamedVersion> version_in(const std::string& path) {
+  static const Regex token(
+      R"((?<![a-z])((cuda|cu)[-_]?(?<cuda>1\d(\.?\d)?)|(lib|py)?torch[-_]?(?<torch>[12][._]?\d\d?(\.\d+)?)))"
+      R"((?![\da-z])(?<rest>\w*))");
+  const auto match =
+      contains(path, "cu") || contains(path, "torch") ? token.search(path) : std::nullopt;
+  if (!match) {
     return std::nullopt;
   }
-  const auto& cuda = target.torch->cuda;
-  if (!cuda || !(*match)["rest"].empty()) {
-    return false;
+  const auto rest = (*match)["rest"];
+  const bool of_torch = !(*match)["torch"].empty();
+  auto number = replace_all((*match)[of_torch ? "torch" : "cuda"], "_", ".");
+  const size_t start = match->end - rest.size() - number.size();
+  if (const size_t major = of_torch ? 1 : 2; !contains(number, ".") && number.size() > major) {
+    number.insert(major, ".");
   }
-  const auto digits = (*match)["digits"];
-  return digits == std::to_string((*cuda)[0]) ||
-         digits == fmt::format("{}{}", (*cuda)[0], (*cuda)[1]);
+  return NamedVersion{path.substr(0, start) + "#" + path.substr(match->end), of_torch,
+                      Version::require(number), !rest.empty()};
+}
+
+/// The path with its numbers blanked, and for a module all that follows its name.
+std::string shape_of(const Binary& binary) {
+  const auto& path = binary.path;
+  const size_t end = binary.python_module ? path.find('.', path.rfind('/') + 1) : path.rfind(".so");
+  std::string shape;
+  for (size_t at = 0; at < std::min(end, path.size()); ++at) {
+    // sm_90a and sm_100f are numbers too.
+    const bool is_in_number =
+        is_digit(path[at]) ||
+        (shape.ends_with('#') && (path[at] == 'a' || path[at] == 'f') && !is_alnum(path[at + 1]));
+    if (!is_in_number || !shape.ends_with('#')) {
+      shape += is_in_number ? '#' : path[at];
+    }
+  }
+  return shape;
+}
+
+bool names_gpu(const std::string& path, const Knowledge& rules) {
+  static const Regex number(R"((?<n>\d+))");
+  return std::ranges::any_of(number.search_all(cut(path, ".").first), [&](const Match& match) {
+    const auto value = to_number(match["n"]).value_or(0);
+    return value != 0 && std::ranges::any_of(rules.gpus, [&](const GpuKind& kind) {
+             return std::cmp_equal(kind.capability, value);
+           });
+  });
+}
+
+using Members = std::vector<std::pair<LoadStep*, NamedVersion>>;
+
+/// Gives the role to those that agree with `have` in their first `parts` numbers, and returns
+/// whether there are any.
+bool pick(const Members& members, const Version& have, size_t parts, Role role) {
+  std::vector<const Members::value_type*> picked;
+  for (const auto& member : members) {
+    const auto& version = member.second.version;
+    const auto agrees = [&](size_t part) { return version[part] == have[part]; };
+    if (std::ranges::all_of(std::views::iota(size_t{0}, std::min(parts, version.release.size())),
+                            agrees)) {
+      picked.push_back(&member);
+    }
+  }
+  const auto is_plain = [](const auto* member) { return !member->second.has_suffix; };
+  const bool has_plain = std::ranges::any_of(picked, is_plain);
+  for (const auto* member : picked) {
+    member->first->role = has_plain && !is_plain(member) ? Role::optional : role;
+  }
+  return !picked.empty();
+}
+
+void choose_by_version(const Members& members, const Environment& target, LoadPlan& plan) {
+  const bool of_torch = members[0].second.of_torch;
+  plan.follows_torch = plan.follows_torch || of_torch;
+  NoVariant gap{.of_torch = of_torch};
+  for (const auto& [step, named] : members) {
+    step->role = target.torch ? Role::optional : Role::variant;
+    step->family = named.family;
+    step->is_by_gpu = true;
+    add_unique(gap.versions, named.version);
+  }
+  if (!target.torch || (!of_torch && !target.torch->cuda)) {
+    return;
+  }
+  gap.wanted = of_torch ? target.torch->version.base() : *target.torch->cuda;
+  if (pick(members, gap.wanted, 3, Role::chosen)) {
+    return;
+  }
+  // Some packages make do with a member of the same torch minor or CUDA major, and some do not.
+  const bool has_near_one = pick(members, gap.wanted, of_torch ? 2 : 1, Role::variant);
+  std::ranges::sort(gap.versions);
+  plan.gaps.emplace_back(
+      std::move(gap),
+      !has_near_one && (of_torch || target.gpus) ? Certainty::certain : Certainty::possible,
+      std::vector<Evidence>{Named{Named::As::text, members[0].second.family}});
+}
+
+void choose_by_shape(const Family& family, const std::string& shape, const Environment& target,
+                     const Knowledge& rules) {
+  Family found;
+  std::ranges::copy_if(family, std::back_inserter(found), [&](const LoadStep* step) {
+    return !step->binary->python_module || is_found_by_python(step->binary->path, target);
+  });
+  const bool is_by_gpu = std::ranges::all_of(family, [&](const LoadStep* step) {
+    return names_gpu(step->binary->path, rules) ||
+           module_name(step->binary->path) == module_name(family[0]->binary->path);
+  });
+  for (auto* step : family) {
+    step->family = shape;
+    step->is_by_gpu = is_by_gpu;
+    if (!found.empty() && !has(found, step)) {
+      step->role = Role::optional;
+    } else if (found.size() != 1 && !step->is_needed) {
+      step->role = Role::variant;
+    }
+  }
+}
+
+void find_families(LoadPlan& plan, const Environment& target, const Knowledge& rules) {
+  std::map<std::string, Members> by_version;
+  for (auto& step : plan.steps) {
+    if (const auto named =
+            step.role <= Role::dependency ? version_in(step.binary->path) : std::nullopt;
+        named && (!step.binary->python_module || is_found_by_python(step.binary->path, target))) {
+      by_version[named->family].emplace_back(&step, *named);
+    }
+  }
+  for (const auto& [family, members] : by_version) {
+    if (std::ranges::any_of(members, [&](const auto& member) {
+          return member.second.version != members[0].second.version;
+        })) {
+      choose_by_version(members, target, plan);
+    }
+  }
+  std::map<std::string, Family> by_shape;
+  for (auto& step : plan.steps) {
+    if (step.role <= Role::dependency) {
+      by_shape[shape_of(*step.binary)].push_back(&step);
+    }
+  }
+  for (const auto& [shape, family] : by_shape) {
+    if (family.size() > 1) {
+      choose_by_shape(family, shape, target, rules);
+    }
+  }
 }
 
 /// The names that the package's libraries need. What only a program needs is not among them, since
@@ -87,25 +208,17 @@ std::set<std::string, std::less<>> needed_by_libraries(const WheelFacts& facts) 
   return needed;
 }
 
-/// `needed` are the names that the package's libraries need.
-Role own_role(const Binary& binary, const WheelFacts& facts,
-              const std::set<std::string, std::less<>>& needed, const Knowledge& rules) {
-  if (binary.python_module) {
-    return Role::required;
-  }
-  if (needed.contains(base_name(binary.path)) ||
-      (binary.elf && needed.contains(binary.elf->linkage.soname))) {
-    return Role::dependency;
-  }
-  if (!binary.elf) {
-    return Role::required;
-  }
-  if (binary.elf->linkage.program || !has_library_name(binary.path)) {
+Role role_of(const Binary& binary, bool is_needed, const Strings& optional) {
+  if (!binary.python_module && !is_needed && binary.elf &&
+      (binary.elf->linkage.program || !has_library_name(binary.path))) {
     return Role::program;
   }
-  const auto mention = facts.mentions.find(binary.path);
-  const bool named = mention != facts.mentions.end() && mention->second != Mention::none;
-  return named || rules.torch.is_linked_by(*binary.elf) ? Role::required : Role::unreferenced;
+  // The loader picks among the copies in such a folder, for whichever library needs one.
+  if (contains(binary.path, "/glibc-hwcaps/") ||
+      matches_any(installed_path(binary.path), optional)) {
+    return Role::optional;
+  }
+  return is_needed && !binary.python_module ? Role::dependency : Role::own;
 }
 
 }  // namespace
@@ -115,35 +228,29 @@ std::string module_abi(std::string_view path) {
   return tag.empty() ? "" : "cp" + std::string(tag);
 }
 
-LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {
-  if (facts.binary_list().empty()) {
-    return {};
+bool is_found_by_python(std::string_view path, const Environment& target) {
+  if (!target.python || target.python->implementation != "cpython") {
+    return true;
   }
-  const FamilyNames families(rules);
+  const auto abi = module_abi(path);
+  const auto system = cut(cut(base_name(path), ".cpython-").second, "-").second;
+  // Some Pythons on musl take glibc's ending.
+  return (abi.empty() || abi == target.python->abi) && !contains(base_name(path), ".pypy") &&
+         (system.empty() || system.starts_with(*target.arch + "-linux-") ||
+          !has(std::array{"x86_64", "aarch64"}, *target.arch));
+}
+
+LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {
   const auto needed = needed_by_libraries(facts);
-  std::map<std::string, size_t> family_sizes;
+  const auto& optional = rules.package(facts.name()).optional;
   LoadPlan plan;
   for (const auto& binary : facts.binary_list()) {
-    plan.push_back({.binary = &binary, .family = families.of(binary.path)});
-    ++family_sizes[plan.back().family];
+    const bool is_needed = needed.contains(base_name(binary.path)) ||
+                           (binary.elf && needed.contains(binary.elf->linkage.soname));
+    plan.steps.push_back({&binary, role_of(binary, is_needed, optional), is_needed});
   }
-
-  const auto& optional = rules.package(facts.name()).optional;
-  for (auto& [binary, role, family] : plan) {
-    role = own_role(*binary, facts, needed, rules);
-    if (role == Role::program) {
-      continue;
-    }
-    // The loader picks among the copies in such a folder, for whichever library needs one.
-    const bool tuned_copy = contains(binary->path, "/glibc-hwcaps/");
-    if (tuned_copy || matches_any(installed_path(binary->path), optional)) {
-      role = Role::optional;
-    } else if (family_sizes[family] > 1) {
-      role = Role::variant;
-      if (const auto chosen = suits(binary->path, target)) {
-        role = *chosen ? Role::required : Role::optional;
-      }
-    }
+  if (plan.steps.size() > 1) {
+    find_families(plan, target, rules);
   }
   return plan;
 }

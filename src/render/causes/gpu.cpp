@@ -43,7 +43,7 @@ struct GpuWording : Wording {
   Words about_code(Words words, const CodeOwner& owner) const {
     if (!owner.library.empty()) {
       words.evidence.emplace_back(
-          "its other libraries serve that GPU, and may be all that you use");
+          "some of its other libraries serve that GPU, and may be all that you use");
     }
     if (owner.is_sampled) {
       words.message += ", as far as it was read";

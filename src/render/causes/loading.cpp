@@ -149,7 +149,10 @@ struct LoadingWording : Wording {
 
   Words operator()(const LibraryNotFound& cause) const {
     const auto& name = cause.name;
-    const auto message = name + " is not found";
+    Strings names{name};
+    append(names, cause.others);
+    const auto message =
+        listed(names, "and", 4) + (names.size() == 1 ? " is" : " are") + " not found";
     if (!cause.copy_at.empty()) {
       return {message, {"a copy is at " + cause.copy_at + ", where the loader does not look"}};
     }
@@ -161,15 +164,25 @@ struct LoadingWording : Wording {
                      "It comes with the NVIDIA driver. Run on a machine with a GPU; start a "
                      "container with --gpus all.");
     }
-    if (const auto package = rules.system.apt_packages.find(name);
-        package != rules.system.apt_packages.end()) {
-      return advised(message, "Install it from the system's packages. On Debian and Ubuntu:",
-                     "sudo apt-get install -y " + shell_quote(package->second));
+    Strings packages;
+    Strings unknown;
+    for (const auto& one : names) {
+      const auto package = rules.system.apt_package_of(one);
+      add_unique(package.empty() ? unknown : packages, package.empty() ? one : package);
     }
-    return advised(message,
-                   "Install the package that has it, or put its folder on LD_LIBRARY_PATH. On "
-                   "Debian and Ubuntu this finds the package:",
-                   shell_command({"apt-file", "search", name}));
+    Words words{message};
+    if (!packages.empty()) {
+      packages.insert(packages.begin(), {"sudo", "apt-get", "install", "-y"});
+      words.fixes.push_back({"Install it from the system's packages. On Debian and Ubuntu:",
+                             shell_command(packages)});
+    }
+    if (!unknown.empty()) {
+      words.fixes.push_back(
+          {"Install the package that has it, or put its folder on LD_LIBRARY_PATH. On "
+           "Debian and Ubuntu this finds the package:",
+           shell_command({"apt-file", "search", unknown[0]})});
+    }
+    return words;
   }
 
   Words operator()(const LibraryNotOnRecord& cause) const {

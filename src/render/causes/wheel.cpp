@@ -90,6 +90,8 @@ std::string unread_part(const NotRead& cause) {
       return "the GPU code in " + name;
     case Part::numpy_use:
       return "which NumPy " + name + " is for";
+    case Part::torch_marks:
+      return "which torch " + name + " is for";
     case Part::python_code:
       break;
   }

@@ -84,13 +84,18 @@ void show_binary(const Binary& binary, const Sheet& sheet) {
                fmt::format("{} ({})", abi == StringAbi::cxx11 ? "new" : "old", abi_label(*abi)), 4);
   }
   const auto code = binary.gpu_code.with_stubs();
-  if (const auto images = image_names(code); !code.complete) {
+  if (const auto images = image_names(code); !code.complete && code.seen == 0) {
+    sheet.fact("GPU code", "not read; --full reads all", 4);
+  } else if (!code.complete) {
     sheet.fact("GPU code",
                fmt::format("{} (in the {}% that was read; --full reads all)",
                            images.empty() ? "none seen" : join(images, ", "), code.percent_seen()),
                4);
   } else if (!images.empty()) {
-    sheet.fact("GPU code", join(images, ", "), 4);
+    sheet.fact("GPU code",
+               join(images, ", ") +
+                   (binary.gpu_code.groups.empty() ? " (stubs, which hold no kernel)" : ""),
+               4);
   }
   show_imports(library, sheet);
 }

@@ -6,7 +6,9 @@
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/report.hpp"
 #include "whlfit/model/reported_failure.hpp"
+#include "whlfit/model/symbols.hpp"
 #include "whlfit/render/page.hpp"
 #include "whlfit/render/phrases.hpp"
 #include "whlfit/render/words.hpp"
@@ -64,6 +66,20 @@ std::string test_line(const ProbeTest& test) {
   return std::string(trim(text));
 }
 
+void show_library(const LibraryResult& library, Page& page) {
+  const char* state = "unknown ";
+  if (library.loads) {
+    state = *library.loads ? "loads   " : "fails   ";
+  }
+  page.paragraph(state, Style::dim, library.path + (library.required ? "" : " (optional)"), 2);
+  for (const auto* list :
+       {&library.missing_libraries, &library.missing_versions, &library.missing_symbols}) {
+    for (const auto& name : *list) {
+      page.paragraph("lacks ", Style::dim, signature_of(name), 10);
+    }
+  }
+}
+
 }  // namespace
 
 void Sheet::verdict(Verdict verdict, std::string_view subject) const {
@@ -80,36 +96,57 @@ void Sheet::fix(std::string_view lead, const QuotedFix& fix, size_t indent) cons
   }
 }
 
+void Sheet::finding(Severity severity, Code code, const Words& words, size_t indent,
+                    std::vector<QuotedFix>& shown) const {
+  constexpr std::array k_styles{Style::bad, Style::caution, Style::bold};
+  if (quiet() && severity == Severity::note && code != Code::third_party) {
+    return;
+  }
+  page.paragraph(fmt::format("{}: ", name_of(severity)), k_styles.at(static_cast<size_t>(severity)),
+                 fmt::format("{} [{}]", words.message, name_of(code)), indent);
+  // Such a message says only that something failed, and the evidence says why.
+  if (quiet() && code != Code::install_failed && code != Code::import_failed) {
+    return;
+  }
+  for (const auto& line : words.evidence) {
+    page.paragraph("- ", Style::dim, line, indent + 2);
+  }
+  const char* lead = "fix: ";
+  for (const auto& one : words.fixes) {
+    if (!has(shown, one)) {
+      fix(std::exchange(lead, " or: "), one, indent + 2);
+      shown.push_back(one);
+    }
+  }
+}
+
 void Sheet::findings(const Findings& findings, size_t indent,
                      const std::optional<QuotedFix>& elsewhere) const {
-  constexpr std::array k_styles{Style::bad, Style::caution, Style::bold};
   std::vector<QuotedFix> shown;
   if (elsewhere) {
     shown.push_back(*elsewhere);
   }
-  for (const auto& finding : findings) {
-    const auto severity = finding.weight.severity;
-    const auto code = finding.problem.code();
-    if (quiet() && severity == Severity::note && code != Code::third_party) {
-      continue;
-    }
-    const auto words = words_for(finding, backdrop);
-    page.paragraph(fmt::format("{}: ", name_of(severity)),
-                   k_styles.at(static_cast<size_t>(severity)),
-                   fmt::format("{} [{}]", words.message, name_of(code)), indent);
-    // Such a message says only that something failed, and the evidence says why.
-    if (quiet() && code != Code::install_failed) {
-      continue;
-    }
-    for (const auto& line : words.evidence) {
-      page.paragraph("- ", Style::dim, line, indent + 2);
-    }
-    const char* lead = "fix: ";
-    for (const auto& one : words.fixes) {
-      if (!has(shown, one)) {
-        fix(std::exchange(lead, " or: "), one, indent + 2);
-        shown.push_back(one);
-      }
+  for (const auto& one : findings) {
+    finding(one.weight.severity, one.problem.code(), words_for(one, backdrop), indent, shown);
+  }
+}
+
+void Sheet::wheel(const WheelReport& wheel, std::string_view subject,
+                  const std::optional<QuotedFix>& shown_elsewhere) const {
+  const auto& details = wheel.details;
+  verdict(verdict_of(wheel.findings), subject);
+  findings(wheel.findings, 2, shown_elsewhere);
+  if (quiet()) {
+    return;
+  }
+  if (has(details.not_checked, Unchecked::gpu) || has(details.not_checked, Unchecked::driver) ||
+      verbose()) {
+    served_gpus(details.serves);
+  }
+  share_seen(details.serves.code);
+  if (verbose()) {
+    for (const auto& library : details.libraries) {
+      show_library(library, page);
     }
   }
 }

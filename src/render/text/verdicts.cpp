@@ -1,4 +1,4 @@
-// The reports that lead with a verdict: check, doctor, resolve, probe and explain.
+// The reports that lead with a verdict: check, resolve, probe and explain.
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/assessment.hpp"
@@ -8,9 +8,7 @@
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/model/reported_failure.hpp"
-#include "whlfit/model/symbols.hpp"
 #include "whlfit/pep/wheel_name.hpp"
-#include "whlfit/render/actions.hpp"
 #include "whlfit/render/page.hpp"
 #include "whlfit/render/phrases.hpp"
 #include "whlfit/render/text/sheet.hpp"
@@ -29,40 +27,6 @@
 namespace whlfit {
 namespace {
 
-void show_library(const LibraryResult& library, Page& page) {
-  const char* state = "unknown ";
-  if (library.loads) {
-    state = *library.loads ? "loads   " : "fails   ";
-  }
-  page.paragraph(state, Style::dim, library.path + (library.required ? "" : " (optional)"), 2);
-  for (const auto* list :
-       {&library.missing_libraries, &library.missing_versions, &library.missing_symbols}) {
-    for (const auto& name : *list) {
-      page.paragraph("lacks ", Style::dim, signature_of(name), 10);
-    }
-  }
-}
-
-void show_wheel(const WheelReport& wheel, std::string_view subject, const Sheet& sheet,
-                const std::optional<QuotedFix>& shown_elsewhere = {}) {
-  const auto& details = wheel.details;
-  sheet.verdict(verdict_of(wheel.findings), subject);
-  sheet.findings(wheel.findings, 2, shown_elsewhere);
-  if (sheet.quiet()) {
-    return;
-  }
-  if (has(details.not_checked, Unchecked::gpu) || has(details.not_checked, Unchecked::driver) ||
-      sheet.verbose()) {
-    sheet.served_gpus(details.serves);
-  }
-  sheet.share_seen(details.serves.code);
-  if (sheet.verbose()) {
-    for (const auto& library : details.libraries) {
-      show_library(library, sheet.page);
-    }
-  }
-}
-
 std::string subject_of(const WheelReport& wheel) {
   if (!wheel.place.empty()) {
     return fmt::format("{} ({})", wheel.location, wheel.place);
@@ -72,21 +36,6 @@ std::string subject_of(const WheelReport& wheel) {
 
 bool is_troubled(const WheelReport& wheel) {
   return verdict_of(wheel.findings) != Verdict::fits;
-}
-
-std::string headline_of(const DoctorReport& report) {
-  const auto packages = counted(report.wheels.size(), "package");
-  if (verdict_of(report.findings) == verdict_of(report) && verdict_of(report) != Verdict::fits) {
-    return "the environment";
-  }
-  if (const auto troubled = std::ranges::count_if(report.wheels, is_troubled); troubled > 0) {
-    return fmt::format("{} of {} with native code", troubled, packages);
-  }
-  size_t libraries = 0;
-  for (const auto& wheel : report.wheels) {
-    libraries += wheel.details.libraries.size();
-  }
-  return fmt::format("nothing is wrong with the {} in {}", counted(libraries, "library"), packages);
 }
 
 std::string basis_of(const Choice& choice) {
@@ -164,36 +113,8 @@ void show(const CheckReport& report, const Screen& screen) {
   sheet.findings(report.findings, verdict != Verdict::fits ? 2 : 0);
   for (const auto& wheel : report.wheels) {
     if (!sheet.quiet() || is_troubled(wheel)) {
-      show_wheel(wheel, subject_of(wheel), sheet);
+      sheet.wheel(wheel, subject_of(wheel));
     }
-  }
-  sheet.target(report.not_checked);
-}
-
-void show(const DoctorReport& report, const Screen& screen) {
-  const Sheet sheet{screen.answer, {report.target, screen.rules}, screen.detail};
-  const auto verdict = verdict_of(report);
-  if (sheet.quiet() && verdict == Verdict::fits) {
-    return;
-  }
-  sheet.verdict(verdict, headline_of(report));
-  sheet.findings(report.findings, 2);
-  const auto one_cure =
-      report.one_cure ? std::optional(words_for(*report.one_cure, sheet.backdrop)) : std::nullopt;
-  for (const auto& wheel : report.wheels) {
-    if (is_troubled(wheel) || sheet.verbose() || report.packages_named) {
-      sheet.page.line();
-      show_wheel(wheel, trim(wheel.name + " " + wheel.version), sheet, one_cure);
-    }
-  }
-  if (verdict != Verdict::fits && !sheet.quiet()) {
-    sheet.page.line();
-  }
-  if (one_cure) {
-    sheet.fix("fix: ", *one_cure, 0);
-  }
-  if (report.probe) {
-    sheet.devices(*report.probe);
   }
   sheet.target(report.not_checked);
 }

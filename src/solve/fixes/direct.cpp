@@ -6,6 +6,7 @@
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
@@ -191,6 +192,14 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
                ? Actions()
                : Actions{ChangePackages{Packages::numpy_as_required, {cause->requirement}}};
   }
+  const auto* refuses = problem.as<RefusesVersion>();
+  if (const auto* pin = refuses != nullptr ? &refuses->pin : problem.as<PinBroken>()) {
+    Actions fixes{FindWheel{FindWheel::Because::pin_broken, pin->package + pin->allowed.str()}};
+    if (refuses != nullptr) {
+      fixes.emplace_back(FindWheel{FindWheel::Because::this_fails, pin->user});
+    }
+    return problem.certainty() == Certainty::remark ? Actions() : fixes;
+  }
   if (const auto* cause = problem.as<CudaPackagesDiffer>()) {
     return {ChangePackages{Packages::torchs_own_pins, cause->pins}};
   }
@@ -313,7 +322,8 @@ bool is_cured_by_another_wheel(const Finding& finding) {
   const auto& problem = finding.problem;
   const bool is_settled_fault =
       finding.weight.severity != Severity::note && problem.certainty() != Certainty::open;
-  return is_settled_fault && has(k_codes, problem.code()) && !outlasts_any_wheel(problem);
+  return is_settled_fault && (has(k_codes, problem.code()) || problem.is<ModuleMissing>()) &&
+         !outlasts_any_wheel(problem);
 }
 
 bool outlasts_any_wheel(const Problem& problem) {

@@ -38,7 +38,6 @@ class Proof {
   PackageImports imports_of(const Incoming& package, Importer::From from) const;
   std::vector<PackageImports> imports_of_users() const;
   bool imports_now(PackageImports imports) const;
-  bool wants_gpu(const ImportFailure& failure) const;
   bool may_be_the_stages_fault(const ImportFailure& failure) const;
   void weigh_failures(const PackageImports& imports, const std::vector<ImportFailure>& failures);
   void require_files_in_place() const;

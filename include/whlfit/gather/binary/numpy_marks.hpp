@@ -2,12 +2,12 @@
 //
 // NumPy's headers compile import_array() into each library that uses its C interface. That is
 // mostly an extension module, but pyarrow and torch keep it in a library that their module needs.
-// The function calls PyCapsule_GetPointer, so the symbol table clears most libraries. For the rest
-// its strings decide: its messages show that it is there, and only NumPy 2's tries numpy._core.
+// The function calls PyCapsule_GetPointer, and Cython's modules PyTraceBack_Here, so the symbol
+// table clears most libraries. For the rest its strings decide: its messages show that it is there,
+// and only NumPy 2's tries numpy._core.
 
 #pragma once
 
-#include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
 namespace whlfit {
@@ -15,9 +15,6 @@ namespace whlfit {
 /// `any` where its symbols show that it has no import_array(), and else `unread`.
 /// `binary.elf` must be set, here and for an installed file.
 Binary::Numpy numpy_by_symbols(const Binary& binary);
-
-/// The part of a library that holds its strings.
-Extent constants_of(const ElfLayout& layout, const Sections& sections);
 
 /// For a library whose symbols do not decide. Never `unread`.
 Binary::Numpy read_numpy(ByteSource& source, Extent constants);

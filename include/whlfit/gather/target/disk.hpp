@@ -20,6 +20,7 @@ class DiskStore : public LibraryStore {
   LibraryPtr open(const std::string& path) override;
   Strings cached(const std::string& name) override;
   Strings list(const std::string& folder) override;
+  std::optional<Strings> libraries_of(const Distribution& package) override;
 
   const LoaderCache& loader_cache();
 

@@ -34,7 +34,8 @@ struct TargetOptions {
   Strings gpus;
   std::string driver;
   GpuLook gpu_look = GpuLook::list;
-  bool python_is_blank = false;  ///< As --python "$PYTHON" gives, where that is not set.
+  bool wants_torch_gpu_code = false;  ///< Even where no GPU is known.
+  bool python_is_blank = false;       ///< As --python "$PYTHON" gives, where that is not set.
 };
 
 /// Asks the target's Python and driver, which answer while the caller does other work.

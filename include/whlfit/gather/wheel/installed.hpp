@@ -7,7 +7,6 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -41,8 +40,11 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
 /// Whether the package's Python code has an import of one of these top-level modules.
 bool imports_any(const Distribution& package, const Strings& modules);
 
-/// Searches the package's Python code for these libraries.
-void read_installed_mentions(const Distribution& package, WheelFacts& facts,
-                             const std::set<std::string>& libraries);
+/// The modules that people import of a package whose sources lie outside its site.
+Strings editable_main_modules(const Distribution& package, const Knowledge& rules);
+
+/// Returns whether the facts have changed.
+bool read_more_installed(const Distribution& package, WheelFacts& facts, const ReadRequest& request,
+                         const Knowledge& rules);
 
 }  // namespace whlfit

@@ -27,6 +27,9 @@ bool holds_programs(const WheelArchive& archive);
 /// Sorted by path.
 std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughness);
 
+/// The members that are named like compiled modules, and are not among `binaries`.
+Strings false_modules(const WheelArchive& archive, const std::vector<Binary>& binaries);
+
 /// Reads more of the libraries that `request` names, and returns the part of it that no further
 /// reading would help. Where it throws, `binaries` is as it was.
 ReadRequest read_further(WheelArchive& archive, std::vector<Binary>& binaries,

@@ -13,6 +13,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace whlfit {
@@ -30,5 +31,7 @@ struct WheelLayout {
 
 /// The first flaw of each kind, since an installer stops at one. Reads nothing and does not throw.
 std::vector<PackagingFlaw> packaging_flaws(const WheelLayout& wheel);
+
+Strings tags_in_wheel_file(std::string_view text);
 
 }  // namespace whlfit

@@ -4,18 +4,16 @@
 #pragma once
 
 #include "whlfit/gather/wheel/archive.hpp"
+#include "whlfit/model/python_code.hpp"
 #include "whlfit/model/wheel_facts.hpp"
-
-#include <set>
-#include <string>
+#include "whlfit/rules/knowledge.hpp"
 
 namespace whlfit {
 
 /// METADATA, WHEEL, and what an installer would refuse in the layout.
 void read_metadata(WheelArchive& archive, WheelFacts& facts);
 
-/// Searches the package's Python code for these libraries.
-void read_mentions(WheelArchive& archive, WheelFacts& facts,
-                   const std::set<std::string>& libraries);
+/// The binaries must have been read.
+PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts, const Knowledge& rules);
 
 }  // namespace whlfit

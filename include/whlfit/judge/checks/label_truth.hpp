@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "whlfit/judge/loading/package_import.hpp"
 #include "whlfit/judge/loading/torch_needs.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
@@ -9,6 +10,7 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <cstdint>
+#include <vector>
 
 namespace whlfit {
 
@@ -22,5 +24,11 @@ Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links lin
 
 /// A build without GPU code works with a CUDA torch, but is seldom what was wanted.
 Problems judge_cpu_label(const WheelFacts& facts, const Environment& target);
+
+/// For libraries that link through torch's C++ interface, where nothing says which release they are
+/// for: whether their assertions date them to another.
+Problems judge_torch_marks(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                           const Environment& target, const Knowledge& rules,
+                           std::vector<Unread>& unread);
 
 }  // namespace whlfit

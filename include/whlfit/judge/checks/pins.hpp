@@ -1,4 +1,4 @@
-// What a package's metadata requires of torch and NumPy, against what is there.
+// What packages require of each other, against what is there.
 
 #pragma once
 
@@ -19,7 +19,11 @@ namespace whlfit {
 /// What the packages of an environment require of each other, whether or not it is met.
 class Pins {
  public:
-  explicit Pins(const Environment& target);
+  /// With `rules`, the versions that a package's own code accepts count too.
+  explicit Pins(const Environment& target, const Knowledge* rules = nullptr);
+  /// Null where it is not there, or is about to be replaced.
+  const std::string* version_of(const std::string& project) const;
+  const MarkerEnvironment& markers() const { return m_markers; }
   std::vector<VersionConflict> on(const std::string& project) const;
   bool allow_numpy_2() const;
 
@@ -31,12 +35,27 @@ class Pins {
 
   MarkerEnvironment m_markers;
   std::unordered_map<std::string, std::vector<Line>> m_by_project;
+  std::unordered_map<std::string, std::string> m_versions;
   mutable std::optional<bool> m_allow_numpy_2;
 };
 
 /// Those that this wheel's version would break. `pins` are the target's.
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
                        const Knowledge& rules);
+
+/// Those that its dependencies break, and for an installed package those that it breaks itself.
+/// Only a package with native code is held to a pin. torch and NVIDIA's wheels have checks of their
+/// own.
+Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Environment& target,
+                           const Knowledge& rules);
+
+/// Those of the rules that hold for this version here.
+std::vector<const PackageRules::VersionLimit*> version_limits_of(
+    const std::string& package, const std::optional<Version>& version, const Environment& target,
+    const Knowledge& rules);
+
+/// By its metadata, its name or the rules.
+bool is_tied_to_torch(const WheelFacts& facts, const Environment& target, const Knowledge& rules);
 
 /// Nothing where it does not require torch.
 std::optional<Specifier> torch_required_by(const WheelFacts& facts, const Environment& target);

@@ -1,20 +1,39 @@
-// Libraries that are missing now, and that a package which is yet to be installed will bring.
+// Libraries that a package takes from the packages which it requires, installed or not.
 
 #pragma once
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/loader.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <map>
 #include <span>
 #include <string>
 
 namespace whlfit {
 
-/// Which of the `dependencies` has the library, by the rules, its name or the folders
-/// searched. Empty where none is seen to.
-std::string package_bringing(const LoadResult::MissingLibrary& missing,
-                             std::span<const std::string> dependencies, const std::string& site,
+struct LentLibrary {
+  std::string path;
+  std::string module;  ///< The top-level one of the package that has it.
+};
+
+using LentLibraries = std::multimap<std::string, LentLibrary>;  ///< By file name.
+
+/// Of those that are there, and of what they require in turn. Those of its extras count too.
+LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environment& target);
+
+/// Whether the code names the library, imports something that loads it, or opens libraries by hand
+/// as it is imported.
+bool leads_to(const PythonCode& code, const LentLibrary& library, const Knowledge& rules);
+
+/// Which package has the library, by the rules, its name or the folders searched: one of `coming`,
+/// which are yet to be installed, or a dependency whose files are not at hand. Empty where none is
+/// seen to.
+std::string package_bringing(const LoadResult::MissingLibrary& missing, const WheelFacts& facts,
+                             std::span<const std::string> coming, const Environment& target,
                              const Knowledge& rules);
 
 /// Whether the search for it passes through a folder of another package in `site` than its user's.

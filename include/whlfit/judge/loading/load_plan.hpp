@@ -1,9 +1,13 @@
-// Which of a package's libraries its import opens, and how surely. Whether they open is the
-// loader's question.
+// The part that each of a package's libraries plays, going by the files alone. Whether they open is
+// the loader's question.
+//
+// Libraries whose paths differ only in their numbers are a family, of which the package picks one.
+// Where that number is a version of torch or CUDA, the target says which.
 
 #pragma once
 
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
@@ -15,27 +19,34 @@
 namespace whlfit {
 
 enum class Role : uint8_t {
-  required,      ///< A Python module, a torch extension, or named in the package's code.
-  dependency,    ///< Needed by a sibling, and so required if that is.
-  variant,       ///< One of a family of which the package picks one that loads.
-  optional,      ///< The rules say so, or it is a variant for another CUDA or Python.
-  unreferenced,  ///< Nothing is seen to use it: a plug-in, if the package has other libraries.
-  program,       ///< Not loaded into Python at all.
+  own,         ///< The package imports or opens it, if anything does.
+  dependency,  ///< A sibling needs it.
+  chosen,      ///< The member of its family that is for this target.
+  variant,     ///< One of a family of which the package picks one that loads.
+  optional,    ///< For another torch, CUDA or Python, or the rules say so.
+  program,     ///< Not loaded into Python at all.
 };
 
 struct LoadStep {
   const Binary* binary = nullptr;
-  Role role = Role::required;
-  std::string family;  ///< Its path with the version-like parts blanked.
+  Role role = Role::own;
+  bool is_needed = false;  ///< By a sibling, whatever its role.
+  std::string family;      ///< What its members' paths have in common. Empty where it has none.
+  bool is_by_gpu = false;  ///< Its family has a member for each GPU, CUDA or torch.
 };
 
-using LoadPlan = std::vector<LoadStep>;
+struct LoadPlan {
+  std::vector<LoadStep> steps;  ///< One for each of the binaries, in their order.
+  Problems gaps;                ///< Families that have no member for the target.
+  bool follows_torch = false;   ///< A family has a member for each torch.
+};
 
-/// One step for each of the binaries, in their order. A target without Python or torch picks no
-/// variant.
 LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const Knowledge& rules);
 
 /// "cp312" for `_C.cpython-312-x86_64-linux-gnu.so`; empty for a module that any Python finds.
 std::string module_abi(std::string_view path);
+
+/// Whether the target's Python looks for a module under a name with this ending.
+bool is_found_by_python(std::string_view path, const Environment& target);
 
 }  // namespace whlfit

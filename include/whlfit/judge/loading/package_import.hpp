@@ -1,28 +1,16 @@
-// Whether a package's libraries load: its load plan, tried step by step on the loader.
-//
-// Each library is opened in a fresh copy of a Python that has imported torch. Three things make
-// that more than one call:
-//
-// - Packages load some of their libraries by hand, with ctypes, before the one that needs them. So
-//   where a sibling has what is missing, and the package's code names it, that is loaded first.
-// - A library that a dependency will bring, or that comes with the driver, is not held against it.
-// - Whether a library that fails matters depends on the others. A plug-in may fail, and so may all
-//   variants but one.
+// Whether a package's libraries load, and what that means for its import: its load plan, tried step
+// by step on the loader, and then weighed.
 
 #pragma once
 
-#include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/loader.hpp"
-#include "whlfit/judge/loading/startup.hpp"
+#include "whlfit/judge/loading/trials.hpp"
 #include "whlfit/model/assessment.hpp"
 #include "whlfit/model/causes/wheel.hpp"
-#include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
-#include "whlfit/rules/knowledge.hpp"
 
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -39,17 +27,15 @@ struct Unread {
 struct PackageImport {
   std::vector<LibraryResult> libraries;
   std::vector<const Binary*> used;  ///< The required ones, and the variants that load.
-  std::map<const Binary*, std::string> families;  ///< Of the variants.
+  std::map<const Binary*, std::string> families;  ///< Of the variants that stand in for each other.
   /// All that is missing for the required ones, less what installing or a GPU will bring.
   LoadResult failures;
-  Problems remarks;
+  Problems flaws;    ///< Why required modules cannot be imported, whether or not they link.
+  Problems remarks;  ///< Those about the parts that fail are among them.
   std::vector<Unread> unread;
+  bool starts_with_torch = false;
 };
 
-/// The wheel must have been laid over `target`. `dependencies` are the packages that installing it
-/// brings.
-PackageImport import_package(const WheelFacts& facts, const Startup& startup,
-                             const Environment& target, std::span<const std::string> dependencies,
-                             const Knowledge& rules);
+PackageImport import_package(const ImportScene& scene);
 
 }  // namespace whlfit

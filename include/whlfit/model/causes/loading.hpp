@@ -110,6 +110,7 @@ struct LibraryNotFound {
   static constexpr Code k_code = Code::library_missing;
   std::string name;
   std::string copy_at;  ///< A suitable copy in a place where the loader does not look.
+  Strings others;       ///< More that are simply not there.
 
   bool operator==(const LibraryNotFound&) const = default;
 };

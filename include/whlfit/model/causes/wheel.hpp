@@ -99,7 +99,15 @@ struct GpuCodeDamaged {
 /// A part of the wheel that the verdict depends on was not read.
 struct NotRead {
   static constexpr Code k_code = Code::unverified;
-  enum class Part : uint8_t { metadata, libraries, library, gpu_code, numpy_use, python_code };
+  enum class Part : uint8_t {
+    metadata,
+    libraries,
+    library,
+    gpu_code,
+    numpy_use,
+    torch_marks,
+    python_code
+  };
 
   Part part = Part::libraries;
   std::string path;  ///< The library that it is about, if any.

@@ -50,6 +50,7 @@ std::optional<Words> words_among(CauseList<Causes...> /*list*/, const Family& fa
 
 std::optional<Words> wheel_words(const Wording& wording);
 std::optional<Words> loading_words(const Wording& wording);
+std::optional<Words> importing_words(const Wording& wording);
 std::optional<Words> torch_words(const Wording& wording);
 std::optional<Words> gpu_words(const Wording& wording);
 std::optional<Words> supply_words(const Wording& wording);

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "whlfit/model/assessment.hpp"
+#include "whlfit/model/code.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/report.hpp"
 #include "whlfit/model/reported_failure.hpp"
 #include "whlfit/render/page.hpp"
 #include "whlfit/render/words.hpp"
@@ -32,6 +34,11 @@ struct Sheet {
   /// A fix that several of them share is shown once. `elsewhere` is one that the caller shows.
   void findings(const Findings& findings, size_t indent,
                 const std::optional<QuotedFix>& elsewhere = {}) const;
+  /// Leaves out the fixes in `shown`, and adds the others to it.
+  void finding(Severity severity, Code code, const Words& words, size_t indent,
+               std::vector<QuotedFix>& shown) const;
+  void wheel(const WheelReport& wheel, std::string_view subject,
+             const std::optional<QuotedFix>& shown_elsewhere = {}) const;
   void fix(std::string_view lead, const QuotedFix& fix, size_t indent) const;
   /// Shows nothing for an empty value.
   void fact(std::string_view label, std::string_view value, size_t indent = 0) const;

@@ -1,0 +1,52 @@
+// Follows a package's imports from file to file, starting at its main modules.
+
+#pragma once
+
+#include "whlfit/gather/python/source_file.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+class CodeReader {
+ public:
+  /// Gives the dotted name of one of the package's files, or an empty one.
+  using Namer = std::function<std::string(const std::string& path)>;
+
+  /// The binaries must have been read.
+  CodeReader(const WheelFacts& facts, Namer name_of_file);
+
+  /// Safe across threads.
+  void add(const std::string& path, std::string_view source);
+
+  /// Call it once, after every Python file was added.
+  PythonCode finish(const Knowledge& rules);
+
+ private:
+  struct Module {
+    std::string path;  ///< Of its source, if it has one.
+    SourceFile source;
+    Strings compiled;
+    Reach reach = Reach::later;
+  };
+
+  void follow(const std::string& name, Module& module);
+  void import(const std::string& name, Reach reach, bool is_surely_module);
+
+  const WheelFacts& m_facts;
+  Namer m_name_of_file;
+  LibraryNames m_libraries;
+  std::mutex m_mutex;
+  std::map<std::string, Module, std::less<>> m_modules;
+  Strings m_waiting;
+  PythonCode m_code;
+};
+
+}  // namespace whlfit

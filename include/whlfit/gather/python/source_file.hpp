@@ -1,0 +1,37 @@
+// What one Python file imports and opens when it is imported itself.
+//
+// Its statements are followed from the top. A branch or a loop makes what is in it less sure, and
+// so does a `try` that carries on. A function of the same file counts as surely as its call.
+
+#pragma once
+
+#include "whlfit/model/python_code.hpp"
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+/// Tells which of some libraries a string names.
+class LibraryNames {
+ public:
+  void add(std::string_view path);
+  /// `loose` gets those that it names as a loading function might: "foo" or "*.so" for libfoo.so.
+  void find_in(std::string_view text, Reach reach, Reaches& exact, Reaches& loose) const;
+
+ private:
+  std::multimap<std::string, std::string, std::less<>> m_stems;  ///< By how code may write them.
+};
+
+struct SourceFile {
+  Reaches modules;  ///< As written, with the dots of a relative import.
+  Reaches members;  ///< `a.b` for `from a import b`, which may be no module.
+  Reaches libraries;
+  Reach opens = Reach::unseen;
+};
+
+SourceFile read_source_file(std::string_view source, const LibraryNames& libraries);
+
+}  // namespace whlfit

@@ -1,0 +1,27 @@
+// Whether Python can import a package's compiled modules, apart from whether they link.
+
+#pragma once
+
+#include "whlfit/judge/loading/package_import.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace whlfit {
+
+/// That it is named for another Python or system, or built for NumPy 1.
+std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& facts,
+                                      const Environment& target);
+
+/// Modules that the package imports, and whose file is absent or is no module.
+Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,
+                               std::vector<Unread>& unread);
+
+/// The NumPy that its modules will run with, where that is 2 or later and is not about to change.
+std::optional<Version> numpy_2_beside(const WheelFacts& facts, const Environment& target);
+
+}  // namespace whlfit

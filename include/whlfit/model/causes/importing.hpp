@@ -1,0 +1,74 @@
+// Why an import fails, or a package does not work, other than that a library does not load.
+
+#pragma once
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/pep/specifier.hpp"
+#include "whlfit/pep/version.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+/// It has a library for each of some versions of torch or CUDA, and none for the target's.
+struct NoVariant {
+  bool of_torch = false;
+  Code code = of_torch ? Code::torch_mismatch : Code::cuda_runtime;
+  std::vector<Version> versions;
+  Version wanted;
+
+  bool operator==(const NoVariant&) const = default;
+};
+
+struct ModuleMissing {
+  static constexpr Code k_code = Code::module_missing;
+  enum class Reason : uint8_t { no_file, not_a_library, other_system, no_entry_point };
+
+  Reason reason = Reason::no_file;
+  std::string name;  ///< The module's where it has no file, and else the file's.
+};
+
+/// Whether the library links is known only once that package is there.
+struct AwaitsDependency {
+  static constexpr Code k_code = Code::unverified;
+  Strings packages;
+};
+
+/// Between two packages as they are installed, of which the required one has native code.
+struct PinBroken {
+  static constexpr Code k_code = Code::version_conflict;
+  std::string user;
+  std::string package;
+  Specifier allowed;
+  Version have;
+
+  bool operator==(const PinBroken& other) const {
+    return user == other.user && package == other.package && allowed.str() == other.allowed.str();
+  }
+};
+
+/// The rules know that the package's own code stops at that version of another.
+struct RefusesVersion {
+  static constexpr Code k_code = Code::version_conflict;
+  PinBroken pin;
+  std::string reason;
+};
+
+struct CompilesWithoutNvcc {
+  static constexpr Code k_code = Code::build_toolkit;
+};
+
+/// It was really imported.
+struct ImportRaised {
+  static constexpr Code k_code = Code::import_failed;
+  Strings modules;
+  std::string ending;  ///< Set where the process did not live to report it.
+};
+
+using ImportingCauses = CauseList<NoVariant, ModuleMissing, AwaitsDependency, PinBroken,
+                                  RefusesVersion, CompilesWithoutNvcc, ImportRaised>;
+
+}  // namespace whlfit

@@ -1,0 +1,46 @@
+// What a package's Python code loads, as far as that can be told without running it.
+
+#pragma once
+
+#include "whlfit/base/text.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+/// How surely `import package` gets to something, and fails with it. Weakest first.
+enum class Reach : uint8_t {
+  unseen,   ///< No Python file names it. A compiled module still may.
+  later,    ///< In a function, or in a module that the import does not get to.
+  guarded,  ///< Under a `try` that would carry on without it.
+  perhaps,  ///< Under a condition that is not known.
+  surely,
+};
+
+using Reaches = std::map<std::string, Reach, std::less<>>;
+
+void raise_reach(Reaches& reaches, std::string_view key, Reach reach);
+Reach reach_in(const Reaches& reaches, std::string_view key);
+
+struct PythonCode {
+  Reaches imported;             ///< Its own compiled files, by path.
+  Reaches outside;              ///< Other packages' top-level modules.
+  Reaches named;                ///< Libraries in its strings, by `library_stem`.
+  Reaches lost;                 ///< Private modules of its own that it has no file for.
+  Reach opens = Reach::unseen;  ///< Of its calls to ctypes and the like.
+  /// Compiled files for which Python can fall back on a source file.
+  std::set<std::string> with_source;
+};
+
+/// `a.b._C` for `a/b/_C.abi3.so`, and `a` for `a/__init__.py`. Empty where no import can name it.
+std::string module_name(std::string_view path);
+
+/// "libfoo" for `lib/libfoo.so.2`.
+std::string_view library_stem(std::string_view path);
+
+}  // namespace whlfit

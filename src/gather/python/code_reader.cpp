@@ -1,0 +1,140 @@
+#include "whlfit/gather/python/code_reader.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/python/main_modules.hpp"
+#include "whlfit/gather/python/source_file.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+std::string_view parent_module(std::string_view name) {
+  return name.substr(0, contains(name, ".") ? name.rfind('.') : 0);
+}
+
+/// `a.c` for `..c` in the package `a.b`.
+std::string absolute_name(std::string_view written, std::string_view package) {
+  if (!written.starts_with('.')) {
+    return std::string(written);
+  }
+  for (written.remove_prefix(1); written.starts_with('.'); written.remove_prefix(1)) {
+    package = parent_module(package);
+  }
+  return std::string(package) + (package.empty() || written.empty() ? "" : ".") +
+         std::string(written);
+}
+
+}  // namespace
+
+CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file)
+    : m_facts(facts), m_name_of_file(std::move(name_of_file)) {
+  const auto add_compiled = [&](const std::string& path) {
+    if (const auto name = m_name_of_file(path); !name.empty() && !contains(path, ".so.")) {
+      m_modules[name].compiled.push_back(path);
+    }
+  };
+  for (const auto& binary : facts.binary_list()) {
+    add_compiled(binary.path);
+    m_libraries.add(binary.path);
+    for (const auto& name : binary.needed_names()) {
+      m_libraries.add(name);
+    }
+  }
+  std::ranges::for_each(facts.false_modules, add_compiled);
+}
+
+void CodeReader::add(const std::string& path, std::string_view source) {
+  auto file = read_source_file(source, m_libraries);
+  const auto name = m_name_of_file(path);
+  const std::scoped_lock lock(m_mutex);
+  // A script that no import can name may still load a library.
+  auto& module = m_modules[name.empty() ? "/" + path : name];
+  if (module.path.empty() || library_stem(path) == "__init__") {
+    module.path = path;
+    module.source = std::move(file);
+  }
+}
+
+void CodeReader::import(const std::string& name, Reach reach, bool is_surely_module) {
+  bool is_own = false;
+  bool is_in_compiled = false;
+  for (std::string_view part = name; !part.empty(); part = parent_module(part)) {
+    const auto found = m_modules.find(part);
+    if (found == m_modules.end()) {
+      continue;
+    }
+    auto& module = found->second;
+    is_own = true;
+    is_in_compiled = is_in_compiled || !module.compiled.empty();
+    for (const auto& path : module.compiled) {
+      raise_reach(m_code.imported, path, reach);
+    }
+    if (reach > module.reach) {
+      module.reach = reach;
+      m_waiting.emplace_back(part);
+    }
+  }
+  const auto last = std::string_view(name).substr(name.rfind('.') + 1);
+  const auto inside = m_modules.lower_bound(name + ".");
+  const bool is_folder = inside != m_modules.end() && inside->first.starts_with(name + ".");
+  if (!is_own && !is_folder) {
+    raise_reach(m_code.outside, cut(name, ".").first, reach);
+  } else if (is_surely_module && last.starts_with('_') && !is_in_compiled && !is_folder &&
+             !m_modules.contains(name)) {
+    raise_reach(m_code.lost, name, reach);
+  }
+}
+
+void CodeReader::follow(const std::string& name, Module& module) {
+  const Reach own = module.reach;
+  const bool is_package = library_stem(module.path) == "__init__";
+  const auto package = is_package ? std::string_view(name) : parent_module(name);
+  for (const auto& [written, reach] : module.source.modules) {
+    import(absolute_name(written, package), std::min(own, reach), true);
+  }
+  for (const auto& [written, reach] : module.source.members) {
+    // A package has no need to import from itself what it has defined.
+    const auto member = absolute_name(written, package);
+    import(member, std::min(own, reach), is_package && parent_module(member) == name);
+  }
+  m_code.opens = std::max(m_code.opens, std::min(own, module.source.opens));
+  for (const auto& [stem, reach] : module.source.libraries) {
+    raise_reach(m_code.named, stem, std::min(own, reach));
+  }
+}
+
+PythonCode CodeReader::finish(const Knowledge& rules) {
+  ModuleFiles files;
+  for (const auto& [name, module] : m_modules) {
+    m_waiting.push_back(name);
+    if (!module.path.empty()) {
+      m_code.with_source.insert(module.compiled.begin(), module.compiled.end());
+    }
+    const auto file = module.path.empty() ? module.compiled[0] : module.path;
+    if (!name.starts_with('/') && (!module.path.empty() || rules.may_be_module(file))) {
+      files.emplace(name, file);
+    }
+  }
+  const auto mains = main_modules_among(files, m_facts.name(), rules);
+  for (const auto& [name, file] : mains) {
+    import(name, Reach::surely, true);
+  }
+  while (!m_waiting.empty()) {
+    const auto name = std::move(m_waiting.back());
+    m_waiting.pop_back();
+    follow(name, m_modules.at(name));
+  }
+  return std::move(m_code);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,104 @@
+#include "whlfit/gather/python/conditions.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/gather/python/statements.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr size_t k_longest_condition = 100;
+constexpr auto k_values = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"sys.platform", "linux"},
+     {"os.name", "posix"},
+     {"platform.system()", "Linux"},
+     {"platform.system().lower()", "linux"},
+     {"__name__", "a module"}});
+
+/// At each `word` that is outside brackets.
+std::vector<PythonTokens> operands_of(PythonTokens tokens, std::string_view word) {
+  std::vector<PythonTokens> operands;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    depth += tokens[at].is("(") || tokens[at].is("[") ? 1 : 0;
+    depth -= tokens[at].is(")") || tokens[at].is("]") ? 1 : 0;
+    if (depth == 0 && tokens[at].is(word)) {
+      operands.push_back(tokens.subspan(start, at - start));
+      start = at + 1;
+    }
+  }
+  operands.push_back(tokens.subspan(start));
+  return operands;
+}
+
+std::optional<bool> comparison_holds(PythonTokens tokens) {
+  std::string code;
+  Strings texts;
+  for (const auto& token : tokens) {
+    if (token.kind == PythonToken::Kind::text) {
+      texts.emplace_back(token.text);
+    } else {
+      code += token.text;
+    }
+  }
+  if (code.ends_with("TYPE_CHECKING") || code == "False") {
+    return false;
+  }
+  for (const auto& [name, value] : k_values) {
+    if (!code.starts_with(name) || texts.empty() ||
+        (name == "__name__" && texts[0] != "__main__")) {
+      continue;
+    }
+    auto test = std::string_view(code).substr(name.size());
+    test = test.substr(0, test.find_last_not_of("()[]{},") + 1);
+    if (test == "==" || test == "in") {
+      return has(texts, value);
+    }
+    if (test == "!=" || test == "notin") {
+      return !has(texts, value);
+    }
+    if (test == ".startswith") {
+      return std::ranges::any_of(texts, [&](const auto& text) { return value.starts_with(text); });
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<bool> holds_on_import(PythonTokens condition) {
+  if (condition.empty() || condition.size() > k_longest_condition) {
+    return std::nullopt;
+  }
+  for (const bool is_or : {true, false}) {
+    const auto operands = operands_of(condition, is_or ? "or" : "and");
+    if (operands.size() > 1) {
+      std::vector<std::optional<bool>> answers(operands.size());
+      std::ranges::transform(operands, answers.begin(), holds_on_import);
+      if (has(answers, is_or)) {
+        return is_or;
+      }
+      return has(answers, std::nullopt) ? std::nullopt : std::optional(!is_or);
+    }
+  }
+  if (condition[0].is("not")) {
+    const auto inner = holds_on_import(condition.subspan(1));
+    return inner ? std::optional(!*inner) : std::nullopt;
+  }
+  if (condition[0].is("(") && condition.back().is(")")) {
+    return holds_on_import(condition.subspan(1, condition.size() - 2));
+  }
+  return comparison_holds(condition);
+}
+
+}  // namespace whlfit

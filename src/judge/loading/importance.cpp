@@ -1,0 +1,264 @@
+#include "whlfit/judge/loading/importance.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/loading/load_plan.hpp"
+#include "whlfit/judge/loading/trials.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+using Trials = std::vector<const Trial*>;
+
+Trials those(const Trials& trials, const std::function<bool(const Trial&)>& test) {
+  Trials found;
+  std::ranges::copy_if(trials, std::back_inserter(found),
+                       [&](const Trial* trial) { return test(*trial); });
+  return found;
+}
+
+bool all_fail(const Trials& trials) {
+  return !trials.empty() && std::ranges::all_of(trials, &Trial::fails);
+}
+
+class TrialScales : ImportScene {
+ public:
+  TrialScales(const std::vector<Trial>& trials, bool declares_torch, const ImportScene& scene,
+              CodeOnDemand& code)
+      : ImportScene(scene),
+        m_trials(trials),
+        m_code(code),
+        m_declares_torch(declares_torch),
+        m_weights(trials.size(), Importance::none) {
+    for (const auto& trial : trials) {
+      const auto& elf = trial.binary->elf;
+      const bool is_test_input =
+          elf && elf->linkage.damaged && rules.is_among_test_files(trial.binary->path);
+      if (trial.role <= Role::variant && !is_test_input) {
+        m_counted.push_back(&trial);
+      }
+    }
+    m_heads = those(m_counted, [](const Trial& trial) { return trial.role != Role::dependency; });
+    m_heads = m_heads.empty() ? m_counted : m_heads;
+    m_modules = those(m_heads, [](const Trial& trial) { return trial.binary->python_module; });
+    for (const auto* trial : m_heads) {
+      m_family_loads[trial->family] |= !trial->fails();
+    }
+    std::map<std::string, bool> loads;
+    for (const auto* trial : m_heads) {
+      if (trial->binary->python_module || links_torch(*trial)) {
+        loads[trial->role == Role::variant ? trial->family : trial->binary->path] |=
+            !trial->fails();
+      }
+    }
+    m_most_modules_fail =
+        2 * std::ranges::count(loads | std::views::values, false) > std::ssize(loads);
+  }
+
+  std::vector<Importance> run() && {
+    for (const auto* trial : m_heads) {
+      raise(*trial, trial->fails() ? weigh_failure(*trial) : weigh_success(*trial));
+    }
+    require_core();
+    require_way_to_gpu();
+    for (const auto* trial : m_counted) {
+      // One that only a failing part needs may be opened by hand too.
+      if (trial->role == Role::dependency && weight_of(*trial) == Importance::none &&
+          (trial->fails() ? reach_of(*trial) == Reach::surely : links_torch(*trial))) {
+        raise(*trial, Importance::required);
+      }
+    }
+    return std::move(m_weights);
+  }
+
+ private:
+  Importance& weight_of(const Trial& trial) {
+    return m_weights[static_cast<size_t>(&trial - m_trials.data())];
+  }
+
+  void raise(const Trial& trial, Importance weight) {
+    weight_of(trial) = std::max(weight_of(trial), weight);
+    if (weight >= Importance::variant) {
+      for (const auto* sibling : trial.brings) {
+        weight_of(*sibling) = std::max(weight_of(*sibling), weight);
+      }
+    }
+  }
+
+  /// While the code is unread nothing is held against the package, whose verdict then stays open.
+  Reach reach_of(const Trial& trial) {
+    return m_code.reach_of(*trial.binary).value_or(Reach::later);
+  }
+
+  bool links_torch(const Trial& trial) const {
+    return trial.binary->elf && rules.torch.is_linked_by(*trial.binary->elf);
+  }
+
+  bool lacks_torch(const Trial& trial) const {
+    const auto& result = trial.result;
+    return std::ranges::any_of(result.libraries,
+                               [&](const auto& one) { return rules.torch.is_library(one.name); }) ||
+           std::ranges::any_of(result.symbols, [&](const auto& one) {
+             return rules.torch.is_symbol(one.symbol.name);
+           });
+  }
+
+  bool is_built_on(std::string_view package, const Trial& asking) {
+    if (package == k_torch ? m_declares_torch
+                           : !target.requirements_on(package, facts.requires_dist()).empty()) {
+      return true;
+    }
+    const auto* code = m_code.get(asking.binary->path);
+    return code != nullptr && reach_in(code->outside, package) == Reach::surely;
+  }
+
+  Importance weigh_success(const Trial& trial) {
+    if (!trial.binary->damage.empty() && reach_of(trial) == Reach::unseen) {
+      return Importance::none;
+    }
+    return trial.role == Role::variant ? Importance::variant : Importance::required;
+  }
+
+  bool is_mismatch(const Trial& trial) {
+    if (trial.flaw) {
+      return trial.flaw->is<BuiltForNumpy1>() && is_built_on(k_numpy, trial);
+    }
+    // One that lacks other libraries too is likely an extra, which would fail with any torch.
+    const bool lacks_more = std::ranges::any_of(trial.result.libraries, [&](const auto& one) {
+      return !rules.torch.is_library(one.name) && rules.cuda.library(one.name) == nullptr;
+    });
+    return links_torch(trial) && lacks_torch(trial) && !lacks_more && is_built_on(k_torch, trial);
+  }
+
+  Importance weigh_failure(const Trial& trial) {
+    // Its Python code need not be read for this.
+    if (m_heads.size() == 1 && m_declares_torch && links_torch(trial)) {
+      return Importance::required;
+    }
+    const bool has_stand_in = trial.role == Role::variant && m_family_loads[trial.family];
+    if (trial.role == Role::chosen || (!has_stand_in && is_mismatch(trial))) {
+      return Importance::required;
+    }
+    const auto reach = reach_of(trial);
+    const bool is_module = trial.binary->python_module;
+    const bool is_passed_over = trial.flaw && !trial.flaw->is<BuiltForNumpy1>() && facts.code &&
+                                facts.code->with_source.contains(trial.binary->path) &&
+                                !is_found_by_python(trial.binary->path, target);
+    // Members of a family may share one name, which then says nothing of any one of them.
+    if (is_passed_over || (has_stand_in && (reach < Reach::surely || trial.is_by_gpu))) {
+      return Importance::none;
+    }
+    if (reach == Reach::surely) {
+      return Importance::required;
+    }
+    // Compiled modules import each other unseen. One that lacks only a library is likely an extra.
+    const bool is_unsound = !trial.flaw && trial.result.libraries.empty() && !lacks_torch(trial);
+    const bool lacks_every_python = trial.flaw && trial.role == Role::variant;
+    if (lacks_every_python && reach != Reach::guarded && !trial.flaw->is<BuiltForNumpy1>()) {
+      return Importance::required;
+    }
+    if (reach == Reach::perhaps ||
+        (is_module && reach != Reach::guarded && (is_unsound || m_most_modules_fail))) {
+      return Importance::doubtful;
+    }
+    return is_module || reach != Reach::unseen ? Importance::part : Importance::plug_in;
+  }
+
+  /// Of each family, the member that comes nearest to loading speaks for it.
+  void raise_all(const Trials& trials, Importance weight) {
+    std::map<std::string, Trials> families;
+    for (const auto* trial : trials) {
+      if (weight_of(*trial) != Importance::none) {
+        families[trial->role == Role::variant ? trial->family : trial->binary->path].push_back(
+            trial);
+      }
+    }
+    for (const auto& [family, members] : families) {
+      const auto* nearest = std::ranges::min(members, {}, distance_from_loading);
+      for (const auto* member : members) {
+        weight_of(*member) = member == nearest ? weight_of(*member) : Importance::none;
+      }
+      raise(*nearest, weight);
+    }
+  }
+
+  static std::tuple<bool, size_t> distance_from_loading(const Trial* trial) {
+    return {trial->flaw.has_value(), trial->result.libraries.size()};
+  }
+
+  void require_core() {
+    const auto of_torch = those(m_heads, [&](const Trial& trial) { return links_torch(trial); });
+    if (all_fail(of_torch) && is_built_on(k_torch, *of_torch[0])) {
+      raise_all(of_torch, Importance::required);
+    }
+    const auto& core = m_modules.empty() ? m_heads : m_modules;
+    if (!all_fail(core) || std::ranges::all_of(core, [&](const Trial* trial) {
+          return weight_of(*trial) == Importance::required;
+        })) {
+      return;
+    }
+    // Such a package has a slower way, or a library that it opens by hand.
+    const bool may_carry_on =
+        std::ranges::all_of(core,
+                            [&](const Trial* trial) {
+                              return trial->binary->python_module &&
+                                     reach_of(*trial) == Reach::guarded;
+                            }) ||
+        std::ranges::any_of(m_heads, [&](const Trial* trial) {
+          return !trial->fails() && (links_torch(*trial) || reach_of(*trial) >= Reach::guarded);
+        });
+    const auto is_stray = [&](const Trial* trial) {
+      return trial->flaw && reach_of(*trial) <= Reach::guarded && !all_fail(m_heads);
+    };
+    if (!may_carry_on || !std::ranges::all_of(core, is_stray)) {
+      raise_all(core, may_carry_on ? Importance::doubtful : Importance::required);
+    }
+  }
+
+  void require_way_to_gpu() {
+    const auto ways = those(m_counted, [&](const Trial& trial) {
+      const auto& code = trial.binary->gpu_code;
+      return !code.groups.empty() || code.size > code.seen;
+    });
+    // Without a GPU, a CUDA torch shows that the environment is meant for one.
+    if (all_fail(ways) && (target.gpus || (target.torch && target.torch->cuda))) {
+      raise(*std::ranges::min(ways, {}, distance_from_loading),
+            target.gpus ? Importance::required : Importance::doubtful);
+    }
+  }
+
+  const std::vector<Trial>& m_trials;
+  CodeOnDemand& m_code;
+  bool m_declares_torch;
+  std::vector<Importance> m_weights;
+  Trials m_counted;
+  Trials m_heads;  ///< Those that Python itself imports or opens.
+  Trials m_modules;
+  bool m_most_modules_fail = false;
+  std::map<std::string, bool> m_family_loads;
+};
+
+}  // namespace
+
+std::vector<Importance> weigh_trials(const std::vector<Trial>& trials, bool declares_torch,
+                                     const ImportScene& scene, CodeOnDemand& code) {
+  return TrialScales(trials, declares_torch, scene, code).run();
+}
+
+}  // namespace whlfit

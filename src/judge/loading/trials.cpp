@@ -1,0 +1,287 @@
+#include "whlfit/judge/loading/trials.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/loading/dependencies.hpp"
+#include "whlfit/judge/loading/load_plan.hpp"
+#include "whlfit/judge/loading/loader.hpp"
+#include "whlfit/judge/loading/startup.hpp"
+#include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/library.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/model/symbols.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr size_t k_most_loaded_by_hand = 20;
+constexpr size_t k_most_siblings_asked = 500;
+
+/// An allocator that lacks static thread-local storage is there for LD_PRELOAD, which finds room
+/// for it.
+bool is_for_preloading(const Trial& trial) {
+  const auto lacks_storage = [](const Problem& problem) {
+    const auto* refused = problem.as<LibraryRefused>();
+    return refused != nullptr && refused->reason == LibraryRefused::Reason::static_tls;
+  };
+  return !trial.binary->python_module &&
+         std::ranges::any_of(trial.result.refusals, lacks_storage) &&
+         trial.binary->elf->exports(SymbolQuery("malloc")).value_or(false);
+}
+
+class TrialRunner : ImportScene {
+ public:
+  TrialRunner(const std::vector<LoadStep>& steps, bool uses_torch, const ImportScene& scene,
+              CodeOnDemand& code)
+      : ImportScene(scene), m_code(code), m_uses_torch(uses_torch) {
+    for (const auto& step : steps) {
+      m_trials.push_back({step});
+    }
+    for (auto& trial : m_trials) {
+      m_by_name.emplace(base_name(trial.binary->path), &trial);
+      if (const auto& elf = trial.binary->elf) {
+        m_by_name.emplace(elf->linkage.soname, &trial);
+        m_by_library.emplace(elf.get(), &trial);
+      } else {
+        m_has_unread = true;
+      }
+    }
+  }
+
+  std::vector<Trial> run() && {
+    // Those that others need come last, since by then it is known which load through their users.
+    for (const bool is_needed : {false, true}) {
+      for (auto& trial : m_trials) {
+        if (trial.binary->elf && trial.role != Role::program && trial.is_needed == is_needed) {
+          try_loading(trial);
+          trial.role = !is_needed && is_for_preloading(trial) ? Role::optional : trial.role;
+        }
+      }
+    }
+    return std::move(m_trials);
+  }
+
+ private:
+  const Process& usual_start() const { return m_uses_torch ? startup.with_torch : startup.bare; }
+
+  bool may_be_loaded_first(const Trial& trial) {
+    return m_code.reach_of(*trial.binary) != Reach::unseen;
+  }
+
+  /// A library that another one finds by itself is loaded once the package has loaded that one.
+  bool comes_with_other(const Trial& wanted, const Trial& asking) {
+    return std::ranges::any_of(m_trials, [&](const Trial& other) {
+      if (&other == &asking || &other == &wanted || !other.binary->python_module) {
+        return false;
+      }
+      const auto [scope, is_new] = m_scopes.try_emplace(&other);
+      if (is_new) {
+        scope->second =
+            Process(usual_start()).open(path_of(*other.binary), {.verify = false}).scope;
+      }
+      return std::ranges::find(scope->second, wanted.binary->elf, &LoadedObject::library) !=
+                 scope->second.end() &&
+             may_be_loaded_first(other);
+    });
+  }
+
+  /// The path of a sibling that would supply what is missing, and that the package loads first.
+  std::string sibling_to_load_first(const Trial& trial, const Strings& loaded) {
+    std::vector<const Trial*> candidates;
+    for (const auto& missing : trial.result.libraries) {
+      if (const auto sibling = m_by_name.find(missing.name); sibling != m_by_name.end()) {
+        candidates.push_back(sibling->second);
+      }
+    }
+    if (!trial.result.symbols.empty() && m_trials.size() < k_most_siblings_asked) {
+      const auto& symbol = trial.result.symbols[0].symbol;
+      const SymbolQuery query(symbol.name, symbol.version);
+      for (const auto& other : m_trials) {
+        if (other.binary->elf && other.binary->elf->exports(query).value_or(false)) {
+          candidates.push_back(&other);
+        }
+      }
+    }
+    const auto found = std::ranges::find_if(candidates, [&](const Trial* candidate) {
+      return !has(loaded, path_of(*candidate->binary)) &&
+             (may_be_loaded_first(*candidate) || comes_with_other(*candidate, trial));
+    });
+    return found == candidates.end() ? "" : path_of(*(*found)->binary);
+  }
+
+  /// The same for a library of a dependency that is there.
+  std::string borrowed_to_load_first(const Trial& trial, const Strings& loaded) {
+    for (const auto& missing : trial.result.libraries) {
+      if (!m_borrowed) {
+        m_borrowed = libraries_of_dependencies(facts, target);
+      }
+      const auto [first, last] = m_borrowed->equal_range(missing.name);
+      for (const auto& [name, lent] : std::ranges::subrange(first, last)) {
+        const auto* code = m_code.get(trial.binary->path);
+        if (!has(loaded, lent.path) && (code == nullptr || leads_to(*code, lent, rules))) {
+          return lent.path;
+        }
+      }
+    }
+    return {};
+  }
+
+  void load_from(const Process& start, Trial& trial) {
+    for (Strings last_to_first{path_of(*trial.binary)};;) {
+      Process process = start;
+      trial.result = {};
+      for (const auto& path : last_to_first | std::views::reverse) {
+        trial.result.add(process.open(path, {.global = &path != last_to_first.data()}));
+      }
+      trial.after_siblings = last_to_first.size() > 1;
+      if (!trial.fails() || trial.role == Role::optional ||
+          last_to_first.size() == k_most_loaded_by_hand) {
+        return;
+      }
+      auto first = sibling_to_load_first(trial, last_to_first);
+      first = first.empty() ? borrowed_to_load_first(trial, last_to_first) : first;
+      if (first.empty()) {
+        return;
+      }
+      last_to_first.push_back(std::move(first));
+    }
+  }
+
+  /// For a package that neither requires torch nor links to it. Its code may still import it, and
+  /// people who use a GPU often have done so before they reach for a part that needs CUDA.
+  void try_after_torch(Trial& trial) {
+    const auto is_cudas = [&](const LoadResult::MissingLibrary& missing) {
+      return rules.cuda.library(missing.name) != nullptr;
+    };
+    auto other = trial;
+    load_from(startup.with_torch, other);
+    const auto& missing = trial.result.libraries;
+    const auto lacks_cuda = std::ranges::find_if(missing, is_cudas);
+    if (other.fails() && other.result.libraries.size() >= missing.size()) {
+      return;
+    }
+    const auto* code = m_code.get(trial.binary->path);
+    if (code == nullptr || reach_in(code->outside, k_torch) >= Reach::guarded) {
+      trial = std::move(other);
+    } else if (lacks_cuda != missing.end() && m_code.reach_of(*trial.binary) < Reach::surely) {
+      other.only_with_torch = lacks_cuda->name;
+      trial = std::move(other);
+    }
+  }
+
+  void try_loading(Trial& trial) {
+    load_from(usual_start(), trial);
+    if (trial.fails() && !m_uses_torch && target.torch) {
+      try_after_torch(trial);
+    }
+    if (m_has_unread) {
+      allow_for_unread(trial);
+    }
+    for (const auto& missing : trial.result.libraries) {
+      add_unique(trial.missing_libraries, missing.name);
+    }
+    std::ranges::sort(trial.missing_libraries);
+    std::erase_if(trial.result.libraries,
+                  [&](const auto& missing) { return excuse(missing, trial); });
+
+    for (const auto* object : trial.result.scope) {
+      const auto sibling = m_by_library.find(object->library.get());
+      if (sibling != m_by_library.end() && sibling->second != &trial) {
+        trial.brings.push_back(sibling->second);
+        // It inherits its user's search path, so it may load there and not alone.
+        sibling->second->loads_through_sibling |=
+            !trial.result.fails() && !sibling->second->binary->python_module;
+      }
+    }
+  }
+
+  /// A library that was not read may load a sibling first, or lend one its search path. It cannot
+  /// stand in for torch or Python, though.
+  void allow_for_unread(Trial& trial) const {
+    auto& result = trial.result;
+    const size_t before = result.libraries.size() + result.symbols.size();
+    std::erase_if(result.libraries, [&](const LoadResult::MissingLibrary& missing) {
+      return trial.role == Role::dependency || m_by_name.contains(missing.name);
+    });
+    std::erase_if(result.symbols, [&](const LoadResult::MissingSymbol& missing) {
+      const auto& name = missing.symbol.name;
+      return trial.role == Role::dependency ||
+             (!rules.torch.is_symbol(name) && !is_python_symbol(name));
+    });
+    trial.awaits_reading = result.libraries.size() + result.symbols.size() < before;
+  }
+
+  /// Notes what the trial waits for, where the library will be there when it counts.
+  bool excuse(const LoadResult::MissingLibrary& missing, Trial& trial) const {
+    if (rules.cuda.is_driver_library(missing.name) && !target.has_gpu_at_hand()) {
+      trial.awaits_driver = true;
+      return true;
+    }
+    // What torch brings is known only once it is chosen.
+    const auto package = rules.torch.is_library(missing.name) || m_by_name.contains(missing.name)
+                             ? ""
+                             : package_bringing(missing, facts, dependencies, target, rules);
+    if (package.empty()) {
+      return false;
+    }
+    add_unique(trial.awaited, package);
+    const bool torch_loads_it = std::ranges::find(startup.torch_result.libraries, missing.name,
+                                                  &LoadResult::MissingLibrary::name) !=
+                                startup.torch_result.libraries.end();
+    if (!torch_loads_it && !searches_other_packages(missing, target.site())) {
+      trial.out_of_reach.emplace(missing.name, package);
+    }
+    return true;
+  }
+
+  CodeOnDemand& m_code;
+  bool m_uses_torch;
+  bool m_has_unread = false;
+  std::vector<Trial> m_trials;
+  std::map<std::string, Trial*, std::less<>> m_by_name;
+  std::map<const Library*, Trial*> m_by_library;
+  std::map<const Trial*, std::vector<const LoadedObject*>> m_scopes;
+  std::optional<LentLibraries> m_borrowed;
+};
+
+}  // namespace
+
+const PythonCode* CodeOnDemand::get(const std::string& path) {
+  if (m_facts.code) {
+    return &*m_facts.code;
+  }
+  m_wanted_for = m_wanted_for.empty() ? path : m_wanted_for;
+  return nullptr;
+}
+
+std::optional<Reach> CodeOnDemand::reach_of(const Binary& binary) {
+  const auto* code = get(binary.path);
+  if (code == nullptr) {
+    return std::nullopt;
+  }
+  // Many modules share a name such as _core, so a string is weak evidence of one.
+  const auto named = reach_in(code->named, library_stem(binary.path));
+  return std::max(reach_in(code->imported, binary.path),
+                  binary.python_module ? std::min(named, Reach::perhaps) : named);
+}
+
+std::vector<Trial> try_libraries(const std::vector<LoadStep>& steps, bool uses_torch,
+                                 const ImportScene& scene, CodeOnDemand& code) {
+  return TrialRunner(steps, uses_torch, scene, code).run();
+}
+
+}  // namespace whlfit

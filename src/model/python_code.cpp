@@ -1,0 +1,40 @@
+#include "whlfit/model/python_code.hpp"
+
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/text.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace whlfit {
+
+void raise_reach(Reaches& reaches, std::string_view key, Reach reach) {
+  if (const auto known = reaches.find(key); known != reaches.end()) {
+    known->second = std::max(known->second, reach);
+  } else {
+    reaches.emplace(key, reach);
+  }
+}
+
+Reach reach_in(const Reaches& reaches, std::string_view key) {
+  const auto found = reaches.find(key);
+  return found == reaches.end() ? Reach::unseen : found->second;
+}
+
+std::string module_name(std::string_view path) {
+  // mypyc names its shared modules by a hash, so a name may start with a digit.
+  const auto is_name = [](std::string_view name) {
+    return !name.empty() &&
+           std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
+  };
+  const auto stem = library_stem(path);
+  const auto name = stem == "__init__" ? dir_name(path) : join_path(dir_name(path), stem);
+  return std::ranges::all_of(split(name, '/'), is_name) ? replace_all(name, "/", ".") : "";
+}
+
+std::string_view library_stem(std::string_view path) {
+  return cut(base_name(path), ".").first;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,87 @@
+#include "whlfit/model/causes/importing.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/render/causes/wording.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+namespace whlfit {
+namespace {
+
+struct ImportingWording : Wording {
+  Words operator()(const NoVariant& cause) const {
+    Strings versions(cause.versions.size());
+    std::ranges::transform(cause.versions, versions.begin(), &Version::str);
+    return {fmt::format("it has libraries for {} {}, and none for your {}",
+                        cause.of_torch ? "torch" : "CUDA", listed(versions, "and", 12),
+                        (cause.of_torch ? "" : "torch's CUDA ") + cause.wanted.str())};
+  }
+
+  Words operator()(const ModuleMissing& cause) const {
+    using Reason = ModuleMissing::Reason;
+    switch (cause.reason) {
+      case Reason::not_a_library:
+        return {cause.name + " is not a library",
+                {"an empty file, or a Git LFS pointer, is often packed in a module's place"}};
+      case Reason::other_system:
+        return {cause.name + " is named for another system, so this Python will not find it"};
+      case Reason::no_entry_point:
+        return {fmt::format("{} has no function PyInit_{}, so Python cannot import it", cause.name,
+                            library_stem(cause.name))};
+      case Reason::no_file:
+        break;
+    }
+    return {fmt::format("it was built without its compiled module {}", cause.name)};
+  }
+
+  Words operator()(const AwaitsDependency& cause) const {
+    Words words{fmt::format("it links to libraries from {}, which could not be compared with it",
+                            listed(cause.packages, "and", 3))};
+    if (finding.weight.severity != Severity::note) {
+      words.fixes.push_back({"Install that first, or check the wheels together."});
+    }
+    return words;
+  }
+
+  Words operator()(const PinBroken& cause) const {
+    return {fmt::format("{} requires {}{}; you have {}", cause.user, cause.package,
+                        cause.allowed.str(), cause.have.str())};
+  }
+
+  Words operator()(const RefusesVersion& cause) const {
+    const auto& pin = cause.pin;
+    return {fmt::format("it works only with {}{}; you have {}", pin.package, pin.allowed.str(),
+                        pin.have.str()),
+            {cause.reason}};
+  }
+
+  Words operator()(const CompilesWithoutNvcc& /*cause*/) const {
+    if (certainty() == Certainty::remark) {
+      return {"it compiles its kernels at first use, for which that machine needs nvcc"};
+    }
+    return advised("it compiles its kernels at first use, and there is no nvcc here",
+                   "Install the CUDA toolkit of your torch's CUDA, or use a -devel image. If it is "
+                   "installed, name its folder in CUDA_HOME.");
+  }
+
+  Words operator()(const ImportRaised& cause) const {
+    return {fmt::format("importing {} {}", listed(cause.modules, "and", 2),
+                        cause.ending.empty() ? "failed" : cause.ending)};
+  }
+};
+
+}  // namespace
+
+std::optional<Words> importing_words(const Wording& wording) {
+  return words_among(ImportingCauses(), ImportingWording{wording});
+}
+
+}  // namespace whlfit

@@ -1,0 +1,243 @@
+// doctor's report: the story, then one finding for each cause, with the packages that share it.
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/action.hpp"
+#include "whlfit/model/causes/importing.hpp"
+#include "whlfit/model/code.hpp"
+#include "whlfit/model/evidence.hpp"
+#include "whlfit/model/finding.hpp"
+#include "whlfit/model/report.hpp"
+#include "whlfit/render/actions.hpp"
+#include "whlfit/render/page.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/render/text/sheet.hpp"
+#include "whlfit/render/text_report.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+constexpr size_t k_most_packages_named = 8;
+constexpr size_t k_most_evidence = 3;
+
+bool counts_against(const WheelReport& wheel) {
+  return !wheel.is_ignored && verdict_of(wheel.findings) != Verdict::fits;
+}
+
+std::string headline_of(const DoctorReport& report) {
+  const auto verdict = verdict_of(report);
+  if (verdict_of(report.findings) == verdict && verdict != Verdict::fits) {
+    return "the environment";
+  }
+  if (const auto& move = report.torch_move) {
+    return fmt::format("torch seems to have gone from {} to {}; {} were built for {}",
+                       move->from.str(), report.target.torch->version.without_local().str(),
+                       counted(move->packages.size(), "package"), move->from.minor().str());
+  }
+  const auto packages = counted(report.wheels.size(), "package");
+  if (const auto troubled = std::ranges::count_if(report.wheels, counts_against); troubled > 0) {
+    return fmt::format("{} of {} with native code", troubled, packages);
+  }
+  size_t libraries = 0;
+  bool has_remarks = false;
+  for (const auto& wheel : report.wheels) {
+    libraries += wheel.details.libraries.size();
+    has_remarks = has_remarks || std::ranges::any_of(wheel.findings, [&](const Finding& finding) {
+                    return wheel.is_ignored || finding.problem.is_about_parts();
+                  });
+  }
+  return fmt::format("nothing {}is wrong with the {} in {}", has_remarks ? "that counts " : "",
+                     counted(libraries, "library"), packages);
+}
+
+struct SharedCause {
+  Severity severity = Severity::note;
+  Code code = Code::usage;
+  bool is_ignored = false;
+  Words words;
+  Strings packages;
+  Strings to_install;  ///< For one command in place of one a package.
+};
+
+/// Symbols and search paths are for --verbose.
+Finding in_short(Finding finding) {
+  std::vector<Evidence> kept;
+  for (const auto& evidence : finding.problem.evidence()) {
+    if (!std::holds_alternative<WantsSymbol>(evidence) &&
+        !std::holds_alternative<SymbolCount>(evidence) &&
+        !std::holds_alternative<Searched>(evidence) && !std::holds_alternative<Needs>(evidence)) {
+      kept.push_back(evidence);
+    }
+  }
+  finding.problem = finding.problem.with_only(kept);
+  return finding;
+}
+
+class Causes {
+ public:
+  Causes(const DoctorReport& report, const Backdrop& backdrop)
+      : m_report(report), m_backdrop(backdrop) {
+    if (report.torch_move) {
+      m_moved = {report.torch_move->packages.begin(), report.torch_move->packages.end()};
+    }
+    for (const auto& wheel : report.wheels) {
+      for (const auto& finding : wheel.findings) {
+        if (finding.weight.severity != Severity::note || finding.problem.is_about_parts()) {
+          add(wheel, in_short(finding));
+        }
+      }
+    }
+  }
+
+  std::vector<SharedCause> in_order() && {
+    std::ranges::stable_sort(m_causes, {}, [](const SharedCause& cause) {
+      return std::tuple{cause.is_ignored, cause.severity, cause.code};
+    });
+    return std::move(m_causes);
+  }
+
+ private:
+  bool follows_from_move(const WheelReport& wheel, Code code) const {
+    return m_moved.contains(wheel.name) &&
+           has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_untested,
+                          Code::torch_replaced, Code::cuda_runtime, Code::import_failed},
+               code);
+  }
+
+  void add(const WheelReport& wheel, Finding finding) {
+    Strings to_install;
+    std::erase_if(finding.fixes, [&](const Action& action) {
+      const auto* find = std::get_if<FindWheel>(&action);
+      const bool can_be_joined = find != nullptr && find->because == FindWheel::Because::this_fails;
+      if (can_be_joined) {
+        to_install.push_back(find->package);
+      }
+      return can_be_joined;
+    });
+    auto code = finding.problem.code();
+    auto words = words_for(finding, m_backdrop);
+    if (follows_from_move(wheel, code)) {
+      code = Code::torch_mismatch;
+      words = {
+          fmt::format("built for torch {}; you have {}", m_report.torch_move->from.minor().str(),
+                      m_report.target.torch->version.str()),
+          {},
+          finding.problem.code() == Code::cuda_runtime ? std::vector<QuotedFix>() : words.fixes};
+    }
+    const auto [place, is_new] =
+        m_places.try_emplace({wheel.is_ignored, code, words.message}, m_causes.size());
+    if (is_new) {
+      m_causes.push_back(
+          {finding.weight.severity, code, wheel.is_ignored, {words.message, words.evidence}});
+    }
+    auto& cause = m_causes[place->second];
+    cause.severity = std::min(cause.severity, finding.weight.severity);
+    // A broken pin names both its packages itself.
+    if (const auto label = std::string(trim(wheel.name + " " + wheel.version));
+        !finding.problem.is<PinBroken>() &&
+        (cause.packages.empty() || cause.packages.back() != label)) {
+      cause.packages.push_back(label);
+    }
+    for (const auto& name : to_install) {
+      add_unique(cause.to_install, name);
+    }
+    for (const auto& fix : words.fixes) {
+      add_unique(cause.words.fixes, fix);
+    }
+  }
+
+  const DoctorReport& m_report;
+  const Backdrop& m_backdrop;
+  std::set<std::string> m_moved;
+  std::map<std::tuple<bool, Code, std::string>, size_t> m_places;
+  std::vector<SharedCause> m_causes;
+};
+
+void show_causes(const DoctorReport& report, const Sheet& sheet, std::vector<QuotedFix> shown) {
+  for (auto& cause : Causes(report, sheet.backdrop).in_order()) {
+    auto& words = cause.words;
+    if (!cause.packages.empty()) {
+      words.message = fmt::format("{}{}: {}", listed(cause.packages, "and", k_most_packages_named),
+                                  cause.is_ignored ? " (ignored)" : "", words.message);
+    }
+    words.evidence.resize(std::min(words.evidence.size(), k_most_evidence));
+    if (!cause.to_install.empty()) {
+      words.fixes.insert(words.fixes.begin(), find_wheels_fix(cause.to_install, sheet.backdrop));
+    }
+    if (cause.is_ignored || cause.severity == Severity::note) {
+      words = {words.message};
+    }
+    sheet.finding(cause.is_ignored ? Severity::note : cause.severity, cause.code, words, 2, shown);
+  }
+}
+
+void show_served(const ServedTogether& served, const Sheet& sheet) {
+  constexpr size_t k_all = 30;
+  const auto driver = served.driver == 0 ? ""
+                                         : fmt::format("; driver {} or later, for {}",
+                                                       served.driver, served.driver_set_by);
+  sheet.fact("serves", served.gpus.empty()
+                           ? "no GPU"
+                           : fmt::format("{}{}", join(architectures(served.gpus), ", "), driver));
+  sheet.fact("", served.cards.empty() ? "" : "such as " + listed(served.cards, "and", k_all));
+  Strings limits;
+  for (const auto& [package, gpus] : served.narrowed_by) {
+    limits.push_back(
+        fmt::format("{} rules out {}", package, listed(architectures(gpus), "and", k_all)));
+  }
+  sheet.fact("", join(limits, "; "));
+}
+
+}  // namespace
+
+void show(const DoctorReport& report, const Screen& screen) {
+  const Sheet sheet{screen.answer, {report.target, screen.rules}, screen.detail};
+  const auto verdict = verdict_of(report);
+  if (sheet.quiet() && verdict == Verdict::fits) {
+    return;
+  }
+  sheet.verdict(verdict, headline_of(report));
+  sheet.findings(report.findings, 2);
+  const auto one_cure =
+      report.one_cure ? std::optional(words_for(*report.one_cure, sheet.backdrop)) : std::nullopt;
+  if (sheet.verbose() || report.packages_named) {
+    for (const auto& wheel : report.wheels) {
+      sheet.page.line();
+      sheet.wheel(wheel,
+                  std::string(trim(wheel.name + " " + wheel.version)) +
+                      (wheel.is_ignored ? " (ignored)" : ""),
+                  one_cure);
+    }
+  } else {
+    show_causes(report, sheet, one_cure ? std::vector{*one_cure} : std::vector<QuotedFix>());
+  }
+  if (verdict != Verdict::fits && !sheet.quiet()) {
+    sheet.page.line();
+  }
+  if (one_cure) {
+    sheet.fix("fix: ", *one_cure, 0);
+  }
+  if (report.probe) {
+    sheet.devices(*report.probe);
+  }
+  if (report.serves && !sheet.quiet() && !report.packages_named) {
+    show_served(*report.serves, sheet);
+  }
+  sheet.target(report.not_checked);
+}
+
+}  // namespace whlfit

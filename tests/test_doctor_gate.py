@@ -1,0 +1,113 @@
+"""doctor as a build's gate: its story, --ignore, --import, and the GPUs that are served."""
+
+import pytest
+from support.binaries import SUFFIX, container, importable, library, package, section, wheel
+from support.program import FITS, INCOMPATIBLE, RISKY, text, whlfit
+from support.torches import extension_wheel
+
+
+@pytest.fixture
+def broken(tmp_path, env):
+    env.unpack(package(tmp_path, importable(needs=[library("", "libmpi.so.99")]), name="mpi_thing"))
+    return env
+
+
+def test_the_story_comes_first_and_the_symbols_on_request(tmp_path, env):
+    for name in ("one", "two", "three", "four"):
+        pin = "Requires-Dist: torch==2.1.2"
+        env.unpack(extension_wheel(tmp_path, "2.1.2+cu121", name, metadata=pin))
+    output = text("doctor", "--offline", *env.option).stdout
+    assert "gone from 2.1.2 to 2.4.0; 4 packages" in output.splitlines()[0]
+    assert (len(output.splitlines()) <= 15, output.count("error:")) == (True, 1)
+    assert "whlfit install four one three two" in output
+    assert "SetDevice" not in output
+    assert "SetDevice" in text("doctor", "--offline", "--verbose", *env.option).stdout
+
+
+def test_an_ignored_package_is_reported_and_does_not_count(broken):
+    assert whlfit("doctor", *broken.option).outcome == INCOMPATIBLE
+    report = whlfit("doctor", "--strict", "--ignore", "MPI.Thing", *broken.option)
+    (finding,) = report.problems
+    assert (report.outcome, finding["package"]) == (FITS, "mpi-thing")
+    assert "(ignored): libmpi.so.99" in text("doctor", "--ignore=mpi-thing", *broken.option).stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        ('[tool.whlfit]\nignore = ["mpi_thing"]', 0),
+        ('\ufeff[tool]\r\nwhlfit.ignore = [\r\n  "mpi-thing",\r\n]\r\n', 0),
+        ("[tool.other\n", 1),
+        ('[tool.whlfit]\nignore = "mpi-thing"', 2),
+        ('[tool.whlfit]\nignored = ["mpi-thing"]', 2),
+    ],
+)
+def test_the_project_may_ignore_it(tmp_path, broken, content, code):
+    (tmp_path / "pyproject.toml").write_text(content)
+    (tmp_path / "below").mkdir()
+    assert whlfit("doctor", *broken.option, cwd=tmp_path / "below").exit == code
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("raise RuntimeError('too old')", "RuntimeError: too old"),
+        ("import ctypes; ctypes.CDLL('libgone.so.3')", "libgone.so.3 is not found"),
+        ("import os; os.abort()", "crashed"),
+        ("import time; time.sleep(100)", "did not finish in time"),
+    ],
+)
+def test_import_finds_what_the_files_do_not_show(tmp_path, env, source, said):
+    env.unpack(package(tmp_path, importable(), {"demo/__init__.py": source}))
+    env.unpack(package(tmp_path, importable(), name="sound"))
+    assert whlfit("doctor", *env.option).outcome == FITS
+    report = whlfit("doctor", "--import", *env.option, env={"WHLFIT_TIMEOUT": "5"})
+    assert (report.outcome, report.says(said)) == (INCOMPATIBLE, True)
+    assert {finding["package"] for finding in report.problems} == {"demo"}
+    assert not list(env.site.glob("sound/__pycache__"))
+
+
+def test_a_part_that_crashes_does_not_hide_the_next(tmp_path, env):
+    crash = importable("__attribute__((constructor)) void start(void) { abort(); }")
+    files = {
+        f"demo/a/_C{SUFFIX}": crash,
+        f"demo/b/_C{SUFFIX}": importable(),
+        "demo/b/__init__.py": "raise ValueError('second')",
+    }
+    env.unpack(package(tmp_path, importable(), files))
+    report = whlfit("doctor", "--import", *env.option)
+    assert (report.outcome, report.says("demo.a._C crashed"), report.says("second")) == (
+        RISKY,
+        True,
+        True,
+    )
+
+
+def test_import_withdraws_a_false_alarm(tmp_path, env):
+    helper = library("", "libhelper.so")
+    source = "import ctypes\nctypes.CDLL(__path__[0] + '/lib' + 'helper.so')\nfrom . import _C"
+    files = {"demo/__init__.py": source, "demo/libhelper.so": helper}
+    env.unpack(package(tmp_path, importable(needs=[helper]), files))
+    assert whlfit("doctor", *env.option).outcome == INCOMPATIBLE
+    assert whlfit("doctor", "--import", *env.option).outcome == FITS
+
+
+def test_the_gpus_that_all_serve_and_who_narrows_them(tmp_path, env):
+    assert whlfit("doctor", *env.option)["serves"]["gpus"] is None
+    env.give_torch_gpu_code("sm_75", "sm_80", "sm_90")
+    code = section(container("sm_86", "sm_90a", "sm_100", zstd=True))
+    path = package(tmp_path, importable(needs=[code]))
+    expected = {
+        "gpus": ["sm_86", "sm_89", "sm_90"],
+        "driver": "550",
+        "driver_set_by": "demo",
+        "cards": ["A10", "RTX 3090", "L4", "RTX 4090", "H100"],
+        "narrowed_by": [{"package": "demo", "gpus": ["sm_75", "sm_80"]}],
+        "complete": True,
+    }
+    assert whlfit("check", path, *env.option)["serves"] == expected
+    env.unpack(path, wheel(tmp_path, name="pure"))
+    assert whlfit("doctor", *env.option)["serves"] == expected
+    assert "demo rules out sm_75 and sm_80" in text("doctor", *env.option).stdout
+    for gpu in ("sm_75", "sm_80", "sm_86", "sm_90", "sm_100"):
+        assert (whlfit("doctor", *env.option, "--gpu", gpu).exit == 0) == (gpu in expected["gpus"])

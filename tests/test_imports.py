@@ -1,0 +1,270 @@
+"""A verdict is about the import. Each case here is also really imported."""
+
+import os
+
+import pytest
+from support.binaries import (
+    NUMPY1,
+    SUFFIX,
+    container,
+    exports,
+    importable,
+    library,
+    package,
+    rpath,
+    section,
+    uses,
+    wheel,
+)
+from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, whlfit
+from support.torches import cudart, extension, extension_wheel
+
+LOADS = "import ctypes, os\nctypes.CDLL(os.path.join(os.path.dirname(__file__), {}))\n"
+
+
+def gone(name="libgone.so.1"):
+    return [library("", name)]
+
+
+def judged(path, env, *options):
+    """`check` before and `doctor` after, which must agree, and whether the import works."""
+    report = whlfit("check", path, "--offline", *env.option, *options)
+    env.unpack(path)
+    assert whlfit("doctor", "demo", "--offline", *env.option, *options).outcome == report.outcome
+    return report, not env.import_error()
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome", "works"),
+    [
+        ("from .extra import _C as c", INCOMPATIBLE, False),
+        ("import os, demo.extra._C", INCOMPATIBLE, False),
+        ("from . import helper", INCOMPATIBLE, False),
+        ("from .extra import (\n    # why\n    _C,\n)", INCOMPATIBLE, False),
+        ("\ufeffx = 1; from \\\r\n .extra._C import *\r\n", INCOMPATIBLE, False),
+        ("import importlib\nimportlib.import_module('demo.extra._C')", INCOMPATIBLE, False),
+        ("def start():\n\timport demo.extra._C\nstart()", INCOMPATIBLE, False),
+        ("class A:\n    from .extra import _C", INCOMPATIBLE, False),
+        ("try: import demo.helper\nexcept ImportError as e: raise OSError from e", INCOMPATIBLE, False),
+        ("import sys\nif sys.platform == 'win32': pass\nelse: import demo.helper", INCOMPATIBLE, False),
+        ("import os\nif os.sep:\n    import demo.helper", RISKY, False),
+        ("try:\n    import demo.helper\nexcept ModuleNotFoundError:\n    pass", RISKY, False),
+        ("try:\n    import demo.helper\nexcept (ImportError, OSError):\n    pass", FITS, True),
+        ("from contextlib import suppress\nwith suppress(Exception): import demo.helper", FITS, True),
+        ("def later():\n    import demo.helper", FITS, True),
+        ("import typing\nif typing.TYPE_CHECKING:\n    import demo.helper", FITS, True),
+        ("if __name__ == '__main__':\n    import demo.helper", FITS, True),
+        ("import os, sys\nif os.sep and sys.platform in ('darwin', 'win32'): import demo.helper", FITS, True),
+        ("'''\nimport demo.helper\n'''\n# import demo.helper\nx = 'import demo.helper'", FITS, True),
+    ],
+)  # fmt: skip
+def test_a_module_counts_as_surely_as_the_import_reaches_it(tmp_path, bare, source, outcome, works):
+    files = {
+        "demo/__init__.py": source + "\nfrom . import _C\n",
+        "demo/helper.py": "from .extra import _C",
+        "demo/extra/__init__.py": "",
+        f"demo/extra/_C{SUFFIX}": importable(needs=gone()),
+    }
+    report, imports = judged(package(tmp_path, importable(), files), bare)
+    assert (report.outcome, imports) == (outcome, works)
+    assert report.says("demo.extra._C will not import: libgone.so.1") == (outcome != INCOMPATIBLE)
+
+
+def test_the_code_of_a_remote_wheel_is_read_and_cached(tmp_path, server, bare):
+    files = {f"demo/extra/_C{SUFFIX}": importable(needs=gone()), "demo/noise": os.urandom(600_000)}
+    url = server.add(package(tmp_path, importable(), files))
+    first = whlfit("check", url, *bare.option)
+    assert (first.outcome, first.says("will not import")) == (FITS, True)
+    assert whlfit("check", url, *bare.option)["wheels"] == first["wheels"]
+
+
+def test_the_core_counts_though_it_is_loaded_under_try(tmp_path, env):
+    files = {
+        "demo/__init__.py": "import torch\ntry: from .core import _C\nexcept ImportError: pass",
+        f"demo/core/_C{SUFFIX}": extension("2.1.2+cu121"),
+    }
+    report, _ = judged(package(tmp_path, importable(), files), env)
+    assert (report.codes, bool(env.import_error("demo.core._C"))) == (["torch-mismatch"], True)
+
+
+def test_an_only_module_with_a_fallback_is_a_warning(tmp_path, bare):
+    files = {"demo/__init__.py": "try: from . import _C\nexcept ImportError: pass"}
+    report, works = judged(package(tmp_path, importable(needs=gone()), files), bare)
+    assert (report.outcome, works) == (RISKY, True)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "numbers", "outcome"),
+    [
+        ("torch-{}/libops.so", ["2.3", "2.4"], FITS),
+        ("libops_pytorch_{}.so", ["2.3.1", "2.4.0"], FITS),
+        ("libops_pytorch_{}.so", ["2.3.1", "2.4.1"], RISKY),
+        ("torch{}/libops.so", ["23", "25"], INCOMPATIBLE),
+    ],
+)
+def test_the_member_for_this_torch_is_required(tmp_path, env, pattern, numbers, outcome):
+    files = {
+        f"demo/{pattern.format(number)}": library("", needs=[] if "2.4" in number else gone())
+        for number in numbers
+    }
+    assert whlfit("check", wheel(tmp_path, files), *env.option).outcome == outcome
+
+
+def test_a_family_needs_no_known_word(tmp_path, bare):
+    files = {
+        "demo/__init__.py": LOADS.format("'libplayer%d.so' % 5"),
+        "demo/libplayer4.so": library("", needs=gone()),
+        "demo/libplayer5.so": library(""),
+    }
+    report, works = judged(wheel(tmp_path, files), bare)
+    assert (report.outcome, report.findings, works) == (FITS, [], True)
+
+
+def test_many_absent_libraries_are_one_finding(tmp_path, bare):
+    needs = [library("", f"lib{name}.so.99") for name in ("avutil", "avcodec", "swscale")]
+    report, _ = judged(package(tmp_path, importable(needs=needs)), bare)
+    assert (report.codes, report.commands) == (
+        ["library-missing"],
+        ["sudo apt-get install -y ffmpeg"],
+    )
+
+
+@pytest.mark.parametrize(("gpu", "outcome"), [(["--gpu", "H100"], INCOMPATIBLE), ([], RISKY)])
+def test_the_only_way_to_the_gpu_counts(tmp_path, env, gpu, outcome):
+    provider = library("", needs=[cudart("2.4.0+cu118"), section(container("sm_90"))])
+    report, works = judged(package(tmp_path, importable(), {"demo/libgpu.so": provider}), env, *gpu)
+    assert (report.outcome, report.codes, works) == (outcome, ["cuda-runtime"], True)
+
+
+@pytest.mark.parametrize("source", ["", "import torch\n"])
+def test_torch_lends_its_libraries_only_once_it_is_imported(tmp_path, env, source):
+    files = {"demo/__init__.py": source + "from . import _C"}
+    needs = [library("", "libtorchs_own.so")]
+    (env.site / "torch/lib/libtorchs_own.so").write_bytes(needs[0])
+    env.spoil_torch(needs=needs)
+    report, works = judged(package(tmp_path, importable(needs=needs), files), env)
+    assert (report.outcome, works) == ((FITS, True) if source else (INCOMPATIBLE, False))
+
+
+@pytest.mark.parametrize(
+    ("source", "symbol", "codes"),
+    [
+        ("import base\n", "base_add", []),
+        ("import base\n", "base_gone", ["symbol-missing"]),
+        ("", "base_add", ["library-missing"]),
+    ],
+)
+def test_a_dependencys_library_is_loaded_first_and_compared(tmp_path, bare, source, symbol, codes):
+    lent = library(exports("base_add"), "libbase_core.so.2")
+    files = {
+        "base/__init__.py": LOADS.format("'libbase_core.so.2'"),
+        "base/libbase_core.so.2": lent,
+    }
+    base = wheel(tmp_path, files, "base")
+    files = {"demo/__init__.py": source + "from . import _C"}
+    path = package(
+        tmp_path, importable(uses(symbol), needs=[lent]), files, metadata="Requires-Dist: base"
+    )
+    assert whlfit("check", path, *bare.option).outcome == UNKNOWN
+    assert whlfit("check", path, base, *bare.option).codes == codes
+    bare.unpack(base)
+    report, works = judged(path, bare)
+    assert (report.codes, works) == (codes, not codes)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {"demo/_C.abi3.so": ""},
+        {"demo/_C.so": "version https://example.com/spec/v1\noid sha256:0\n"},
+        {"demo/_C.cp312-win_amd64.pyd": "MZ"},
+        {"demo/_C.cpython-312-darwin.so": "Mach-O"},
+        {"demo/_C.so": lambda: library(exports("PyInit_other"))},
+        {"demo/_C" + SUFFIX.replace("-linux", "x-linux"): importable},
+    ],
+    ids=lambda files: "".join(files) or "none",
+)
+def test_a_module_that_is_none(tmp_path, bare, files):
+    files = {name: content() if callable(content) else content for name, content in files.items()}
+    report, works = judged(wheel(tmp_path, {"demo/__init__.py": "from . import _C", **files}), bare)
+    assert (report.outcome, report.codes, works) == (INCOMPATIBLE, ["module-missing"], False)
+
+
+def test_a_module_for_another_python_with_its_source_beside_it(tmp_path, bare):
+    files = {
+        "demo/__init__.py": "from . import _C",
+        "demo/_C.py": "",
+        "demo/_C.cpython-37m-x86_64-linux-gnu.so": importable(),
+    }
+    report, works = judged(wheel(tmp_path, files), bare)
+    assert (report.outcome, works) == (FITS, True)
+
+
+def test_numpy_1_is_found_in_cython_and_behind_a_module(tmp_path, bare):
+    bare.unpack(wheel(tmp_path, name="numpy", version="2.1.0"))
+    cython = 'void* t = PyTraceBack_Here; const char* m = "numpy.core.multiarray failed to import";'
+    behind = library("typedef void PyObject; void* PyCapsule_GetPointer();" + NUMPY1, "libnp.so")
+    for binary, files in (
+        (importable(cython), {}),
+        (importable(needs=[behind], flags=rpath("$ORIGIN")), {"demo/libnp.so": behind}),
+    ):
+        report, _ = judged(package(tmp_path, binary, files, metadata="Requires-Dist: numpy"), bare)
+        assert (report.outcome, report.codes) == (INCOMPATIBLE, ["numpy-abi"])
+
+
+def test_a_broken_pin_shows_at_both_ends_if_the_required_package_is_native(tmp_path, bare):
+    bare.unpack(package(tmp_path, importable(), name="native"), wheel(tmp_path, name="pure"))
+    for required, codes in (("pure", []), ("native", ["version-conflict"])):
+        path = package(tmp_path, importable(), metadata=f"Requires-Dist: {required}>=2")
+        assert judged(path, bare)[0].codes == codes
+        assert whlfit("doctor", required, *bare.option).codes == codes
+
+
+def test_a_packages_own_version_check(tmp_path, env):
+    env.unpack(wheel(tmp_path, name="xformers", version="0.0.32.post2"))
+    old, new = (
+        extension_wheel(tmp_path / "index", name="flash_attn", version=v)
+        for v in ("2.8.2", "2.8.3")
+    )
+    assert whlfit("check", new, *env.option).codes == ["version-conflict"]
+    chosen = whlfit("resolve", "flash-attn", "--index", old.parent, *env.option).part["chosen"]
+    assert chosen["version"] == "2.8.2"
+    env.unpack(new)
+    assert whlfit("doctor", *env.option).outcome == INCOMPATIBLE
+    off = {"XFORMERS_IGNORE_FLASH_VERSION_CHECK": "1"}
+    assert whlfit("doctor", *env.option, env=off).outcome == FITS
+
+
+@pytest.mark.parametrize(("line", "codes"), [(1765, ["torch-untested"]), (1723, [])])
+def test_assertions_date_a_build_that_declares_no_torch(tmp_path, env, line, codes):
+    mark = f' INTERNAL ASSERT FAILED at "/x/include/c10/core/TensorImpl.h":{line}, please report'
+    binary = extension(needs=[section(mark.encode(), ".rodata")])
+    assert judged(extension_wheel(tmp_path, binary=binary), env)[0].codes == codes
+
+
+def test_what_the_rules_say_it_needs_as_it_runs(tmp_path, env):
+    rules = tmp_path / "rules.json"
+    path = wheel(tmp_path, tag="py3-none-any")
+    options = [path, "--rules", rules, *env.option]
+    rules.write_text(
+        '{"packages": [{"name": "demo", "opens_libraries": ["libm.so.6", "libgone.so"]}]}'
+    )
+    assert [f["message"] for f in whlfit("check", *options).problems] == ["libgone.so is not found"]
+    rules.write_text('{"packages": [{"name": "demo", "needs_nvcc": true}]}')
+    assert whlfit("check", *options, env={"CUDA_HOME": tmp_path}).codes == ["build-toolkit"]
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/nvcc").touch()
+    assert whlfit("check", *options, env={"CUDA_HOME": tmp_path}).codes == []
+
+
+def test_a_replaced_dependency_is_tried_with_the_code_of_its_users(tmp_path, bare):
+    def base(version, symbol):
+        lent = library(exports(symbol), "libbase.so")
+        return lent, wheel(tmp_path, {"base/libbase.so": lent}, "base", version)
+
+    lent, old = base("1.0", "base_add")
+    user = importable(uses("base_add"), needs=[lent], flags=rpath("$ORIGIN/../base"))
+    files = {f"demo/other/_C{SUFFIX}": importable()}
+    bare.unpack(old, package(tmp_path, user, files, metadata="Requires-Dist: base"))
+    assert whlfit("check", base("2.0", "base_sum")[1], *bare.option).says("will no longer load")
