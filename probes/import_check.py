@@ -60,20 +60,27 @@ def is_in_use(name: str, path: str) -> bool:
     return any(isinstance(file, str) and file.endswith(ending) for file in files)
 
 
+def lacks_other_package(error: BaseException | None, name: str) -> bool:
+    """Whether it comes down to an optional dependency that is not installed."""
+    while error is not None and not isinstance(error, ModuleNotFoundError):
+        error = error.__context__
+    return error is not None and (error.name or "").split(".")[0] != name.split(".")[0]
+
+
 def import_part(name: str, path: str) -> None:
     """Runs a compiled module's own start-up, which its package may have put off or hushed up."""
     try:
         if not is_in_use(name, path):
             importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        if (error.name or "").split(".")[0] == name.split(".")[0]:
-            raise  # Anything else is an optional dependency.
+    except ImportError as error:
+        if not lacks_other_package(error, name):
+            raise
     except SystemError as error:
         if "without raising an exception" not in str(error):
             raise  # That one comes from a library that only poses as a module.
 
 
-def attempt(step: dict[str, str]) -> dict[str, str]:
+def attempt(step: dict[str, str]) -> dict[str, str | bool]:
     try:
         if step["kind"] == "library":
             ctypes.CDLL(step["path"])
@@ -87,7 +94,9 @@ def attempt(step: dict[str, str]) -> dict[str, str]:
         lines = traceback.format_exc().splitlines()
         ours = ('File "<frozen', 'File "<string>', "importlib/__init__.py", "_gcd_import(")
         kept = [line for line in lines if not any(mark in line for mark in ours)]
-        return {"error": "\n".join(kept).encode(errors="replace").decode()}
+        parent = step["module"].rpartition(".")[0]
+        text = "\n".join(kept).encode(errors="replace").decode()
+        return {"error": text, "package": bool(parent) and parent not in sys.modules}
     return {}
 
 

@@ -219,7 +219,7 @@ def test_a_sibling_counts_only_if_the_package_loads_it(tmp_path, env):
     ("good", "broken", "source", "required"),
     [
         ("libops_cuda121.so", "libops_cuda118.so", "", False),
-        ("libops_cuda118.so", "libops_cuda121.so", "", True),
+        ("libops_cuda118.so", "libops_cuda121.so", "import torch", True),
         ("libio_ffmpeg5.so", "libio_ffmpeg6.so", "", False),
         ("libtorchcodec5.so", "libtorchcodec6.so", "", False),
         ("MPI.openmpi.abi3.so", "MPI.mpich.abi3.so", "import MPI", False),

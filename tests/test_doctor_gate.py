@@ -92,6 +92,33 @@ def test_import_withdraws_a_false_alarm(tmp_path, env):
     assert whlfit("doctor", "--import", *env.option).outcome == FITS
 
 
+def test_import_keeps_an_error_in_a_module_that_it_did_not_get_to(tmp_path, env):
+    files = {
+        "demo/ops/__init__.py": "import optional_and_absent",
+        f"demo/ops/_C{SUFFIX}": importable(needs=[library("", "libgone.so")]),
+    }
+    env.unpack(wheel(tmp_path, files))
+    assert whlfit("doctor", "--import", *env.option).codes == ["library-missing"]
+
+
+def test_import_shows_that_a_failing_module_is_only_a_part(tmp_path, env):
+    files = {
+        "demo/__init__.py": "def f(): from .x import _C\nf = int\nf()",
+        f"demo/x/_C{SUFFIX}": importable(needs=[library("", "libgone.so")]),
+    }
+    env.unpack(package(tmp_path, importable(), files))
+    assert whlfit("doctor", *env.option).outcome == INCOMPATIBLE
+    report = whlfit("doctor", "--import", *env.option)
+    assert (report.outcome, report.says("demo.x._C will not import")) == (FITS, True)
+
+
+def test_ignoring_torch_ignores_what_comes_of_it(tmp_path, env):
+    env.unpack(extension_wheel(tmp_path))
+    env.give_torch_gpu_code("sm_80")
+    options = ["doctor", "--offline", "--gpu", "H100", *env.option]
+    assert (whlfit(*options).exit, whlfit(*options, "--ignore", "torch").exit) == (1, 0)
+
+
 def test_the_gpus_that_all_serve_and_who_narrows_them(tmp_path, env):
     assert whlfit("doctor", *env.option)["serves"]["gpus"] is None
     env.give_torch_gpu_code("sm_75", "sm_80", "sm_90")

@@ -49,6 +49,12 @@ def judged(path, env, *options):
         ("import sys\nif sys.platform == 'win32': pass\nelse: import demo.helper", INCOMPATIBLE, False),
         ("import os\nif os.sep:\n    import demo.helper", RISKY, False),
         ("try:\n    import demo.helper\nexcept ModuleNotFoundError:\n    pass", RISKY, False),
+        ("try: import demo.helper\nexcept OSError: pass", RISKY, False),
+        ("try: import demo.helper\nexcept ImportError: __import__('sys').exit('no')", INCOMPATIBLE, False),
+        ("def die(e): raise e\ntry: import demo.helper\nexcept ImportError as e: die(e)", RISKY, False),
+        ("try: import json\nexcept ImportError: pass\nelse: import demo.helper", RISKY, False),
+        ("try: from . import helper\nexcept ImportError: pass\nelse: import demo.helper", FITS, True),
+        ("class A:\n    def get(self): import demo.helper\n{}.get(1)", FITS, True),
         ("try:\n    import demo.helper\nexcept (ImportError, OSError):\n    pass", FITS, True),
         ("from contextlib import suppress\nwith suppress(Exception): import demo.helper", FITS, True),
         ("def later():\n    import demo.helper", FITS, True),
@@ -110,6 +116,61 @@ def test_the_member_for_this_torch_is_required(tmp_path, env, pattern, numbers, 
     assert whlfit("check", wheel(tmp_path, files), *env.option).outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("good", "bad", "source", "outcome"),
+    [
+        ("_sm80", "_sm90", "from ._sm90 import _C", INCOMPATIBLE),
+        ("cu13", "cu12", "from .cu12 import _C", INCOMPATIBLE),
+        ("cu12", "cu13", "import torch\nfrom .cu13 import _C", INCOMPATIBLE),
+        ("cu13", "cu12", "from .cu13 import _C", FITS),
+        ("_f32", "_f64", "if __file__: from ._f64 import _C", RISKY),
+        ("torch24_cu121", "torch24_cu118", "import torch", FITS),
+        ("torch24_cu121", "torch23_cu118", "import torch", FITS),
+    ],
+)
+def test_a_family_does_not_hide_a_member_that_is_imported(
+    tmp_path, env, good, bad, source, outcome
+):
+    files = {
+        "demo/__init__.py": source,
+        f"demo/{good}/_C{SUFFIX}": importable(),
+        f"demo/{bad}/_C{SUFFIX}": importable(needs=gone()),
+    }
+    report, works = judged(wheel(tmp_path, files), env)
+    assert (report.outcome, works) == (outcome, outcome == FITS)
+
+
+def test_a_family_does_not_hide_a_member_for_another_torch(tmp_path, env):
+    files = {f"demo/fa2/_C{SUFFIX}": extension(), f"demo/fa3/_C{SUFFIX}": extension("2.1.2+cu121")}
+    report, _ = judged(wheel(tmp_path, files, metadata="Requires-Dist: torch"), env)
+    assert report.codes == ["torch-mismatch"]
+
+
+def test_a_library_that_is_named_in_one_file_and_opened_in_another(tmp_path, bare):
+    files = {
+        "demo/__init__.py": "import ctypes\nfrom .info import find\nctypes.CDLL(find())",
+        "demo/info.py": "def find(): return __file__[:-7] + 'libcore.so'",
+        "demo/libcore.so": library("", needs=gone()),
+    }
+    report, works = judged(package(tmp_path, importable(), files), bare)
+    assert (report.outcome, works) == (RISKY, False)
+
+
+def test_a_dependency_that_will_be_upgraded_is_not_compared(tmp_path, bare):
+    old, new = (library(exports(symbol), "libbase.so") for symbol in ("base_old", "base_new"))
+    bare.unpack(wheel(tmp_path, {"base/libbase.so": old}, "base"))
+    user = importable(uses("base_new"), needs=[new], flags=rpath("$ORIGIN/../base"))
+    path = package(tmp_path, user, metadata="Requires-Dist: base>=2")
+    assert whlfit("check", path, *bare.option).outcome == UNKNOWN
+
+
+def test_a_module_may_come_with_a_second_package(tmp_path, bare):
+    bare.unpack(wheel(tmp_path, {f"demo/_C{SUFFIX}": importable()}, "demo_core"))
+    files = {"demo/__init__.py": "from . import _C"}
+    report, works = judged(wheel(tmp_path, files, metadata="Requires-Dist: demo-core"), bare)
+    assert (report.outcome, works) == (FITS, True)
+
+
 def test_a_family_needs_no_known_word(tmp_path, bare):
     files = {
         "demo/__init__.py": LOADS.format("'libplayer%d.so' % 5"),
@@ -118,6 +179,17 @@ def test_a_family_needs_no_known_word(tmp_path, bare):
     }
     report, works = judged(wheel(tmp_path, files), bare)
     assert (report.outcome, report.findings, works) == (FITS, [], True)
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome"), [("", FITS), (LOADS.format("'libtop.so'"), INCOMPATIBLE)]
+)
+def test_a_library_above_one_that_loads(tmp_path, bare, source, outcome):
+    base = library("", "libbase.so")
+    top = library("", needs=[base, *gone()], flags=rpath("$ORIGIN"))
+    files = {"demo/__init__.py": source, "demo/libbase.so": base, "demo/libtop.so": top}
+    report, works = judged(wheel(tmp_path, files), bare)
+    assert (report.outcome, works) == (outcome, not source)
 
 
 def test_many_absent_libraries_are_one_finding(tmp_path, bare):

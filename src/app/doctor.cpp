@@ -102,11 +102,13 @@ bool is_worth_listing(const WheelAssessment& assessment) {
          !std::ranges::all_of(assessment.problems, &Problem::is<BuiltOnFailingTorch>);
 }
 
-/// A pin that an ignored package is party to is ignored at its other end too.
-Problems without_ignored_pins(Problems problems, const Strings& ignored) {
+/// What comes of an ignored package is ignored with it: its pins, and for torch what is built on
+/// it.
+Problems without_consequences(Problems problems, const Strings& ignored) {
   std::erase_if(problems, [&](const Problem& problem) {
     const auto* pin = problem.as<PinBroken>();
-    return pin != nullptr && (has(ignored, pin->user) || has(ignored, pin->package));
+    return (pin != nullptr && (has(ignored, pin->user) || has(ignored, pin->package))) ||
+           (problem.is<BuiltOnFailingTorch>() && has(ignored, k_torch));
   });
   return problems;
 }
@@ -152,16 +154,16 @@ Problems examine_packages(DoctorReport& report, const DoctorRequest& request, co
     }
     if (auto assessment = assess_installed(installed, judge);
         !names.empty() || is_worth_listing(assessment)) {
-      examined.push_back({&package, std::move(assessment)});
+      examined.push_back({&package, &installed.facts, std::move(assessment)});
     }
   }
   if (request.really_import) {
-    try_real_imports(examined, target, rules);
+    try_real_imports(examined, judge);
   }
-  for (auto& [package, assessment] : examined) {
+  for (auto& [package, facts, assessment] : examined) {
     const auto own = has(request.ignored, package->name)
                          ? assessment.problems
-                         : without_ignored_pins(assessment.problems, request.ignored);
+                         : without_consequences(assessment.problems, request.ignored);
     report.wheels.push_back({package->info_folder, package->name, package->version,
                              findings_for(own, Purpose::examine, target, rules),
                              std::move(assessment.details)});

@@ -1,20 +1,25 @@
 #include "whlfit/app/doctor_imports.hpp"
 
 #include "whlfit/app/install/watch.hpp"
+#include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/real_imports.hpp"
 #include "whlfit/base/parallel.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/paste/reading.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
+#include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/checks/reported.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/code.hpp"
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/problem.hpp"
+#include "whlfit/model/python_code.hpp"
 
 #include <algorithm>
 #include <array>
@@ -56,15 +61,27 @@ PackageImports imports_of(const Examined& examined, const Knowledge& rules) {
     steps.push_back({.module = name});
   }
   for (const auto& library : details.libraries) {
-    if (!library.required || library.after_torch) {
-      continue;
-    }
-    if (const auto part =
-            library.is_module ? part_at(library.path, package.site, rules) : std::nullopt) {
+    // One that needs a sibling loaded first is for its package to import.
+    const bool can_be_imported = library.standalone || library.loads != true;
+    if (const auto part = library.required && library.is_module && can_be_imported
+                              ? part_at(library.path, package.site, rules)
+                              : std::nullopt) {
       steps.push_back(*part);
     }
   }
   return imports;
+}
+
+/// For the libraries that the files leave in doubt. They are opened once all else is imported.
+std::vector<ImportStep> openings_of(const Examined& examined) {
+  std::vector<ImportStep> steps;
+  for (const auto& library : examined.assessment.details.libraries) {
+    if (library.required && library.loads != true) {
+      steps.push_back(
+          {.kind = Kind::library, .path = join_path(examined.package->site, library.path)});
+    }
+  }
+  return steps;
 }
 
 /// A part that crashes must not hide those after it.
@@ -107,51 +124,54 @@ Problems causes_of(const ImportFailure& failure, const Environment& target,
   return problems;
 }
 
-/// The files said that a module would not link, or could not tell, and it was imported.
-void withdraw_doubts(WheelAssessment& assessment, const PackageImports& imports) {
-  auto& libraries = assessment.details.libraries;
-  const auto is_settled = [&](const LibraryResult& library) {
-    return !library.required || library.loads == true ||
-           std::ranges::any_of(imports.steps, [&](const ImportStep& step) {
-             return step.path.ends_with("/" + library.path);
-           });
-  };
-  if (!std::ranges::all_of(libraries, is_settled)) {
-    return;
-  }
-  bool was_doubted = false;
-  for (auto& library : libraries) {
+/// The files said that a library would not link, or could not tell, and it was opened.
+void withdraw_doubts(WheelAssessment& assessment) {
+  for (auto& library : assessment.details.libraries) {
     if (library.required && library.loads != true) {
       library = {.path = library.path, .loads = true};
-      was_doubted = true;
     }
   }
-  std::erase_if(assessment.problems, [&](const Problem& problem) {
-    return was_doubted && !problem.is_about_parts() && problem.certainty() != Certainty::remark &&
-           has(std::array{Code::library_missing, Code::symbol_missing, Code::unverified},
-               problem.code());
+  std::erase_if(assessment.problems, [](const Problem& problem) {
+    return !problem.is_about_parts() && problem.certainty() != Certainty::remark &&
+           (has(std::array{Code::library_missing, Code::symbol_missing, Code::unverified},
+                problem.code()) ||
+            problem.is<OtherCudaMajor>());
   });
 }
 
-void settle(Examined& examined, const PackageImports& imports, Failures failures,
-            const Environment& target, const Knowledge& rules) {
-  auto& problems = examined.assessment.problems;
-  if (failures.empty()) {
-    withdraw_doubts(examined.assessment, imports);
+/// The import worked, so it does not get to what fails, however its code reads.
+void judge_as_imported(Examined& examined, const Judge& judge) {
+  auto& facts = *examined.facts;
+  if (!facts.code) {
     return;
   }
-  const auto lacks_gpu = [&](const ImportFailure& one) { return wants_gpu(one, target, rules); };
-  if (const auto one = std::ranges::find_if(failures, lacks_gpu); one != failures.end()) {
-    problems.emplace_back(ImportNotProved{one->step.subject()}, Certainty::remark,
-                          last_lines(one->error, 1));
-    std::erase_if(failures, lacks_gpu);
+  for (auto* reaches : {&facts.code->imported, &facts.code->named, &facts.code->lost}) {
+    for (auto& [name, reach] : *reaches) {
+      reach = reach >= Reach::perhaps ? Reach::later : reach;
+    }
   }
-  const auto parts = std::ranges::count(imports.steps, Kind::part, &ImportStep::kind);
-  const bool is_fatal = std::ssize(failures) >= parts ||
-                        std::ranges::any_of(failures, [](const ImportFailure& failure) {
-                          return failure.step.kind != Kind::part;
-                        });
-  const auto certainty = is_fatal ? Certainty::observed : Certainty::possible;
+  examined.assessment =
+      std::move(assess_reading_on({readable(facts, *examined.package, judge)}, judge).wheels[0]);
+}
+
+/// Healthy packages have compiled parts that cannot be imported by themselves.
+Certainty weight_of(const ImportFailure& failure, size_t failing, size_t parts) {
+  if (failure.step.kind == Kind::module) {
+    return Certainty::observed;
+  }
+  if (failure.is_its_packages) {
+    return Certainty::possible;
+  }
+  if (failing >= parts) {
+    return Certainty::observed;
+  }
+  return 2 * failing > parts ? Certainty::possible : Certainty::remark;
+}
+
+void add_failures(Problems& problems, Failures failures, size_t parts, const Judge& judge) {
+  const size_t failing = failures.size();
+  const auto weight = [&](const ImportFailure& one) { return weight_of(one, failing, parts); };
+  std::ranges::stable_sort(failures, {}, weight);
   const bool was_foreseen = has_failure(problems);
   for (size_t shown = 0; !failures.empty() && shown < k_most_errors; ++shown) {
     const auto first = failures[0];
@@ -163,28 +183,63 @@ void settle(Examined& examined, const PackageImports& imports, Failures failures
       }
       return is_alike;
     });
-    problems.emplace_back(std::move(raised), certainty,
-                          last_lines(first.error, was_foreseen ? 1 : 3));
-    for (const auto& cause : was_foreseen ? Problems() : causes_of(first, target, rules)) {
+    const bool is_brief = was_foreseen || weight(first) == Certainty::remark;
+    problems.emplace_back(std::move(raised), weight(first),
+                          last_lines(first.error, is_brief ? 1 : 3));
+    for (const auto& cause :
+         is_brief ? Problems() : causes_of(first, judge.target(), judge.rules())) {
       if (!has_code(problems, cause.code())) {
-        problems.push_back(cause.with(certainty));
+        problems.push_back(cause.with(weight(first)));
       }
     }
   }
 }
 
+void settle(Examined& examined, const PackageImports& imports, Failures failures,
+            const Judge& judge) {
+  const auto count_of = [&](Kind kind) {
+    return static_cast<size_t>(std::ranges::count(imports.steps, kind, &ImportStep::kind));
+  };
+  const auto failed = [&](Kind kind) {
+    return std::ranges::any_of(failures, [&](const auto& one) { return one.step.kind == kind; });
+  };
+  const bool all_open = std::ranges::all_of(failures, [](const ImportFailure& one) {
+    return one.step.kind == Kind::part && one.ending.empty();
+  });
+  if (count_of(Kind::library) > 0 && all_open) {
+    withdraw_doubts(examined.assessment);
+  } else if (count_of(Kind::module) > 0 && !failed(Kind::module)) {
+    judge_as_imported(examined, judge);
+  }
+  // The files have said why a library does not open.
+  std::erase_if(failures, [](const auto& one) { return one.step.kind == Kind::library; });
+
+  auto& problems = examined.assessment.problems;
+  const auto lacks_gpu = [&](const auto& one) {
+    return wants_gpu(one, judge.target(), judge.rules());
+  };
+  if (const auto one = std::ranges::find_if(failures, lacks_gpu); one != failures.end()) {
+    problems.emplace_back(ImportNotProved{one->step.subject()}, Certainty::remark,
+                          last_lines(one->error, 1));
+    std::erase_if(failures, lacks_gpu);
+  }
+  add_failures(problems, std::move(failures), count_of(Kind::part), judge);
+}
+
 }  // namespace
 
-void try_real_imports(std::vector<Examined>& packages, const Environment& target,
-                      const Knowledge& rules) {
+void try_real_imports(std::vector<Examined>& packages, const Judge& judge) {
   std::vector<PackageImports> imports(packages.size());
   std::vector<Failures> failures(packages.size());
   parallel_for(packages.size(), worker_count(), [&](size_t index) {
-    imports[index] = imports_of(packages[index], rules);
-    failures[index] = import_package(imports[index], *target.python);
+    imports[index] = imports_of(packages[index], judge.rules());
+    if (!imports[index].steps.empty()) {
+      append(imports[index].steps, openings_of(packages[index]));
+    }
+    failures[index] = import_package(imports[index], *judge.target().python);
   });
   for (size_t index = 0; index < packages.size(); ++index) {
-    settle(packages[index], imports[index], std::move(failures[index]), target, rules);
+    settle(packages[index], imports[index], std::move(failures[index]), judge);
   }
 }
 

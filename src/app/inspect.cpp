@@ -68,7 +68,7 @@ WheelFacts read_wheel(const std::string& location, Services& services) {
 void date(InspectedWheel& wheel, const Knowledge& rules) {
   Problems unread;
   std::vector<const Binary*> used;
-  for (const auto& step : plan_loading(wheel.facts, {}, rules).steps) {
+  for (const auto& step : plan_loading(wheel.facts, {}, {}, rules).steps) {
     if (!step.binary->elf) {
       unread.emplace_back(NotRead{NotRead::Part::library, step.binary->path, {Gap::too_large}},
                           Certainty::open);

@@ -79,6 +79,7 @@ std::optional<ImportStep> part_at(const std::string& inside, const std::string& 
 
 bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules) {
   return (!target.gpus || target.gpus.origin() != Origin::this_machine) &&
+         !split(trim(failure.error), '\n').back().starts_with("ModuleNotFoundError") &&
          mentions_any(failure.error, rules.install.wants_gpu);
 }
 
@@ -119,7 +120,8 @@ size_t import_together(std::span<const PackageImports> packages, const ImportRun
         failures.push_back({.package = packages[index].package,
                             .step = step,
                             .error = result["error"].text(),
-                            .found = result["found"].text()});
+                            .found = result["found"].text(),
+                            .is_its_packages = result["package"].flag()});
       }
     }
   }

@@ -114,14 +114,19 @@ bool is_like(const Problem& problem, const Problem& other) {
 }
 
 /// The packages that installing the wheels would add or change.
-Strings dependencies_to_install(const Wheels& wheels, const Environment& target) {
+Strings dependencies_to_install(const Wheels& wheels, const Environment& target,
+                                const Knowledge& rules) {
   const auto markers = target.markers();
   std::set<std::string> seen;
   Strings names;
   for (const auto* wheel : wheels) {
     for (const auto& requirement : applicable(wheel->requires_dist(), markers)) {
       const auto& name = requirement.name;
-      if (!seen.contains(name) && (target.package(name) == nullptr || has(wheel->upgrades, name))) {
+      const auto have = name == k_torch ? std::nullopt : target.version_of(name);
+      const bool is_outdated =
+          have && !requirement.specifier.allows(*have) && !rules.cuda.is_package(name);
+      if (!seen.contains(name) &&
+          (target.package(name) == nullptr || has(wheel->upgrades, name) || is_outdated)) {
         names.push_back(*seen.insert(name).first);
       }
     }
@@ -204,7 +209,7 @@ Judge::Outlook Judge::outlook_with(const Wheels& installed) const {
   }
   const auto& target = outlook.changed.emplace(with_wheels(m_target, installed, m_rules));
   outlook.pins.emplace(target, &m_rules);
-  outlook.dependencies = dependencies_to_install(installed, target);
+  outlook.dependencies = dependencies_to_install(installed, target, m_rules);
 
   // A torch that is among the wheels is verified as one of them, with its dependencies excused.
   const bool new_torch = target.torch.origin() == Origin::content;

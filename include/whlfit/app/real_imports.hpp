@@ -39,9 +39,10 @@ struct PackageImports {
 struct ImportFailure {
   std::string package;
   ImportStep step;
-  std::string error;   ///< A traceback, or the last words of the process.
-  std::string ending;  ///< Set where the process crashed or hung.
-  std::string found;   ///< Set where the name leads to another copy.
+  std::string error;             ///< A traceback, or the last words of the process.
+  std::string ending;            ///< Set where the process crashed or hung.
+  std::string found;             ///< Set where the name leads to another copy.
+  bool is_its_packages = false;  ///< For a part: the package that holds it failed first.
 };
 
 /// The modules that people import of a package, whose `files` lie in `site`.

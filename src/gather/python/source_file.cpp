@@ -24,8 +24,6 @@ namespace {
 constexpr int k_most_nesting = 100;
 constexpr auto k_openers = std::to_array<std::string_view>(
     {"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_op_library"});
-constexpr auto k_load_errors = std::to_array<std::string_view>(
-    {"ImportError", "OSError", "RuntimeError", "Exception", "BaseException"});
 
 using Statements = std::span<const PythonStatement>;
 
@@ -58,21 +56,36 @@ bool has_statement(Statements block, std::string_view word) {
   return std::ranges::any_of(block, [&](const auto& one) { return one.tokens[0].is(word); });
 }
 
-/// How surely a failure to load gets past the handlers at the start of `clauses`.
-Reach past_handlers(std::span<const Clause> clauses) {
-  Reach reach = Reach::surely;
-  for (size_t at = 0; at < clauses.size() && clauses[at].is("except"); ++at) {
-    const auto& [head, body] = clauses[at];
-    if (std::ranges::any_of(clauses_of(body), [](const Clause& one) { return one.is("raise"); })) {
-      continue;
-    }
-    const bool catches = head.size() == 1 || std::ranges::any_of(k_load_errors, [&](auto name) {
-                           return has_word(clauses[at].head, name);
-                         });
-    reach =
-        std::min(reach, catches && !has_statement(body, "raise") ? Reach::guarded : Reach::perhaps);
+bool has_any_word(PythonTokens tokens, std::span<const std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) { return has_word(tokens, word); });
+}
+
+/// Whether the handler catches what a library that fails to load in `tried` raises.
+bool catches_failure(PythonTokens handler, Statements tried) {
+  if (handler.size() == 1 || has_word(handler, "Exception") || has_word(handler, "BaseException")) {
+    return true;
   }
-  return reach;
+  const bool opens = std::ranges::any_of(
+      tried, [](const PythonStatement& one) { return has_any_word(one.tokens, k_openers); });
+  const bool imports = has_statement(tried, "import") || has_statement(tried, "from");
+  return (has_word(handler, "ImportError") && !opens) ||
+         ((has_word(handler, "OSError") || has_word(handler, "RuntimeError")) &&
+          (opens || !imports));
+}
+
+bool always_stops(Statements block) {
+  return std::ranges::any_of(clauses_of(block), [](const Clause& one) {
+    return one.is("raise") || (one.body.empty() && has_word(one.head, "exit"));
+  });
+}
+
+/// Whether it names a relative or private module, on which its `else` then depends.
+bool tries_own_module(Statements tried) {
+  return std::ranges::any_of(tried, [](const PythonStatement& one) {
+    return (one.tokens.size() > 1 && one.tokens[0].is("from") && one.tokens[1].is(".")) ||
+           std::ranges::any_of(one.tokens,
+                               [](const auto& token) { return token.text.starts_with('_'); });
+  });
 }
 
 /// Takes a dotted name off the front.
@@ -138,7 +151,7 @@ class SourceWalker {
     }
   }
 
-  void read_call(std::string_view name, PythonTokens arguments, Reach reach, int depth) {
+  void read_call(std::string_view name, PythonTokens arguments, Reach reach) {
     if (has(k_openers, name)) {
       m_file.opens = std::max(m_file.opens, reach);
       m_opens = std::max(m_opens, reach);
@@ -151,6 +164,9 @@ class SourceWalker {
         (arguments[1].is(")") || arguments[1].is(","))) {
       raise_reach(m_file.modules, arguments[0].text, reach);
     }
+  }
+
+  void follow_call(std::string_view name, Reach reach, int depth) {
     if (const auto own = m_functions.find(name);
         own != m_functions.end() && own->second.walked < reach) {
       own->second.walked = reach;
@@ -164,13 +180,37 @@ class SourceWalker {
         })) {
       reach = std::min(reach, Reach::perhaps);
     }
+    // A name that is only put by may never be opened.
+    const auto naming =
+        reach == Reach::surely && !has_any_word(tokens, k_openers) ? Reach::perhaps : reach;
     for (size_t at = 0; at < tokens.size(); ++at) {
       if (tokens[at].kind == PythonToken::Kind::text) {
-        m_libraries.find_in(tokens[at].text, reach, m_exact, m_loose);
+        m_libraries.find_in(tokens[at].text, naming, m_exact, m_loose);
       } else if (at > 0 && tokens[at].is("(")) {
-        read_call(tokens[at - 1].text, tokens.subspan(at + 1), reach, depth);
+        read_call(tokens[at - 1].text, tokens.subspan(at + 1), reach);
+        if (at == 1 || !tokens[at - 2].is(".")) {
+          follow_call(tokens[at - 1].text, reach, depth);
+        }
       }
     }
+  }
+
+  /// How surely a failure to load in the `try` at the start of `clauses` gets past its handlers.
+  Reach past_handlers(std::span<const Clause> clauses) const {
+    const auto may_stop = [&](const PythonStatement& statement) {
+      const auto called = m_functions.find(statement.tokens[0].text);
+      return statement.tokens[0].is("raise") ||
+             (called != m_functions.end() && always_stops(called->second.body));
+    };
+    Reach reach = Reach::surely;
+    for (size_t at = 1; at < clauses.size() && clauses[at].is("except"); ++at) {
+      if (const auto& [head, body] = clauses[at]; !always_stops(body)) {
+        const bool carries_on =
+            catches_failure(head, clauses[0].body) && std::ranges::none_of(body, may_stop);
+        reach = std::min(reach, carries_on ? Reach::guarded : Reach::perhaps);
+      }
+    }
+    return reach;
   }
 
   /// For a branch of an `if`. `rest` is how surely it is tested, and then how surely the next is.
@@ -183,7 +223,7 @@ class SourceWalker {
   }
 
   /// `rest` is for the `elif`, `else` or `except` that may follow.
-  static Reach reach_of_body(std::span<const Clause> clauses, Reach reach, Reach& rest) {
+  Reach reach_of_body(std::span<const Clause> clauses, Reach reach, Reach& rest) const {
     const auto& clause = clauses[0];
     if (clause.is("if")) {
       rest = reach;
@@ -192,7 +232,10 @@ class SourceWalker {
       return take_branch(clause, rest);
     }
     if (clause.is("try")) {
-      return rest = std::min(reach, past_handlers(clauses.subspan(1)));
+      const auto tried = past_handlers(clauses);
+      rest =
+          std::min(reach, tries_own_module(clause.body) ? tried : std::max(tried, Reach::perhaps));
+      return std::min(reach, tried);
     }
     if (clause.is("except") || (clause.is("with") && has_word(clause.head, "suppress"))) {
       return std::min(reach, Reach::guarded);
@@ -201,6 +244,17 @@ class SourceWalker {
       return reach;
     }
     return rest = std::min(reach, Reach::perhaps);
+  }
+
+  void define(const Clause& function, int depth) {
+    const auto& head = function.head;
+    if (head.size() < 4 || !m_defined.insert(head.data()).second) {
+      return;
+    }
+    if (!head[3].is("self") && !head[3].is("cls")) {
+      m_functions[head[1].text] = {function.body};
+    }
+    walk(function.body, Reach::later, depth + 1);
   }
 
   void walk(Statements block, Reach reach, int depth) {
@@ -214,10 +268,7 @@ class SourceWalker {
       if (clause.is("import") || clause.is("from")) {
         read_import(clause.head, reach);
       } else if (clause.is("def") || clause.is("async")) {
-        if (clause.head.size() > 1 && m_defined.insert(clause.head.data()).second) {
-          m_functions[clause.head[1].text] = {clause.body};
-          walk(clause.body, Reach::later, depth + 1);
-        }
+        define(clause, depth);
       } else {
         read_expressions(clause.head, reach, depth);
         const auto inner = clause.body.empty()

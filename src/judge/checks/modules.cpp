@@ -7,6 +7,7 @@
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/python_code.hpp"
+#include "whlfit/pep/requirement.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -58,7 +59,12 @@ bool lacks_all_binaries(const WheelFacts& facts, const Knowledge& rules) {
 
 Problems judge_absent_modules(const WheelFacts& facts, const Knowledge& rules) {
   const auto& code = *facts.code;
-  for (const auto& [name, reach] : code.lost) {
+  // A project may keep its binaries in a second package, which fills the same folder.
+  const bool has_relative = std::ranges::any_of(facts.requires_dist(), [&](const auto& line) {
+    const auto required = project_required_by(line);
+    return required != facts.name() && cut(required, "-").first == cut(facts.name(), "-").first;
+  });
+  for (const auto& [name, reach] : has_relative ? Reaches() : code.lost) {
     if (reach >= Reach::perhaps) {
       return {{ModuleMissing{Reason::no_file, name},
                reach == Reach::surely ? Certainty::certain : Certainty::possible}};

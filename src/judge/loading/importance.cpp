@@ -1,5 +1,6 @@
 #include "whlfit/judge/loading/importance.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/judge/loading/trials.hpp"
@@ -75,6 +76,11 @@ class TrialScales : ImportScene {
     for (const auto* trial : m_heads) {
       raise(*trial, trial->fails() ? weigh_failure(*trial) : weigh_success(*trial));
     }
+    for (const auto& trial : m_trials) {
+      if (trial.role == Role::passed_over && trial.fails() && import_of(trial) == Reach::surely) {
+        raise(trial, Importance::required);
+      }
+    }
     require_core();
     require_way_to_gpu();
     for (const auto* trial : m_counted) {
@@ -104,6 +110,43 @@ class TrialScales : ImportScene {
   /// While the code is unread nothing is held against the package, whose verdict then stays open.
   Reach reach_of(const Trial& trial) {
     return m_code.reach_of(*trial.binary).value_or(Reach::later);
+  }
+
+  /// By its own name, and not by one that is computed.
+  Reach import_of(const Trial& trial) {
+    const auto* code = trial.binary->python_module ? m_code.get(trial.binary->path) : nullptr;
+    return code == nullptr ? Reach::unseen : reach_in(code->imported, trial.binary->path);
+  }
+
+  bool one_loads(const std::function<bool(const Trial&)>& test) const {
+    return std::ranges::any_of(m_heads,
+                               [&](const Trial* other) { return !other->fails() && test(*other); });
+  }
+
+  /// Whether code that asks for it by name may get another file, which loads.
+  bool has_namesake(const Trial& trial) const {
+    const auto& own = *trial.binary;
+    return one_loads([&](const Trial& other) {
+      return library_stem(other.binary->path) == library_stem(own.path) &&
+             (!own.python_module || dir_name(other.binary->path) == dir_name(own.path));
+    });
+  }
+
+  /// Whether the package picks among its family, and one loads. A public module is picked by the
+  /// user.
+  bool has_stand_in(const Trial& trial) {
+    const auto& binary = *trial.binary;
+    const bool is_public = binary.python_module && !base_name(binary.path).starts_with('_');
+    return trial.role == Role::variant && m_family_loads[trial.family] &&
+           (trial.is_by_gpu || !is_public) && import_of(trial) == Reach::unseen &&
+           reach_of(trial) < Reach::surely;
+  }
+
+  /// Whether the import opens a library by hand, and none that the code names would load.
+  bool opens_one_in_vain() {
+    return facts.code && facts.code->opens >= Reach::perhaps && !one_loads([&](const Trial& other) {
+             return !other.binary->python_module && reach_of(other) != Reach::unseen;
+           });
   }
 
   bool links_torch(const Trial& trial) const {
@@ -151,17 +194,15 @@ class TrialScales : ImportScene {
     if (m_heads.size() == 1 && m_declares_torch && links_torch(trial)) {
       return Importance::required;
     }
-    const bool has_stand_in = trial.role == Role::variant && m_family_loads[trial.family];
-    if (trial.role == Role::chosen || (!has_stand_in && is_mismatch(trial))) {
+    if (trial.role == Role::chosen || is_mismatch(trial)) {
       return Importance::required;
     }
     const auto reach = reach_of(trial);
     const bool is_module = trial.binary->python_module;
-    const bool is_passed_over = trial.flaw && !trial.flaw->is<BuiltForNumpy1>() && facts.code &&
-                                facts.code->with_source.contains(trial.binary->path) &&
-                                !is_found_by_python(trial.binary->path, target);
-    // Members of a family may share one name, which then says nothing of any one of them.
-    if (is_passed_over || (has_stand_in && (reach < Reach::surely || trial.is_by_gpu))) {
+    const bool gives_way_to_source = trial.flaw && facts.code &&
+                                     facts.code->with_source.contains(trial.binary->path) &&
+                                     !is_found_by_python(trial.binary->path, target);
+    if (gives_way_to_source || has_namesake(trial) || has_stand_in(trial)) {
       return Importance::none;
     }
     if (reach == Reach::surely) {
@@ -173,7 +214,7 @@ class TrialScales : ImportScene {
     if (lacks_every_python && reach != Reach::guarded && !trial.flaw->is<BuiltForNumpy1>()) {
       return Importance::required;
     }
-    if (reach == Reach::perhaps ||
+    if (reach == Reach::perhaps || (!is_module && reach == Reach::later && opens_one_in_vain()) ||
         (is_module && reach != Reach::guarded && (is_unsound || m_most_modules_fail))) {
       return Importance::doubtful;
     }
@@ -211,6 +252,12 @@ class TrialScales : ImportScene {
     if (!all_fail(core) || std::ranges::all_of(core, [&](const Trial* trial) {
           return weight_of(*trial) == Importance::required;
         })) {
+      return;
+    }
+    // What the others need may be the very thing that the package is there for.
+    if (m_modules.empty() && !all_fail(m_counted)) {
+      raise_all(those(core, [&](const Trial& trial) { return reach_of(trial) != Reach::unseen; }),
+                Importance::required);
       return;
     }
     // Such a package has a slower way, or a library that it opens by hand.

@@ -31,32 +31,42 @@ namespace {
 
 using Family = std::vector<LoadStep*>;
 
-/// A version of torch or CUDA in a path.
-struct NamedVersion {
+/// The versions of torch and CUDA in a path.
+struct NamedVersions {
+  LoadStep* step = nullptr;
   std::string family;
-  bool of_torch = false;
-  Version version;
+  std::optional<Version> torch;
+  std::optional<Version> cuda;
   bool has_suffix = false;  ///< As in libbitsandbytes_cuda121_nocublaslt.so.
 };
 
-std::optional<NamedVersion> version_in(const std::string& path) {
+using Members = std::vector<NamedVersions>;
+using Axis = std::optional<Version> NamedVersions::*;
+
+NamedVersions versions_in(LoadStep& step) {
   static const Regex token(
-      R"((?<![a-z])((cuda|cu)[-_]?(?<cuda>1\d(\.?\d)?)|(lib|py)?torch[-_]?(?<torch>[12][._]?\d\d?(\.\d+)?)))"
-      R"((?![\da-z])(?<rest>\w*))");
-  const auto match =
-      contains(path, "cu") || contains(path, "torch") ? token.search(path) : std::nullopt;
-  if (!match) {
-    return std::nullopt;
+      R"((?<![a-z])((cuda|cu)[-_]?(?<cuda>1\d(\.?\d)?))"
+      R"(|(lib|py)?torch[-_]?(?<torch>[12][._]?\d\d?(\.\d+)?))(?!\d)(?=cu|[^a-z]))");
+  const auto& path = step.binary->path;
+  NamedVersions named{&step};
+  size_t end = 0;
+  for (const auto& match : contains(path, "cu") || contains(path, "torch") ? token.search_all(path)
+                                                                           : std::vector<Match>()) {
+    const bool of_torch = !match["torch"].empty();
+    auto number = replace_all(match[of_torch ? "torch" : "cuda"], "_", ".");
+    named.family += path.substr(end, match.end - number.size() - end) + "#";
+    end = match.end;
+    if (const size_t major = of_torch ? 1 : 2; !contains(number, ".") && number.size() > major) {
+      number.insert(major, ".");
+    }
+    (of_torch ? named.torch : named.cuda) = Version::require(number);
   }
-  const auto rest = (*match)["rest"];
-  const bool of_torch = !(*match)["torch"].empty();
-  auto number = replace_all((*match)[of_torch ? "torch" : "cuda"], "_", ".");
-  const size_t start = match->end - rest.size() - number.size();
-  if (const size_t major = of_torch ? 1 : 2; !contains(number, ".") && number.size() > major) {
-    number.insert(major, ".");
+  if (end > 0) {
+    named.has_suffix = path[end] == '_';
+    named.family +=
+        path.substr(named.has_suffix ? std::min(path.find_first_of("./", end), path.size()) : end);
   }
-  return NamedVersion{path.substr(0, start) + "#" + path.substr(match->end), of_torch,
-                      Version::require(number), !rest.empty()};
+  return named;
 }
 
 /// The path with its numbers blanked, and for a module all that follows its name.
@@ -86,52 +96,72 @@ bool names_gpu(const std::string& path, const Knowledge& rules) {
   });
 }
 
-using Members = std::vector<std::pair<LoadStep*, NamedVersion>>;
-
-/// Gives the role to those that agree with `have` in their first `parts` numbers, and returns
-/// whether there are any.
-bool pick(const Members& members, const Version& have, size_t parts, Role role) {
-  std::vector<const Members::value_type*> picked;
-  for (const auto& member : members) {
-    const auto& version = member.second.version;
-    const auto agrees = [&](size_t part) { return version[part] == have[part]; };
-    if (std::ranges::all_of(std::views::iota(size_t{0}, std::min(parts, version.release.size())),
-                            agrees)) {
-      picked.push_back(&member);
-    }
-  }
-  const auto is_plain = [](const auto* member) { return !member->second.has_suffix; };
-  const bool has_plain = std::ranges::any_of(picked, is_plain);
-  for (const auto* member : picked) {
-    member->first->role = has_plain && !is_plain(member) ? Role::optional : role;
-  }
-  return !picked.empty();
+bool differ_in(const Members& members, Axis axis) {
+  return members[0].*axis && std::ranges::any_of(members, [&](const NamedVersions& member) {
+           return member.*axis != members[0].*axis;
+         });
 }
 
-void choose_by_version(const Members& members, const Environment& target, LoadPlan& plan) {
-  const bool of_torch = members[0].second.of_torch;
-  plan.follows_torch = plan.follows_torch || of_torch;
-  NoVariant gap{.of_torch = of_torch};
-  for (const auto& [step, named] : members) {
-    step->role = target.torch ? Role::optional : Role::variant;
-    step->family = named.family;
-    step->is_by_gpu = true;
-    add_unique(gap.versions, named.version);
+/// Those that agree with `have` in their first `parts` numbers.
+Members agreeing(Members members, Axis axis, const Version& have, size_t parts) {
+  std::erase_if(members, [&](const NamedVersions& member) {
+    const auto version = (member.*axis).value_or(Version());
+    return !std::ranges::all_of(
+        std::views::iota(size_t{0}, std::min(parts, version.release.size())),
+        [&](size_t part) { return version[part] == have[part]; });
+  });
+  return members;
+}
+
+/// Leaves the members that are for `have`, and returns whether they are so exactly.
+bool narrow(Members& members, Axis axis, const Version& have, const Environment& target,
+            LoadPlan& plan) {
+  if (auto exact = agreeing(members, axis, have, 3); !exact.empty()) {
+    members = std::move(exact);
+    return true;
   }
-  if (!target.torch || (!of_torch && !target.torch->cuda)) {
-    return;
+  NoVariant gap{.of_torch = axis == &NamedVersions::torch, .wanted = have};
+  for (const auto& member : members) {
+    add_unique(gap.versions, (member.*axis).value_or(Version()));
   }
-  gap.wanted = of_torch ? target.torch->version.base() : *target.torch->cuda;
-  if (pick(members, gap.wanted, 3, Role::chosen)) {
-    return;
-  }
-  // Some packages make do with a member of the same torch minor or CUDA major, and some do not.
-  const bool has_near_one = pick(members, gap.wanted, of_torch ? 2 : 1, Role::variant);
   std::ranges::sort(gap.versions);
-  plan.gaps.emplace_back(
-      std::move(gap),
-      !has_near_one && (of_torch || target.gpus) ? Certainty::certain : Certainty::possible,
-      std::vector<Evidence>{Named{Named::As::text, members[0].second.family}});
+  const Named family{Named::As::text, members[0].family};
+  // Some packages make do with a member of the same torch minor or CUDA major, and some do not.
+  members = agreeing(members, axis, have, gap.of_torch ? 2 : 1);
+  const bool is_certain = members.empty() && (gap.of_torch || target.gpus);
+  plan.gaps.push_back({gap, is_certain ? Certainty::certain : Certainty::possible, {family}});
+  return false;
+}
+
+void choose_by_version(Members members, const Environment& target, const UsesTorch& uses_torch,
+                       LoadPlan& plan) {
+  const bool by_torch = differ_in(members, &NamedVersions::torch);
+  const bool by_cuda = differ_in(members, &NamedVersions::cuda);
+  if (!by_torch && !by_cuda) {
+    return;
+  }
+  plan.follows_torch = plan.follows_torch || by_torch;
+  const bool torch_chooses = target.torch && (by_torch || uses_torch(*members[0].step->binary));
+  for (const auto& member : members) {
+    member.step->role = torch_chooses ? Role::passed_over : Role::variant;
+    member.step->family = member.family;
+    member.step->is_by_gpu = true;
+  }
+  if (!torch_chooses || (!by_torch && !target.torch->cuda)) {
+    return;
+  }
+  bool is_exact = !by_torch || narrow(members, &NamedVersions::torch, target.torch->version.base(),
+                                      target, plan);
+  if (by_cuda && !members.empty()) {
+    is_exact = target.torch->cuda &&
+               narrow(members, &NamedVersions::cuda, *target.torch->cuda, target, plan) && is_exact;
+  }
+  const bool has_plain = !std::ranges::all_of(members, &NamedVersions::has_suffix);
+  for (const auto& member : members) {
+    if (!has_plain || !member.has_suffix) {
+      member.step->role = is_exact ? Role::chosen : Role::variant;
+    }
+  }
 }
 
 void choose_by_shape(const Family& family, const std::string& shape, const Environment& target,
@@ -155,21 +185,18 @@ void choose_by_shape(const Family& family, const std::string& shape, const Envir
   }
 }
 
-void find_families(LoadPlan& plan, const Environment& target, const Knowledge& rules) {
+void find_families(LoadPlan& plan, const Environment& target, const UsesTorch& uses_torch,
+                   const Knowledge& rules) {
   std::map<std::string, Members> by_version;
   for (auto& step : plan.steps) {
-    if (const auto named =
-            step.role <= Role::dependency ? version_in(step.binary->path) : std::nullopt;
-        named && (!step.binary->python_module || is_found_by_python(step.binary->path, target))) {
-      by_version[named->family].emplace_back(&step, *named);
+    if (const auto named = versions_in(step);
+        !named.family.empty() && step.role <= Role::dependency &&
+        (!step.binary->python_module || is_found_by_python(step.binary->path, target))) {
+      by_version[named.family].push_back(named);
     }
   }
   for (const auto& [family, members] : by_version) {
-    if (std::ranges::any_of(members, [&](const auto& member) {
-          return member.second.version != members[0].second.version;
-        })) {
-      choose_by_version(members, target, plan);
-    }
+    choose_by_version(members, target, uses_torch, plan);
   }
   std::map<std::string, Family> by_shape;
   for (auto& step : plan.steps) {
@@ -240,7 +267,8 @@ bool is_found_by_python(std::string_view path, const Environment& target) {
           !has(std::array{"x86_64", "aarch64"}, *target.arch));
 }
 
-LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {
+LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
+                      const UsesTorch& uses_torch, const Knowledge& rules) {
   const auto needed = needed_by_libraries(facts);
   const auto& optional = rules.package(facts.name()).optional;
   LoadPlan plan;
@@ -250,7 +278,7 @@ LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const 
     plan.steps.push_back({&binary, role_of(binary, is_needed, optional), is_needed});
   }
   if (plan.steps.size() > 1) {
-    find_families(plan, target, rules);
+    find_families(plan, target, uses_torch, rules);
   }
   return plan;
 }

@@ -46,13 +46,18 @@ class Importer : ImportScene {
   explicit Importer(const ImportScene& scene) : ImportScene(scene), m_code(scene.facts) {}
 
   PackageImport run() && {
-    const auto plan = plan_loading(facts, target, rules);
-    const bool declares_torch = plan.follows_torch || is_tied_to_torch(facts, target, rules);
-    m_import.starts_with_torch =
-        declares_torch || facts.name() == k_torch || rules.cuda.is_package(facts.name()) ||
-        std::ranges::any_of(facts.binary_list(), [&](const Binary& binary) {
-          return binary.elf && rules.torch.is_linked_by(*binary.elf);
-        });
+    const bool is_tied = is_tied_to_torch(facts, target, rules);
+    const bool links_torch = std::ranges::any_of(facts.binary_list(), [&](const Binary& binary) {
+      return binary.elf && rules.torch.is_linked_by(*binary.elf);
+    });
+    const auto uses_torch = [&](const Binary& asking) {
+      const auto* code = is_tied || links_torch ? nullptr : m_code.get(asking.path);
+      return code == nullptr || reach_in(code->outside, k_torch) >= Reach::perhaps;
+    };
+    const auto plan = plan_loading(facts, target, uses_torch, rules);
+    const bool declares_torch = is_tied || plan.follows_torch;
+    m_import.starts_with_torch = declares_torch || links_torch || facts.name() == k_torch ||
+                                 rules.cuda.is_package(facts.name());
     auto trials = try_libraries(plan.steps, m_import.starts_with_torch, *this, m_code);
     for (auto& trial : trials) {
       trial.flaw = flaw_of_module(*trial.binary, facts, target);
@@ -100,7 +105,7 @@ class Importer : ImportScene {
     if (trial.result.fails() || lacks_driver_here) {
       library.loads = false;
     } else if (trial.missing_libraries.empty() && trial.result.undecided.empty() &&
-               !trial.awaits_reading) {
+               trial.awaited.empty() && !trial.awaits_reading) {
       library.loads = true;
     }
     library.after_torch = !trial.only_with_torch.empty();
@@ -143,7 +148,7 @@ class Importer : ImportScene {
   void ask_for_unread(const std::vector<Trial>& trials) {
     const bool one_awaits = std::ranges::any_of(m_loading, &Trial::awaits_reading);
     for (const auto& trial : trials) {
-      if (!trial.binary->elf && (trial.role != Role::optional || one_awaits)) {
+      if (!trial.binary->elf && (trial.role < Role::passed_over || one_awaits)) {
         m_import.unread.push_back({NotRead::Part::library, trial.binary->path});
       }
     }

@@ -191,6 +191,9 @@ class TrialRunner : ImportScene {
     if (m_has_unread) {
       allow_for_unread(trial);
     }
+    if (trial.fails()) {
+      allow_for_upgrades(trial);
+    }
     for (const auto& missing : trial.result.libraries) {
       add_unique(trial.missing_libraries, missing.name);
     }
@@ -223,6 +226,28 @@ class TrialRunner : ImportScene {
              (!rules.torch.is_symbol(name) && !is_python_symbol(name));
     });
     trial.awaits_reading = result.libraries.size() + result.symbols.size() < before;
+  }
+
+  /// A dependency that is installed and too old will be replaced, so its symbols prove nothing.
+  void allow_for_upgrades(Trial& trial) const {
+    auto& result = trial.result;
+    for (const auto& name : dependencies) {
+      const auto* old = rules.cuda.is_package(name) ? nullptr : target.package(name);
+      const auto paths =
+          old == nullptr ? Strings() : target.libraries->libraries_of(*old).value_or(Strings());
+      const auto is_its = [&](const LoadedObject* object) {
+        return has(paths, normal_path(object->path));
+      };
+      if (std::ranges::any_of(result.scope, is_its)) {
+        std::erase_if(result.versions,
+                      [&](const auto& missing) { return is_its(missing.provider); });
+        std::erase_if(result.symbols, [&](const auto& missing) {
+          return !rules.torch.is_symbol(missing.symbol.name) &&
+                 !is_python_symbol(missing.symbol.name);
+        });
+        add_unique(trial.awaited, name);
+      }
+    }
   }
 
   /// Notes what the trial waits for, where the library will be there when it counts.
@@ -273,10 +298,10 @@ std::optional<Reach> CodeOnDemand::reach_of(const Binary& binary) {
   if (code == nullptr) {
     return std::nullopt;
   }
-  // Many modules share a name such as _core, so a string is weak evidence of one.
+  // A module's name may be any word, so a string is weak evidence of one.
   const auto named = reach_in(code->named, library_stem(binary.path));
   return std::max(reach_in(code->imported, binary.path),
-                  binary.python_module ? std::min(named, Reach::perhaps) : named);
+                  binary.python_module ? std::min(named, Reach::later) : named);
 }
 
 std::vector<Trial> try_libraries(const std::vector<LoadStep>& steps, bool uses_torch,

@@ -52,8 +52,13 @@ struct ImportingWording : Wording {
   }
 
   Words operator()(const PinBroken& cause) const {
-    return {fmt::format("{} requires {}{}; you have {}", cause.user, cause.package,
-                        cause.allowed.str(), cause.have.str())};
+    Words words{fmt::format("{} requires {}{}; you have {}", cause.user, cause.package,
+                            cause.allowed.str(), cause.have.str())};
+    if (cause.user != k_torch && finding.weight.severity != Severity::note) {
+      words.fixes.push_back(
+          {fmt::format("Change {} to a version that accepts yours.", cause.user)});
+    }
+    return words;
   }
 
   Words operator()(const RefusesVersion& cause) const {

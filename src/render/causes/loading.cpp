@@ -170,19 +170,15 @@ struct LoadingWording : Wording {
       const auto package = rules.system.apt_package_of(one);
       add_unique(package.empty() ? unknown : packages, package.empty() ? one : package);
     }
-    Words words{message};
-    if (!packages.empty()) {
+    if (unknown.empty()) {
       packages.insert(packages.begin(), {"sudo", "apt-get", "install", "-y"});
-      words.fixes.push_back({"Install it from the system's packages. On Debian and Ubuntu:",
-                             shell_command(packages)});
+      return advised(message, "Install it from the system's packages. On Debian and Ubuntu:",
+                     shell_command(packages));
     }
-    if (!unknown.empty()) {
-      words.fixes.push_back(
-          {"Install the package that has it, or put its folder on LD_LIBRARY_PATH. On "
-           "Debian and Ubuntu this finds the package:",
-           shell_command({"apt-file", "search", unknown[0]})});
-    }
-    return words;
+    return advised(message,
+                   "Install the package that has it, or put its folder on LD_LIBRARY_PATH. On "
+                   "Debian and Ubuntu this finds the package:",
+                   shell_command({"apt-file", "search", unknown[0]}));
   }
 
   Words operator()(const LibraryNotOnRecord& cause) const {

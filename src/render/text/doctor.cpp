@@ -34,6 +34,12 @@ namespace {
 constexpr size_t k_most_packages_named = 8;
 constexpr size_t k_most_evidence = 3;
 
+/// Of notes, only those that say what will not import.
+bool is_worth_showing(const Finding& finding) {
+  return finding.weight.severity != Severity::note || finding.problem.is_about_parts() ||
+         finding.problem.is<ImportRaised>();
+}
+
 bool counts_against(const WheelReport& wheel) {
   return !wheel.is_ignored && verdict_of(wheel.findings) != Verdict::fits;
 }
@@ -56,9 +62,7 @@ std::string headline_of(const DoctorReport& report) {
   bool has_remarks = false;
   for (const auto& wheel : report.wheels) {
     libraries += wheel.details.libraries.size();
-    has_remarks = has_remarks || std::ranges::any_of(wheel.findings, [&](const Finding& finding) {
-                    return wheel.is_ignored || finding.problem.is_about_parts();
-                  });
+    has_remarks = has_remarks || std::ranges::any_of(wheel.findings, is_worth_showing);
   }
   return fmt::format("nothing {}is wrong with the {} in {}", has_remarks ? "that counts " : "",
                      counted(libraries, "library"), packages);
@@ -96,7 +100,7 @@ class Causes {
     }
     for (const auto& wheel : report.wheels) {
       for (const auto& finding : wheel.findings) {
-        if (finding.weight.severity != Severity::note || finding.problem.is_about_parts()) {
+        if (is_worth_showing(finding)) {
           add(wheel, in_short(finding));
         }
       }
@@ -114,7 +118,7 @@ class Causes {
   bool follows_from_move(const WheelReport& wheel, Code code) const {
     return m_moved.contains(wheel.name) &&
            has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_untested,
-                          Code::torch_replaced, Code::cuda_runtime, Code::import_failed},
+                          Code::torch_replaced, Code::cuda_runtime},
                code);
   }
 
@@ -155,7 +159,10 @@ class Causes {
     for (const auto& name : to_install) {
       add_unique(cause.to_install, name);
     }
-    for (const auto& fix : words.fixes) {
+    for (auto& fix : words.fixes) {
+      if (finding.no_wheel_fits && fix == words.fixes[0]) {
+        fix.description = wheel.name + ": " + fix.description;
+      }
       add_unique(cause.words.fixes, fix);
     }
   }
@@ -179,7 +186,7 @@ void show_causes(const DoctorReport& report, const Sheet& sheet, std::vector<Quo
       words.fixes.insert(words.fixes.begin(), find_wheels_fix(cause.to_install, sheet.backdrop));
     }
     if (cause.is_ignored || cause.severity == Severity::note) {
-      words = {words.message};
+      words = {words.message, cause.code == Code::import_failed ? words.evidence : Strings()};
     }
     sheet.finding(cause.is_ignored ? Severity::note : cause.severity, cause.code, words, 2, shown);
   }

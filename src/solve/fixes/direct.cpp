@@ -198,7 +198,8 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
     if (refuses != nullptr) {
       fixes.emplace_back(FindWheel{FindWheel::Because::this_fails, pin->user});
     }
-    return problem.certainty() == Certainty::remark ? Actions() : fixes;
+    // torch's own pins hold NVIDIA's wheels where they are.
+    return target.torch && rules.cuda.is_package(pin->package) ? Actions() : fixes;
   }
   if (const auto* cause = problem.as<CudaPackagesDiffer>()) {
     return {ChangePackages{Packages::torchs_own_pins, cause->pins}};

@@ -12,6 +12,7 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,12 +20,13 @@
 namespace whlfit {
 
 enum class Role : uint8_t {
-  own,         ///< The package imports or opens it, if anything does.
-  dependency,  ///< A sibling needs it.
-  chosen,      ///< The member of its family that is for this target.
-  variant,     ///< One of a family of which the package picks one that loads.
-  optional,    ///< For another torch, CUDA or Python, or the rules say so.
-  program,     ///< Not loaded into Python at all.
+  own,          ///< The package imports or opens it, if anything does.
+  dependency,   ///< A sibling needs it.
+  chosen,       ///< The member of its family that is for this target.
+  variant,      ///< One of a family of which the package picks one that loads.
+  passed_over,  ///< A member for another torch or CUDA.
+  optional,     ///< A member for another Python, or the rules say so.
+  program,      ///< Not loaded into Python at all.
 };
 
 struct LoadStep {
@@ -41,7 +43,11 @@ struct LoadPlan {
   bool follows_torch = false;   ///< A family has a member for each torch.
 };
 
-LoadPlan plan_loading(const WheelFacts& facts, const Environment& target, const Knowledge& rules);
+/// Whether the package takes its CUDA from torch. It is told the library that this decides.
+using UsesTorch = std::function<bool(const Binary&)>;
+
+LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
+                      const UsesTorch& uses_torch, const Knowledge& rules);
 
 /// "cp312" for `_C.cpython-312-x86_64-linux-gnu.so`; empty for a module that any Python finds.
 std::string module_abi(std::string_view path);
