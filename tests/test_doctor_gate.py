@@ -112,6 +112,16 @@ def test_import_shows_that_a_failing_module_is_only_a_part(tmp_path, env):
     assert (report.outcome, report.says("demo.x._C will not import")) == (FITS, True)
 
 
+def test_import_starts_with_the_package_that_people_import(tmp_path, env):
+    files = {
+        "demo_binary/__init__.py": "import sys\nassert 'demo' in sys.modules",
+        "../../../share/example.py": "raise SystemExit",
+    }
+    env.unpack(package(tmp_path, importable(), files, name="demo_binary"))
+    env.unpack(wheel(tmp_path, metadata='Requires-Dist: demo-binary; extra == "binary"'))
+    assert whlfit("doctor", "--import", *env.option).outcome == FITS
+
+
 def test_ignoring_torch_ignores_what_comes_of_it(tmp_path, env):
     env.unpack(extension_wheel(tmp_path))
     env.give_torch_gpu_code("sm_80")

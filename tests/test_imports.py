@@ -164,6 +164,26 @@ def test_a_dependency_that_will_be_upgraded_is_not_compared(tmp_path, bare):
     assert whlfit("check", path, *bare.option).outcome == UNKNOWN
 
 
+def test_symbols_from_a_dependency_that_is_opened_globally(tmp_path, bare):
+    base = wheel(tmp_path, {"base/impl.so": library(exports("base_add"))}, "base")
+    source = "import base, ctypes\nctypes.CDLL(base.__path__[0] + '/impl.so', ctypes.RTLD_GLOBAL)\n"
+    files = {"demo/__init__.py": source + "from . import _C"}
+    path = package(tmp_path, importable(uses("base_add")), files, metadata="Requires-Dist: base")
+    assert whlfit("check", path, *bare.option).outcome == UNKNOWN
+    bare.unpack(base)
+    report, works = judged(path, bare)
+    assert (report.outcome, works) == (FITS, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "codes"), [("import _base_backend", ["package-missing"]), ("", [])]
+)
+def test_a_dependency_that_was_removed(tmp_path, bare, source, codes):
+    files = {"demo/__init__.py": source}
+    bare.unpack(package(tmp_path, importable(), files, metadata="Requires-Dist: base"))
+    assert (whlfit("doctor", *bare.option).codes, bool(bare.import_error())) == (codes, bool(codes))
+
+
 def test_a_module_may_come_with_a_second_package(tmp_path, bare):
     bare.unpack(wheel(tmp_path, {f"demo/_C{SUFFIX}": importable()}, "demo_core"))
     files = {"demo/__init__.py": "from . import _C"}

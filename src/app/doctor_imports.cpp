@@ -5,6 +5,7 @@
 #include "whlfit/app/real_imports.hpp"
 #include "whlfit/base/parallel.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/paste/reading.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
@@ -20,6 +21,7 @@
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/python_code.hpp"
+#include "whlfit/pep/requirement.hpp"
 
 #include <algorithm>
 #include <array>
@@ -39,7 +41,26 @@ constexpr int k_seconds = 120;
 constexpr int k_most_crashes = 3;
 constexpr size_t k_most_errors = 3;
 
-PackageImports imports_of(const Examined& examined, const Knowledge& rules) {
+Strings main_modules_of(const Distribution& package, const Knowledge& rules) {
+  auto names = editable_main_modules(package, rules);
+  for (const auto& step :
+       main_modules(package.name, recorded_files(package), package.site, rules)) {
+    add_unique(names, step.module);
+  }
+  return names;
+}
+
+/// The package that it is the compiled half of, as psycopg-binary is of psycopg. Null if none.
+const Distribution* front_of(const Distribution& package, const Environment& target) {
+  const auto* front = target.package(package.name.substr(0, package.name.rfind('-')));
+  const bool is_required = front != nullptr && front != &package &&
+                           std::ranges::find(front->requires_dist, package.name,
+                                             project_required_by) != front->requires_dist.end();
+  return is_required ? front : nullptr;
+}
+
+PackageImports imports_of(const Examined& examined, const Environment& target,
+                          const Knowledge& rules) {
   const auto& package = *examined.package;
   const auto& details = examined.assessment.details;
   PackageImports imports{package.name};
@@ -52,13 +73,10 @@ PackageImports imports_of(const Examined& examined, const Knowledge& rules) {
   if (details.builds_on_torch && details.links_torch) {
     steps.push_back({.module = std::string(k_torch)});
   }
-  auto mains = editable_main_modules(package, rules);
-  for (const auto& step :
-       main_modules(package.name, recorded_files(package), package.site, rules)) {
-    add_unique(mains, step.module);
-  }
-  for (const auto& name : mains) {
-    steps.push_back({.module = name});
+  for (const auto* one : {front_of(package, target), &package}) {
+    for (const auto& name : one == nullptr ? Strings() : main_modules_of(*one, rules)) {
+      steps.push_back({.module = name});
+    }
   }
   for (const auto& library : details.libraries) {
     // One that needs a sibling loaded first is for its package to import.
@@ -108,8 +126,25 @@ Failures import_package(PackageImports imports, const Python& python) {
   return failures;
 }
 
-std::string last_line_of(const ImportFailure& failure) {
-  return failure.ending + std::string(split(trim(failure.error), '\n').back());
+/// The last exception's own line, which a long message may follow. Else the last that was written.
+std::string last_words(const ImportFailure& failure) {
+  static const Regex exception(R"(^[\w.]+(Error|Exception|Exit)\b.*)");
+  const auto found = exception.search_all(failure.error);
+  return found.empty()
+             ? std::string(split(trim(failure.error), '\n').back())
+             : failure.error.substr(found.back().begin, found.back().end - found.back().begin);
+}
+
+/// With the line after it, where the message only starts there.
+std::vector<Evidence> evidence_of(const ImportFailure& failure) {
+  auto words = last_words(failure);
+  if (trim(words).ends_with(':')) {
+    words +=
+        " " +
+        std::string(
+            cut(trim(failure.error.substr(failure.error.rfind(words) + words.size())), "\n").first);
+  }
+  return last_lines(words, 1);
 }
 
 /// What `explain` makes of the traceback.
@@ -175,17 +210,18 @@ void add_failures(Problems& problems, Failures failures, size_t parts, const Jud
   const bool was_foreseen = has_failure(problems);
   for (size_t shown = 0; !failures.empty() && shown < k_most_errors; ++shown) {
     const auto first = failures[0];
+    const auto words = last_words(first);
     ImportRaised raised{.ending = first.ending};
     std::erase_if(failures, [&](const ImportFailure& failure) {
-      const bool is_alike = last_line_of(failure) == last_line_of(first);
+      const bool is_alike = failure.ending == first.ending && last_words(failure) == words;
       if (is_alike) {
         raised.modules.push_back(failure.step.subject());
       }
       return is_alike;
     });
     const bool is_brief = was_foreseen || weight(first) == Certainty::remark;
-    problems.emplace_back(std::move(raised), weight(first),
-                          last_lines(first.error, is_brief ? 1 : 3));
+    problems.emplace_back(std::move(raised), was_foreseen ? Certainty::remark : weight(first),
+                          evidence_of(first));
     for (const auto& cause :
          is_brief ? Problems() : causes_of(first, judge.target(), judge.rules())) {
       if (!has_code(problems, cause.code())) {
@@ -216,11 +252,12 @@ void settle(Examined& examined, const PackageImports& imports, Failures failures
 
   auto& problems = examined.assessment.problems;
   const auto lacks_gpu = [&](const auto& one) {
-    return wants_gpu(one, judge.target(), judge.rules());
+    return has_cause<ImportsOnlyWithDriver>(problems) ||
+           wants_gpu(one, judge.target(), judge.rules());
   };
   if (const auto one = std::ranges::find_if(failures, lacks_gpu); one != failures.end()) {
     problems.emplace_back(ImportNotProved{one->step.subject()}, Certainty::remark,
-                          last_lines(one->error, 1));
+                          evidence_of(*one));
     std::erase_if(failures, lacks_gpu);
   }
   add_failures(problems, std::move(failures), count_of(Kind::part), judge);
@@ -232,7 +269,7 @@ void try_real_imports(std::vector<Examined>& packages, const Judge& judge) {
   std::vector<PackageImports> imports(packages.size());
   std::vector<Failures> failures(packages.size());
   parallel_for(packages.size(), worker_count(), [&](size_t index) {
-    imports[index] = imports_of(packages[index], judge.rules());
+    imports[index] = imports_of(packages[index], judge.target(), judge.rules());
     if (!imports[index].steps.empty()) {
       append(imports[index].steps, openings_of(packages[index]));
     }

@@ -169,6 +169,13 @@ class WheelJudge {
         is_for_another_system()
             ? PackageImport()
             : import_package({m_facts, startup, m_target, m_setting.dependencies, m_rules});
+    // No library would help a build for another Python, so nothing else is advised for it.
+    if (m_facts.is_installed() && has_cause<ModuleForOtherPython>(import.flaws)) {
+      add(import.flaws);
+      m_details.libraries = std::move(import.libraries);
+      m_unread = std::move(import.unread);
+      return;
+    }
     const auto needs = is_torch ? TorchNeeds() : torch_needs(import.used, m_facts, m_rules);
 
     const bool torch_known = needs.empty() || can_compare_with_torch(needs);
@@ -436,6 +443,9 @@ class WheelJudge {
   void judge_installed() {
     if (!m_facts.binary_list().empty() && !has_code(m_problems, Code::numpy_abi)) {
       add(judge_numpy_pin(m_facts, m_target));
+    }
+    if (!m_facts.binary_list().empty() && m_facts.name() != k_torch) {
+      add(judge_missing_dependencies(m_facts, m_setting.pins, m_target, m_unread));
     }
     auto gone = m_facts.gone;
     std::erase_if(gone, [&](const std::string& path) {

@@ -35,9 +35,13 @@ std::optional<Binary::Bookmarks> bookmarks_from_json(const JsonView& json) {
 }
 
 Json code_to_json(const PythonCode& code) {
-  return {{"imported", code.imported}, {"outside", code.outside},
-          {"named", code.named},       {"lost", code.lost},
-          {"opens", code.opens},       {"with_source", code.with_source}};
+  return {{"imported", code.imported},
+          {"outside", code.outside},
+          {"named", code.named},
+          {"lost", code.lost},
+          {"opens", code.opens},
+          {"with_source", code.with_source},
+          {"main_modules", code.main_modules}};
 }
 
 PythonCode code_from_json(const JsonView& json) {
@@ -54,7 +58,8 @@ PythonCode code_from_json(const JsonView& json) {
           reaches("named"),
           reaches("lost"),
           static_cast<Reach>(json["opens"].number()),
-          {with_source.begin(), with_source.end()}};
+          {with_source.begin(), with_source.end()},
+          json["main_modules"].texts()};
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ struct PythonCode {
   Reach opens = Reach::unseen;  ///< Of its calls to ctypes and the like.
   /// Compiled files for which Python can fall back on a source file.
   std::set<std::string> with_source;
+  Strings main_modules;
 };
 
 /// `a.b._C` for `a/b/_C.abi3.so`, and `a` for `a/__init__.py`. Empty where no import can name it.

@@ -73,7 +73,7 @@ struct PackageRules {
   std::vector<VersionLimit> version_limits;
   Strings opens_libraries;  ///< The system's, by name, as it is imported.
   bool needs_nvcc = false;
-  Strings prebuilt_in;  ///< Packages that hold its kernels, so that it needs no nvcc.
+  Strings prebuilt_in;  ///< Packages beside which it needs neither.
   bool needs_cuda = false;
   bool follows_torch = false;
   bool source_only = false;

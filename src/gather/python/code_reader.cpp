@@ -127,6 +127,7 @@ PythonCode CodeReader::finish(const Knowledge& rules) {
   }
   const auto mains = main_modules_among(files, m_facts.name(), rules);
   for (const auto& [name, file] : mains) {
+    m_code.main_modules.push_back(name);
     import(name, Reach::surely, true);
   }
   while (!m_waiting.empty()) {

@@ -191,10 +191,13 @@ std::string path_from_site(const std::string& path, const Distribution& package)
   return is_under(path, package.site) ? path.substr(package.site.size() + 1) : path;
 }
 
-/// A file outside the site is an editable one's, whose package starts where the __init__.py do.
-std::string module_name_of(const std::string& path) {
+/// In the `editable` folder a package starts where the __init__.py files do.
+std::string module_name_of(const std::string& path, const std::string& editable) {
   if (!path.starts_with('/')) {
     return module_name(path);
+  }
+  if (editable.empty() || !is_under(path, normal_path(editable))) {
+    return {};
   }
   auto root = dir_name(path);
   while (root.size() > 1 && is_file(root + "/__init__.py")) {
@@ -205,7 +208,8 @@ std::string module_name_of(const std::string& path) {
 
 PythonCode read_installed_code(const Distribution& package, const WheelFacts& facts,
                                const Knowledge& rules) {
-  CodeReader reader(facts, module_name_of);
+  const auto editable = editable_folder(package);
+  CodeReader reader(facts, [&](const std::string& path) { return module_name_of(path, editable); });
   for (const auto& path : files_of(package, is_python_source)) {
     reader.add(path_from_site(path, package), try_read_file(path).value_or(""));
   }
@@ -338,10 +342,11 @@ bool imports_any(const Distribution& package, const Strings& modules) {
 }
 
 Strings editable_main_modules(const Distribution& package, const Knowledge& rules) {
+  const auto editable = editable_folder(package);
   ModuleFiles modules;
   for (const auto& path : files_of(package, is_python_source)) {
     if (!is_under(path, package.site)) {
-      modules.emplace(module_name_of(path), path);
+      modules.emplace(module_name_of(path, editable), path);
     }
   }
   Strings names;

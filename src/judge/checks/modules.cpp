@@ -2,6 +2,7 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/pins.hpp"
+#include "whlfit/judge/loading/dependencies.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
@@ -109,6 +110,33 @@ std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& fa
              {Named{Named::As::numpy1_module, binary.path}}}};
   }
   return std::nullopt;
+}
+
+Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
+                                    const Environment& target, std::vector<Unread>& unread) {
+  Strings lines = facts.requires_dist();
+  std::erase_if(lines, [&](const std::string& line) {
+    const auto project = project_required_by(line);
+    return project == k_torch || contains(line, "extra") || pins.version_of(project) != nullptr;
+  });
+  // Another package may have brought it, as tensorflow-cpu does for tensorflow.
+  const auto is_there = [&](const std::string& module) {
+    return std::ranges::any_of(target.python->paths, [&](const std::string& folder) {
+      return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
+        return library_stem(name) == module;
+      });
+    });
+  };
+  Problems problems;
+  for (const auto& requirement : applicable(lines, pins.markers())) {
+    if (!facts.code) {
+      unread.push_back({NotRead::Part::python_code, requirement.name, false});
+    } else if (const auto module = module_surely_imported_of(*facts.code, requirement.name);
+               !module.empty() && !is_there(module)) {
+      problems.emplace_back(DependencyMissing{requirement.str(), module}, Certainty::possible);
+    }
+  }
+  return problems;
 }
 
 Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,

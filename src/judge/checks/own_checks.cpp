@@ -30,7 +30,9 @@ Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
                               const Environment& target, const Knowledge& rules) {
   const auto& package = rules.package(facts.name());
   // A build that has binaries brings its own.
-  if (!facts.binary_list().empty()) {
+  if (!facts.binary_list().empty() ||
+      std::ranges::any_of(package.prebuilt_in,
+                          [&](const auto& name) { return target.package(name) != nullptr; })) {
     return {};
   }
   Problems problems;
@@ -44,9 +46,7 @@ Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
     }
   }
   const bool is_for_gpu = target.gpus || (target.torch && target.torch->cuda);
-  if (package.needs_nvcc && is_for_gpu && !target.nvcc &&
-      std::ranges::none_of(package.prebuilt_in,
-                           [&](const auto& name) { return target.package(name) != nullptr; })) {
+  if (package.needs_nvcc && is_for_gpu && !target.nvcc) {
     problems.emplace_back(CompilesWithoutNvcc{},
                           target.nvcc.why_unknown() ? Certainty::remark : Certainty::possible);
   }

@@ -87,9 +87,18 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environme
   return lent;
 }
 
+std::string module_surely_imported_of(const PythonCode& code, const std::string& package) {
+  for (const auto& [module, reach] : code.outside) {
+    if (reach == Reach::surely && contains(normal_name("-" + module + "-"), "-" + package + "-")) {
+      return module;
+    }
+  }
+  return {};
+}
+
 bool leads_to(const PythonCode& code, const LentLibrary& library, const Knowledge& rules) {
   const auto is_imported = [&](const std::string& module) { return code.outside.contains(module); };
-  return code.opens >= Reach::guarded || code.named.contains(library_stem(library.path)) ||
+  return code.opens != Reach::unseen || code.named.contains(library_stem(library.path)) ||
          is_imported(library.module) ||
          (rules.cuda.library(base_name(library.path)) != nullptr &&
           std::ranges::any_of(rules.cuda.loaded_by, is_imported));

@@ -142,6 +142,15 @@ class TrialScales : ImportScene {
            reach_of(trial) < Reach::surely;
   }
 
+  /// Whether nothing imports it, and it is in none of the packages that people import.
+  bool lies_apart(const Trial& trial) {
+    const auto name = module_name(installed_path(trial.binary->path));
+    return facts.code && contains(name, ".") && import_of(trial) == Reach::unseen &&
+           std::ranges::none_of(facts.code->main_modules, [&](const std::string& main) {
+             return cut(main, ".").first == cut(name, ".").first;
+           });
+  }
+
   /// Whether the import opens a library by hand, and none that the code names would load.
   bool opens_one_in_vain() {
     return facts.code && facts.code->opens >= Reach::perhaps && !one_loads([&](const Trial& other) {
@@ -215,7 +224,8 @@ class TrialScales : ImportScene {
       return Importance::required;
     }
     if (reach == Reach::perhaps || (!is_module && reach == Reach::later && opens_one_in_vain()) ||
-        (is_module && reach != Reach::guarded && (is_unsound || m_most_modules_fail))) {
+        (is_module && reach != Reach::guarded && (is_unsound || m_most_modules_fail) &&
+         !lies_apart(trial))) {
       return Importance::doubtful;
     }
     return is_module || reach != Reach::unseen ? Importance::part : Importance::plug_in;

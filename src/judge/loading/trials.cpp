@@ -123,21 +123,58 @@ class TrialRunner : ImportScene {
     return found == candidates.end() ? "" : path_of(*(*found)->binary);
   }
 
-  /// The same for a library of a dependency that is there.
-  std::string borrowed_to_load_first(const Trial& trial, const Strings& loaded) {
+  /// Those of its dependencies' libraries that have the name, or the symbol, that it lacks first.
+  std::vector<const LentLibrary*> lenders_for(const Trial& trial) {
+    if (!m_borrowed) {
+      m_borrowed = libraries_of_dependencies(facts, target);
+    }
+    std::vector<const LentLibrary*> lenders;
     for (const auto& missing : trial.result.libraries) {
-      if (!m_borrowed) {
-        m_borrowed = libraries_of_dependencies(facts, target);
-      }
       const auto [first, last] = m_borrowed->equal_range(missing.name);
-      for (const auto& [name, lent] : std::ranges::subrange(first, last)) {
-        const auto* code = m_code.get(trial.binary->path);
-        if (!has(loaded, lent.path) && (code == nullptr || leads_to(*code, lent, rules))) {
-          return lent.path;
+      std::for_each(first, last, [&](const auto& entry) { lenders.push_back(&entry.second); });
+    }
+    if (lenders.empty() && !m_borrowed->empty() && may_share_symbols(trial)) {
+      const auto& symbol = trial.result.symbols[0].symbol;
+      for (const auto& [name, lent] : *m_borrowed | std::views::take(k_most_siblings_asked)) {
+        const auto library = target.libraries->open(lent.path);
+        if (library && library->exports(SymbolQuery(symbol.name, symbol.version)).value_or(false)) {
+          lenders.push_back(&lent);
         }
       }
     }
-    return {};
+    return lenders;
+  }
+
+  /// Whether all that it lacks could come from a library that its code opens globally.
+  bool may_share_symbols(const Trial& trial) {
+    const auto& result = trial.result;
+    if (!result.libraries.empty() || result.symbols.empty() ||
+        std::ranges::any_of(result.symbols, [&](const auto& missing) {
+          return rules.torch.is_symbol(missing.symbol.name) ||
+                 is_python_symbol(missing.symbol.name);
+        })) {
+      return false;
+    }
+    const auto* code = m_code.get(trial.binary->path);
+    return code != nullptr && code->opens >= Reach::guarded;
+  }
+
+  /// As `sibling_to_load_first`, for a library of a dependency that is there.
+  std::string borrowed_to_load_first(const Trial& trial, const Strings& loaded) {
+    auto lenders = lenders_for(trial);
+    const auto* code = lenders.empty() ? nullptr : m_code.get(trial.binary->path);
+    std::erase_if(lenders, [&](const LentLibrary* lent) {
+      return has(loaded, lent->path) || (code != nullptr && !leads_to(*code, *lent, rules));
+    });
+    // A dependency may have a copy for each torch.
+    const auto own_torch = std::ranges::find_if(lenders, [&](const LentLibrary* lent) {
+      return target.torch &&
+             contains(lent->path, "torch-" + target.torch->version.minor().str() + "/");
+    });
+    if (own_torch != lenders.end()) {
+      return (*own_torch)->path;
+    }
+    return lenders.empty() ? "" : lenders[0]->path;
   }
 
   void load_from(const Process& start, Trial& trial) {
@@ -193,6 +230,7 @@ class TrialRunner : ImportScene {
     }
     if (trial.fails()) {
       allow_for_upgrades(trial);
+      allow_for_shared_symbols(trial);
     }
     for (const auto& missing : trial.result.libraries) {
       add_unique(trial.missing_libraries, missing.name);
@@ -245,6 +283,15 @@ class TrialRunner : ImportScene {
           return !rules.torch.is_symbol(missing.symbol.name) &&
                  !is_python_symbol(missing.symbol.name);
         });
+        add_unique(trial.awaited, name);
+      }
+    }
+  }
+
+  void allow_for_shared_symbols(Trial& trial) {
+    for (const auto& name : dependencies) {
+      if (may_share_symbols(trial) && !module_surely_imported_of(*facts.code, name).empty()) {
+        trial.result.symbols.clear();
         add_unique(trial.awaited, name);
       }
     }

@@ -51,6 +51,10 @@ struct ImportingWording : Wording {
     return words;
   }
 
+  Words operator()(const DependencyMissing& cause) const {
+    return {fmt::format("it imports {}, and {} is not installed", cause.module, cause.requirement)};
+  }
+
   Words operator()(const PinBroken& cause) const {
     Words words{fmt::format("{} requires {}{}; you have {}", cause.user, cause.package,
                             cause.allowed.str(), cause.have.str())};

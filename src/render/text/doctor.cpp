@@ -3,6 +3,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/causes/importing.hpp"
+#include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/code.hpp"
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/finding.hpp"
@@ -37,7 +38,7 @@ constexpr size_t k_most_evidence = 3;
 /// Of notes, only those that say what will not import.
 bool is_worth_showing(const Finding& finding) {
   return finding.weight.severity != Severity::note || finding.problem.is_about_parts() ||
-         finding.problem.is<ImportRaised>();
+         finding.problem.is<ImportRaised>() || finding.problem.is<ImportsOnlyWithDriver>();
 }
 
 bool counts_against(const WheelReport& wheel) {

@@ -15,10 +15,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -74,8 +76,12 @@ void show_library(const LibraryResult& library, Page& page) {
   page.paragraph(state, Style::dim, library.path + (library.required ? "" : " (optional)"), 2);
   for (const auto* list :
        {&library.missing_libraries, &library.missing_versions, &library.missing_symbols}) {
-    for (const auto& name : *list) {
+    const size_t shown = library.required ? list->size() : std::min<size_t>(list->size(), 3);
+    for (const auto& name : *list | std::views::take(shown)) {
       page.paragraph("lacks ", Style::dim, signature_of(name), 10);
+    }
+    if (shown < list->size()) {
+      page.paragraph("lacks ", Style::dim, fmt::format("{} more", list->size() - shown), 10);
     }
   }
 }

@@ -192,6 +192,9 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
                ? Actions()
                : Actions{ChangePackages{Packages::numpy_as_required, {cause->requirement}}};
   }
+  if (const auto* cause = problem.as<DependencyMissing>()) {
+    return {FindWheel{FindWheel::Because::this_fails, cause->requirement}};
+  }
   const auto* refuses = problem.as<RefusesVersion>();
   if (const auto* pin = refuses != nullptr ? &refuses->pin : problem.as<PinBroken>()) {
     Actions fixes{FindWheel{FindWheel::Because::pin_broken, pin->package + pin->allowed.str()}};

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/package_import.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
@@ -20,6 +21,10 @@ std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& fa
 /// Modules that the package imports, and whose file is absent or is no module.
 Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,
                                std::vector<Unread>& unread);
+
+/// For an installed package. An import hook may still supply the module, so none is sure.
+Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
+                                    const Environment& target, std::vector<Unread>& unread);
 
 /// The NumPy that its modules will run with, where that is 2 or later and is not about to change.
 std::optional<Version> numpy_2_beside(const WheelFacts& facts, const Environment& target);

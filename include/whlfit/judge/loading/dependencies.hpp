@@ -25,8 +25,12 @@ using LentLibraries = std::multimap<std::string, LentLibrary>;  ///< By file nam
 /// Of those that are there, and of what they require in turn. Those of its extras count too.
 LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environment& target);
 
+/// One that is named after the package, as `_cffi_backend` is after cffi. Empty where there is
+/// none.
+std::string module_surely_imported_of(const PythonCode& code, const std::string& package);
+
 /// Whether the code names the library, imports something that loads it, or opens libraries by hand
-/// as it is imported.
+/// at all.
 bool leads_to(const PythonCode& code, const LentLibrary& library, const Knowledge& rules);
 
 /// Which package has the library, by the rules, its name or the folders searched: one of `coming`,

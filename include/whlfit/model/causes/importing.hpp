@@ -37,6 +37,13 @@ struct AwaitsDependency {
   Strings packages;
 };
 
+/// An installed package requires it, and surely imports it.
+struct DependencyMissing {
+  static constexpr Code k_code = Code::package_missing;
+  std::string requirement;
+  std::string module;
+};
+
 /// Between two packages as they are installed, of which the required one has native code.
 struct PinBroken {
   static constexpr Code k_code = Code::version_conflict;
@@ -68,7 +75,7 @@ struct ImportRaised {
   std::string ending;  ///< Set where the process did not live to report it.
 };
 
-using ImportingCauses = CauseList<NoVariant, ModuleMissing, AwaitsDependency, PinBroken,
-                                  RefusesVersion, CompilesWithoutNvcc, ImportRaised>;
+using ImportingCauses = CauseList<NoVariant, ModuleMissing, AwaitsDependency, DependencyMissing,
+                                  PinBroken, RefusesVersion, CompilesWithoutNvcc, ImportRaised>;
 
 }  // namespace whlfit
