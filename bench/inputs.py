@@ -66,6 +66,27 @@ SCIENCE = [
     "opencv-python-headless",
     "scikit-learn",
 ]
+# With those, over 2,000 libraries.
+MANY = [
+    "astropy",
+    "av",
+    "cupy-cuda12x==13.6.0",
+    "h5py",
+    "matplotlib",
+    "numba",
+    "ortools",
+    "pycryptodome",
+    "pyqt6",
+    "rasterio",
+    "rdkit",
+    "pyside6-essentials==6.9.3",
+    "scikit-image",
+    "spacy",
+    "statsmodels",
+    "torchaudio==2.8.0",
+    "torchvision",
+    "vtk==9.5.2",
+]
 
 
 def whlfit(*arguments: str | Path, **options: Any) -> Any:

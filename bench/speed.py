@@ -4,14 +4,15 @@
 Usage: bench/speed.py FOLDER URL_LIST [SECTION...]     (needs uv and auditwheel on PATH)
 
 URL_LIST holds about 8,000 flash-attn URLs, as `whlfit index list flash-attn` prints them.
-The sections are large, small, remote, growth and memory; all run by default. Where WHLFIT_EARLIER
-names another build's program, the section `earlier` times each job beside that.
+The sections are large, small, remote, growth, many_libraries and memory; all run by default. Where
+WHLFIT_EARLIER names another build's program, the section `earlier` times each job beside that.
 """
 
 from __future__ import annotations
 
 import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
@@ -192,7 +193,7 @@ def sized(kind: str, times: int) -> Command:
         source += 'void PyInit_lib() { PyCapsule_GetPointer("_ARRAY_API not found"); }\n'
         requires = "Requires-Dist: numpy>=1.20\n"
         subprocess.run(["uv", "venv", "-q", "-p", inputs.PYTHON, place / "env"], check=True)
-        target = ["--python", place / "env"]
+        target = ["--python", str(place / "env")]
     library = place / "lib.so"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True
@@ -226,6 +227,20 @@ def growth() -> None:
         )
 
 
+def many_libraries() -> None:
+    """doctor's processor time on at least 2,000 real libraries."""
+    python = inputs.environment(FOLDER, "many", "torch==2.8.0", *inputs.SCIENCE, *inputs.MANY)
+    command: Command = ["doctor", "--offline", "--python", python]
+    report = inputs.whlfit(*command)
+    times = []
+    for _ in range(7):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run([WHLFIT, *command], capture_output=True)
+        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    count = sum(len(wheel["libraries"]) for wheel in report["wheels"])
+    print(f"doctor on {count} libraries: {statistics.median(times):.2f} s, {report['verdict']}")
+
+
 def memory() -> None:
     """Samples RssAnon, which leaves out mapped files."""
     server = WheelServer()
@@ -255,6 +270,6 @@ if __name__ == "__main__":
     os.environ["WHLFIT_CACHE_DIR"] = str(CACHE)
     os.environ["no_proxy"] = "127.0.0.1"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would slow the peers down.
-    for section in (large, small, remote, earlier, growth, memory):
+    for section in (large, small, remote, earlier, growth, many_libraries, memory):
         if section.__name__ in sys.argv[3:] or not sys.argv[3:]:
             section()

@@ -110,6 +110,13 @@ def test_a_described_torch_makes_openmp_global(tmp_path):
         assert whlfit("check", path, *described()).codes == codes
 
 
+@pytest.mark.parametrize(("torch", "codes"), [("2.4.0", ["library-missing"]), ("2.8.0", [])])
+def test_a_described_torch_preloads_what_the_real_one_does(tmp_path, torch, codes):
+    files = {"demo/_C.so": module(needs=[library("", "libnvrtc.so.12")])}
+    path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
+    assert whlfit("check", path, *described(torch)).codes == codes
+
+
 def test_all_causes_are_reported_root_cause_first(tmp_path, env):
     files = {
         "demo/a/_C.so": extension("2.1.2+cu121"),

@@ -29,7 +29,7 @@ from support.binaries import (
 )
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, described, text, whlfit
 from support.streams import DEFLATERS, deflated_again
-from support.torches import Environment, extension, extension_wheel
+from support.torches import extension, extension_wheel
 
 DT_HASH = 4
 STUB = b"\x7fELF" + bytes(800)

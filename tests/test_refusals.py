@@ -9,7 +9,6 @@ import subprocess
 
 import pytest
 from support.binaries import (
-    wheel,
     ARCH,
     CP,
     CXX,
@@ -21,9 +20,9 @@ from support.binaries import (
     package,
     rpath,
     uses,
+    wheel,
 )
 from support.program import FITS, INCOMPATIBLE, RISKY, described, whlfit
-from support.torches import Environment
 
 x86_only = pytest.mark.skipif(ARCH != "x86_64", reason="ISA levels are x86-64's")
 BESIDE = rpath("$ORIGIN")

@@ -2,6 +2,7 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/action.hpp"
+#include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
@@ -87,6 +88,10 @@ std::vector<QuotedFix> all_fixes(const Finding& finding, const std::vector<Quote
     if (finding.weight.severity != Severity::note) {
       fixes.push_back({"Do not install it beside this torch."});
     }
+    return fixes;
+  }
+  // Nobody should change torch for the sake of a part.
+  if (finding.problem.is<OtherCudaMajor>() && finding.problem.is_about_parts()) {
     return fixes;
   }
   for (const auto& fix : advice) {

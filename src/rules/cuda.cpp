@@ -38,8 +38,8 @@ std::vector<int> numbers_at(const JsonView& json) {
 }
 
 CudaLibrary read_cuda_library(const JsonView& row) {
-  row.allow_only({"name", "package", "sonames", "symbols", "needs", "with_torch", "runtime",
-                  "must_match_torch", "opens_parts"});
+  row.allow_only({"name", "package", "sonames", "symbols", "needs", "with_torch", "preloaded_from",
+                  "runtime", "must_match_torch", "opens_parts"});
   CudaLibrary library{.name = row["name"].required_text(),
                       .package = row["package"].required_text(),
                       .symbols = row["symbols"].texts(),
@@ -47,6 +47,7 @@ CudaLibrary read_cuda_library(const JsonView& row) {
                       .with_torch = row["with_torch"].flag(),
                       .runtime = row["runtime"].flag(),
                       .must_match_torch = row["must_match_torch"].flag(),
+                      .preloaded_from = optional_version(row["preloaded_from"]),
                       .opens_parts = row["opens_parts"].flag()};
   for (const auto& [major, suffixes] : row["sonames"].members()) {
     for (const auto& suffix : suffixes.texts()) {

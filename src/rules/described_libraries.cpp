@@ -338,6 +338,13 @@ void describe_libraries(Environment& target, Described described, const Knowledg
 Environment with_described_torch(Environment target, Torch torch, Origin origin,
                                  const Knowledge& rules) {
   torch.folder = target.site() + "/torch";
+  for (const auto& library : rules.cuda.libraries) {
+    if (torch.cuda && library.preloaded_from && torch.version >= *library.preloaded_from &&
+        library.sonames.contains((*torch.cuda)[0])) {
+      add_unique(torch.preloads, rules.cuda.folder_in(target.site()) + "/lib/" +
+                                     library.sonames.at((*torch.cuda)[0]).back());
+    }
+  }
   target.libraries = std::make_shared<DescribedTorch>(target.libraries, torch, rules);
   target.torch = {std::move(torch), origin};
   std::erase_if(target.packages, [&](const Distribution& package) {

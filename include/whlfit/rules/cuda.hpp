@@ -38,7 +38,8 @@ struct CudaLibrary {
   bool with_torch = false;
   bool runtime = false;
   bool must_match_torch = false;  ///< Another copy than torch's own is known to cause failures.
-  bool opens_parts = false;       ///< It opens libraries called NAME_* when it is first used.
+  std::optional<Version> preloaded_from;  ///< The torch from which `import torch` opens it by hand.
+  bool opens_parts = false;  ///< It opens libraries called NAME_* when it is first used.
 
   /// The CUDA majors that have a library of this file name; none where the name does not tell.
   std::vector<uint64_t> majors(std::string_view file_name) const;

@@ -233,8 +233,11 @@ class TrialScales : ImportScene {
 
   /// Of each family, the member that comes nearest to loading speaks for it.
   void raise_all(const Trials& trials, Importance weight) {
+    // A stray module for another Python is not what is wrong.
+    const auto found = those(
+        trials, [&](const Trial& trial) { return is_found_by_python(trial.binary->path, target); });
     std::map<std::string, Trials> families;
-    for (const auto* trial : trials) {
+    for (const auto* trial : found.empty() ? trials : found) {
       if (weight_of(*trial) != Importance::none) {
         families[trial->role == Role::variant ? trial->family : trial->binary->path].push_back(
             trial);

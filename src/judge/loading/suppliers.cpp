@@ -40,7 +40,10 @@ bool is_offered_through(const CudaLibrary& library, const std::string& symbol,
 Supplies could_supply(const std::string& library, const Import& symbol, const Linkage& user,
                       const Knowledge& rules) {
   if (is_python_symbol(symbol.name)) {
-    return as_answer(library.starts_with("libpython"));
+    // libpyside6 has functions whose names start with PySide.
+    const auto stem = library.substr(0, library.find_first_of(".-_0123456789"));
+    return as_answer(stem == "libpython" ||
+                     (stem.size() > 6 && ("lib" + lower(symbol.name)).starts_with(stem)));
   }
   // One of torch's libraries brings most of the others, and CUDA's.
   if (rules.torch.is_library(library)) {
