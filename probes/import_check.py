@@ -12,12 +12,14 @@ import sys
 if sys.path and not sys.path[0]:
     del sys.path[0]  # The current folder must not stand in for what was installed.
 
+import contextlib
 import ctypes
 import functools
 import gc
 import importlib.util
 import json
 import os
+import re
 import site
 import traceback
 from types import ModuleType
@@ -60,11 +62,10 @@ def is_in_use(name: str, path: str) -> bool:
     return any(isinstance(file, str) and file.endswith(ending) for file in files)
 
 
-def lacks_other_package(error: BaseException | None, name: str) -> bool:
+def lacks_other_package(error: ImportError, name: str) -> bool:
     """Whether it comes down to an optional dependency that is not installed."""
-    while error is not None and not isinstance(error, ModuleNotFoundError):
-        error = error.__context__
-    return error is not None and (error.name or "").split(".")[0] != name.split(".")[0]
+    match = re.search(r"No module named '(\w+)", f"{error} {error.__cause__}")
+    return match is not None and match[1] != name.split(".")[0]
 
 
 def import_part(name: str, path: str) -> None:
@@ -84,6 +85,9 @@ def attempt(step: dict[str, str]) -> dict[str, str | bool]:
     try:
         if step["kind"] == "library":
             ctypes.CDLL(step["path"])
+        elif step["kind"] == "front":
+            with contextlib.suppress(Exception):
+                importlib.import_module(step["module"])
         elif step["kind"] == "part":
             import_part(step["module"], step["path"])
         elif step["path"] and (found := other_copy(step["module"], step["path"])):

@@ -122,11 +122,38 @@ def test_import_starts_with_the_package_that_people_import(tmp_path, env):
     assert whlfit("doctor", "--import", *env.option).outcome == FITS
 
 
+@pytest.mark.parametrize(
+    ("source", "outcome"),
+    [
+        ("import ctypes; ctypes.CDLL('libnvidia-gone.so.1')", FITS),
+        ("raise RuntimeError('too old')", INCOMPATIBLE),
+        ("try: from . import gpu\nexcept ImportError: from os import nothing", INCOMPATIBLE),
+    ],
+)
+def test_only_the_drivers_absence_is_excused(tmp_path, env, source, outcome):
+    files = {
+        "demo/__init__.py": source,
+        "demo/gpu/__init__.py": "from . import _C",
+        f"demo/gpu/_C{SUFFIX}": importable(needs=[library("", "libnvidia-gone.so.1")]),
+    }
+    env.unpack(package(tmp_path, importable(), files))
+    assert whlfit("doctor", "--import", *env.option).outcome == outcome
+
+
+def test_a_package_is_not_blamed_for_the_one_in_front_of_it(tmp_path, env):
+    env.unpack(package(tmp_path, importable(), name="demo_core"))
+    files = {"demo/__init__.py": "raise ValueError"}
+    env.unpack(wheel(tmp_path, files, metadata="Requires-Dist: demo-core"))
+    assert whlfit("doctor", "--import", *env.option).outcome == FITS
+
+
 def test_ignoring_torch_ignores_what_comes_of_it(tmp_path, env):
     env.unpack(extension_wheel(tmp_path))
     env.give_torch_gpu_code("sm_80")
     options = ["doctor", "--offline", "--gpu", "H100", *env.option]
     assert (whlfit(*options).exit, whlfit(*options, "--ignore", "torch").exit) == (1, 0)
+    (env.site / "demo/__init__.py").write_text("raise RuntimeError('its own')")
+    assert whlfit(*options, "--ignore", "torch", "--import").exit == 1
 
 
 def test_the_gpus_that_all_serve_and_who_narrows_them(tmp_path, env):

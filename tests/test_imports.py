@@ -156,6 +156,25 @@ def test_a_library_that_is_named_in_one_file_and_opened_in_another(tmp_path, bar
     assert (report.outcome, works) == (RISKY, False)
 
 
+@pytest.mark.parametrize(
+    ("source", "good", "bad", "outcome"),
+    [
+        ("from .a import _C", "a/_C.abi3.so", f"a/_C{SUFFIX}", INCOMPATIBLE),
+        ("from .a import _C", f"a/_C{SUFFIX}", "a/_C.abi3.so", FITS),
+        (LOADS.format("'cuda/libk.so'"), "cpu/libk.so", "cuda/libk.so", RISKY),
+        ("p = __path__[0] + '/libk.so'\nimport ctypes\nctypes.CDLL(p)", "liba.so", "libk.so", INCOMPATIBLE),
+    ],
+)  # fmt: skip
+def test_a_file_that_loads_hides_none_that_is_taken(tmp_path, bare, source, good, bad, outcome):
+    files = {
+        "demo/__init__.py": source,
+        f"demo/{good}": importable(),
+        f"demo/{bad}": importable(needs=gone()),
+    }
+    report, works = judged(package(tmp_path, importable(), files), bare)
+    assert (report.outcome, works) == (outcome, outcome == FITS)
+
+
 def test_a_dependency_that_will_be_upgraded_is_not_compared(tmp_path, bare):
     old, new = (library(exports(symbol), "libbase.so") for symbol in ("base_old", "base_new"))
     bare.unpack(wheel(tmp_path, {"base/libbase.so": old}, "base"))

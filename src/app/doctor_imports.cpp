@@ -26,6 +26,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -75,7 +76,7 @@ PackageImports imports_of(const Examined& examined, const Environment& target,
   }
   for (const auto* one : {front_of(package, target), &package}) {
     for (const auto& name : one == nullptr ? Strings() : main_modules_of(*one, rules)) {
-      steps.push_back({.module = name});
+      steps.push_back({one == &package ? Kind::module : Kind::front, name});
     }
   }
   for (const auto& library : details.libraries) {
@@ -163,7 +164,7 @@ Problems causes_of(const ImportFailure& failure, const Environment& target,
 void withdraw_doubts(WheelAssessment& assessment) {
   for (auto& library : assessment.details.libraries) {
     if (library.required && library.loads != true) {
-      library = {.path = library.path, .loads = true};
+      library = {.path = library.path, .loads = true, .is_module = library.is_module};
     }
   }
   std::erase_if(assessment.problems, [](const Problem& problem) {
@@ -177,21 +178,23 @@ void withdraw_doubts(WheelAssessment& assessment) {
 /// The import worked, so it does not get to what fails, however its code reads.
 void judge_as_imported(Examined& examined, const Judge& judge) {
   auto& facts = *examined.facts;
-  if (!facts.code) {
-    return;
-  }
-  for (auto* reaches : {&facts.code->imported, &facts.code->named, &facts.code->lost}) {
-    for (auto& [name, reach] : *reaches) {
-      reach = reach >= Reach::perhaps ? Reach::later : reach;
+  if (facts.code) {
+    for (auto* reaches : {&facts.code->imported, &facts.code->named, &facts.code->lost}) {
+      for (auto& [name, reach] : *reaches) {
+        reach = reach >= Reach::perhaps ? Reach::later : reach;
+      }
     }
+    facts.code->opens = std::min(facts.code->opens, Reach::guarded);
+    examined.assessment =
+        std::move(assess_reading_on({readable(facts, *examined.package, judge)}, judge).wheels[0]);
   }
-  examined.assessment =
-      std::move(assess_reading_on({readable(facts, *examined.package, judge)}, judge).wheels[0]);
+  std::erase_if(examined.assessment.problems,
+                [](const Problem& problem) { return problem.has(Circumstance::opened_by_name); });
 }
 
 /// Healthy packages have compiled parts that cannot be imported by themselves.
 Certainty weight_of(const ImportFailure& failure, size_t failing, size_t parts) {
-  if (failure.step.kind == Kind::module) {
+  if (failure.step.kind != Kind::part) {
     return Certainty::observed;
   }
   if (failure.is_its_packages) {
@@ -207,7 +210,9 @@ void add_failures(Problems& problems, Failures failures, size_t parts, const Jud
   const size_t failing = failures.size();
   const auto weight = [&](const ImportFailure& one) { return weight_of(one, failing, parts); };
   std::ranges::stable_sort(failures, {}, weight);
-  const bool was_foreseen = has_failure(problems);
+  const bool was_foreseen = std::ranges::any_of(problems, [](const Problem& problem) {
+    return problem.is_failure() && !problem.is<BuiltOnFailingTorch>();
+  });
   for (size_t shown = 0; !failures.empty() && shown < k_most_errors; ++shown) {
     const auto first = failures[0];
     const auto words = last_words(first);
@@ -242,25 +247,33 @@ void settle(Examined& examined, const PackageImports& imports, Failures failures
   const bool all_open = std::ranges::all_of(failures, [](const ImportFailure& one) {
     return one.step.kind == Kind::part && one.ending.empty();
   });
+  const auto modules = std::ranges::count_if(
+      examined.assessment.details.libraries,
+      [](const LibraryResult& library) { return library.required && library.is_module; });
   if (count_of(Kind::library) > 0 && all_open) {
     withdraw_doubts(examined.assessment);
-  } else if (count_of(Kind::module) > 0 && !failed(Kind::module)) {
+  } else if (count_of(Kind::module) > 0 && !failed(Kind::module) && !failed(Kind::front)) {
     judge_as_imported(examined, judge);
   }
   // The files have said why a library does not open.
   std::erase_if(failures, [](const auto& one) { return one.step.kind == Kind::library; });
 
   auto& problems = examined.assessment.problems;
+  Strings of_driver;
+  for (const auto& library : examined.assessment.details.libraries) {
+    std::ranges::copy_if(
+        library.missing_libraries, std::back_inserter(of_driver),
+        [&](const auto& name) { return judge.rules().cuda.is_driver_library(name); });
+  }
   const auto lacks_gpu = [&](const auto& one) {
-    return has_cause<ImportsOnlyWithDriver>(problems) ||
-           wants_gpu(one, judge.target(), judge.rules());
+    return wants_gpu(one, judge.target(), judge.rules(), of_driver);
   };
   if (const auto one = std::ranges::find_if(failures, lacks_gpu); one != failures.end()) {
     problems.emplace_back(ImportNotProved{one->step.subject()}, Certainty::remark,
                           evidence_of(*one));
     std::erase_if(failures, lacks_gpu);
   }
-  add_failures(problems, std::move(failures), count_of(Kind::part), judge);
+  add_failures(problems, std::move(failures), static_cast<size_t>(modules), judge);
 }
 
 }  // namespace

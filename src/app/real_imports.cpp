@@ -77,15 +77,20 @@ std::optional<ImportStep> part_at(const std::string& inside, const std::string& 
   return {{ImportStep::Kind::part, module, normal_path(join_path(site, inside))}};
 }
 
-bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules) {
+bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules,
+               const Strings& more_phrases) {
+  // An earlier exception counts only where the last was raised on purpose, to report it.
+  const std::string_view all = failure.error;
+  const size_t start = all.rfind("\nTraceback (most recent call last)");
+  const auto last = start == std::string_view::npos ? all : all.substr(start);
+  const auto text = contains(last, "  raise ") ? all : last;
   return (!target.gpus || target.gpus.origin() != Origin::this_machine) &&
-         !split(trim(failure.error), '\n').back().starts_with("ModuleNotFoundError") &&
-         mentions_any(failure.error, rules.install.wants_gpu);
+         (mentions_any(text, rules.install.wants_gpu) || mentions_any(text, more_phrases));
 }
 
 size_t import_together(std::span<const PackageImports> packages, const ImportRun& run,
                        std::vector<ImportFailure>& failures) {
-  constexpr std::array k_kinds{"module", "library", "part"};
+  constexpr std::array k_kinds{"module", "library", "part", "front"};
   const auto& folder = run.folder;
   Json job{{"steps", Json::array()},
            {"log", folder + "/log"},

@@ -22,6 +22,7 @@ struct ImportStep {
     module,   ///< What people import.
     library,  ///< Only opened, since a package may swallow its own load errors.
     part,     ///< A compiled module inside a package.
+    front,    ///< Another package's, which people import first. Its errors are not these.
   };
   Kind kind = Kind::module;
   std::string module;
@@ -55,7 +56,8 @@ std::optional<ImportStep> part_at(const std::string& inside, const std::string& 
                                   const Knowledge& rules);
 
 /// Whether it failed only for want of a GPU, on a machine that has none.
-bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules);
+bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules,
+               const Strings& more_phrases = {});
 
 struct ImportRun {
   const Python& python;

@@ -174,6 +174,18 @@ class SourceWalker {
     }
   }
 
+  /// Notes the names that were last given to the variables in a statement.
+  void read_variables(PythonTokens tokens, Reach reach) {
+    for (const auto& word : tokens) {
+      const auto value = m_variables.find(word.text);
+      for (const auto& token : value == m_variables.end() ? PythonTokens() : value->second) {
+        if (token.kind == PythonToken::Kind::text) {
+          m_libraries.find_in(token.text, reach, m_exact, m_loose);
+        }
+      }
+    }
+  }
+
   void read_expressions(PythonTokens tokens, Reach reach, int depth) {
     if (reach > Reach::later && std::ranges::any_of(tokens.subspan(1), [](const auto& token) {
           return token.is("if") || token.is("and") || token.is("or") || token.is("lambda");
@@ -181,8 +193,14 @@ class SourceWalker {
       reach = std::min(reach, Reach::perhaps);
     }
     // A name that is only put by may never be opened.
-    const auto naming =
-        reach == Reach::surely && !has_any_word(tokens, k_openers) ? Reach::perhaps : reach;
+    const bool opens = has_any_word(tokens, k_openers);
+    const auto naming = opens ? reach : std::min(reach, Reach::perhaps);
+    if (opens) {
+      read_variables(tokens, reach);
+    } else if (tokens.size() > 2 && tokens[1].is("=")) {
+      // One that is set under a condition may hold any of its values.
+      m_variables[tokens[0].text] = reach == Reach::surely ? tokens : PythonTokens();
+    }
     for (size_t at = 0; at < tokens.size(); ++at) {
       if (tokens[at].kind == PythonToken::Kind::text) {
         m_libraries.find_in(tokens[at].text, naming, m_exact, m_loose);
@@ -288,6 +306,7 @@ class SourceWalker {
   Reaches m_loose;
   Reach m_opens = Reach::unseen;
   std::map<std::string_view, Function> m_functions;
+  std::map<std::string_view, PythonTokens> m_variables;
   std::set<const PythonToken*> m_defined;
 };
 

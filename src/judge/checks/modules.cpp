@@ -62,8 +62,7 @@ Problems judge_absent_modules(const WheelFacts& facts, const Knowledge& rules) {
   const auto& code = *facts.code;
   // A project may keep its binaries in a second package, which fills the same folder.
   const bool has_relative = std::ranges::any_of(facts.requires_dist(), [&](const auto& line) {
-    const auto required = project_required_by(line);
-    return required != facts.name() && cut(required, "-").first == cut(facts.name(), "-").first;
+    return project_required_by(line).starts_with(facts.name() + "-") && !contains(line, "extra");
   });
   for (const auto& [name, reach] : has_relative ? Reaches() : code.lost) {
     if (reach >= Reach::perhaps) {

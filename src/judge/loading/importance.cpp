@@ -126,9 +126,16 @@ class TrialScales : ImportScene {
   /// Whether code that asks for it by name may get another file, which loads.
   bool has_namesake(const Trial& trial) const {
     const auto& own = *trial.binary;
+    const auto name = base_name(own.path);
+    // Python takes the longest of its own endings. Any other is for the package to find.
+    const auto ending = cut(name, ".").second;
+    const bool is_taken = is_found_by_python(own.path, target) &&
+                          (ending.starts_with("cpython-") || ending == "abi3.so" || ending == "so");
     return one_loads([&](const Trial& other) {
-      return library_stem(other.binary->path) == library_stem(own.path) &&
-             (!own.python_module || dir_name(other.binary->path) == dir_name(own.path));
+      const auto& path = other.binary->path;
+      return library_stem(path) == library_stem(name) &&
+             (!own.python_module || (dir_name(path) == dir_name(own.path) &&
+                                     (!is_taken || path.size() > own.path.size())));
     });
   }
 
@@ -211,7 +218,10 @@ class TrialScales : ImportScene {
     const bool gives_way_to_source = trial.flaw && facts.code &&
                                      facts.code->with_source.contains(trial.binary->path) &&
                                      !is_found_by_python(trial.binary->path, target);
-    if (gives_way_to_source || has_namesake(trial) || has_stand_in(trial)) {
+    if (has_namesake(trial)) {
+      return !is_module && reach >= Reach::perhaps ? Importance::doubtful : Importance::none;
+    }
+    if (gives_way_to_source || has_stand_in(trial)) {
       return Importance::none;
     }
     if (reach == Reach::surely) {

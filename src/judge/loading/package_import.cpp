@@ -52,7 +52,7 @@ class Importer : ImportScene {
     });
     const auto uses_torch = [&](const Binary& asking) {
       const auto* code = is_tied || links_torch ? nullptr : m_code.get(asking.path);
-      return code == nullptr || reach_in(code->outside, k_torch) >= Reach::perhaps;
+      return code == nullptr || reach_in(code->outside, k_torch) >= Reach::guarded;
     };
     const auto plan = plan_loading(facts, target, uses_torch, rules);
     const bool declares_torch = is_tied || plan.follows_torch;
