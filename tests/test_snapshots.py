@@ -206,7 +206,8 @@ def test_check_torch(show, env):
 def test_check_loading(show, env):
     recent = holding(needing("libc.so.6", "GLIBC_2.32"), "recent")
     show.both("an old glibc", "check", recent, *described(glibc="2.31"))
-    modern = holding(needing("libstdc++.so.6", "GLIBCXX_3.4.22"), "modern")
+    binary = needing("libstdc++.so.6", "GLIBCXX_3.4.22")
+    modern = holding(binary, "modern", metadata="Requires-Dist: torch")
     show.both("an old libstdc++", "check", modern, *described(glibc="2.17"))
     stack = holding(module(flags=["-Wl,-z,execstack"]), "stack")
     show.both("an executable stack", "check", stack, *described(glibc="2.41"))

@@ -203,7 +203,8 @@ class WheelJudge {
 
     const auto links = torch_known && !import.failures.fails() ? Links::yes : Links::no;
     judge_damage(import.used);
-    judge_numpy_use(import.used);
+    add(judge_numpy_use(m_facts, import.used, m_setting.pins, m_target, has_failure(m_problems),
+                        m_unread));
     if (!is_for_another_system()) {
       add(judge_missing_modules(m_facts, m_rules, m_unread));
       add(judge_run_time_needs(m_facts, startup, m_target, m_rules));
@@ -306,40 +307,6 @@ class WheelJudge {
               ? Problem(LibraryDamaged{m_facts.path_in(m_target.site(), *binary)},
                         Certainty::certain, {Named{Named::As::text, binary->damage}})
               : Problem(GpuCodeDamaged{binary->path, binary->damage}, Certainty::certain));
-    }
-  }
-
-  /// A module's own use of NumPy 1 is among the import's flaws.
-  void judge_numpy_use(const std::vector<const Binary*>& used) {
-    const auto numpy = numpy_2_beside(m_facts, m_target);
-    for (const auto* binary : used) {
-      const bool meets_numpy_2 = binary->python_module && binary->numpy != Binary::Numpy::any &&
-                                 brings_numpy_2(m_facts, m_target, m_setting.pins);
-      if (meets_numpy_2 && binary->numpy == Binary::Numpy::unread) {
-        m_unread.push_back({Part::numpy_use, binary->path});
-      } else if (meets_numpy_2) {
-        m_problems.push_back({BuiltForNumpy1{},
-                              Certainty::possible,
-                              {Named{Named::As::numpy1_module, binary->path}}});
-      }
-      if (!numpy || !binary->elf) {
-        continue;
-      }
-      if (binary->numpy == Binary::Numpy::only_1 && !binary->python_module) {
-        // A plain library may never import that interface, unless a module is built on it.
-        const bool is_behind_module =
-            std::ranges::any_of(used,
-                                [&](const Binary* user) {
-                                  return user->python_module &&
-                                         has(user->needed_names(), base_name(binary->path));
-                                }) &&
-            !m_target.requirements_on(k_numpy, m_facts.requires_dist()).empty();
-        m_problems.push_back({BuiltForNumpy1{numpy},
-                              is_behind_module ? Certainty::certain : Certainty::possible,
-                              {Named{Named::As::numpy1_module, binary->path}}});
-      } else if (binary->numpy == Binary::Numpy::unread && !has_failure(m_problems)) {
-        m_unread.push_back({Part::numpy_use, binary->path});
-      }
     }
   }
 

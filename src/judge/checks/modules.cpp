@@ -1,5 +1,6 @@
 #include "whlfit/judge/checks/modules.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/dependencies.hpp"
@@ -80,8 +81,7 @@ Problems judge_absent_modules(const WheelFacts& facts, const Knowledge& rules) {
   return {};
 }
 
-}  // namespace
-
+/// The NumPy that its modules will run with, where that is 2 or later and is not about to change.
 std::optional<Version> numpy_2_beside(const WheelFacts& facts, const Environment& target) {
   // torch has a problem of its own for this.
   if (facts.name() == k_numpy || facts.name() == k_torch || will_get_other_numpy(facts, target)) {
@@ -90,6 +90,8 @@ std::optional<Version> numpy_2_beside(const WheelFacts& facts, const Environment
   const auto numpy = target.version_of(k_numpy);
   return numpy && (*numpy)[0] >= 2 ? numpy : std::nullopt;
 }
+
+}  // namespace
 
 std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& facts,
                                       const Environment& target) {
@@ -109,6 +111,42 @@ std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& fa
              {Named{Named::As::numpy1_module, binary.path}}}};
   }
   return std::nullopt;
+}
+
+Problems judge_numpy_use(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                         const Pins& pins, const Environment& target, bool fails_anyway,
+                         std::vector<Unread>& unread) {
+  Problems problems;
+  const auto numpy = numpy_2_beside(facts, target);
+  for (const auto* binary : used) {
+    const bool meets_numpy_2 = binary->python_module && binary->numpy != Binary::Numpy::any &&
+                               brings_numpy_2(facts, target, pins);
+    if (meets_numpy_2 && binary->numpy == Binary::Numpy::unread) {
+      unread.push_back({NotRead::Part::numpy_use, binary->path});
+    } else if (meets_numpy_2) {
+      problems.push_back(
+          {BuiltForNumpy1{}, Certainty::possible, {Named{Named::As::numpy1_module, binary->path}}});
+    }
+    if (!numpy || !binary->elf) {
+      continue;
+    }
+    if (binary->numpy == Binary::Numpy::only_1 && !binary->python_module) {
+      // A plain library may never import that interface, unless a module is built on it.
+      const bool is_behind_module =
+          std::ranges::any_of(used,
+                              [&](const Binary* user) {
+                                return user->python_module &&
+                                       has(user->needed_names(), base_name(binary->path));
+                              }) &&
+          !target.requirements_on(k_numpy, facts.requires_dist()).empty();
+      problems.push_back({BuiltForNumpy1{numpy},
+                          is_behind_module ? Certainty::certain : Certainty::possible,
+                          {Named{Named::As::numpy1_module, binary->path}}});
+    } else if (binary->numpy == Binary::Numpy::unread && !fails_anyway) {
+      unread.push_back({NotRead::Part::numpy_use, binary->path});
+    }
+  }
+  return problems;
 }
 
 Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,

@@ -227,6 +227,11 @@ class TrialScales : ImportScene {
     if (reach == Reach::surely) {
       return Importance::required;
     }
+    // A package that opens libraries by hand may make torch's global for it.
+    if (lacks_torch(trial) && !links_torch(trial) && facts.code &&
+        facts.code->opens != Reach::unseen) {
+      return Importance::plug_in;
+    }
     // Compiled modules import each other unseen. One that lacks only a library is likely an extra.
     const bool is_unsound = !trial.flaw && trial.result.libraries.empty() && !lacks_torch(trial);
     const bool lacks_every_python = trial.flaw && trial.role == Role::variant;

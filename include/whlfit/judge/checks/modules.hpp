@@ -26,7 +26,9 @@ Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,
 Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
                                     const Environment& target, std::vector<Unread>& unread);
 
-/// The NumPy that its modules will run with, where that is 2 or later and is not about to change.
-std::optional<Version> numpy_2_beside(const WheelFacts& facts, const Environment& target);
+/// NumPy 1 in a plain library, or beside a NumPy 2 that is yet to come.
+Problems judge_numpy_use(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                         const Pins& pins, const Environment& target, bool fails_anyway,
+                         std::vector<Unread>& unread);
 
 }  // namespace whlfit
