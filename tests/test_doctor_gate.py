@@ -147,6 +147,17 @@ def test_a_package_is_not_blamed_for_the_one_in_front_of_it(tmp_path, env):
     assert whlfit("doctor", "--import", *env.option).outcome == FITS
 
 
+def test_import_takes_the_module_that_the_rules_name(tmp_path, env):
+    env.unpack(package(tmp_path, importable(), {"demo/api.py": "raise ImportError"}))
+    (tmp_path / "rules.json").write_text(
+        '{"packages": [{"name": "demo", "modules": ["demo.api"]}]}'
+    )
+    assert whlfit("doctor", "--import", *env.option).outcome == FITS
+    assert (
+        whlfit("doctor", "--import", "--rules", "rules.json", *env.option).outcome == INCOMPATIBLE
+    )
+
+
 def test_ignoring_torch_ignores_what_comes_of_it(tmp_path, env):
     env.unpack(extension_wheel(tmp_path))
     env.give_torch_gpu_code("sm_80")

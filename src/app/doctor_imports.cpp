@@ -48,6 +48,11 @@ Strings main_modules_of(const Distribution& package, const Knowledge& rules) {
        main_modules(package.name, recorded_files(package), package.site, rules)) {
     add_unique(names, step.module);
   }
+  for (const auto& name : rules.package(package.name).modules) {
+    if (contains(name, ".")) {
+      add_unique(names, name);
+    }
+  }
   return names;
 }
 

@@ -122,6 +122,10 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
   Problems problems;
   const auto name = facts.name();
   const bool is_native = !facts.binary_list().empty();
+  // Another torch is always installed with all that it pins.
+  if (name == k_torch && !facts.is_installed()) {
+    return {};
+  }
   for (const auto& line : is_native || !facts.is_installed() ? facts.requires_dist() : Strings()) {
     const auto project = project_required_by(line);
     const auto* text = pins.version_of(project);

@@ -63,7 +63,9 @@ std::vector<const Distribution*> named_by(const Strings& lines, const Environmen
 
 }  // namespace
 
-LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environment& target) {
+LentLibraries libraries_of_dependencies(const WheelFacts& facts,
+                                        std::span<const std::string> coming,
+                                        const Environment& target) {
   auto packages = named_by(facts.requires_dist(), target);
   // A package such as cuda-toolkit only passes its extras on.
   for (size_t index = 0, direct = packages.size(); index < direct; ++index) {
@@ -74,7 +76,7 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environme
   LentLibraries lent;
   for (const auto* package : packages) {
     // Whether torch is loaded is a question of its own.
-    if (package->name == k_torch || package->name == facts.name()) {
+    if (package->name == k_torch || package->name == facts.name() || has(coming, package->name)) {
       continue;
     }
     const auto site = package->site.empty() ? target.site() : package->site;

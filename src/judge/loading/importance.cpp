@@ -238,7 +238,8 @@ class TrialScales : ImportScene {
     if (lacks_every_python && reach != Reach::guarded && !trial.flaw->is<BuiltForNumpy1>()) {
       return Importance::required;
     }
-    if (reach == Reach::perhaps || (!is_module && reach == Reach::later && opens_one_in_vain()) ||
+    if (reach == Reach::perhaps ||
+        (!is_module && reach == Reach::later && !links_torch(trial) && opens_one_in_vain()) ||
         (is_module && reach != Reach::guarded && (is_unsound || m_most_modules_fail) &&
          !lies_apart(trial))) {
       return Importance::doubtful;

@@ -126,7 +126,7 @@ class TrialRunner : ImportScene {
   /// Those of its dependencies' libraries that have the name, or the symbol, that it lacks first.
   std::vector<const LentLibrary*> lenders_for(const Trial& trial) {
     if (!m_borrowed) {
-      m_borrowed = libraries_of_dependencies(facts, target);
+      m_borrowed = libraries_of_dependencies(facts, dependencies, target);
     }
     std::vector<const LentLibrary*> lenders;
     for (const auto& missing : trial.result.libraries) {

@@ -22,8 +22,11 @@ struct LentLibrary {
 
 using LentLibraries = std::multimap<std::string, LentLibrary>;  ///< By file name.
 
-/// Of those that are there, and of what they require in turn. Those of its extras count too.
-LentLibraries libraries_of_dependencies(const WheelFacts& facts, const Environment& target);
+/// Of those that are there and are not `coming` anew, and of what they require in turn. Those of
+/// its extras count too.
+LentLibraries libraries_of_dependencies(const WheelFacts& facts,
+                                        std::span<const std::string> coming,
+                                        const Environment& target);
 
 /// One that is named after the package, as `_cffi_backend` is after cffi. Empty where there is
 /// none.
