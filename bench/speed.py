@@ -204,9 +204,9 @@ def sized(kind: str, times: int) -> Command:
         for n in range(200 * times):
             (site / f"p{n}-1.dist-info").mkdir()
             (site / f"p{n}-1.dist-info/METADATA").write_text(f"Name: p{n}\nVersion: 1\n")
-            (site / f"p{n}-1.dist-info/RECORD").write_text(f"p{n}.so,,\n")
-            shutil.copy(library, site / f"p{n}.so")
-        return [WHLFIT, "doctor", "--python", place / "env"]
+            (site / f"p{n}-1.dist-info/RECORD").write_text(f"libp{n}.so,,\n")
+            shutil.copy(library, site / f"libp{n}.so")
+        return [WHLFIT, "doctor", "--offline", "--python", place / "env"]
     names = [f"p{n}" for n in range(50 * times if kind.endswith("wheels") else 1)]
     for name in names:
         path = place / f"{name}-1-py3-none-any.whl"

@@ -36,6 +36,10 @@ std::string absolute_name(std::string_view written, std::string_view package) {
 
 }  // namespace
 
+bool is_worth_reading(std::string_view path) {
+  return path.ends_with(".py") && !contains(path, "/tests/");
+}
+
 CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file)
     : m_facts(facts), m_name_of_file(std::move(name_of_file)) {
   const auto add_compiled = [&](const std::string& path) {

@@ -193,7 +193,7 @@ class SourceWalker {
       reach = std::min(reach, Reach::perhaps);
     }
     // A name that is only put by may never be opened.
-    const bool opens = has_any_word(tokens, k_openers);
+    const bool opens = reach > Reach::later && has_any_word(tokens, k_openers);
     const auto naming = opens ? reach : std::min(reach, Reach::perhaps);
     if (opens) {
       read_variables(tokens, reach);

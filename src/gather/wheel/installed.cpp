@@ -211,7 +211,10 @@ PythonCode read_installed_code(const Distribution& package, const WheelFacts& fa
   const auto editable = editable_folder(package);
   CodeReader reader(facts, [&](const std::string& path) { return module_name_of(path, editable); });
   for (const auto& path : files_of(package, is_python_source)) {
-    reader.add(path_from_site(path, package), try_read_file(path).value_or(""));
+    const auto inside = path_from_site(path, package);
+    if (inside.starts_with('/') || is_worth_reading(inside)) {
+      reader.add(inside, try_read_file(path).value_or(""));
+    }
   }
   return reader.finish(rules);
 }

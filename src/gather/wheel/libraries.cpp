@@ -212,7 +212,11 @@ bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& requ
   MemberSource member(archive, entry, MemberSource::Use::parts);
   if (request.torch_marks.contains(binary.path)) {
     within_budget([&] {
-      const auto constants = binary.bookmarks ? binary.bookmarks->constants : Extent{0, entry.size};
+      const auto find_constants = [&] {
+        const ElfLayout layout(member);
+        return constants_of(layout, layout.sections(member));
+      };
+      const auto constants = binary.bookmarks ? binary.bookmarks->constants : find_constants();
       member.require_budget(member.cost_of(constants));
       binary.torch_marks = read_torch_marks(member, constants);
     });

@@ -98,7 +98,7 @@ PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts,
   std::vector<const ZipEntry*> sources;
   uint64_t bytes = 0;
   for (const auto& entry : archive.entries) {
-    if (entry.name.ends_with(".py") && entry.size <= k_largest_text) {
+    if (is_worth_reading(entry.name) && entry.size <= k_largest_text) {
       sources.push_back(&entry);
       bytes += entry.stored_size;
     }

@@ -23,6 +23,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -124,8 +125,15 @@ void LoadResult::add(const LoadResult& other) {
   append(symbols, other.symbols);
   append(undecided, other.undecided);
   append(refusals, other.refusals);
+  // Each opening has its own copy of a library, and one of them is enough.
+  std::unordered_set<const Library*> known;
+  for (const auto* object : scope) {
+    known.insert(object->library.get());
+  }
   for (const auto* object : other.scope) {
-    add_unique(scope, object);
+    if (!known.contains(object->library.get())) {
+      scope.push_back(object);
+    }
   }
 }
 

@@ -132,7 +132,9 @@ class Importer : ImportScene {
     if (is_one_of_many || (trial.loads_through_sibling && trial.result.fails())) {
       return;
     }
-    m_import.failures.add(trial.result);
+    if (trial.result.fails() || !trial.result.undecided.empty() || !trial.result.refusals.empty()) {
+      m_import.failures.add(trial.result);
+    }
     if (trial.fails()) {
       return;
     }

@@ -20,6 +20,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -66,8 +67,14 @@ class TrialRunner : ImportScene {
     // Those that others need come last, since by then it is known which load through their users.
     for (const bool is_needed : {false, true}) {
       for (auto& trial : m_trials) {
-        if (trial.binary->elf && trial.role != Role::program && trial.is_needed == is_needed) {
+        if (trial.binary->elf && trial.role != Role::program && trial.is_needed == is_needed &&
+            !m_proved.contains(&trial)) {
           try_loading(trial);
+          // An installed package's code is at hand, so all is tried again once that is read.
+          if (facts.is_installed() && !m_uses_torch && trial.fails() &&
+              m_code.get(trial.binary->path) == nullptr) {
+            return std::move(m_trials);
+          }
           trial.role = !is_needed && is_for_preloading(trial) ? Role::optional : trial.role;
         }
       }
@@ -204,9 +211,14 @@ class TrialRunner : ImportScene {
     const auto is_cudas = [&](const LoadResult::MissingLibrary& missing) {
       return rules.cuda.library(missing.name) != nullptr;
     };
+    const auto& missing = trial.result.libraries;
+    if (!missing.empty() && std::ranges::none_of(missing, [&](const auto& one) {
+          return startup.with_torch.loaded(one.name) != nullptr;
+        })) {
+      return;
+    }
     auto other = trial;
     load_from(startup.with_torch, other);
-    const auto& missing = trial.result.libraries;
     const auto lacks_cuda = std::ranges::find_if(missing, is_cudas);
     if (other.fails() && other.result.libraries.size() >= missing.size()) {
       return;
@@ -246,6 +258,12 @@ class TrialRunner : ImportScene {
         // It inherits its user's search path, so it may load there and not alone.
         sibling->second->loads_through_sibling |=
             !trial.result.fails() && !sibling->second->binary->python_module;
+        // Only an install needs to know whether it also loads alone.
+        if (facts.is_installed() && sibling->second->role == Role::dependency &&
+            !trial.result.fails() && trial.missing_libraries.empty() &&
+            trial.result.undecided.empty()) {
+          m_proved.insert(sibling->second);
+        }
       }
     }
   }
@@ -327,6 +345,7 @@ class TrialRunner : ImportScene {
   std::map<std::string, Trial*, std::less<>> m_by_name;
   std::map<const Library*, Trial*> m_by_library;
   std::map<const Trial*, std::vector<const LoadedObject*>> m_scopes;
+  std::set<const Trial*> m_proved;
   std::optional<LentLibraries> m_borrowed;
 };
 

@@ -15,6 +15,9 @@
 
 namespace whlfit {
 
+/// For a path inside a package. Its own tests, often most of its code, are not.
+bool is_worth_reading(std::string_view path);
+
 class CodeReader {
  public:
   /// Gives the dotted name of one of the package's files, or an empty one.
