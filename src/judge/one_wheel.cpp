@@ -176,7 +176,10 @@ class WheelJudge {
       m_unread = std::move(import.unread);
       return;
     }
-    const auto needs = is_torch ? TorchNeeds() : torch_needs(import.used, m_facts, m_rules);
+    const bool loads_without_torch =
+        !import.meets_torch && !import.failures.fails() && import.failures.undecided.empty();
+    const auto needs =
+        is_torch || loads_without_torch ? TorchNeeds() : torch_needs(import.used, m_facts, m_rules);
 
     const bool torch_known = needs.empty() || can_compare_with_torch(needs);
     if (!torch_known) {

@@ -197,7 +197,7 @@ class SourceWalker {
     const auto naming = opens ? reach : std::min(reach, Reach::perhaps);
     if (opens) {
       read_variables(tokens, reach);
-    } else if (tokens.size() > 2 && tokens[1].is("=")) {
+    } else if (reach > Reach::later && tokens.size() > 2 && tokens[1].is("=")) {
       // One that is set under a condition may hold any of its values.
       m_variables[tokens[0].text] = reach == Reach::surely ? tokens : PythonTokens();
     }
@@ -206,7 +206,7 @@ class SourceWalker {
         m_libraries.find_in(tokens[at].text, naming, m_exact, m_loose);
       } else if (at > 0 && tokens[at].is("(")) {
         read_call(tokens[at - 1].text, tokens.subspan(at + 1), reach);
-        if (at == 1 || !tokens[at - 2].is(".")) {
+        if (reach > Reach::later && (at == 1 || !tokens[at - 2].is("."))) {
           follow_call(tokens[at - 1].text, reach, depth);
         }
       }
@@ -249,7 +249,7 @@ class SourceWalker {
     if (clause.is("if") || clause.is("elif") || clause.is("else")) {
       return take_branch(clause, rest);
     }
-    if (clause.is("try")) {
+    if (clause.is("try") && reach > Reach::later) {
       const auto tried = past_handlers(clauses);
       rest =
           std::min(reach, tries_own_module(clause.body) ? tried : std::max(tried, Reach::perhaps));
@@ -320,12 +320,15 @@ void LibraryNames::add(std::string_view path) {
   const std::string stem(library_stem(path));
   // A number at its end is often filled in, as in f"libtorio_ffmpeg{version}".
   const auto start = stem.substr(0, stem.find_last_not_of("0123456789") + 1);
+  const auto add_as = [&](const std::string& spelling) {
+    m_stems.emplace(*m_spellings.insert(spelling).first, stem);
+  };
   const auto [first, last] = m_stems.equal_range(stem);
   if (std::none_of(first, last, [&](const auto& entry) { return entry.second == stem; })) {
-    m_stems.emplace(stem, stem);
+    add_as(stem);
     if (start != stem && !start.empty()) {
-      m_stems.emplace(start + "{", stem);
-      m_stems.emplace(start + "%", stem);
+      add_as(start + "{");
+      add_as(start + "%");
     }
   }
 }

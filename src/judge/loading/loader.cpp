@@ -165,6 +165,7 @@ Process::Process(const Environment& target, const Knowledge& rules)
 Process Process::on(std::shared_ptr<LibraryStore> store) const {
   Process other = *this;
   other.m_store = std::move(store);
+  other.m_searches = std::make_shared<Searches>();
   return other;
 }
 
@@ -321,8 +322,12 @@ void Process::verify_symbols(std::vector<const LoadedObject*> objects, LoadResul
   });
 
   // torch's own libraries want some ten thousand symbols, which is most of a short check.
+  // For others a thread costs more than it saves.
   std::vector<Binding> bindings(objects.size());
-  parallel_for(objects.size(), worker_count(),
+  const bool is_torchs = std::ranges::any_of(objects, [&](const LoadedObject* object) {
+    return m_shared->rules.torch.is_library(object->name());
+  });
+  parallel_for(objects.size(), is_torchs ? worker_count() : 1,
                [&](size_t index) { bindings[index] = look_up_symbols(*objects[index], scope); });
 
   const auto& rules = m_shared->rules;

@@ -62,6 +62,8 @@ class Importer : ImportScene {
     for (auto& trial : trials) {
       trial.flaw = flaw_of_module(*trial.binary, facts, target);
     }
+    m_import.meets_torch =
+        m_import.starts_with_torch || std::ranges::any_of(trials, &Trial::after_torch);
     const auto weights = weigh_trials(trials, declares_torch, *this, m_code);
 
     for (size_t index = 0; index < trials.size(); ++index) {

@@ -115,6 +115,10 @@ std::vector<SearchStep> Process::search(const std::string& name,
 
 std::optional<SearchStep> Process::find(const std::string& name,
                                         const LoadedObject& requester) const {
+  auto key = requester.path + '\0' + name;
+  if (const auto known = m_searches->find(key); known != m_searches->end()) {
+    return known->second;
+  }
   std::optional<SearchStep> last;
   walk_search(name, requester, [&](SearchStep step) {
     if (ends_search(step)) {
@@ -122,6 +126,11 @@ std::optional<SearchStep> Process::find(const std::string& name,
     }
     return last.has_value();
   });
+  // An inherited RPATH depends on who loaded the requester.
+  if (requester.library->linkage.runpath ||
+      (last && last->rule == SearchRule{SearchRule::Kind::rpath, requester.name()})) {
+    m_searches->emplace(std::move(key), last);
+  }
   return last;
 }
 

@@ -218,6 +218,7 @@ class TrialRunner : ImportScene {
       return;
     }
     auto other = trial;
+    other.after_torch = true;
     load_from(startup.with_torch, other);
     const auto lacks_cuda = std::ranges::find_if(missing, is_cudas);
     if (other.fails() && other.result.libraries.size() >= missing.size()) {

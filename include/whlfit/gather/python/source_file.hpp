@@ -7,10 +7,10 @@
 
 #include "whlfit/model/python_code.hpp"
 
-#include <functional>
-#include <map>
+#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 namespace whlfit {
 
@@ -22,7 +22,8 @@ class LibraryNames {
   void find_in(std::string_view text, Reach reach, Reaches& exact, Reaches& loose) const;
 
  private:
-  std::multimap<std::string, std::string, std::less<>> m_stems;  ///< By how code may write them.
+  std::set<std::string> m_spellings;
+  std::unordered_multimap<std::string_view, std::string> m_stems;  ///< By how code may write them.
 };
 
 struct SourceFile {

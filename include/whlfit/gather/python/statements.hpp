@@ -17,7 +17,10 @@ struct PythonToken {
   Kind kind = Kind::sign;
   std::string_view text;  ///< Of a string, what lies between its quotes.
 
-  bool is(std::string_view code) const { return kind != Kind::text && text == code; }
+  /// The first letter settles most, without a call to compare the rest.
+  bool is(std::string_view code) const {
+    return kind != Kind::text && text[0] == code[0] && text == code;
+  }
 };
 
 using PythonTokens = std::span<const PythonToken>;

@@ -34,6 +34,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace whlfit {
@@ -133,6 +134,8 @@ class Process {
     std::string_view name;
     const LoadedObject* object;
   };
+  /// By the requester's path and the name.
+  using Searches = std::unordered_map<std::string, std::optional<SearchStep>>;
   /// Is given each place in turn, and returns true to stop there.
   using Visitor = std::function<bool(SearchStep)>;
 
@@ -152,6 +155,7 @@ class Process {
 
   std::shared_ptr<Shared> m_shared;
   std::shared_ptr<LibraryStore> m_store;
+  std::shared_ptr<Searches> m_searches = std::make_shared<Searches>();  ///< On that store.
   std::vector<const LoadedObject*> m_objects;
   std::vector<const LoadedObject*> m_global;
   /// Sorted, and flat since a copy is made for each library that is tried. The names lie in what is

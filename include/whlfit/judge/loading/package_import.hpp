@@ -34,6 +34,7 @@ struct PackageImport {
   Problems remarks;  ///< Those about the parts that fail are among them.
   std::vector<Unread> unread;
   bool starts_with_torch = false;
+  bool meets_torch = false;  ///< Or some library was tried after it all the same.
 };
 
 PackageImport import_package(const ImportScene& scene);

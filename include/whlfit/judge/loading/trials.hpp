@@ -62,7 +62,8 @@ struct Trial : LoadStep {
   Strings awaited;              ///< Packages that are not installed yet.
   std::optional<Problem> flaw;  ///< Why Python cannot import it, though it links.
   std::string
-      only_with_torch;  ///< A library that it finds only where the user imports torch first.
+      only_with_torch;       ///< A library that it finds only where the user imports torch first.
+  bool after_torch = false;  ///< Though the package is not tied to torch.
   bool awaits_driver = false;
   bool after_siblings = false;
   bool loads_through_sibling = false;
