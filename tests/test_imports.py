@@ -93,6 +93,12 @@ def test_the_core_counts_though_it_is_loaded_under_try(tmp_path, env):
     assert (report.codes, bool(env.import_error("demo.core._C"))) == (["torch-mismatch"], True)
 
 
+def test_a_bridge_to_torch_that_is_not_linked_gets_no_note(tmp_path, env):
+    files = {f"demo/bridge/_C{SUFFIX}": importable(uses("aoti_torch_get_dim"))}
+    report, works = judged(package(tmp_path, importable(), files), env)
+    assert (report.outcome, works, report.says("will not import")) == (FITS, True, False)
+
+
 def test_an_only_module_with_a_fallback_is_a_warning(tmp_path, bare):
     files = {"demo/__init__.py": "try: from . import _C\nexcept ImportError: pass"}
     report, works = judged(package(tmp_path, importable(needs=gone()), files), bare)

@@ -227,9 +227,8 @@ class TrialScales : ImportScene {
     if (reach == Reach::surely) {
       return Importance::required;
     }
-    // A package that opens libraries by hand may make torch's global for it.
-    if (lacks_torch(trial) && !links_torch(trial) && facts.code &&
-        facts.code->opens != Reach::unseen) {
+    // Whatever asks for it may make torch's symbols global first.
+    if (lacks_torch(trial) && !links_torch(trial) && reach <= Reach::guarded) {
       return Importance::plug_in;
     }
     // Compiled modules import each other unseen. One that lacks only a library is likely an extra.
