@@ -181,6 +181,19 @@ def test_a_file_that_loads_hides_none_that_is_taken(tmp_path, bare, source, good
     assert (report.outcome, works) == (outcome, outcome == FITS)
 
 
+def test_what_only_torch_requires_is_not_borrowed(tmp_path, env):
+    unused = library("", "libunused.so")
+    (env.site / "nvidia/cuda_runtime/lib/libunused.so").write_bytes(unused)
+    with next(env.site.glob("nvidia_cuda*/RECORD")).open("a") as record:
+        record.write("nvidia/cuda_runtime/lib/libunused.so,,\n")
+    files = {
+        "demo/__init__.py": "import torch\n" + LOADS.format("'libops.so'"),
+        "demo/libops.so": library("", needs=[unused]),
+    }
+    report, works = judged(wheel(tmp_path, files, metadata="Requires-Dist: torch"), env)
+    assert (report.outcome, works) == (INCOMPATIBLE, False)
+
+
 def test_a_dependency_that_will_be_upgraded_is_not_compared(tmp_path, bare):
     old, new = (library(exports(symbol), "libbase.so") for symbol in ("base_old", "base_new"))
     bare.unpack(wheel(tmp_path, {"base/libbase.so": old}, "base"))

@@ -67,9 +67,12 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts,
                                         std::span<const std::string> coming,
                                         const Environment& target) {
   auto packages = named_by(facts.requires_dist(), target);
-  // A package such as cuda-toolkit only passes its extras on.
+  // A package such as cuda-toolkit only passes its extras on. What torch requires is torch's to
+  // load.
   for (size_t index = 0, direct = packages.size(); index < direct; ++index) {
-    for (const auto* further : named_by(packages[index]->requires_dist, target)) {
+    for (const auto* further :
+         named_by(packages[index]->name == k_torch ? Strings() : packages[index]->requires_dist,
+                  target)) {
       add_unique(packages, further);
     }
   }
