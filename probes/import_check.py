@@ -62,6 +62,15 @@ def is_in_use(name: str, path: str) -> bool:
     return any(isinstance(file, str) and file.endswith(ending) for file in files)
 
 
+def has_other_name(name: str, path: str) -> bool:
+    """An import hook may serve its folder as part of another package, as numba-cuda's does."""
+    return any(
+        getattr(module, "__dict__", {}).get("__file__") == path
+        for other, module in list(sys.modules.items())
+        if name.endswith(f".{other}")
+    )
+
+
 def lacks_other_package(error: ImportError, name: str) -> bool:
     """Whether it comes down to an optional dependency that is not installed."""
     match = re.search(r"No module named '(\w+)", f"{error} {error.__cause__}")
@@ -79,6 +88,9 @@ def import_part(name: str, path: str) -> None:
     except SystemError as error:
         if "without raising an exception" not in str(error):
             raise  # That one comes from a library that only poses as a module.
+    except Exception:
+        if not has_other_name(name, path):
+            raise
 
 
 def attempt(step: dict[str, str]) -> dict[str, str | bool]:

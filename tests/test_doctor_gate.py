@@ -33,6 +33,27 @@ def test_an_ignored_package_is_reported_and_does_not_count(broken):
 
 
 @pytest.mark.parametrize(
+    ("name", "is_near"), [("mpi-thign", True), ("mpi", True), ("other", False)]
+)
+def test_an_ignored_name_that_is_not_installed_gets_a_note(broken, name, is_near):
+    report = whlfit("doctor", "--ignore", name, *broken.option)
+    assert (report.outcome, report.says(f"{name} is to be ignored")) == (INCOMPATIBLE, True)
+    assert report.says("did you mean mpi-thing?") == is_near
+    both = ["--ignore", name, "--ignore", "mpi-thing"]
+    assert whlfit("doctor", "--strict", *both, *broken.option).outcome == FITS
+
+
+def test_failing_plug_ins_share_one_line(tmp_path, env):
+    for name in ("one", "two"):
+        plug_in = {f"{name}/plugins/libsql.so": library("", needs=[library("", "libgone.so")])}
+        env.unpack(package(tmp_path, importable(), plug_in, name=name))
+    result = text("doctor", "--strict", *env.option)
+    assert (result.returncode, result.stdout.count("note:")) == (0, 1)
+    assert "one and two: optional libraries would not load" in result.stdout
+    assert "libsql.so" in text("doctor", "--verbose", *env.option).stdout
+
+
+@pytest.mark.parametrize(
     ("content", "code"),
     [
         ('[tool.whlfit]\nignore = ["mpi_thing"]', 0),
@@ -81,6 +102,18 @@ def test_a_part_that_crashes_does_not_hide_the_next(tmp_path, env):
         True,
         True,
     )
+
+
+def test_a_part_may_be_meant_for_another_name(tmp_path, env):
+    files = {
+        "demo/host/gpu/__init__.py": "import host.gpu._C\nassert __name__ == 'host.gpu'",
+        f"demo/host/gpu/_C{SUFFIX}": importable(),
+    }
+    env.unpack(package(tmp_path, importable(), files))
+    host = {"host/__init__.py": "__path__.append(__path__[0][:-4] + 'demo/host')"}
+    env.unpack(wheel(tmp_path, host, name="host"))
+    assert (env.import_error("host.gpu"), bool(env.import_error("demo.host.gpu"))) == ("", True)
+    assert whlfit("doctor", "--import", *env.option).outcome == FITS
 
 
 def test_import_withdraws_a_false_alarm(tmp_path, env):

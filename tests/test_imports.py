@@ -152,6 +152,39 @@ def test_a_family_does_not_hide_a_member_for_another_torch(tmp_path, env):
     assert report.codes == ["torch-mismatch"]
 
 
+@pytest.mark.parametrize(
+    ("source", "outcome", "works"),
+    [
+        ("try: from . import native\nexcept OSError: pass", FITS, True),
+        ("try: from . import front\nexcept OSError: pass", FITS, True),
+        ("try: from . import native\nexcept KeyError: pass", RISKY, False),
+        ("try: from . import native\nexcept OSError: pass\nfrom . import front", INCOMPATIBLE, False),
+    ],
+)  # fmt: skip
+def test_a_handler_catches_what_an_imported_file_opens(tmp_path, bare, source, outcome, works):
+    files = {
+        "demo/__init__.py": source,
+        "demo/front.py": "import demo.native",
+        "demo/native.py": LOADS.format("'libcore.so'"),
+        "demo/libcore.so": library("", needs=gone()),
+    }
+    report, imports = judged(package(tmp_path, importable(), files), bare)
+    assert (report.outcome, imports) == (outcome, works)
+
+
+def test_a_dependency_that_is_seen_to_have_it_goes_before_a_relative(tmp_path, bare):
+    requires = "Requires-Dist: demo-proxy\nRequires-Dist: vtk"
+    path = package(tmp_path, importable(needs=gone("libvtkCommon.so")), metadata=requires)
+    report = whlfit("check", path, *bare.option)
+    assert (report.outcome, report.says("libraries from vtk,")) == (UNKNOWN, True)
+
+
+def test_extra_in_a_name_does_not_make_a_dependency_optional(tmp_path, bare):
+    files = {"demo/__init__.py": "import extras"}
+    bare.unpack(package(tmp_path, importable(), files, metadata="Requires-Dist: extras"))
+    assert whlfit("doctor", *bare.option).codes == ["package-missing"]
+
+
 def test_a_library_that_is_named_in_one_file_and_opened_in_another(tmp_path, bare):
     files = {
         "demo/__init__.py": "import ctypes\nfrom .info import find\nctypes.CDLL(find())",

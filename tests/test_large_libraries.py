@@ -276,7 +276,9 @@ def test_the_first_container_settles_it_and_the_report_says_how_much_was_seen(tm
     report = agreed(server, path, *described(), "--gpu", "H100")
     assert (report.outcome, report.part["gpu_percent_seen"]) == (FITS, 1)
     assert server.sent < 1 << 20
-    assert "1% of its GPU code" in text("check", path, *described(), "--gpu", "H100").stdout
+    said = text("check", path, *described(), "--gpu", "H100").stdout
+    assert ("1% of its GPU code" in said, "GPUs: at least" in said) == (True, True)
+    assert "at least" not in text("check", path, "--full", *described(), "--gpu", "H100").stdout
 
 
 def test_code_further_in_is_found_by_a_sample(tmp_path, server):

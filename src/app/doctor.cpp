@@ -45,6 +45,7 @@
 #include <future>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -215,8 +216,37 @@ DoctorRequest completed(DoctorRequest request) {
       name = Requirement::parse(name).name;
     }
   }
-  append(request.ignored, packages_ignored_by_project());
+  for (const auto& name : packages_ignored_by_project()) {
+    add_unique(request.ignored, name);
+  }
   return request;
+}
+
+/// By a slip, by its module's name, or by the start of its own. Empty where none is near.
+std::string package_meant_by(const std::string& name, const DoctorReport& report,
+                             const Knowledge& rules) {
+  constexpr size_t k_most_slips = 2;
+  const auto owner = rules.package_of_module(replace_all(name, "-", "_"));
+  for (const auto& wheel : report.wheels) {
+    if (verdict_of(wheel.findings) != Verdict::fits &&
+        (wheel.name == owner || wheel.name.starts_with(name + "-") ||
+         edit_distance(name, wheel.name) <= k_most_slips)) {
+      return wheel.name;
+    }
+  }
+  return {};
+}
+
+Problems absent_among_ignored(const Strings& ignored, const DoctorReport& report,
+                              const Knowledge& rules) {
+  Problems problems;
+  for (const auto& name : ignored) {
+    if (report.target.package(name) == nullptr) {
+      problems.emplace_back(IgnoresAbsentPackage{name, package_meant_by(name, report, rules)},
+                            Certainty::remark);
+    }
+  }
+  return problems;
 }
 
 /// torch's own problems stand with the environment, so that is where it is ignored.
@@ -249,6 +279,7 @@ DoctorReport doctor(const DoctorRequest& given, Services& services) {
   } else {
     problems = examine_packages(report, request, judge);
     append(problems, unfinished_installs(target));
+    append(problems, absent_among_ignored(request.ignored, report, rules));
   }
   if (!target.gpus) {
     report.not_checked.push_back(Unchecked::gpu);

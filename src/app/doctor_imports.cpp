@@ -76,7 +76,7 @@ PackageImports imports_of(const Examined& examined, const Environment& target,
       std::ranges::none_of(details.libraries, &LibraryResult::is_module)) {
     return imports;
   }
-  if (details.builds_on_torch && details.links_torch) {
+  if (details.links_torch) {
     steps.push_back({.module = std::string(k_torch)});
   }
   for (const auto* one : {front_of(package, target), &package}) {

@@ -8,6 +8,7 @@
 #include <toml++/toml.h>
 
 #include <string>
+#include <string_view>
 
 namespace whlfit {
 
@@ -41,8 +42,12 @@ nlohmann::json converted(const toml::node& node) {
 }  // namespace
 
 JsonView read_toml(const std::string& path) {
+  return parse_toml(read_text_file(path), path);
+}
+
+JsonView parse_toml(std::string_view text, const std::string& path) {
   try {
-    return {converted(toml::parse(read_text_file(path))), path};
+    return {converted(toml::parse(text)), path};
   } catch (const toml::parse_error& error) {
     fail_unreadable(fmt::format("{}:{}: {}", path, error.source().begin.line, error.description()));
   }

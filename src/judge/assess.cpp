@@ -52,8 +52,7 @@ Problems judge_environment(const Startup* startup, const Environment& target,
 
 /// Whether judge_environment looks at the package's version.
 bool is_part_of_torchs_stack(const std::string& name, const Knowledge& rules) {
-  return name == k_torch || name == k_numpy || name == rules.cuda.toolkit_package ||
-         rules.cuda.is_package(name);
+  return name == k_torch || name == k_numpy || rules.cuda.brings_libraries(name);
 }
 
 bool has_real_torch(const Environment& target) {

@@ -71,7 +71,7 @@ class WheelJudge {
                     [](const Problem& problem) { return problem.is<ModuleForOtherPython>(); });
     }
     add(refused_gpus);
-    add(judge_refused_versions(m_facts, m_target, m_rules));
+    add(judge_refused_versions(m_facts, m_setting.pins, m_target, m_rules));
     add(judge_torch_pin(m_facts, m_target));
     add(judge_numpy_for_torch(m_facts, m_target, m_rules));
     add(judge_cpu_label(m_facts, m_target));
@@ -198,8 +198,7 @@ class WheelJudge {
     m_uses_torch = !needs.empty() || !all_read;
     m_unread = std::move(import.unread);
     m_details.links_torch = !needs.empty();
-    add(explain_failures(import.failures,
-                         import.starts_with_torch ? startup.with_torch : startup.bare, needs,
+    add(explain_failures(import.failures, startup.process(import.starts_with_torch), needs,
                          m_target, m_rules));
     add(import.flaws);
     add(import.remarks);
@@ -209,7 +208,7 @@ class WheelJudge {
     add(judge_numpy_use(m_facts, import.used, m_setting.pins, m_target, has_failure(m_problems),
                         m_unread));
     if (!is_for_another_system()) {
-      add(judge_missing_modules(m_facts, m_rules, m_unread));
+      add(judge_missing_modules(m_facts, m_setting.pins, m_rules, m_unread));
       add(judge_run_time_needs(m_facts, startup, m_target, m_rules));
     }
     add(judge_label(m_facts, needs, links, m_target, m_rules));

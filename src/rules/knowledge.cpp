@@ -161,7 +161,7 @@ const TorchHistory& Knowledge::history() const {
   return *m_history;
 }
 
-std::optional<std::vector<Version>> Knowledge::torches_leaving(const Strings& marks) const {
+std::vector<Version> Knowledge::torches_leaving(const Strings& marks) const {
   std::call_once(m_assertions_read, [&] { m_assertions = built_in_file("torch-asserts.json"); });
   std::vector<Version> releases;
   bool is_on_record = false;
@@ -179,7 +179,7 @@ std::optional<std::vector<Version>> Knowledge::torches_leaving(const Strings& ma
     }
   }
   std::ranges::sort(releases);
-  return is_on_record ? std::optional(releases) : std::nullopt;
+  return is_on_record ? releases : std::vector<Version>();
 }
 
 const JsonView& Knowledge::paste() const {

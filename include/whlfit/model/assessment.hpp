@@ -24,7 +24,7 @@ struct LibraryResult {
   Strings missing_symbols;
   bool standalone = false;  ///< It loads by itself, with no sibling loaded first.
   bool is_module = false;
-  bool after_torch = false;  ///< It loads only where the user has imported torch first.
+  bool only_with_torch = false;  ///< It loads where the user has imported torch first.
 };
 
 /// A check that could not be made, and whose absence is no fault.
@@ -33,8 +33,7 @@ enum class Unchecked : uint8_t { gpu, driver, torch, binary, sha256, programs };
 /// What tells which GPUs and drivers a wheel serves.
 struct Served {
   GpuCode code;
-  uint64_t cuda_major = 0;   ///< 0 where unknown.
-  bool may_be_more = false;  ///< A sample saw too little of some library.
+  uint64_t cuda_major = 0;  ///< 0 where unknown.
 };
 
 /// What is learnt of a wheel besides its problems.

@@ -201,6 +201,8 @@ struct Environment {
   /// Whether a GPU was seen, and not only described. Only then must the driver's libraries be
   /// there.
   bool has_gpu_at_hand() const { return gpus && gpus.origin() != Origin::option; }
+  /// Without a GPU, a CUDA torch shows that.
+  bool is_meant_for_gpu() const { return gpus || (torch && torch->cuda); }
   /// The newest CUDA that the driver knows.
   std::optional<Version> driver_cuda() const { return driver ? driver->cuda : std::nullopt; }
   /// Whether it is a real environment on this machine, just as it is.

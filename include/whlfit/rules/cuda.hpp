@@ -88,6 +88,10 @@ struct CudaRules {
   const CudaLibrary* library(std::string_view file_name) const;
   bool is_driver_library(const std::string& file_name) const;
   bool is_package(std::string_view name) const { return name.starts_with(package_prefix); }
+  /// Also the package that holds nothing, and only requires those.
+  bool brings_libraries(std::string_view name) const {
+    return is_package(name) || name == toolkit_package;
+  }
   /// The folder in site-packages that NVIDIA's wheels share.
   std::string folder_in(const std::string& site) const;
   /// The name of the wheel that has this library for a CUDA major.

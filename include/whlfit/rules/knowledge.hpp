@@ -50,9 +50,9 @@ class Knowledge {
 
   // Few runs need these, so they are read on first use.
   const TorchHistory& history() const;
-  /// The releases whose headers could have left all these marks. Nothing where none of the marks is
+  /// The releases whose headers could have left all these marks. None where none of the marks is
   /// of a header on record.
-  std::optional<std::vector<Version>> torches_leaving(const Strings& marks) const;
+  std::vector<Version> torches_leaving(const Strings& marks) const;
   const std::vector<Signature>& signatures() const;
   const JsonView& paste() const;
 

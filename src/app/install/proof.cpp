@@ -72,8 +72,8 @@ PackageImports Proof::imports_of(const Incoming& package, From from) const {
         is_under(path, stage.prefix())) {
       imports.steps.push_back({.kind = ImportStep::Kind::library, .path = path});
     }
-    const bool is_part =
-        library.required && library.is_module && !library.after_torch && package.choice != nullptr;
+    const bool is_part = library.required && library.is_module && !library.only_with_torch &&
+                         package.choice != nullptr;
     if (const auto part = is_part ? part_at(inside, stage.site(), m_work.rules()) : std::nullopt) {
       imports.steps.push_back(*part);
     }

@@ -1,5 +1,6 @@
 #include "whlfit/gather/project/tool_settings.hpp"
 
+#include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/io/file.hpp"
@@ -11,11 +12,12 @@ namespace whlfit {
 Strings packages_ignored_by_project() {
   const auto folder = find_upwards("pyproject.toml");
   const auto path = join_path(folder, "pyproject.toml");
+  const auto text = decode_text(folder.empty() ? "" : try_read_file(path).value_or(""));
   // A project that has nothing to say to whlfit does not stop it with a slip of its own.
-  if (folder.empty() || !try_read_file(path) || !contains(read_text_file(path), "whlfit")) {
+  if (!contains(text, "whlfit")) {
     return {};
   }
-  const auto table = read_toml(path)["tool"]["whlfit"];
+  const auto table = parse_toml(text, path)["tool"]["whlfit"];
   table.allow_only({"ignore"});
   Strings names;
   for (const auto& entry : table["ignore"].items()) {

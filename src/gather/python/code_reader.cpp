@@ -69,7 +69,8 @@ void CodeReader::add(const std::string& path, std::string_view source) {
   }
 }
 
-void CodeReader::import(const std::string& name, Reach reach, bool is_surely_module) {
+void CodeReader::import(const std::string& name, Reach reach, Reach opening,
+                        bool is_surely_module) {
   bool is_own = false;
   bool is_in_compiled = false;
   for (std::string_view part = name; !part.empty(); part = parent_module(part)) {
@@ -83,8 +84,9 @@ void CodeReader::import(const std::string& name, Reach reach, bool is_surely_mod
     for (const auto& path : module.compiled) {
       raise_reach(m_code.imported, path, reach);
     }
-    if (reach > module.reach) {
-      module.reach = reach;
+    if (reach > module.reach || opening > module.opening) {
+      module.reach = std::max(module.reach, reach);
+      module.opening = std::max(module.opening, opening);
       m_waiting.emplace_back(part);
     }
   }
@@ -101,19 +103,24 @@ void CodeReader::import(const std::string& name, Reach reach, bool is_surely_mod
 
 void CodeReader::follow(const std::string& name, Module& module) {
   const Reach own = module.reach;
+  const Reach opening = module.opening;
+  const auto opening_in = [&](const std::string& written) {
+    return std::min(opening, reach_in(module.source.openings, written));
+  };
   const bool is_package = library_stem(module.path) == "__init__";
   const auto package = is_package ? std::string_view(name) : parent_module(name);
   for (const auto& [written, reach] : module.source.modules) {
-    import(absolute_name(written, package), std::min(own, reach), true);
+    import(absolute_name(written, package), std::min(own, reach), opening_in(written), true);
   }
   for (const auto& [written, reach] : module.source.members) {
     // A package has no need to import from itself what it has defined.
     const auto member = absolute_name(written, package);
-    import(member, std::min(own, reach), is_package && parent_module(member) == name);
+    import(member, std::min(own, reach), opening_in(written),
+           is_package && parent_module(member) == name);
   }
-  m_code.opens = std::max(m_code.opens, std::min(own, module.source.opens));
+  m_code.opens = std::max(m_code.opens, std::min(opening, module.source.opens));
   for (const auto& [stem, reach] : module.source.libraries) {
-    raise_reach(m_code.named, stem, std::min(own, reach));
+    raise_reach(m_code.named, stem, std::min(opening, reach));
   }
 }
 
@@ -132,7 +139,7 @@ PythonCode CodeReader::finish(const Knowledge& rules) {
   const auto mains = main_modules_among(files, m_facts.name(), rules);
   for (const auto& [name, file] : mains) {
     m_code.main_modules.push_back(name);
-    import(name, Reach::surely, true);
+    import(name, Reach::surely, Reach::surely, true);
   }
   while (!m_waiting.empty()) {
     const auto name = std::move(m_waiting.back());

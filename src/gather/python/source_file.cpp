@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -60,6 +61,10 @@ bool has_any_word(PythonTokens tokens, std::span<const std::string_view> words) 
   return std::ranges::any_of(words, [&](std::string_view word) { return has_word(tokens, word); });
 }
 
+bool catches_opening(PythonTokens handler) {
+  return has_word(handler, "OSError") || has_word(handler, "RuntimeError");
+}
+
 /// Whether the handler catches what a library that fails to load in `tried` raises.
 bool catches_failure(PythonTokens handler, Statements tried) {
   if (handler.size() == 1 || has_word(handler, "Exception") || has_word(handler, "BaseException")) {
@@ -69,8 +74,7 @@ bool catches_failure(PythonTokens handler, Statements tried) {
       tried, [](const PythonStatement& one) { return has_any_word(one.tokens, k_openers); });
   const bool imports = has_statement(tried, "import") || has_statement(tried, "from");
   return (has_word(handler, "ImportError") && !opens) ||
-         ((has_word(handler, "OSError") || has_word(handler, "RuntimeError")) &&
-          (opens || !imports));
+         (catches_opening(handler) && (opens || !imports));
 }
 
 bool always_stops(Statements block) {
@@ -136,18 +140,23 @@ class SourceWalker {
     Reach walked = Reach::later;
   };
 
+  void note_import(Reaches& kind, std::string_view name, Reach reach) {
+    raise_reach(kind, name, reach);
+    raise_reach(m_file.openings, name, std::min(reach, m_past_opening));
+  }
+
   void read_import(PythonTokens tokens, Reach reach) {
     if (tokens[0].is("import")) {
       for (const auto& name : listed_names(tokens)) {
-        raise_reach(m_file.modules, name, reach);
+        note_import(m_file.modules, name, reach);
       }
       return;
     }
     tokens = tokens.subspan(1);
     const auto module = take_name(tokens);
-    raise_reach(m_file.modules, module, reach);
+    note_import(m_file.modules, module, reach);
     for (const auto& name : listed_names(tokens)) {
-      raise_reach(m_file.members, module + (module.ends_with('.') ? "" : ".") + name, reach);
+      note_import(m_file.members, module + (module.ends_with('.') ? "" : ".") + name, reach);
     }
   }
 
@@ -162,7 +171,7 @@ class SourceWalker {
     if ((name == "import_module" || name == "__import__") && arguments.size() > 1 &&
         arguments[0].kind == PythonToken::Kind::text &&
         (arguments[1].is(")") || arguments[1].is(","))) {
-      raise_reach(m_file.modules, arguments[0].text, reach);
+      note_import(m_file.modules, arguments[0].text, reach);
     }
   }
 
@@ -213,8 +222,9 @@ class SourceWalker {
     }
   }
 
-  /// How surely a failure to load in the `try` at the start of `clauses` gets past its handlers.
-  Reach past_handlers(std::span<const Clause> clauses) const {
+  /// How surely a failure in the `try` at the start of `clauses` gets past its handlers.
+  Reach past_handlers(std::span<const Clause> clauses,
+                      const std::function<bool(PythonTokens handler)>& catches) const {
     const auto may_stop = [&](const PythonStatement& statement) {
       const auto called = m_functions.find(statement.tokens[0].text);
       return statement.tokens[0].is("raise") ||
@@ -223,8 +233,7 @@ class SourceWalker {
     Reach reach = Reach::surely;
     for (size_t at = 1; at < clauses.size() && clauses[at].is("except"); ++at) {
       if (const auto& [head, body] = clauses[at]; !always_stops(body)) {
-        const bool carries_on =
-            catches_failure(head, clauses[0].body) && std::ranges::none_of(body, may_stop);
+        const bool carries_on = catches(head) && std::ranges::none_of(body, may_stop);
         reach = std::min(reach, carries_on ? Reach::guarded : Reach::perhaps);
       }
     }
@@ -250,7 +259,8 @@ class SourceWalker {
       return take_branch(clause, rest);
     }
     if (clause.is("try") && reach > Reach::later) {
-      const auto tried = past_handlers(clauses);
+      const auto tried = past_handlers(
+          clauses, [&](PythonTokens handler) { return catches_failure(handler, clause.body); });
       rest =
           std::min(reach, tries_own_module(clause.body) ? tried : std::max(tried, Reach::perhaps));
       return std::min(reach, tried);
@@ -292,7 +302,13 @@ class SourceWalker {
         const auto inner = clause.body.empty()
                                ? Reach::unseen
                                : reach_of_body(std::span(clauses).subspan(at), reach, rest);
+        const auto outer = m_past_opening;
+        if (clause.is("try")) {
+          m_past_opening =
+              std::min(outer, past_handlers(std::span(clauses).subspan(at), catches_opening));
+        }
         walk(clause.body, inner, depth + 1);
+        m_past_opening = outer;
         if (inner != Reach::unseen && !clause.is("class") && has_statement(clause.body, "return")) {
           reach = std::min(reach, Reach::perhaps);
         }
@@ -305,6 +321,7 @@ class SourceWalker {
   Reaches m_exact;
   Reaches m_loose;
   Reach m_opens = Reach::unseen;
+  Reach m_past_opening = Reach::surely;  ///< Of the `try` statements around the present one.
   std::map<std::string_view, Function> m_functions;
   std::map<std::string_view, PythonTokens> m_variables;
   std::set<const PythonToken*> m_defined;

@@ -6,7 +6,6 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
@@ -15,6 +14,7 @@
 #include "whlfit/gather/binary/torch_marks.hpp"
 #include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/python/main_modules.hpp"
+#include "whlfit/gather/python/source_file.hpp"
 #include "whlfit/gather/wheel/packaging.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/model/environment.hpp"
@@ -31,6 +31,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <string_view>
@@ -329,25 +330,22 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
 }
 
 bool imports_any(const Distribution& package, const Strings& modules) {
-  static const Regex statement(R"(^[ \t]*(from (?<from>\w+)|import (?<names>[\w., ]+)))",
-                               Regex::Use::heavy);
-  const auto is_import = [&](const auto& match) {
-    return std::ranges::any_of(
-        words(replace_all(match["from"] + match["names"], ",", " ")),
-        [&](const auto& word) { return has(modules, cut(word, ".").first); });
-  };
+  const auto is_one = [&](const std::string& name) { return has(modules, cut(name, ".").first); };
   return std::ranges::any_of(files_of(package, is_python_source), [&](const std::string& path) {
     const auto source = try_read_file(path).value_or("");
     const auto is_named = [&](const std::string& module) { return contains(source, module); };
-    return std::ranges::any_of(modules, is_named) &&
-           std::ranges::any_of(statement.search_all(source), is_import);
+    if (std::ranges::none_of(modules, is_named)) {
+      return false;
+    }
+    const auto imported = read_source_file(source, {}).modules;
+    return std::ranges::any_of(imported | std::views::keys, is_one);
   });
 }
 
 Strings editable_main_modules(const Distribution& package, const Knowledge& rules) {
   const auto editable = editable_folder(package);
   ModuleFiles modules;
-  for (const auto& path : files_of(package, is_python_source)) {
+  for (const auto& path : editable.empty() ? Strings() : files_of(package, is_python_source)) {
     if (!is_under(path, package.site)) {
       modules.emplace(module_name_of(path, editable), path);
     }

@@ -130,8 +130,7 @@ Problems judge_torch_marks(const WheelFacts& facts, const std::vector<const Bina
       unread.push_back({NotRead::Part::torch_marks, binary->path, false});
       continue;
     }
-    const auto releases =
-        rules.torches_leaving(*binary->torch_marks).value_or(std::vector<Version>());
+    const auto releases = rules.torches_leaving(*binary->torch_marks);
     if (!releases.empty() &&
         std::ranges::none_of(releases, [&](const Version& one) { return one.minor() == have; })) {
       return {{TorchUntested{TorchUntested::Reason::links_with_other_release,

@@ -59,12 +59,12 @@ bool lacks_all_binaries(const WheelFacts& facts, const Knowledge& rules) {
          ((is_for_platform && !facts.has_programs) || rules.package(facts.name()).needs_cuda);
 }
 
-Problems judge_absent_modules(const WheelFacts& facts, const Knowledge& rules) {
+Problems judge_absent_modules(const WheelFacts& facts, const Pins& pins, const Knowledge& rules) {
   const auto& code = *facts.code;
   // A project may keep its binaries in a second package, which fills the same folder.
-  const bool has_relative = std::ranges::any_of(facts.requires_dist(), [&](const auto& line) {
-    return project_required_by(line).starts_with(facts.name() + "-") && !contains(line, "extra");
-  });
+  const bool has_relative = std::ranges::any_of(
+      applicable(facts.requires_dist(), pins.markers()),
+      [&](const Requirement& one) { return one.name.starts_with(facts.name() + "-"); });
   for (const auto& [name, reach] : has_relative ? Reaches() : code.lost) {
     if (reach >= Reach::perhaps) {
       return {{ModuleMissing{Reason::no_file, name},
@@ -154,7 +154,7 @@ Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
   Strings lines = facts.requires_dist();
   std::erase_if(lines, [&](const std::string& line) {
     const auto project = project_required_by(line);
-    return project == k_torch || contains(line, "extra") || pins.version_of(project) != nullptr;
+    return project == k_torch || pins.stays(project);
   });
   // Another package may have brought it, as tensorflow-cpu does for tensorflow.
   const auto is_there = [&](const std::string& module) {
@@ -176,7 +176,7 @@ Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
   return problems;
 }
 
-Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,
+Problems judge_missing_modules(const WheelFacts& facts, const Pins& pins, const Knowledge& rules,
                                std::vector<Unread>& unread) {
   const auto files = would_be_modules(facts, rules);
   const bool lacks_all = lacks_all_binaries(facts, rules);
@@ -189,7 +189,7 @@ Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,
     return {};
   }
   if (lacks_all) {
-    return judge_absent_modules(facts, rules);
+    return judge_absent_modules(facts, pins, rules);
   }
   Problems problems;
   for (const auto& file : files) {

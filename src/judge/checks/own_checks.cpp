@@ -12,13 +12,12 @@
 
 namespace whlfit {
 
-Problems judge_refused_versions(const WheelFacts& facts, const Environment& target,
-                                const Knowledge& rules) {
+Problems judge_refused_versions(const WheelFacts& facts, const Pins& pins,
+                                const Environment& target, const Knowledge& rules) {
   Problems problems;
   for (const auto* limit : version_limits_of(facts.name(), facts.version(), target, rules)) {
     const auto& [name, allowed] = std::tie(limit->accepts.name, limit->accepts.specifier);
-    if (const auto have = target.version_of(name);
-        have && !allowed.allows(*have) && !target.package(name)->is_being_replaced) {
+    if (const auto have = pins.version_of(name); have && !allowed.allows(*have)) {
       problems.emplace_back(RefusesVersion{{facts.name(), name, allowed, *have}, limit->reason},
                             Certainty::certain);
     }
@@ -45,8 +44,7 @@ Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
               : Problem(LibraryNotOnRecord{name}, Certainty::open));
     }
   }
-  const bool is_for_gpu = target.gpus || (target.torch && target.torch->cuda);
-  if (package.needs_nvcc && is_for_gpu && !target.nvcc) {
+  if (package.needs_nvcc && target.is_meant_for_gpu() && !target.nvcc) {
     problems.emplace_back(CompilesWithoutNvcc{},
                           target.nvcc.why_unknown() ? Certainty::remark : Certainty::possible);
   }

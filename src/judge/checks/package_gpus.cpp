@@ -139,11 +139,7 @@ class PackageOnGpus {
 Served served_by(const WheelFacts& facts, const PackageImport& import, const Knowledge& rules) {
   Served served{.cuda_major = cuda_major_of(import.used, rules)};
   for (const auto* binary : libraries_that_count(facts, import, rules)) {
-    const auto& code = binary->gpu_code;
-    served.code.add(code);
-    // Entries that a sample met in passing are only some of a container's.
-    served.may_be_more =
-        served.may_be_more || (!code.complete && code.seen > 0 && !code.has_whole_container());
+    served.code.add(binary->gpu_code);
   }
   // With the runtime linked in, no needed library names its CUDA.
   if (served.cuda_major == 0 && (!served.code.groups.empty() || served.code.size > 0)) {

@@ -63,9 +63,9 @@ Pins::Pins(const Environment& target, const Knowledge* rules) : m_markers(target
   }
 }
 
-const std::string* Pins::version_of(const std::string& project) const {
+std::optional<Version> Pins::version_of(const std::string& project) const {
   const auto found = m_versions.find(project);
-  return found == m_versions.end() ? nullptr : &found->second;
+  return found == m_versions.end() ? std::nullopt : Version::parse(found->second);
 }
 
 std::vector<const PackageRules::VersionLimit*> version_limits_of(
@@ -116,8 +116,7 @@ Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environm
 Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Environment& target,
                            const Knowledge& rules) {
   const auto has_own_check = [&](const std::string& user, const std::string& package) {
-    return package == k_torch || (user == k_torch && (rules.cuda.is_package(package) ||
-                                                      package == rules.cuda.toolkit_package));
+    return package == k_torch || (user == k_torch && rules.cuda.brings_libraries(package));
   };
   Problems problems;
   const auto name = facts.name();
@@ -128,8 +127,7 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
   }
   for (const auto& line : is_native || !facts.is_installed() ? facts.requires_dist() : Strings()) {
     const auto project = project_required_by(line);
-    const auto* text = pins.version_of(project);
-    const auto have = text != nullptr ? Version::parse(*text) : std::nullopt;
+    const auto have = pins.version_of(project);
     if (!have || project == name || has_own_check(name, project)) {
       continue;
     }
@@ -142,9 +140,11 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
       }
     }
   }
-  const auto version = is_native && facts.is_installed() ? facts.version() : std::nullopt;
-  for (const auto& pin :
-       version&& name != k_torch ? pins.on(name) : std::vector<VersionConflict>()) {
+  const auto version = facts.version();
+  if (!version || !is_native || !facts.is_installed() || name == k_torch) {
+    return problems;
+  }
+  for (const auto& pin : pins.on(name)) {
     if (!pin.allowed.allows(*version) && !has_own_check(pin.installed, name)) {
       problems.emplace_back(PinBroken{pin.installed, name, pin.allowed, *version},
                             Certainty::possible);

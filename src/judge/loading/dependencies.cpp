@@ -84,9 +84,10 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts,
     }
     const auto site = package->site.empty() ? target.site() : package->site;
     for (const auto& path : target.libraries->libraries_of(*package).value_or(Strings())) {
-      const auto top = cut(cut(cut(path, site + "/").second, "/").first, ".").first;
+      const std::string inside(cut(path, site + "/").second);
+      const auto top = cut(cut(inside, "/").first, ".").first;
       lent.emplace(base_name(path),
-                   LentLibrary{path, top.empty() ? package->name : std::string(top)});
+                   LentLibrary{path, top.empty() ? package->name : std::string(top), inside});
     }
   }
   return lent;
@@ -115,24 +116,27 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
   // A library of the system's or of NVIDIA's is not taken for a relative's.
   const bool is_well_known = !rules.system.apt_package_of(missing.name).empty() ||
                              rules.cuda.library(missing.name) != nullptr;
-  const auto has_it = [&](const std::string& package) {
+  const auto is_seen_to_have_it = [&](const std::string& package) {
     const auto is_in_package = [&](const SearchStep& step) {
       const auto top = top_folder(step.path, target.site());
       return top == package || top == package + "-libs";
     };
     return has_it_by_rule(package, missing.name, rules) || is_named_after(package, missing.name) ||
-           std::ranges::any_of(missing.search, is_in_package) ||
-           (!is_well_known && is_of_same_project(package, facts.name(), rules));
+           std::ranges::any_of(missing.search, is_in_package);
   };
-  if (const auto found = std::ranges::find_if(coming, has_it); found != coming.end()) {
-    return *found;
-  }
-  for (const auto* package : named_by(facts.requires_dist(), target)) {
-    if (!is_well_known && has_it(package->name) && !target.libraries->libraries_of(*package)) {
-      return package->name;
+  Strings candidates(coming.begin(), coming.end());
+  for (const auto* package : named_by(is_well_known ? Strings() : facts.requires_dist(), target)) {
+    if (!target.libraries->libraries_of(*package)) {
+      candidates.push_back(package->name);
     }
   }
-  return {};
+  auto found = std::ranges::find_if(candidates, is_seen_to_have_it);
+  if (found == candidates.end() && !is_well_known) {
+    found = std::ranges::find_if(candidates, [&](const std::string& package) {
+      return is_of_same_project(package, facts.name(), rules);
+    });
+  }
+  return found == candidates.end() ? "" : *found;
 }
 
 bool searches_other_packages(const LoadResult::MissingLibrary& missing, const std::string& site) {

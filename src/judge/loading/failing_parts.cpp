@@ -109,8 +109,10 @@ Problems describe_failing_parts(const std::vector<Trial>& trials,
       problems.push_back(cause.with(Certainty::remark).with_only({parts}));
     }
   }
-  // An installed package is not asked about what it may never use.
-  for (size_t index = 0; index < trials.size() && !scene.facts.is_installed(); ++index) {
+  // NVIDIA's wheels come with every torch, and have parts for hardware that few people own.
+  const bool came_with_torch =
+      scene.facts.is_installed() && scene.rules.cuda.is_package(scene.facts.name());
+  for (size_t index = 0; index < trials.size() && !came_with_torch; ++index) {
     if (weights[index] == Importance::plug_in) {
       others.push_back(name_as_part(*trials[index].binary));
     }

@@ -311,8 +311,7 @@ class TrialScales : ImportScene {
       const auto& code = trial.binary->gpu_code;
       return !code.groups.empty() || code.size > code.seen;
     });
-    // Without a GPU, a CUDA torch shows that the environment is meant for one.
-    if (all_fail(ways) && (target.gpus || (target.torch && target.torch->cuda))) {
+    if (all_fail(ways) && target.is_meant_for_gpu()) {
       raise(*std::ranges::min(ways, {}, distance_from_loading),
             target.gpus ? Importance::required : Importance::doubtful);
     }

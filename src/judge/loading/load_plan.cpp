@@ -43,12 +43,11 @@ struct NamedVersions {
 using Members = std::vector<NamedVersions>;
 using Axis = std::optional<Version> NamedVersions::*;
 
-NamedVersions versions_in(LoadStep& step) {
+NamedVersions versions_in(const std::string& path) {
   static const Regex token(
       R"((?<![a-z])((cuda|cu)[-_]?(?<cuda>1\d(\.?\d)?))"
       R"(|(lib|py)?torch[-_]?(?<torch>[12][._]?\d\d?(\.\d+)?))(?!\d)(?=cu|[^a-z]))");
-  const auto& path = step.binary->path;
-  NamedVersions named{&step};
+  NamedVersions named;
   size_t end = 0;
   for (const auto& match : contains(path, "cu") || contains(path, "torch") ? token.search_all(path)
                                                                            : std::vector<Match>()) {
@@ -189,8 +188,9 @@ void find_families(LoadPlan& plan, const Environment& target, const UsesTorch& u
                    const Knowledge& rules) {
   std::map<std::string, Members> by_version;
   for (auto& step : plan.steps) {
-    if (const auto named = versions_in(step);
-        !named.family.empty() && step.role <= Role::dependency &&
+    auto named = versions_in(step.binary->path);
+    named.step = &step;
+    if (!named.family.empty() && step.role <= Role::dependency &&
         (!step.binary->python_module || is_found_by_python(step.binary->path, target))) {
       by_version[named.family].push_back(named);
     }
@@ -249,6 +249,10 @@ Role role_of(const Binary& binary, bool is_needed, const Strings& optional) {
 }
 
 }  // namespace
+
+std::optional<Version> torch_named_in(const std::string& path) {
+  return versions_in(path).torch;
+}
 
 std::string module_abi(std::string_view path) {
   const auto tag = cut(cut(base_name(path), ".cpython-").second, "-").first;

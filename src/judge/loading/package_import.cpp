@@ -73,8 +73,7 @@ class Importer : ImportScene {
     }
     append(m_import.flaws, plan.gaps);
     append(m_import.remarks,
-           describe_failing_parts(trials, weights,
-                                  m_import.starts_with_torch ? startup.with_torch : startup.bare,
+           describe_failing_parts(trials, weights, startup.process(m_import.starts_with_torch),
                                   *this));
     ask_for_unread(trials);
     add_shared_static_tls();
@@ -110,8 +109,8 @@ class Importer : ImportScene {
                trial.awaited.empty() && !trial.awaits_reading) {
       library.loads = true;
     }
-    library.after_torch = !trial.only_with_torch.empty();
-    library.standalone = library.loads == true && !trial.after_siblings && !library.after_torch;
+    library.only_with_torch = !trial.only_with_torch.empty();
+    library.standalone = library.loads == true && !trial.after_siblings && !library.only_with_torch;
     return library;
   }
 
@@ -185,7 +184,7 @@ class Importer : ImportScene {
     if (takers.size() < 2 || !m_import.failures.refusals.empty()) {
       return;
     }
-    Process process = m_import.starts_with_torch ? startup.with_torch : startup.bare;
+    Process process = startup.process(m_import.starts_with_torch);
     for (const auto* trial : takers) {
       if (const auto refusals = process.open(path_of(*trial->binary), {}).refusals;
           !refusals.empty()) {
@@ -199,7 +198,7 @@ class Importer : ImportScene {
     auto& remarks = m_import.remarks;
     // The rules know what NVIDIA's libraries export. Any other's symbols must be compared.
     const auto is_nvidias = [&](const std::string& package) {
-      return rules.cuda.is_package(package) || package == rules.cuda.toolkit_package;
+      return rules.cuda.brings_libraries(package);
     };
     for (const auto& [library, package] : m_out_of_reach) {
       if (const auto* code = is_nvidias(package) ? m_code.get(library) : nullptr;

@@ -83,7 +83,10 @@ class TrialRunner : ImportScene {
   }
 
  private:
-  const Process& usual_start() const { return m_uses_torch ? startup.with_torch : startup.bare; }
+  /// No other library can stand in for torch or Python.
+  bool may_come_from_another(const LoadResult::MissingSymbol& missing) const {
+    return !rules.torch.is_symbol(missing.symbol.name) && !is_python_symbol(missing.symbol.name);
+  }
 
   bool may_be_loaded_first(const Trial& trial) {
     return m_code.reach_of(*trial.binary) != Reach::unseen;
@@ -97,8 +100,9 @@ class TrialRunner : ImportScene {
       }
       const auto [scope, is_new] = m_scopes.try_emplace(&other);
       if (is_new) {
-        scope->second =
-            Process(usual_start()).open(path_of(*other.binary), {.verify = false}).scope;
+        scope->second = Process(startup.process(m_uses_torch))
+                            .open(path_of(*other.binary), {.verify = false})
+                            .scope;
       }
       return std::ranges::find(scope->second, wanted.binary->elf, &LoadedObject::library) !=
                  scope->second.end() &&
@@ -156,10 +160,8 @@ class TrialRunner : ImportScene {
   bool may_share_symbols(const Trial& trial) {
     const auto& result = trial.result;
     if (!result.libraries.empty() || result.symbols.empty() ||
-        std::ranges::any_of(result.symbols, [&](const auto& missing) {
-          return rules.torch.is_symbol(missing.symbol.name) ||
-                 is_python_symbol(missing.symbol.name);
-        })) {
+        !std::ranges::all_of(result.symbols,
+                             [&](const auto& missing) { return may_come_from_another(missing); })) {
       return false;
     }
     const auto* code = m_code.get(trial.binary->path);
@@ -175,8 +177,8 @@ class TrialRunner : ImportScene {
     });
     // A dependency may have a copy for each torch.
     const auto own_torch = std::ranges::find_if(lenders, [&](const LentLibrary* lent) {
-      return target.torch &&
-             contains(lent->path, "torch-" + target.torch->version.minor().str() + "/");
+      const auto named = torch_named_in(lent->inside);
+      return named && target.torch && named->minor() == target.torch->version.minor();
     });
     if (own_torch != lenders.end()) {
       return (*own_torch)->path;
@@ -234,7 +236,7 @@ class TrialRunner : ImportScene {
   }
 
   void try_loading(Trial& trial) {
-    load_from(usual_start(), trial);
+    load_from(startup.process(m_uses_torch), trial);
     if (trial.fails() && !m_uses_torch && target.torch) {
       try_after_torch(trial);
     }
@@ -269,8 +271,7 @@ class TrialRunner : ImportScene {
     }
   }
 
-  /// A library that was not read may load a sibling first, or lend one its search path. It cannot
-  /// stand in for torch or Python, though.
+  /// A library that was not read may load a sibling first, or lend one its search path.
   void allow_for_unread(Trial& trial) const {
     auto& result = trial.result;
     const size_t before = result.libraries.size() + result.symbols.size();
@@ -278,33 +279,39 @@ class TrialRunner : ImportScene {
       return trial.role == Role::dependency || m_by_name.contains(missing.name);
     });
     std::erase_if(result.symbols, [&](const LoadResult::MissingSymbol& missing) {
-      const auto& name = missing.symbol.name;
-      return trial.role == Role::dependency ||
-             (!rules.torch.is_symbol(name) && !is_python_symbol(name));
+      return trial.role == Role::dependency || may_come_from_another(missing);
     });
     trial.awaits_reading = result.libraries.size() + result.symbols.size() < before;
   }
 
   /// A dependency that is installed and too old will be replaced, so its symbols prove nothing.
-  void allow_for_upgrades(Trial& trial) const {
+  void allow_for_upgrades(Trial& trial) {
     auto& result = trial.result;
-    for (const auto& name : dependencies) {
-      const auto* old = rules.cuda.is_package(name) ? nullptr : target.package(name);
-      const auto paths =
-          old == nullptr ? Strings() : target.libraries->libraries_of(*old).value_or(Strings());
+    for (const auto& [name, paths] : outdated_libraries()) {
       const auto is_its = [&](const LoadedObject* object) {
         return has(paths, normal_path(object->path));
       };
       if (std::ranges::any_of(result.scope, is_its)) {
         std::erase_if(result.versions,
                       [&](const auto& missing) { return is_its(missing.provider); });
-        std::erase_if(result.symbols, [&](const auto& missing) {
-          return !rules.torch.is_symbol(missing.symbol.name) &&
-                 !is_python_symbol(missing.symbol.name);
-        });
+        std::erase_if(result.symbols,
+                      [&](const auto& missing) { return may_come_from_another(missing); });
         add_unique(trial.awaited, name);
       }
     }
+  }
+
+  const std::map<std::string, Strings>& outdated_libraries() {
+    if (m_outdated) {
+      return *m_outdated;
+    }
+    auto& by_package = m_outdated.emplace();
+    for (const auto& name : dependencies) {
+      if (const auto* old = rules.cuda.is_package(name) ? nullptr : target.package(name)) {
+        by_package[name] = target.libraries->libraries_of(*old).value_or(Strings());
+      }
+    }
+    return by_package;
   }
 
   void allow_for_shared_symbols(Trial& trial) {
@@ -348,6 +355,7 @@ class TrialRunner : ImportScene {
   std::map<const Trial*, std::vector<const LoadedObject*>> m_scopes;
   std::set<const Trial*> m_proved;
   std::optional<LentLibraries> m_borrowed;
+  std::optional<std::map<std::string, Strings>> m_outdated;
 };
 
 }  // namespace

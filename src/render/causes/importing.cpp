@@ -85,6 +85,11 @@ struct ImportingWording : Wording {
     return {fmt::format("importing {} {}", listed(cause.modules, "and", 2),
                         cause.ending.empty() ? "failed" : cause.ending)};
   }
+
+  Words operator()(const IgnoresAbsentPackage& cause) const {
+    return {fmt::format("{} is to be ignored, and is not installed{}", cause.name,
+                        cause.meant.empty() ? "" : "; did you mean " + cause.meant + "?")};
+  }
 };
 
 }  // namespace

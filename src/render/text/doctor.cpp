@@ -41,6 +41,11 @@ bool is_worth_showing(const Finding& finding) {
          finding.problem.is<ImportRaised>() || finding.problem.is<ImportsOnlyWithDriver>();
 }
 
+bool has_failing_plug_ins(const WheelReport& wheel) {
+  return std::ranges::any_of(wheel.findings, &Problem::is<OptionalLibrariesFail>,
+                             &Finding::problem);
+}
+
 bool counts_against(const WheelReport& wheel) {
   return !wheel.is_ignored && verdict_of(wheel.findings) != Verdict::fits;
 }
@@ -63,7 +68,8 @@ std::string headline_of(const DoctorReport& report) {
   bool has_remarks = false;
   for (const auto& wheel : report.wheels) {
     libraries += wheel.details.libraries.size();
-    has_remarks = has_remarks || std::ranges::any_of(wheel.findings, is_worth_showing);
+    has_remarks = has_remarks || std::ranges::any_of(wheel.findings, is_worth_showing) ||
+                  has_failing_plug_ins(wheel);
   }
   return fmt::format("nothing {}is wrong with the {} in {}", has_remarks ? "that counts " : "",
                      counted(libraries, "library"), packages);
@@ -193,6 +199,23 @@ void show_causes(const DoctorReport& report, const Sheet& sheet, std::vector<Quo
   }
 }
 
+/// Healthy environments have many, so all share one line.
+void show_failing_plug_ins(const DoctorReport& report, const Sheet& sheet) {
+  Strings names;
+  for (const auto& wheel : report.wheels) {
+    if (has_failing_plug_ins(wheel)) {
+      names.push_back(wheel.name);
+    }
+  }
+  if (!names.empty()) {
+    std::vector<QuotedFix> shown;
+    sheet.finding(Severity::note, Code::library_missing,
+                  {fmt::format("{}: optional libraries would not load; --verbose names them",
+                               listed(names, "and", k_most_packages_named))},
+                  2, shown);
+  }
+}
+
 void show_served(const ServedTogether& served, const Sheet& sheet) {
   constexpr size_t k_all = 30;
   const auto driver = served.driver == 0 ? ""
@@ -232,6 +255,7 @@ void show(const DoctorReport& report, const Screen& screen) {
     }
   } else {
     show_causes(report, sheet, one_cure ? std::vector{*one_cure} : std::vector<QuotedFix>());
+    show_failing_plug_ins(report, sheet);
   }
   if (verdict != Verdict::fits && !sheet.quiet()) {
     sheet.page.line();

@@ -196,7 +196,7 @@ void Sheet::target(const std::vector<Unchecked>& not_checked) const {
 
 void Sheet::served_gpus(const Served& served) const {
   if (const auto gpus = describe_served(served, backdrop.rules); !gpus.empty()) {
-    page.paragraph("GPUs: ", Style::dim, (served.may_be_more ? "at least " : "") + gpus, 2);
+    page.paragraph("GPUs: ", Style::dim, (served.code.complete ? "" : "at least ") + gpus, 2);
   }
 }
 

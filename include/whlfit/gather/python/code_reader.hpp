@@ -38,10 +38,11 @@ class CodeReader {
     SourceFile source;
     Strings compiled;
     Reach reach = Reach::later;
+    Reach opening = Reach::later;  ///< Less where its importers catch what ctypes raises.
   };
 
   void follow(const std::string& name, Module& module);
-  void import(const std::string& name, Reach reach, bool is_surely_module);
+  void import(const std::string& name, Reach reach, Reach opening, bool is_surely_module);
 
   const WheelFacts& m_facts;
   Namer m_name_of_file;

@@ -29,6 +29,8 @@ class LibraryNames {
 struct SourceFile {
   Reaches modules;  ///< As written, with the dots of a relative import.
   Reaches members;  ///< `a.b` for `from a import b`, which may be no module.
+  /// For each of those, how surely a library that it opens by hand would fail this file too.
+  Reaches openings;
   Reaches libraries;
   Reach opens = Reach::unseen;
 };

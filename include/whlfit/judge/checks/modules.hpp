@@ -19,7 +19,7 @@ std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& fa
                                       const Environment& target);
 
 /// Modules that the package imports, and whose file is absent or is no module.
-Problems judge_missing_modules(const WheelFacts& facts, const Knowledge& rules,
+Problems judge_missing_modules(const WheelFacts& facts, const Pins& pins, const Knowledge& rules,
                                std::vector<Unread>& unread);
 
 /// For an installed package. An import hook may still supply the module, so none is sure.

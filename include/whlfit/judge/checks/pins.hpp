@@ -21,8 +21,10 @@ class Pins {
  public:
   /// With `rules`, the versions that a package's own code accepts count too.
   explicit Pins(const Environment& target, const Knowledge* rules = nullptr);
-  /// Null where it is not there, or is about to be replaced.
-  const std::string* version_of(const std::string& project) const;
+  /// Whether it is there, and is not about to be replaced.
+  bool stays(const std::string& project) const { return m_versions.contains(project); }
+  /// Nothing unless it stays.
+  std::optional<Version> version_of(const std::string& project) const;
   const MarkerEnvironment& markers() const { return m_markers; }
   std::vector<VersionConflict> on(const std::string& project) const;
   bool allow_numpy_2() const;

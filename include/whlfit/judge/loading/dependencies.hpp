@@ -18,6 +18,7 @@ namespace whlfit {
 struct LentLibrary {
   std::string path;
   std::string module;  ///< The top-level one of the package that has it.
+  std::string inside;  ///< Its path from site-packages.
 };
 
 using LentLibraries = std::multimap<std::string, LentLibrary>;  ///< By file name.

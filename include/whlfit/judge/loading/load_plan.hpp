@@ -13,6 +13,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,9 @@ using UsesTorch = std::function<bool(const Binary&)>;
 
 LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
                       const UsesTorch& uses_torch, const Knowledge& rules);
+
+/// 2.8 for `torch-2.8/libops.so` or `libops_torch28.so`.
+std::optional<Version> torch_named_in(const std::string& path);
 
 /// "cp312" for `_C.cpython-312-x86_64-linux-gnu.so`; empty for a module that any Python finds.
 std::string module_abi(std::string_view path);

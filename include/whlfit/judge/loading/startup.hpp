@@ -19,6 +19,7 @@ struct Startup {
   Process with_torch;
   LoadResult torch_result;  ///< What would stop the import.
 
+  const Process& process(bool uses_torch) const { return uses_torch ? with_torch : bare; }
   /// The same on other files, which must not differ in any that it has loaded or missed.
   Startup on(const std::shared_ptr<LibraryStore>& store) const;
 };

@@ -61,16 +61,15 @@ struct Trial : LoadStep {
   std::vector<Trial*> brings;   ///< The siblings that it needs, directly or not.
   Strings awaited;              ///< Packages that are not installed yet.
   std::optional<Problem> flaw;  ///< Why Python cannot import it, though it links.
-  std::string
-      only_with_torch;       ///< A library that it finds only where the user imports torch first.
+  /// A library that it finds only where the user imports torch first.
+  std::string only_with_torch;
   bool after_torch = false;  ///< Though the package is not tied to torch.
   bool awaits_driver = false;
   bool after_siblings = false;
   bool loads_through_sibling = false;
   bool awaits_reading = false;  ///< A library that was not read may give it what it lacks.
 
-  bool fails_to_load() const { return result.fails() && !loads_through_sibling; }
-  bool fails() const { return fails_to_load() || flaw; }
+  bool fails() const { return (result.fails() && !loads_through_sibling) || flaw; }
 };
 
 /// In the order of the steps. They point to each other, so the list must not be copied.

@@ -75,7 +75,15 @@ struct ImportRaised {
   std::string ending;  ///< Set where the process did not live to report it.
 };
 
-using ImportingCauses = CauseList<NoVariant, ModuleMissing, AwaitsDependency, DependencyMissing,
-                                  PinBroken, RefusesVersion, CompilesWithoutNvcc, ImportRaised>;
+/// A team's list may serve several environments, so this is no fault.
+struct IgnoresAbsentPackage {
+  static constexpr Code k_code = Code::package_missing;
+  std::string name;
+  std::string meant;  ///< An installed one that it may stand for, or empty.
+};
+
+using ImportingCauses =
+    CauseList<NoVariant, ModuleMissing, AwaitsDependency, DependencyMissing, PinBroken,
+              RefusesVersion, CompilesWithoutNvcc, ImportRaised, IgnoresAbsentPackage>;
 
 }  // namespace whlfit
