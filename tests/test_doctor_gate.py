@@ -1,7 +1,7 @@
 """doctor as a build's gate: its story, --ignore, --import, and the GPUs that are served."""
 
 import pytest
-from support.binaries import SUFFIX, container, importable, library, package, section, wheel
+from support.binaries import SUFFIX, container, importable, library, package, rpath, section, wheel
 from support.program import FITS, INCOMPATIBLE, RISKY, text, whlfit
 from support.torches import extension_wheel
 
@@ -41,6 +41,25 @@ def test_an_ignored_name_that_is_not_installed_gets_a_note(broken, name, is_near
     assert report.says("did you mean mpi-thing?") == is_near
     both = ["--ignore", name, "--ignore", "mpi-thing"]
     assert whlfit("doctor", "--strict", *both, *broken.option).outcome == FITS
+
+
+def test_packages_that_have_lost_files_share_one_command(tmp_path, env):
+    for name in ("one", "two"):
+        own = library("", "libown.so")
+        binary = importable(needs=[own], flags=rpath("$ORIGIN"))
+        env.unpack(package(tmp_path, binary, {f"{name}/libown.so": own}, name=name))
+        (env.site / f"{name}-1.0.dist-info/INSTALLER").write_text("pip")
+        (env.site / name / "libown.so").unlink()
+    output = text("doctor", "--offline", *env.option).stdout
+    assert (output.count(" one==1.0 two==1.0"), output.count("Install it again")) == (1, 1)
+    assert ("two/libown.so" in output, "apt" in output) == (True, False)
+
+
+def test_a_conflict_over_numpy_is_said_once(tmp_path, bare):
+    bare.unpack(package(tmp_path, importable(), name="numpy", version="1.26.4"))
+    bare.unpack(package(tmp_path, importable(), metadata="Requires-Dist: numpy>=2"))
+    output = text("doctor", "--offline", *bare.option).stdout
+    assert (output.count("warning:"), "whlfit install 'numpy>=2'" in output) == (1, True)
 
 
 def test_failing_plug_ins_share_one_line(tmp_path, env):
@@ -159,6 +178,7 @@ def test_import_starts_with_the_package_that_people_import(tmp_path, env):
     ("source", "outcome"),
     [
         ("import ctypes; ctypes.CDLL('libnvidia-gone.so.1')", FITS),
+        ("import ctypes; ctypes.CDLL('libnvidia-encode.so.99')", FITS),
         ("raise RuntimeError('too old')", INCOMPATIBLE),
         ("try: from . import gpu\nexcept ImportError: from os import nothing", INCOMPATIBLE),
     ],
@@ -196,6 +216,7 @@ def test_ignoring_torch_ignores_what_comes_of_it(tmp_path, env):
     env.give_torch_gpu_code("sm_80")
     options = ["doctor", "--offline", "--gpu", "H100", *env.option]
     assert (whlfit(*options).exit, whlfit(*options, "--ignore", "torch").exit) == (1, 0)
+    assert "torch is ignored" in " ".join(text(*options, "--ignore", "torch").stdout.split())
     (env.site / "demo/__init__.py").write_text("raise RuntimeError('its own')")
     assert whlfit(*options, "--ignore", "torch", "--import").exit == 1
 

@@ -1,5 +1,6 @@
 """A verdict is about the import. Each case here is also really imported."""
 
+import json
 import os
 
 import pytest
@@ -47,6 +48,7 @@ def judged(path, env, *options):
         ("class A:\n    from .extra import _C", INCOMPATIBLE, False),
         ("try: import demo.helper\nexcept ImportError as e: raise OSError from e", INCOMPATIBLE, False),
         ("import sys\nif sys.platform == 'win32': pass\nelse: import demo.helper", INCOMPATIBLE, False),
+        ("if __package__ or '.' in __name__: from .extra import _C\nelse: import _C", INCOMPATIBLE, False),
         ("import os\nif os.sep:\n    import demo.helper", RISKY, False),
         ("try:\n    import demo.helper\nexcept ModuleNotFoundError:\n    pass", RISKY, False),
         ("try: import demo.helper\nexcept OSError: pass", RISKY, False),
@@ -170,6 +172,97 @@ def test_a_handler_catches_what_an_imported_file_opens(tmp_path, bare, source, o
     }
     report, imports = judged(package(tmp_path, importable(), files), bare)
     assert (report.outcome, imports) == (outcome, works)
+
+
+@pytest.mark.parametrize(
+    ("source", "symbol", "outcome"),
+    [
+        ("", "get_host", FITS),
+        ("def path(): return 'libprovider.so'", "get_host", FITS),
+        ("", "get_other", INCOMPATIBLE),
+        (LOADS.format("'libprovider.so'"), "get_host", INCOMPATIBLE),
+    ],
+)
+def test_compiled_code_may_lend_a_plug_in_a_siblings_symbols(
+    tmp_path, bare, source, symbol, outcome
+):
+    files = {
+        "demo/__init__.py": source + "\nfrom . import _C",
+        "demo/libshared.so": library(exports("get_host")),
+        "demo/libprovider.so": library(uses(symbol), needs=[section(container("sm_90"))]),
+    }
+    report, works = judged(package(tmp_path, importable(), files), bare, "--gpu", "H100")
+    assert (report.outcome, works) == (outcome, "CDLL" not in source)
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("libnvrtc", FITS), ("libother", INCOMPATIBLE)])
+def test_a_cuda_library_that_the_code_opens_globally(tmp_path, bare, monkeypatch, name, outcome):
+    for stem, symbol in (("libnvrtc", "nvrtcVersion"), ("libother", "other")):
+        (tmp_path / f"{stem}.so.12").write_bytes(library(exports(symbol), f"{stem}.so.12"))
+    source = f"import ctypes\nctypes.CDLL('{name}.so.12', ctypes.RTLD_GLOBAL)\nfrom . import _C"
+    path = package(tmp_path, importable(uses("nvrtcVersion")), {"demo/__init__.py": source})
+    variables = {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert whlfit("check", path, *bare.option, env=variables).outcome == outcome
+    bare.unpack(path)
+    assert (not bare.import_error(env=variables)) == (outcome == FITS)
+
+
+@pytest.mark.parametrize(("gpu", "outcome"), [([], RISKY), (["--gpu", "H100"], INCOMPATIBLE)])
+def test_a_second_library_for_this_torch_that_only_a_gpu_needs(tmp_path, env, gpu, outcome):
+    files = {"demo/__init__.py": "import torch"}
+    for release in ("2.3", "2.4"):
+        files[f"demo/torch-{release}/libops.so"] = library("")
+        files[f"demo/torch-{release}/libstream.so"] = library("", needs=gone("libcudart.so.9"))
+    report, works = judged(wheel(tmp_path, files), env, *gpu)
+    assert (report.outcome, works) == (outcome, True)
+
+
+@pytest.mark.parametrize(("release", "outcome"), [("2.4", FITS), ("2.5", INCOMPATIBLE)])
+def test_the_rules_may_say_that_a_later_torch_needs_no_member(tmp_path, env, release, outcome):
+    rule = {"name": "demo", "unused_from_torch": release}
+    (tmp_path / "rules.json").write_text(json.dumps({"packages": [rule]}))
+    path = wheel(tmp_path, {f"demo/libops_torch{number}.so": library("") for number in (22, 23)})
+    assert whlfit("check", path, "--rules", "rules.json", *env.option).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("name", "pins", "codes"),
+    [
+        ("demo_binary", ["==2"], ["version-conflict"]),
+        ("demo_binary", ["==2", "==1.0"], []),
+        ("other", ["==2"], []),
+    ],
+)
+def test_an_extra_holds_a_packages_own_other_half(tmp_path, bare, name, pins, codes):
+    lines = [f'Requires-Dist: {name}{pin}; extra == "e{n}"' for n, pin in enumerate(pins)]
+    bare.unpack(wheel(tmp_path, metadata="\n".join(lines)))
+    path = package(tmp_path, importable(), name=name)
+    assert whlfit("check", path, *bare.option).codes == codes
+    bare.unpack(path)
+    assert whlfit("doctor", *bare.option).codes == codes
+
+
+@pytest.mark.parametrize(("code", "codes"), [(["sm_90"], ["module-missing"]), ([], [])])
+def test_another_package_has_overwritten_the_way_to_the_gpu(tmp_path, bare, code, codes):
+    def build(name, binary):
+        files = {"demo/__init__.py": "from . import _C", f"demo/_C{SUFFIX}": binary}
+        if name == "demo_gpu":
+            files["demo/libprovider.so"] = library("", needs=[section(container(n)) for n in code])
+        return wheel(tmp_path, files, name)
+
+    for_gpu = build("demo_gpu", importable("char more[9000] = {1};"))
+    bare.unpack(for_gpu, build("demo", importable()))
+    assert whlfit("doctor", "--offline", *bare.option).codes == codes
+    bare.unpack(for_gpu)
+    assert whlfit("doctor", "--offline", *bare.option).codes == []
+
+
+@pytest.mark.parametrize(("pin", "is_offered"), [(">=1.20", True), (">=2", False)])
+def test_numpy_1_is_not_offered_where_another_package_needs_2(tmp_path, bare, pin, is_offered):
+    bare.unpack(wheel(tmp_path, name="numpy", version="2.1.0"))
+    bare.unpack(wheel(tmp_path, name="frames", metadata=f"Requires-Dist: NumPy{pin}"))
+    report, _ = judged(package(tmp_path, importable(NUMPY1)), bare)
+    assert (report.codes, "numpy<2" in json.dumps(report.problems)) == (["numpy-abi"], is_offered)
 
 
 def test_a_dependency_that_is_seen_to_have_it_goes_before_a_relative(tmp_path, bare):

@@ -291,6 +291,7 @@ DoctorReport doctor(const DoctorRequest& given, Services& services) {
   }
   report.findings = findings_for(problems, Purpose::examine, target, rules);
   if (has(request.ignored, k_torch)) {
+    report.is_torch_ignored = true;
     ignore_torch(report.findings);
   }
   report.serves = served_together(report.wheels, target, rules);

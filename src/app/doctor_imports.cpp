@@ -26,7 +26,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -264,14 +263,8 @@ void settle(Examined& examined, const PackageImports& imports, Failures failures
   std::erase_if(failures, [](const auto& one) { return one.step.kind == Kind::library; });
 
   auto& problems = examined.assessment.problems;
-  Strings of_driver;
-  for (const auto& library : examined.assessment.details.libraries) {
-    std::ranges::copy_if(
-        library.missing_libraries, std::back_inserter(of_driver),
-        [&](const auto& name) { return judge.rules().cuda.is_driver_library(name); });
-  }
   const auto lacks_gpu = [&](const auto& one) {
-    return wants_gpu(one, judge.target(), judge.rules(), of_driver);
+    return wants_gpu(one, judge.target(), judge.rules());
   };
   if (const auto one = std::ranges::find_if(failures, lacks_gpu); one != failures.end()) {
     problems.emplace_back(ImportNotProved{one->step.subject()}, Certainty::remark,

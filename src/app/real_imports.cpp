@@ -5,6 +5,7 @@
 #include "whlfit/base/json_building.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/patterns.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/python/main_modules.hpp"
 #include "whlfit/io/file.hpp"
@@ -77,15 +78,19 @@ std::optional<ImportStep> part_at(const std::string& inside, const std::string& 
   return {{ImportStep::Kind::part, module, normal_path(join_path(site, inside))}};
 }
 
-bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules,
-               const Strings& more_phrases) {
+bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules) {
   // An earlier exception counts only where the last was raised on purpose, to report it.
   const std::string_view all = failure.error;
   const size_t start = all.rfind("\nTraceback (most recent call last)");
   const auto last = start == std::string_view::npos ? all : all.substr(start);
   const auto text = contains(last, "  raise ") ? all : last;
+  static const Regex unopened(R"((?<name>lib[\w.+-]+): cannot open)");
+  const auto is_of_driver = [&](const Match& match) {
+    return rules.cuda.is_driver_library(match["name"]);
+  };
   return (!target.gpus || target.gpus.origin() != Origin::this_machine) &&
-         (mentions_any(text, rules.install.wants_gpu) || mentions_any(text, more_phrases));
+         (mentions_any(text, rules.install.wants_gpu) ||
+          std::ranges::any_of(unopened.search_all(text), is_of_driver));
 }
 
 size_t import_together(std::span<const PackageImports> packages, const ImportRun& run,

@@ -420,6 +420,17 @@ class WheelJudge {
     std::erase_if(gone, [&](const std::string& path) {
       return matches_any(path, m_rules.package(m_facts.name()).optional);
     });
+    for (auto& problem : m_problems) {
+      if (const auto* missing = problem.as<LibraryNotFound>();
+          missing != nullptr && std::ranges::find(gone, missing->name, base_name) != gone.end()) {
+        problem = {LibraryNotFound{missing->name, "", missing->others, m_facts.name()},
+                   problem.certainty(),
+                   {problem.evidence().begin(), problem.evidence().end()}};
+      }
+    }
+    if (const auto& [path, by] = m_facts.overwritten; !by.empty()) {
+      m_problems.emplace_back(ModuleOverwritten{m_facts.name(), path, by}, Certainty::possible);
+    }
     if (!gone.empty()) {
       // Images are often slimmed of plain libraries. A needed one shows as a missing library too.
       const bool is_module =

@@ -45,6 +45,10 @@ QuotedFix ask_for_fact(std::string_view fact, const std::string& package) {
       R"(python -c 'import sys, torch; print("Python", sys.version.split()[0], "torch", torch.__version__)')"};
 }
 
+std::string install_sentence(const std::string& what, const Environment& target) {
+  return "Install " + what + (target.torch ? ", leaving torch as it is." : ".");
+}
+
 struct ActionWording : Backdrop {
   QuotedFix operator()(const FindWheel& action) const {
     switch (action.because) {
@@ -76,9 +80,8 @@ struct ActionWording : Backdrop {
                          : ""));
       requirements.push_back(wheel.name + " @ " + wheel.url);
     }
-    QuotedFix fix{
-        fmt::format("Install {}, leaving torch as it is.", listed(names, "and", names.size())),
-        replace_command(target, requirements)};
+    QuotedFix fix{install_sentence(listed(names, "and", names.size()), target),
+                  replace_command(target, requirements)};
     if (action.glibc_needed) {
       fix.description += fmt::format(" It needs glibc {} or later.", action.glibc_needed->str());
     }
@@ -101,8 +104,6 @@ struct ActionWording : Backdrop {
     switch (action.aim) {
       case Aim::numpy_1:
         return {"Go back to NumPy 1.", install};
-      case Aim::numpy_as_required:
-        return {"Install the NumPy that it asks for.", install};
       case Aim::cuda_library:
         return {
             "Install NVIDIA's wheel of it beside torch, in the same site-packages. Do not put a "
@@ -262,9 +263,9 @@ QuotedFix words_for(const Action& action, const Backdrop& backdrop) {
 
 QuotedFix find_wheels_fix(const Strings& packages, const Backdrop& backdrop) {
   const std::string what = packages.size() == 1 ? "a build that fits" : "builds that fit";
-  return {backdrop.target.is_at_hand() ? "Install " + what + ", leaving torch as it is."
-                                       : "Find " + what + ".",
-          find_wheel_command(packages, backdrop)};
+  return {
+      backdrop.target.is_at_hand() ? install_sentence(what, backdrop.target) : "Find " + what + ".",
+      find_wheel_command(packages, backdrop)};
 }
 
 }  // namespace whlfit

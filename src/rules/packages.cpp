@@ -73,10 +73,10 @@ Publisher Publisher::read(const JsonView& row) {
 }
 
 PackageRules PackageRules::read(const JsonView& row) {
-  row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "gpu_limits",
-                  "version_limits", "opens_libraries", "needs_nvcc", "prebuilt_in", "needs_cuda",
-                  "follows_torch", "source_only", "on_default_index", "build", "alternative",
-                  "torch_for", "smoke_test"});
+  row.allow_only({"name", "source", "modules", "optional", "chosen_by_gpu", "unused_from_torch",
+                  "gpu_limits", "version_limits", "opens_libraries", "needs_nvcc", "prebuilt_in",
+                  "needs_cuda", "follows_torch", "source_only", "on_default_index", "build",
+                  "alternative", "torch_for", "smoke_test"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }
@@ -98,6 +98,9 @@ PackageRules PackageRules::read(const JsonView& row) {
                        .alternative = row["alternative"].text()};
   if (build["gigabytes_per_job"].number() > 0) {
     package.gigabytes_per_job = build["gigabytes_per_job"].number();
+  }
+  if (row["unused_from_torch"].present()) {
+    package.unused_from_torch = version_at(row["unused_from_torch"]);
   }
   if (row["smoke_test"].present()) {
     package.smoke_test = specifier_at(row["smoke_test"]);

@@ -113,10 +113,10 @@ void parse_stream(const std::string& bytes, const std::string& /*path*/) {
 void parse_python(const std::string& bytes, const std::string& /*path*/) {
   auto facts = WheelFacts::of_package("demo", std::nullopt);
   facts.binaries = {{{"demo/_C.so"}, {"demo/libio5.so"}}, Origin::content};
-  CodeReader reader(facts, module_name);
+  CodeReader reader(facts, module_name, rules());
   reader.add("demo/__init__.py", bytes);
   reader.add("demo/a/b.py", bytes);
-  reader.finish(rules());
+  reader.finish();
 }
 
 void parse_listing(const std::string& bytes, const std::string& path) {

@@ -56,8 +56,7 @@ std::optional<ImportStep> part_at(const std::string& inside, const std::string& 
                                   const Knowledge& rules);
 
 /// Whether it failed only for want of a GPU, on a machine that has none.
-bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules,
-               const Strings& more_phrases = {});
+bool wants_gpu(const ImportFailure& failure, const Environment& target, const Knowledge& rules);
 
 struct ImportRun {
   const Python& python;

@@ -41,14 +41,7 @@ struct InstallWheels {
 };
 
 struct ChangePackages {
-  enum class Aim : uint8_t {
-    numpy_1,
-    numpy_as_required,
-    cuda_library,
-    add_to_project,
-    torchs_own_pins,
-    fresh_copy
-  };
+  enum class Aim : uint8_t { numpy_1, cuda_library, add_to_project, torchs_own_pins, fresh_copy };
 
   Aim aim = Aim::fresh_copy;
   Strings requirements;

@@ -71,6 +71,7 @@ struct DoctorReport : CheckReport {
   std::optional<Action> one_cure;  ///< Where several packages are mended by one command.
   std::optional<ProbeResults> probe;
   std::optional<TorchMove> torch_move;
+  bool is_torch_ignored = false;
 };
 
 struct InspectedWheel {

@@ -160,7 +160,11 @@ struct WheelFacts {
   // From the environment.
   std::string installed_in;  ///< For an installed package: where the binaries' paths start from.
   Strings gone;              ///< Libraries that its installer recorded, and that cannot be opened.
-  Strings replaces;          ///< The installed libraries that installing it removes.
+  struct {
+    std::string path;
+    std::string by;
+  } overwritten;     ///< A module of its own, and the package whose copy now stands in its place.
+  Strings replaces;  ///< The installed libraries that installing it removes.
   Strings upgrades;  ///< For torch: the installed CUDA packages that its pins would replace.
   std::vector<WheelFacts> dependents;  ///< The installed packages that require the one it replaces.
 

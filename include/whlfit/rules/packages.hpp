@@ -69,6 +69,7 @@ struct PackageRules {
   Strings modules;
   Strings optional;       ///< Patterns of libraries that it can do without.
   Strings chosen_by_gpu;  ///< And of those that it uses only on the GPUs which they serve.
+  std::optional<Version> unused_from_torch;  ///< With which it loads none of its libraries.
   std::vector<GpuLimit> gpu_limits;
   std::vector<VersionLimit> version_limits;
   Strings opens_libraries;  ///< The system's, by name, as it is imported.

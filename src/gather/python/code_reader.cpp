@@ -40,8 +40,8 @@ bool is_worth_reading(std::string_view path) {
   return path.ends_with(".py") && !contains(path, "/tests/");
 }
 
-CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file)
-    : m_facts(facts), m_name_of_file(std::move(name_of_file)) {
+CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file, const Knowledge& rules)
+    : m_facts(facts), m_rules(rules), m_name_of_file(std::move(name_of_file)) {
   const auto add_compiled = [&](const std::string& path) {
     if (const auto name = m_name_of_file(path); !name.empty() && !contains(path, ".so.")) {
       m_modules[name].compiled.push_back(path);
@@ -55,6 +55,9 @@ CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file)
     }
   }
   std::ranges::for_each(facts.false_modules, add_compiled);
+  for (const auto& library : rules.cuda.libraries) {
+    m_libraries.add(library.name);
+  }
 }
 
 void CodeReader::add(const std::string& path, std::string_view source) {
@@ -124,7 +127,7 @@ void CodeReader::follow(const std::string& name, Module& module) {
   }
 }
 
-PythonCode CodeReader::finish(const Knowledge& rules) {
+PythonCode CodeReader::finish() {
   ModuleFiles files;
   for (const auto& [name, module] : m_modules) {
     m_waiting.push_back(name);
@@ -132,11 +135,11 @@ PythonCode CodeReader::finish(const Knowledge& rules) {
       m_code.with_source.insert(module.compiled.begin(), module.compiled.end());
     }
     const auto file = module.path.empty() ? module.compiled[0] : module.path;
-    if (!name.starts_with('/') && (!module.path.empty() || rules.may_be_module(file))) {
+    if (!name.starts_with('/') && (!module.path.empty() || m_rules.may_be_module(file))) {
       files.emplace(name, file);
     }
   }
-  const auto mains = main_modules_among(files, m_facts.name(), rules);
+  const auto mains = main_modules_among(files, m_facts.name(), m_rules);
   for (const auto& [name, file] : mains) {
     m_code.main_modules.push_back(name);
     import(name, Reach::surely, Reach::surely, true);

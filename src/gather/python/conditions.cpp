@@ -54,6 +54,10 @@ std::optional<bool> comparison_holds(PythonTokens tokens) {
   if (code.ends_with("TYPE_CHECKING") || code == "False") {
     return false;
   }
+  // SWIG's wrappers ask this, and import their module either way.
+  if (code == "__package__") {
+    return true;
+  }
   for (const auto& [name, value] : k_values) {
     if (!code.starts_with(name) || texts.empty() ||
         (name == "__name__" && texts[0] != "__main__")) {

@@ -210,14 +210,40 @@ std::string module_name_of(const std::string& path, const std::string& editable)
 PythonCode read_installed_code(const Distribution& package, const WheelFacts& facts,
                                const Knowledge& rules) {
   const auto editable = editable_folder(package);
-  CodeReader reader(facts, [&](const std::string& path) { return module_name_of(path, editable); });
+  CodeReader reader(
+      facts, [&](const std::string& path) { return module_name_of(path, editable); }, rules);
   for (const auto& path : files_of(package, is_python_source)) {
     const auto inside = path_from_site(path, package);
     if (inside.starts_with('/') || is_worth_reading(inside)) {
       reader.add(inside, try_read_file(path).value_or(""));
     }
   }
-  return reader.finish(rules);
+  return reader.finish();
+}
+
+/// Only for a package with GPU code. Other builds that share a module, such as OpenCV's, work
+/// whichever came last.
+void note_overwritten_module(WheelFacts& facts, const Distribution& package,
+                             const Environment& target) {
+  const auto has_gpu_code = [](const Binary& binary) { return !binary.gpu_code.groups.empty(); };
+  if (std::ranges::none_of(*facts.binaries, has_gpu_code)) {
+    return;
+  }
+  const auto is_changed = [&](const Binary& binary) {
+    return binary.python_module &&
+           has_other_size_than_recorded(package, join_path(package.site, binary.path));
+  };
+  const auto changed = std::ranges::find_if(*facts.binaries, is_changed);
+  if (changed == facts.binaries->end()) {
+    return;
+  }
+  const auto path = join_path(package.site, changed->path);
+  for (const auto& other : target.packages) {
+    if (other.site == package.site && has(native_files(other), path) &&
+        !has_other_size_than_recorded(other, path)) {
+      facts.overwritten = {changed->path, other.name};
+    }
+  }
 }
 
 }  // namespace
@@ -276,9 +302,10 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
     return false;
   }
   // From the end, since torch's thousands of headers come before its libraries.
-  const size_t at = record->bytes().rfind("\n" + path.substr(package.site.size() + 1) + ",");
-  return at != std::string_view::npos &&
-         is_untrue(cut(record->bytes().substr(at + 1), "\n").first, package.site);
+  const auto start = path.substr(package.site.size() + 1) + ",";
+  const size_t at = record->bytes().rfind("\n" + start) + 1;
+  const auto line = cut(record->bytes().substr(at), "\n").first;
+  return line.starts_with(start) && is_untrue(line, package.site);
 }
 
 Strings native_files(const Distribution& package) {
@@ -326,6 +353,7 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     facts.declared_tags = tags_in_wheel_file(*wheel);
   }
   facts.binaries = {std::move(binaries), Origin::content};
+  note_overwritten_module(facts, package, target);
   return facts;
 }
 

@@ -104,12 +104,12 @@ PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts,
     }
   }
   archive.source->require_budget(bytes);
-  CodeReader reader(facts,
-                    [](const std::string& path) { return module_name(installed_path(path)); });
+  CodeReader reader(
+      facts, [](const std::string& path) { return module_name(installed_path(path)); }, rules);
   each_member(archive, sources, [&](ByteSource& source, const ZipEntry& entry) {
     reader.add(entry.name, MemberSource(source, entry).read(0, entry.size));
   });
-  return reader.finish(rules);
+  return reader.finish();
 }
 
 }  // namespace whlfit

@@ -16,9 +16,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -92,10 +95,49 @@ std::vector<VersionConflict> Pins::on(const std::string& project) const {
   return pins;
 }
 
+std::vector<VersionConflict> Pins::broken_by(const std::string& project,
+                                             const Version& version) const {
+  auto pins = on(project);
+  std::map<std::string, std::vector<Specifier>> of_fronts;
+  if (const auto lines = m_by_project.find(project); lines != m_by_project.end()) {
+    for (const auto& [user, text] : lines->second) {
+      if (project.starts_with(user + "-") &&
+          std::ranges::find(pins, user, &VersionConflict::installed) == pins.end()) {
+        for (const auto& line : applicable({std::string(cut(text, ";").first)}, m_markers)) {
+          of_fronts[user].push_back(line.specifier);
+        }
+      }
+    }
+  }
+  const auto allows = [&](const Specifier& specifier) { return specifier.allows(version); };
+  for (const auto& [user, specifiers] : of_fronts) {
+    if (std::ranges::none_of(specifiers, allows)) {
+      pins.push_back({user, project, specifiers[0]});
+    }
+  }
+  std::erase_if(pins, [&](const VersionConflict& pin) { return allows(pin.allowed); });
+  return pins;
+}
+
 bool Pins::allow_numpy_2() const {
   return m_allow_numpy_2 ? *m_allow_numpy_2
                          : m_allow_numpy_2.emplace(std::ranges::all_of(
                                on(std::string(k_numpy)), allows_2, &VersionConflict::allowed));
+}
+
+bool all_allow_numpy(uint64_t major, const Environment& target) {
+  // Many packages say the same, and parsing is slow.
+  std::set<std::string_view> lines;
+  for (const auto& package : target.packages) {
+    for (const auto& line : package.requires_dist) {
+      if (!package.is_being_replaced && lower(line.substr(0, k_numpy.size())) == k_numpy) {
+        lines.insert(line);
+      }
+    }
+  }
+  return std::ranges::all_of(
+      target.requirements_on(k_numpy, {lines.begin(), lines.end()}),
+      [&](const Requirement& one) { return allows_major(one.specifier, major); });
 }
 
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
@@ -105,8 +147,9 @@ Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environm
   const bool has_own_check =
       rules.cuda.is_package(facts.name()) && target.torch.origin() != Origin::content;
   Problems problems;
-  for (const auto& pin : pins.on(facts.name())) {
-    if (version && !pin.allowed.allows(*version) && !(has_own_check && pin.installed == k_torch)) {
+  for (const auto& pin :
+       version ? pins.broken_by(facts.name(), *version) : std::vector<VersionConflict>()) {
+    if (!has_own_check || pin.installed != k_torch) {
       problems.emplace_back(pin, Certainty::possible);
     }
   }
@@ -144,8 +187,8 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
   if (!version || !is_native || !facts.is_installed() || name == k_torch) {
     return problems;
   }
-  for (const auto& pin : pins.on(name)) {
-    if (!pin.allowed.allows(*version) && !has_own_check(pin.installed, name)) {
+  for (const auto& pin : pins.broken_by(name, *version)) {
+    if (!has_own_check(pin.installed, name)) {
       problems.emplace_back(PinBroken{pin.installed, name, pin.allowed, *version},
                             Certainty::possible);
     }

@@ -205,10 +205,26 @@ class TrialScales : ImportScene {
     return links_torch(trial) && lacks_torch(trial) && !lacks_more && is_built_on(k_torch, trial);
   }
 
+  /// Of two libraries for this very torch one loads, and the other lacks only CUDA's part.
+  bool is_extra_beside_chosen(const Trial& trial) {
+    const auto is_for_cuda = [&](const LoadResult::MissingLibrary& missing) {
+      return rules.cuda.library(missing.name) != nullptr ||
+             rules.torch.accelerator_of(missing.name) == Accelerator::cuda;
+    };
+    const auto& result = trial.result;
+    return !target.gpus && !trial.flaw && result.symbols.empty() && !result.libraries.empty() &&
+           std::ranges::all_of(result.libraries, is_for_cuda) &&
+           one_loads([](const Trial& other) { return other.role == Role::chosen; }) &&
+           reach_of(trial) < Reach::surely;
+  }
+
   Importance weigh_failure(const Trial& trial) {
     // Its Python code need not be read for this.
     if (m_heads.size() == 1 && m_declares_torch && links_torch(trial)) {
       return Importance::required;
+    }
+    if (trial.role == Role::chosen && is_extra_beside_chosen(trial)) {
+      return Importance::doubtful;
     }
     if (trial.role == Role::chosen || is_mismatch(trial)) {
       return Importance::required;

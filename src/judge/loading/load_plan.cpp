@@ -274,7 +274,10 @@ bool is_found_by_python(std::string_view path, const Environment& target) {
 LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
                       const UsesTorch& uses_torch, const Knowledge& rules) {
   const auto needed = needed_by_libraries(facts);
-  const auto& optional = rules.package(facts.name()).optional;
+  const auto& package = rules.package(facts.name());
+  const bool is_unused = package.unused_from_torch && target.torch &&
+                         target.torch->version.minor() >= *package.unused_from_torch;
+  const auto optional = is_unused ? Strings{"*"} : package.optional;
   LoadPlan plan;
   for (const auto& binary : facts.binary_list()) {
     const bool is_needed = needed.contains(base_name(binary.path)) ||

@@ -6,6 +6,7 @@
 #include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/judge/loading/loader.hpp"
 #include "whlfit/judge/loading/startup.hpp"
+#include "whlfit/judge/loading/suppliers.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
@@ -118,6 +119,7 @@ class TrialRunner : ImportScene {
         candidates.push_back(sibling->second);
       }
     }
+    const size_t named = candidates.size();
     if (!trial.result.symbols.empty() && m_trials.size() < k_most_siblings_asked) {
       const auto& symbol = trial.result.symbols[0].symbol;
       const SymbolQuery query(symbol.name, symbol.version);
@@ -127,11 +129,44 @@ class TrialRunner : ImportScene {
         }
       }
     }
-    const auto found = std::ranges::find_if(candidates, [&](const Trial* candidate) {
-      return !has(loaded, path_of(*candidate->binary)) &&
-             (may_be_loaded_first(*candidate) || comes_with_other(*candidate, trial));
-    });
-    return found == candidates.end() ? "" : path_of(*(*found)->binary);
+    for (size_t index = 0; index < candidates.size(); ++index) {
+      const auto& sibling = *candidates[index];
+      if (!has(loaded, path_of(*sibling.binary)) &&
+          (may_be_loaded_first(sibling) || comes_with_other(sibling, trial) ||
+           (index >= named && gets_symbols_from_its_opener(trial)))) {
+        return path_of(*sibling.binary);
+      }
+    }
+    return {};
+  }
+
+  /// A library that the import does not plainly open may be opened by compiled code, which can make
+  /// a sibling's symbols global first. onnxruntime does so for its providers.
+  bool gets_symbols_from_its_opener(const Trial& trial) {
+    return !trial.binary->python_module && may_come_from_another(trial.result.symbols[0]) &&
+           m_code.reach_of(*trial.binary) < Reach::surely;
+  }
+
+  /// One of NVIDIA's, where the library uses it without linking to it and the code opens it by
+  /// name.
+  std::string cuda_to_load_first(const Trial& trial, const Strings& loaded) {
+    const auto* library = may_share_symbols(trial)
+                              ? cuda_library_of(trial.result.symbols[0].symbol.name, rules)
+                              : nullptr;
+    if (library == nullptr || !facts.code->named.contains(library->name)) {
+      return {};
+    }
+    const auto& process = startup.with_torch;
+    for (const auto& name : library->sonames | std::views::values | std::views::join) {
+      const auto* copy = process.loaded(name);
+      const auto path = copy != nullptr
+                            ? copy->path
+                            : process.find(name, *process.objects()[0]).value_or(SearchStep()).path;
+      if (!path.empty() && !has(loaded, path)) {
+        return path;
+      }
+    }
+    return {};
   }
 
   /// Those of its dependencies' libraries that have the name, or the symbol, that it lacks first.
@@ -200,6 +235,7 @@ class TrialRunner : ImportScene {
       }
       auto first = sibling_to_load_first(trial, last_to_first);
       first = first.empty() ? borrowed_to_load_first(trial, last_to_first) : first;
+      first = first.empty() ? cuda_to_load_first(trial, last_to_first) : first;
       if (first.empty()) {
         return;
       }

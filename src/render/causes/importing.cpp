@@ -42,6 +42,11 @@ struct ImportingWording : Wording {
     return {fmt::format("it was built without its compiled module {}", cause.name)};
   }
 
+  Words operator()(const ModuleOverwritten& cause) const {
+    return {fmt::format("{} has overwritten its module, so its GPU code may go unused", cause.by),
+            {"both install " + cause.path}};
+  }
+
   Words operator()(const AwaitsDependency& cause) const {
     Words words{fmt::format("it links to libraries from {}, which could not be compared with it",
                             listed(cause.packages, "and", 3))};

@@ -156,7 +156,7 @@ struct LoadingWording : Wording {
     if (!cause.copy_at.empty()) {
       return {message, {"a copy is at " + cause.copy_at + ", where the loader does not look"}};
     }
-    if (offers<ChangePackages>()) {
+    if (offers<ChangePackages>() || !cause.lost_by.empty()) {
       return {message};
     }
     if (rules.cuda.is_driver_library(name)) {

@@ -114,8 +114,10 @@ struct TorchWording : Wording {
                                      cause.built_for, cause.torch_cuda->str())
                        : fmt::format("needs the libraries of CUDA {}, which are not installed",
                                      cause.built_for),
-                   fmt::format("Use a torch that is built for CUDA {}. Linking one version's name "
-                               "to another does not work.",
+                   fmt::format("{} CUDA {}. Linking one version's name to another does not work.",
+                               target.torch || !target.is_at_hand()
+                                   ? "Use a torch that is built for"
+                                   : "Install the nvidia-* packages or the toolkit of",
                                cause.built_for));
   }
 
@@ -224,8 +226,16 @@ struct TorchWording : Wording {
   }
 
   Words operator()(const TorchNeedsNumpy1& cause) const {
-    return {fmt::format("torch {} was built for NumPy 1, and cannot exchange arrays with NumPy {}",
-                        cause.have.version.str(), cause.numpy.str())};
+    Words words{
+        fmt::format("torch {} was built for NumPy 1, and cannot exchange arrays with NumPy {}",
+                    cause.have.version.str(), cause.numpy.str())};
+    if (finding.fixes.empty() && !finding.problem.is_brought_by_wheel()) {
+      words.fixes.push_back(
+          {fmt::format("Other packages here need NumPy 2, so take torch {} or later, or older "
+                       "versions of those.",
+                       rules.torch.numpy2_from.str())});
+    }
+    return words;
   }
 
   Words operator()(const TorchOfTwoReleases& cause) const {

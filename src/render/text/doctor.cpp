@@ -65,14 +65,15 @@ std::string headline_of(const DoctorReport& report) {
     return fmt::format("{} of {} with native code", troubled, packages);
   }
   size_t libraries = 0;
-  bool has_remarks = false;
+  bool has_remarks = report.is_torch_ignored && !report.findings.empty();
   for (const auto& wheel : report.wheels) {
     libraries += wheel.details.libraries.size();
     has_remarks = has_remarks || std::ranges::any_of(wheel.findings, is_worth_showing) ||
                   has_failing_plug_ins(wheel);
   }
-  return fmt::format("nothing {}is wrong with the {} in {}", has_remarks ? "that counts " : "",
-                     counted(libraries, "library"), packages);
+  return fmt::format("nothing {}is wrong with the {} in {}{}", has_remarks ? "that counts " : "",
+                     counted(libraries, "library"), packages,
+                     report.is_torch_ignored ? "; torch is ignored" : "");
 }
 
 struct SharedCause {
@@ -81,7 +82,9 @@ struct SharedCause {
   bool is_ignored = false;
   Words words;
   Strings packages;
-  Strings to_install;  ///< For one command in place of one a package.
+  // For one command in place of one a package.
+  Strings to_install;
+  Strings to_copy_anew;
 };
 
 /// Symbols and search paths are for --verbose.
@@ -106,8 +109,14 @@ class Causes {
       m_moved = {report.torch_move->packages.begin(), report.torch_move->packages.end()};
     }
     for (const auto& wheel : report.wheels) {
+      if (std::ranges::any_of(wheel.findings, &Problem::is<RequiresOtherNumpy>,
+                              &Finding::problem)) {
+        m_want_other_numpy.insert(wheel.name);
+      }
+    }
+    for (const auto& wheel : report.wheels) {
       for (const auto& finding : wheel.findings) {
-        if (is_worth_showing(finding)) {
+        if (is_worth_showing(finding) && !is_said_at_other_end(finding.problem)) {
           add(wheel, in_short(finding));
         }
       }
@@ -122,6 +131,11 @@ class Causes {
   }
 
  private:
+  bool is_said_at_other_end(const Problem& problem) const {
+    const auto* pin = problem.as<PinBroken>();
+    return pin != nullptr && pin->package == k_numpy && m_want_other_numpy.contains(pin->user);
+  }
+
   bool follows_from_move(const WheelReport& wheel, Code code) const {
     return m_moved.contains(wheel.name) &&
            has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_untested,
@@ -131,18 +145,28 @@ class Causes {
 
   void add(const WheelReport& wheel, Finding finding) {
     Strings to_install;
-    std::erase_if(finding.fixes, [&](const Action& action) {
+    Strings to_copy_anew;
+    std::vector<QuotedFix> joined;
+    for (const auto& action : finding.fixes) {
       const auto* find = std::get_if<FindWheel>(&action);
-      const bool can_be_joined = find != nullptr && find->because == FindWheel::Because::this_fails;
-      if (can_be_joined) {
+      const auto* change = std::get_if<ChangePackages>(&action);
+      if (find != nullptr && find->because == FindWheel::Because::this_fails) {
         to_install.push_back(find->package);
+      } else if (change != nullptr && change->aim == ChangePackages::Aim::fresh_copy) {
+        append(to_copy_anew, change->requirements);
+      } else {
+        continue;
       }
-      return can_be_joined;
-    });
+      joined.push_back(words_for(action, m_backdrop));
+    }
     auto code = finding.problem.code();
+    // Only the packages of the story share a finding across severities.
+    auto severity = finding.weight.severity;
     auto words = words_for(finding, m_backdrop);
+    std::erase_if(words.fixes, [&](const QuotedFix& fix) { return has(joined, fix); });
     if (follows_from_move(wheel, code)) {
       code = Code::torch_mismatch;
+      severity = Severity::error;
       words = {
           fmt::format("built for torch {}; you have {}", m_report.torch_move->from.minor().str(),
                       m_report.target.torch->version.str()),
@@ -150,10 +174,9 @@ class Causes {
           finding.problem.code() == Code::cuda_runtime ? std::vector<QuotedFix>() : words.fixes};
     }
     const auto [place, is_new] =
-        m_places.try_emplace({wheel.is_ignored, code, words.message}, m_causes.size());
+        m_places.try_emplace({wheel.is_ignored, severity, code, words.message}, m_causes.size());
     if (is_new) {
-      m_causes.push_back(
-          {finding.weight.severity, code, wheel.is_ignored, {words.message, words.evidence}});
+      m_causes.push_back({finding.weight.severity, code, wheel.is_ignored, {words.message}});
     }
     auto& cause = m_causes[place->second];
     cause.severity = std::min(cause.severity, finding.weight.severity);
@@ -163,8 +186,10 @@ class Causes {
         (cause.packages.empty() || cause.packages.back() != label)) {
       cause.packages.push_back(label);
     }
-    for (const auto& name : to_install) {
-      add_unique(cause.to_install, name);
+    for (const auto& [all, more] :
+         {std::tie(cause.to_install, to_install), std::tie(cause.to_copy_anew, to_copy_anew),
+          std::tie(cause.words.evidence, words.evidence)}) {
+      std::ranges::for_each(more, [&](const std::string& one) { add_unique(all, one); });
     }
     for (auto& fix : words.fixes) {
       if (finding.no_wheel_fits && fix == words.fixes[0]) {
@@ -177,7 +202,8 @@ class Causes {
   const DoctorReport& m_report;
   const Backdrop& m_backdrop;
   std::set<std::string> m_moved;
-  std::map<std::tuple<bool, Code, std::string>, size_t> m_places;
+  std::set<std::string> m_want_other_numpy;
+  std::map<std::tuple<bool, Severity, Code, std::string>, size_t> m_places;
   std::vector<SharedCause> m_causes;
 };
 
@@ -189,6 +215,10 @@ void show_causes(const DoctorReport& report, const Sheet& sheet, std::vector<Quo
                                   cause.is_ignored ? " (ignored)" : "", words.message);
     }
     words.evidence.resize(std::min(words.evidence.size(), k_most_evidence));
+    if (!cause.to_copy_anew.empty()) {
+      const Action all = ChangePackages{ChangePackages::Aim::fresh_copy, cause.to_copy_anew};
+      words.fixes.insert(words.fixes.begin(), words_for(all, sheet.backdrop));
+    }
     if (!cause.to_install.empty()) {
       words.fixes.insert(words.fixes.begin(), find_wheels_fix(cause.to_install, sheet.backdrop));
     }

@@ -3,6 +3,7 @@
 #include "whlfit/base/bytes.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/causes/gpu.hpp"
@@ -100,6 +101,9 @@ Actions fresh_copy_of(const std::string& name, const Environment& target) {
 
 Actions fixes_for_missing_library(const LibraryNotFound& cause, Subject subject,
                                   const Environment& target, const Knowledge& rules) {
+  if (!cause.lost_by.empty()) {
+    return fresh_copy_of(cause.lost_by, target);
+  }
   if (!cause.copy_at.empty()) {
     return {SetVariable{Variable::add_to_library_path, {dir_name(cause.copy_at)}}};
   }
@@ -180,18 +184,27 @@ bool is_mix_of_torches(const Problem& problem, const Knowledge& rules) {
          });
 }
 
+/// Installers change NumPy whatever the other packages require, so that is looked at here.
+Actions fixes_for_numpy(const Problem& problem, const Environment& target, const Knowledge& rules) {
+  if (problem.is<BuiltForNumpy1>() || problem.is<TorchNeedsNumpy1>()) {
+    return all_allow_numpy(1, target) ? Actions{ChangePackages{Packages::numpy_1, {"numpy<2"}}}
+                                      : Actions();
+  }
+  const auto* cause = problem.as<RequiresOtherNumpy>();
+  if (cause == nullptr) {
+    return {};
+  }
+  // A build for NumPy 1 seldom says so in its requirements, and `install` reads the binaries.
+  const uint64_t major = cause->have[0] < 2 ? 2 : 1;
+  const bool would_spoil_torch =
+      major == 2 && target.torch && target.torch->version.minor() < rules.torch.numpy2_from;
+  return would_spoil_torch || !all_allow_numpy(major, target)
+             ? Actions()
+             : Actions{FindWheel{FindWheel::Because::pin_broken, cause->requirement}};
+}
+
 Actions fixes_for_packages(const Problem& problem, const Environment& target,
                            const Knowledge& rules) {
-  if (problem.is<BuiltForNumpy1>() || problem.is<TorchNeedsNumpy1>()) {
-    return {ChangePackages{Packages::numpy_1, {"numpy<2"}}};
-  }
-  if (const auto* cause = problem.as<RequiresOtherNumpy>()) {
-    const bool would_spoil_torch = cause->have[0] < 2 && target.torch &&
-                                   target.torch->version.minor() < rules.torch.numpy2_from;
-    return would_spoil_torch
-               ? Actions()
-               : Actions{ChangePackages{Packages::numpy_as_required, {cause->requirement}}};
-  }
   if (const auto* cause = problem.as<DependencyMissing>()) {
     return {FindWheel{FindWheel::Because::this_fails, cause->requirement}};
   }
@@ -215,6 +228,9 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   }
   if (const auto* cause = problem.as<RecordedFilesGone>()) {
     return fresh_copy_of(cause->name, target);
+  }
+  if (const auto* cause = problem.as<ModuleOverwritten>()) {
+    return fresh_copy_of(cause->package, target);
   }
   if (problem.is<TorchOfTwoReleases>() || is_mix_of_torches(problem, rules)) {
     return fresh_copy_of(std::string(k_torch), target);
@@ -307,6 +323,7 @@ Findings findings_for(const Problems& problems, Purpose purpose, const Environme
     } else {
       finding.fixes = fixes_for_loading(problem, target, rules);
       append(finding.fixes, fixes_for_torch(problem, target, rules));
+      append(finding.fixes, fixes_for_numpy(problem, target, rules));
       append(finding.fixes, fixes_for_packages(problem, target, rules));
     }
     for (auto& fix : finding.fixes) {

@@ -24,13 +24,13 @@ class CodeReader {
   using Namer = std::function<std::string(const std::string& path)>;
 
   /// The binaries must have been read.
-  CodeReader(const WheelFacts& facts, Namer name_of_file);
+  CodeReader(const WheelFacts& facts, Namer name_of_file, const Knowledge& rules);
 
   /// Safe across threads.
   void add(const std::string& path, std::string_view source);
 
   /// Call it once, after every Python file was added.
-  PythonCode finish(const Knowledge& rules);
+  PythonCode finish();
 
  private:
   struct Module {
@@ -45,6 +45,7 @@ class CodeReader {
   void import(const std::string& name, Reach reach, Reach opening, bool is_surely_module);
 
   const WheelFacts& m_facts;
+  const Knowledge& m_rules;
   Namer m_name_of_file;
   LibraryNames m_libraries;
   std::mutex m_mutex;

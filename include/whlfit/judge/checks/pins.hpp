@@ -9,6 +9,7 @@
 #include "whlfit/pep/specifier.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -27,6 +28,9 @@ class Pins {
   std::optional<Version> version_of(const std::string& project) const;
   const MarkerEnvironment& markers() const { return m_markers; }
   std::vector<VersionConflict> on(const std::string& project) const;
+  /// With those of a package on its own other half, as psycopg's on psycopg-binary. They are
+  /// under an extra, and count where no extra allows the version.
+  std::vector<VersionConflict> broken_by(const std::string& project, const Version& version) const;
   bool allow_numpy_2() const;
 
  private:
@@ -40,6 +44,9 @@ class Pins {
   std::unordered_map<std::string, std::string> m_versions;
   mutable std::optional<bool> m_allow_numpy_2;
 };
+
+/// Whether each installed package accepts some NumPy of that major.
+bool all_allow_numpy(uint64_t major, const Environment& target);
 
 /// Those that this wheel's version would break. `pins` are the target's.
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,

@@ -31,6 +31,14 @@ struct ModuleMissing {
   std::string name;  ///< The module's where it has no file, and else the file's.
 };
 
+/// Two packages install the same module, as onnxruntime and onnxruntime-gpu do.
+struct ModuleOverwritten {
+  static constexpr Code k_code = Code::module_missing;
+  std::string package;
+  std::string path;
+  std::string by;
+};
+
 /// Whether the library links is known only once that package is there.
 struct AwaitsDependency {
   static constexpr Code k_code = Code::unverified;
@@ -83,7 +91,7 @@ struct IgnoresAbsentPackage {
 };
 
 using ImportingCauses =
-    CauseList<NoVariant, ModuleMissing, AwaitsDependency, DependencyMissing, PinBroken,
-              RefusesVersion, CompilesWithoutNvcc, ImportRaised, IgnoresAbsentPackage>;
+    CauseList<NoVariant, ModuleMissing, ModuleOverwritten, AwaitsDependency, DependencyMissing,
+              PinBroken, RefusesVersion, CompilesWithoutNvcc, ImportRaised, IgnoresAbsentPackage>;
 
 }  // namespace whlfit

@@ -111,6 +111,7 @@ struct LibraryNotFound {
   std::string name;
   std::string copy_at;  ///< A suitable copy in a place where the loader does not look.
   Strings others;       ///< More that are simply not there.
+  std::string lost_by;  ///< The package that had installed it, where it is that one's own.
 
   bool operator==(const LibraryNotFound&) const = default;
 };
