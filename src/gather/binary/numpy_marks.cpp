@@ -22,11 +22,18 @@ constexpr std::string_view k_cython_message = "numpy.core.multiarray failed to i
 /// "numpy._core" alone would not do: pybind11 2.12 has it whichever NumPy's headers were used.
 constexpr std::string_view k_numpy2_mark = "numpy._core._multiarray_umath";
 
+bool may_be_cythons(const Binary& binary) {
+  return binary.elf->refers_to("PyTraceBack_Here");
+}
+
 bool holds_import_message(std::string_view bytes) {
   const auto holds = [&](std::string_view part) { return contains(bytes, part); };
-  return (holds(k_part_of_messages) && std::ranges::any_of(k_import_messages, holds)) ||
-         memmem(bytes.data(), bytes.size(), k_cython_message.data(), k_cython_message.size()) !=
-             nullptr;
+  return holds(k_part_of_messages) && std::ranges::any_of(k_import_messages, holds);
+}
+
+bool holds_cython_message(std::string_view bytes) {
+  return memmem(bytes.data(), bytes.size(), k_cython_message.data(), k_cython_message.size()) !=
+         nullptr;
 }
 
 bool holds_numpy2_mark(std::string_view bytes) {
@@ -36,16 +43,17 @@ bool holds_numpy2_mark(std::string_view bytes) {
 }  // namespace
 
 Binary::Numpy numpy_by_symbols(const Binary& binary) {
-  return binary.elf->refers_to("PyCapsule_GetPointer") || binary.elf->refers_to("PyTraceBack_Here")
+  return binary.elf->refers_to("PyCapsule_GetPointer") || may_be_cythons(binary)
              ? Binary::Numpy::unread
              : Binary::Numpy::any;
 }
 
-Binary::Numpy read_numpy(ByteSource& source, Extent constants) {
+Binary::Numpy read_numpy(const Binary& binary, ByteSource& source, Extent constants) {
+  const bool is_cythons = may_be_cythons(binary);
   // NumPy 2's mark nearly always lies beside the messages, which spares a second pass.
   bool is_mark_beside = false;
   const auto imports_numpy = [&](std::string_view bytes) {
-    const bool found = holds_import_message(bytes);
+    const bool found = holds_import_message(bytes) || (is_cythons && holds_cython_message(bytes));
     is_mark_beside = found && holds_numpy2_mark(bytes);
     return found;
   };
@@ -58,7 +66,7 @@ Binary::Numpy read_installed_numpy(const Binary& binary) {
   auto numpy = numpy_by_symbols(binary);
   if (numpy == Binary::Numpy::unread) {
     with_installed_constants(binary, [&](ByteSource& source, Extent constants) {
-      numpy = read_numpy(source, constants);
+      numpy = read_numpy(binary, source, constants);
     });
   }
   return numpy;

@@ -51,7 +51,7 @@ std::optional<Binary> read_binary(ByteSource& source, const std::string& path) {
   const auto sections = layout.sections(source);
   auto binary = read_link_facts(layout, source, path);
   if (binary.numpy == Binary::Numpy::unread) {
-    binary.numpy = read_numpy(source, constants_of(layout, sections));
+    binary.numpy = read_numpy(binary, source, constants_of(layout, sections));
   }
   try {
     binary.gpu_code = gpu_code_in(containers, gpu_part_of(sections, source.size()), source);

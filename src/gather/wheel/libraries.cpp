@@ -132,7 +132,7 @@ std::optional<Binary> read_ends(ByteSource& archive, const ZipEntry& entry, uint
     const auto& marks = binary.bookmarks.emplace(constants_of(layout, sections),
                                                  gpu_part_of(sections, member.size()));
     if (binary.numpy == Binary::Numpy::unread && member.cost_of(marks.constants) <= allowance / 2) {
-      binary.numpy = read_numpy(member, marks.constants);
+      binary.numpy = read_numpy(binary, member, marks.constants);
     }
     glance_at_gpu_code(member, marks, allowance, binary.gpu_code);
   });
@@ -228,7 +228,7 @@ bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& requ
   if (request.numpy.contains(binary.path)) {
     within_budget([&] {
       member.require_budget(member.cost_of(marks.constants));
-      binary.numpy = read_numpy(member, marks.constants);
+      binary.numpy = read_numpy(binary, member, marks.constants);
     });
   }
   if (!request.gpu_code.contains(binary.path) || binary.gpu_code.complete) {

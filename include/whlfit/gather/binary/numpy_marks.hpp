@@ -17,7 +17,7 @@ namespace whlfit {
 Binary::Numpy numpy_by_symbols(const Binary& binary);
 
 /// For a library whose symbols do not decide. Never `unread`.
-Binary::Numpy read_numpy(ByteSource& source, Extent constants);
+Binary::Numpy read_numpy(const Binary& binary, ByteSource& source, Extent constants);
 
 /// Does not throw: `unread` where the file is damaged, or only its facts are at hand.
 Binary::Numpy read_installed_numpy(const Binary& binary);
