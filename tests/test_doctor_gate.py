@@ -55,6 +55,16 @@ def test_packages_that_have_lost_files_share_one_command(tmp_path, env):
     assert ("two/libown.so" in output, "apt" in output) == (True, False)
 
 
+def test_a_lost_library_does_not_hide_one_of_the_systems(tmp_path, bare):
+    own = library("", "libown.so")
+    binary = importable(needs=[library("", "libmpi.so.99"), own], flags=rpath("$ORIGIN"))
+    bare.unpack(package(tmp_path, binary, {"demo/libown.so": own}))
+    (bare.site / "demo/libown.so").unlink()
+    output = text("doctor", "--offline", *bare.option).stdout
+    assert "1.0: libown.so is not found" in output
+    assert "1.0: libmpi.so.99 is not found" in output
+
+
 def test_a_conflict_over_numpy_is_said_once(tmp_path, bare):
     bare.unpack(package(tmp_path, importable(), name="numpy", version="1.26.4"))
     bare.unpack(package(tmp_path, importable(), metadata="Requires-Dist: numpy>=2"))

@@ -18,7 +18,7 @@ from support.binaries import (
     wheel,
 )
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, whlfit
-from support.torches import cudart, extension, extension_wheel
+from support.torches import USUAL, cudart, extension, extension_wheel, libraries
 
 LOADS = "import ctypes, os\nctypes.CDLL(os.path.join(os.path.dirname(__file__), {}))\n"
 
@@ -49,6 +49,7 @@ def judged(path, env, *options):
         ("try: import demo.helper\nexcept ImportError as e: raise OSError from e", INCOMPATIBLE, False),
         ("import sys\nif sys.platform == 'win32': pass\nelse: import demo.helper", INCOMPATIBLE, False),
         ("if __package__ or '.' in __name__: from .extra import _C\nelse: import _C", INCOMPATIBLE, False),
+        ("if __spec__.parent or __package__ or '.' in __name__: import demo.helper", INCOMPATIBLE, False),
         ("import os\nif os.sep:\n    import demo.helper", RISKY, False),
         ("try:\n    import demo.helper\nexcept ModuleNotFoundError:\n    pass", RISKY, False),
         ("try: import demo.helper\nexcept OSError: pass", RISKY, False),
@@ -159,7 +160,7 @@ def test_a_family_does_not_hide_a_member_for_another_torch(tmp_path, env):
     [
         ("try: from . import native\nexcept OSError: pass", FITS, True),
         ("try: from . import front\nexcept OSError: pass", FITS, True),
-        ("try: from . import native\nexcept KeyError: pass", RISKY, False),
+        ("try: from . import native\nexcept RuntimeError: pass", RISKY, False),
         ("try: from . import native\nexcept OSError: pass\nfrom . import front", INCOMPATIBLE, False),
     ],
 )  # fmt: skip
@@ -180,6 +181,7 @@ def test_a_handler_catches_what_an_imported_file_opens(tmp_path, bare, source, o
         ("", "get_host", FITS),
         ("def path(): return 'libprovider.so'", "get_host", FITS),
         ("", "get_other", INCOMPATIBLE),
+        (LOADS.format("'libprovider.so' if os.sep else ''"), "get_host", INCOMPATIBLE),
         (LOADS.format("'libprovider.so'"), "get_host", INCOMPATIBLE),
     ],
 )
@@ -195,26 +197,48 @@ def test_compiled_code_may_lend_a_plug_in_a_siblings_symbols(
     assert (report.outcome, works) == (outcome, "CDLL" not in source)
 
 
-@pytest.mark.parametrize(("name", "outcome"), [("libnvrtc", FITS), ("libother", INCOMPATIBLE)])
-def test_a_cuda_library_that_the_code_opens_globally(tmp_path, bare, monkeypatch, name, outcome):
-    for stem, symbol in (("libnvrtc", "nvrtcVersion"), ("libother", "other")):
-        (tmp_path / f"{stem}.so.12").write_bytes(library(exports(symbol), f"{stem}.so.12"))
-    source = f"import ctypes\nctypes.CDLL('{name}.so.12', ctypes.RTLD_GLOBAL)\nfrom . import _C"
-    path = package(tmp_path, importable(uses("nvrtcVersion")), {"demo/__init__.py": source})
+@pytest.mark.parametrize(
+    ("source", "there", "outcome"),
+    [
+        ("CDLL('libnvrtc.so.12', RTLD_GLOBAL)", "libnvrtc.so.12", FITS),
+        ("CDLL('libnvrtc.so.12', RTLD_GLOBAL)", "libnvrtc.so.11.2", INCOMPATIBLE),
+        ("CDLL('libm.so.6')\ndef later(): CDLL('libnvrtc.so.12')", "libnvrtc.so.12", INCOMPATIBLE),
+        ("import glob\nfor p in glob.glob('plugins/*.so'): CDLL(p)", "libnvrtc.so.12", INCOMPATIBLE),
+    ],
+)  # fmt: skip
+def test_a_cuda_library_that_the_import_opens_globally(tmp_path, bare, source, there, outcome):
+    (tmp_path / there).write_bytes(library(exports("nvrtcVersion"), there))
+    (tmp_path / "libcudart.so.12").write_bytes(cudart("cu121"))
+    files = {"demo/__init__.py": f"from ctypes import *\n{source}\nfrom . import _C"}
+    path = package(tmp_path, importable(uses("nvrtcVersion"), needs=[cudart("cu121")]), files)
     variables = {"LD_LIBRARY_PATH": str(tmp_path)}
     assert whlfit("check", path, *bare.option, env=variables).outcome == outcome
     bare.unpack(path)
     assert (not bare.import_error(env=variables)) == (outcome == FITS)
 
 
-@pytest.mark.parametrize(("gpu", "outcome"), [([], RISKY), (["--gpu", "H100"], INCOMPATIBLE)])
-def test_a_second_library_for_this_torch_that_only_a_gpu_needs(tmp_path, env, gpu, outcome):
-    files = {"demo/__init__.py": "import torch"}
+def test_a_library_of_operators_is_no_module(tmp_path, env):
+    operators = library("", needs=[libraries(USUAL)["libc10.so"]])
+    files = {"demo/__init__.py": "import torch\nfrom . import _C", "demo/_C.so": operators}
+    report, works = judged(wheel(tmp_path, files), env)
+    assert (report.codes, works) == (["module-missing"], False)
+
+
+@pytest.mark.parametrize(
+    ("source", "gpu", "outcome"),
+    [
+        ("", [], RISKY),
+        ("", ["--gpu", "H100"], INCOMPATIBLE),
+        (LOADS.format("'torch-2.4/libstream.so' if os.sep else ''"), [], INCOMPATIBLE),
+    ],
+)
+def test_a_second_library_for_this_torch_that_lacks_cuda(tmp_path, env, source, gpu, outcome):
+    files = {"demo/__init__.py": "import torch\n" + source}
     for release in ("2.3", "2.4"):
         files[f"demo/torch-{release}/libops.so"] = library("")
         files[f"demo/torch-{release}/libstream.so"] = library("", needs=gone("libcudart.so.9"))
     report, works = judged(wheel(tmp_path, files), env, *gpu)
-    assert (report.outcome, works) == (outcome, True)
+    assert (report.outcome, works) == (outcome, not source)
 
 
 @pytest.mark.parametrize(("release", "outcome"), [("2.4", FITS), ("2.5", INCOMPATIBLE)])
@@ -226,35 +250,45 @@ def test_the_rules_may_say_that_a_later_torch_needs_no_member(tmp_path, env, rel
 
 
 @pytest.mark.parametrize(
-    ("name", "pins", "codes"),
+    ("name", "line", "codes"),
     [
-        ("demo_binary", ["==2"], ["version-conflict"]),
-        ("demo_binary", ["==2", "==1.0"], []),
-        ("other", ["==2"], []),
+        ("demo_binary", "==2; extra == 'binary'", ["version-conflict"]),
+        ("demo_binary", "==2; os_name == 'nt' and extra == 'binary'", []),
+        ("demo_binary", "==2; os_name == 'nt'", []),
+        ("demo_linter", "==0.1; extra == 'dev'", []),
+        ("other", "==2; extra == 'other'", []),
     ],
 )
-def test_an_extra_holds_a_packages_own_other_half(tmp_path, bare, name, pins, codes):
-    lines = [f'Requires-Dist: {name}{pin}; extra == "e{n}"' for n, pin in enumerate(pins)]
-    bare.unpack(wheel(tmp_path, metadata="\n".join(lines)))
-    path = package(tmp_path, importable(), name=name)
+def test_an_extra_holds_a_packages_own_other_half(tmp_path, bare, name, line, codes):
+    bare.unpack(wheel(tmp_path, version="2", metadata=f"Requires-Dist: {name}{line}"))
+    path = package(tmp_path / "index", importable(), name=name)
     assert whlfit("check", path, *bare.option).codes == codes
+    assert whlfit("resolve", name, "--index", path.parent, *bare.option).exit == 0
     bare.unpack(path)
     assert whlfit("doctor", *bare.option).codes == codes
 
 
-@pytest.mark.parametrize(("code", "codes"), [(["sm_90"], ["module-missing"]), ([], [])])
-def test_another_package_has_overwritten_the_way_to_the_gpu(tmp_path, bare, code, codes):
-    def build(name, binary):
-        files = {"demo/__init__.py": "from . import _C", f"demo/_C{SUFFIX}": binary}
-        if name == "demo_gpu":
-            files["demo/libprovider.so"] = library("", needs=[section(container(n)) for n in code])
-        return wheel(tmp_path, files, name)
-
-    for_gpu = build("demo_gpu", importable("char more[9000] = {1};"))
-    bare.unpack(for_gpu, build("demo", importable()))
+@pytest.mark.parametrize(
+    ("first", "last", "codes"),
+    [
+        ("provider", "cpu", ["module-missing"]),
+        ("cpu", "provider", []),
+        ("cpu", "in_module", []),
+        ("provider", "in_module", []),
+    ],
+)
+def test_only_a_cpu_build_is_blamed_for_overwriting(tmp_path, bare, first, last, codes):
+    code = [section(container("sm_90"))]
+    builds = {
+        "cpu": {f"demo/_C{SUFFIX}": importable()},
+        "in_module": {f"demo/_C{SUFFIX}": importable("char more[20000] = {1};", needs=code)},
+        "provider": {
+            f"demo/_C{SUFFIX}": importable("char more[9000] = {1};"),
+            "demo/libprovider.so": library("", needs=code),
+        },
+    }
+    bare.unpack(*(wheel(tmp_path, builds[name], name) for name in (first, last)))
     assert whlfit("doctor", "--offline", *bare.option).codes == codes
-    bare.unpack(for_gpu)
-    assert whlfit("doctor", "--offline", *bare.option).codes == []
 
 
 @pytest.mark.parametrize(("pin", "is_offered"), [(">=1.20", True), (">=2", False)])

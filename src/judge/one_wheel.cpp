@@ -12,6 +12,7 @@
 #include "whlfit/judge/checks/package_gpus.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
+#include "whlfit/judge/loading/missing_library.hpp"
 #include "whlfit/judge/loading/package_import.hpp"
 #include "whlfit/judge/loading/startup.hpp"
 #include "whlfit/judge/loading/torch_needs.hpp"
@@ -420,14 +421,7 @@ class WheelJudge {
     std::erase_if(gone, [&](const std::string& path) {
       return matches_any(path, m_rules.package(m_facts.name()).optional);
     });
-    for (auto& problem : m_problems) {
-      if (const auto* missing = problem.as<LibraryNotFound>();
-          missing != nullptr && std::ranges::find(gone, missing->name, base_name) != gone.end()) {
-        problem = {LibraryNotFound{missing->name, "", missing->others, m_facts.name()},
-                   problem.certainty(),
-                   {problem.evidence().begin(), problem.evidence().end()}};
-      }
-    }
+    m_problems = tell_lost_from_absent(m_problems, gone, m_facts.name());
     if (const auto& [path, by] = m_facts.overwritten; !by.empty()) {
       m_problems.emplace_back(ModuleOverwritten{m_facts.name(), path, by}, Certainty::possible);
     }

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,6 +42,15 @@ std::vector<PythonTokens> operands_of(PythonTokens tokens, std::string_view word
   return operands;
 }
 
+/// SWIG's wrappers ask whether they are in a package, and import their module either way.
+bool is_swigs_test(std::span<const PythonTokens> choices) {
+  const auto reads = [](PythonTokens tokens, const std::vector<std::string_view>& words) {
+    return std::ranges::equal(tokens, words, {}, &PythonToken::text);
+  };
+  return choices.size() > 1 && reads(choices[choices.size() - 2], {"__package__"}) &&
+         reads(choices.back(), {".", "in", "__name__"});
+}
+
 std::optional<bool> comparison_holds(PythonTokens tokens) {
   std::string code;
   Strings texts;
@@ -53,10 +63,6 @@ std::optional<bool> comparison_holds(PythonTokens tokens) {
   }
   if (code.ends_with("TYPE_CHECKING") || code == "False") {
     return false;
-  }
-  // SWIG's wrappers ask this, and import their module either way.
-  if (code == "__package__") {
-    return true;
   }
   for (const auto& [name, value] : k_values) {
     if (!code.starts_with(name) || texts.empty() ||
@@ -86,6 +92,9 @@ std::optional<bool> holds_on_import(PythonTokens condition) {
   }
   for (const bool is_or : {true, false}) {
     const auto operands = operands_of(condition, is_or ? "or" : "and");
+    if (is_or && is_swigs_test(operands)) {
+      return true;
+    }
     if (operands.size() > 1) {
       std::vector<std::optional<bool>> answers(operands.size());
       std::ranges::transform(operands, answers.begin(), holds_on_import);

@@ -62,7 +62,7 @@ bool has_any_word(PythonTokens tokens, std::span<const std::string_view> words) 
 }
 
 bool catches_opening(PythonTokens handler) {
-  return has_word(handler, "OSError") || has_word(handler, "RuntimeError");
+  return has_word(handler, "OSError");
 }
 
 /// Whether the handler catches what a library that fails to load in `tried` raises.
@@ -74,7 +74,7 @@ bool catches_failure(PythonTokens handler, Statements tried) {
       tried, [](const PythonStatement& one) { return has_any_word(one.tokens, k_openers); });
   const bool imports = has_statement(tried, "import") || has_statement(tried, "from");
   return (has_word(handler, "ImportError") && !opens) ||
-         (catches_opening(handler) && (opens || !imports));
+         ((catches_opening(handler) || has_word(handler, "RuntimeError")) && (opens || !imports));
 }
 
 bool always_stops(Statements block) {

@@ -221,8 +221,20 @@ PythonCode read_installed_code(const Distribution& package, const WheelFacts& fa
   return reader.finish();
 }
 
-/// Only for a package with GPU code. Other builds that share a module, such as OpenCV's, work
-/// whichever came last.
+/// In a file that is still its own.
+bool has_own_gpu_code(const Distribution& package) {
+  return std::ranges::any_of(native_files(package), [&](const std::string& path) {
+    try {
+      FileSource file(path);
+      return !read_gpu_code(file).groups.empty() && !has_other_size_than_recorded(package, path);
+    } catch (const Error&) {
+      return false;
+    }
+  });
+}
+
+/// Only where a build without GPU code has overwritten one with it. Other builds that share a
+/// module, such as OpenCV's, work whichever came last.
 void note_overwritten_module(WheelFacts& facts, const Distribution& package,
                              const Environment& target) {
   const auto has_gpu_code = [](const Binary& binary) { return !binary.gpu_code.groups.empty(); };
@@ -234,13 +246,13 @@ void note_overwritten_module(WheelFacts& facts, const Distribution& package,
            has_other_size_than_recorded(package, join_path(package.site, binary.path));
   };
   const auto changed = std::ranges::find_if(*facts.binaries, is_changed);
-  if (changed == facts.binaries->end()) {
+  if (changed == facts.binaries->end() || !has_own_gpu_code(package)) {
     return;
   }
   const auto path = join_path(package.site, changed->path);
   for (const auto& other : target.packages) {
     if (other.site == package.site && has(native_files(other), path) &&
-        !has_other_size_than_recorded(other, path)) {
+        !has_other_size_than_recorded(other, path) && !has_own_gpu_code(other)) {
       facts.overwritten = {changed->path, other.name};
     }
   }

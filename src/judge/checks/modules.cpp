@@ -23,13 +23,6 @@ namespace {
 
 using Reason = ModuleMissing::Reason;
 
-/// torch opens such a library, as torchvision's `_C.so`. It makes no module under any name.
-bool holds_only_operators(const Binary& binary, const Knowledge& rules) {
-  const auto& elf = *binary.elf;
-  return !has_module_name(binary.path) && rules.torch.is_linked_by(elf) &&
-         !elf.refers_to("PyModule_Create2") && !elf.refers_to("PyModuleDef_Init");
-}
-
 /// Files that an import would take for a module, or that were meant as one, and are none.
 std::vector<ModuleMissing> would_be_modules(const WheelFacts& facts, const Knowledge& rules) {
   std::vector<ModuleMissing> found;
@@ -39,7 +32,7 @@ std::vector<ModuleMissing> would_be_modules(const WheelFacts& facts, const Knowl
   }
   for (const auto& binary : facts.binary_list()) {
     if (binary.elf && !binary.python_module && !binary.elf->linkage.damaged &&
-        rules.may_be_module(binary.path) && !holds_only_operators(binary, rules)) {
+        rules.may_be_module(binary.path)) {
       found.push_back({Reason::no_entry_point, binary.path});
     }
   }

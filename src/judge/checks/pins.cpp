@@ -1,5 +1,7 @@
 #include "whlfit/judge/checks/pins.hpp"
 
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
@@ -16,7 +18,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -95,27 +96,26 @@ std::vector<VersionConflict> Pins::on(const std::string& project) const {
   return pins;
 }
 
-std::vector<VersionConflict> Pins::broken_by(const std::string& project,
-                                             const Version& version) const {
-  auto pins = on(project);
-  std::map<std::string, std::vector<Specifier>> of_fronts;
-  if (const auto lines = m_by_project.find(project); lines != m_by_project.end()) {
-    for (const auto& [user, text] : lines->second) {
-      if (project.starts_with(user + "-") &&
-          std::ranges::find(pins, user, &VersionConflict::installed) == pins.end()) {
-        for (const auto& line : applicable({std::string(cut(text, ";").first)}, m_markers)) {
-          of_fronts[user].push_back(line.specifier);
+std::vector<VersionConflict> Pins::on_other_half(const std::string& project) const {
+  static const Regex extra(R"(extra\s*==\s*['"](?<name>[^'"]+))");
+  std::vector<VersionConflict> pins;
+  const auto lines = m_by_project.find(project);
+  if (lines == m_by_project.end()) {
+    return pins;
+  }
+  for (const auto& [user, text] : lines->second) {
+    const auto own = project.starts_with(user + "-") ? version_of(user) : std::nullopt;
+    for (const auto& match : own ? extra.search_all(text) : std::vector<Match>()) {
+      auto markers = m_markers;
+      markers["extra"] = match["name"];
+      for (const auto& line : applicable({text}, markers)) {
+        if (line.specifier.allows(*own) &&
+            std::ranges::find(pins, user, &VersionConflict::installed) == pins.end()) {
+          pins.push_back({user, project, line.specifier});
         }
       }
     }
   }
-  const auto allows = [&](const Specifier& specifier) { return specifier.allows(version); };
-  for (const auto& [user, specifiers] : of_fronts) {
-    if (std::ranges::none_of(specifiers, allows)) {
-      pins.push_back({user, project, specifiers[0]});
-    }
-  }
-  std::erase_if(pins, [&](const VersionConflict& pin) { return allows(pin.allowed); });
   return pins;
 }
 
@@ -147,9 +147,8 @@ Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environm
   const bool has_own_check =
       rules.cuda.is_package(facts.name()) && target.torch.origin() != Origin::content;
   Problems problems;
-  for (const auto& pin :
-       version ? pins.broken_by(facts.name(), *version) : std::vector<VersionConflict>()) {
-    if (!has_own_check || pin.installed != k_torch) {
+  for (const auto& pin : pins.on(facts.name())) {
+    if (version && !pin.allowed.allows(*version) && !(has_own_check && pin.installed == k_torch)) {
       problems.emplace_back(pin, Certainty::possible);
     }
   }
@@ -184,16 +183,19 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
     }
   }
   const auto version = facts.version();
-  if (!version || !is_native || !facts.is_installed() || name == k_torch) {
+  if (!version || !is_native || name == k_torch) {
     return problems;
   }
-  for (const auto& pin : pins.broken_by(name, *version)) {
-    if (!has_own_check(pin.installed, name)) {
-      problems.emplace_back(PinBroken{pin.installed, name, pin.allowed, *version},
-                            Certainty::possible);
+  auto on_it = pins.on_other_half(name);
+  append(on_it, facts.is_installed() ? pins.on(name) : std::vector<VersionConflict>());
+  for (const auto& pin : on_it) {
+    if (!pin.allowed.allows(*version) && !has_own_check(pin.installed, name)) {
+      problems.emplace_back(
+          PinBroken{pin.installed, name, pin.allowed, *version, !facts.is_installed()},
+          Certainty::possible);
     }
   }
-  return problems;
+  return merged(problems);
 }
 
 bool is_tied_to_torch(const WheelFacts& facts, const Environment& target, const Knowledge& rules) {

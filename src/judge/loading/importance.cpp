@@ -215,7 +215,7 @@ class TrialScales : ImportScene {
     return !target.gpus && !trial.flaw && result.symbols.empty() && !result.libraries.empty() &&
            std::ranges::all_of(result.libraries, is_for_cuda) &&
            one_loads([](const Trial& other) { return other.role == Role::chosen; }) &&
-           reach_of(trial) < Reach::surely;
+           reach_of(trial) < Reach::perhaps;
   }
 
   Importance weigh_failure(const Trial& trial) {

@@ -1,16 +1,23 @@
 #include "whlfit/judge/loading/missing_library.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/evidence.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
+#include <algorithm>
+#include <iterator>
+#include <map>
 #include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 namespace whlfit {
 
@@ -59,6 +66,37 @@ Problem explain_missing_library(const std::string& name, const Environment& targ
     return {LibraryRefused{LibraryRefused::Reason::sanitizer, name}, Certainty::certain};
   }
   return {LibraryNotFound{name}, Certainty::certain};
+}
+
+Problems tell_lost_from_absent(const Problems& problems, const Strings& lost,
+                               const std::string& package) {
+  Problems told;
+  for (const auto& problem : problems) {
+    const auto* missing = problem.as<LibraryNotFound>();
+    if (missing == nullptr) {
+      told.push_back(problem);
+      continue;
+    }
+    Strings names{missing->name};
+    append(names, missing->others);
+    std::map<std::string, Strings> by_owner;
+    for (const auto& name : names) {
+      const bool is_lost = std::ranges::find(lost, name, base_name) != lost.end();
+      by_owner[is_lost ? package : ""].push_back(name);
+    }
+    for (const auto& [owner, group] : by_owner) {
+      // The search that it shows, and any copy, are the first one's.
+      const bool is_first = group[0] == missing->name;
+      std::vector<Evidence> evidence;
+      std::ranges::copy_if(problem.evidence(), std::back_inserter(evidence), [&](const auto& one) {
+        return is_first || std::holds_alternative<InParts>(one);
+      });
+      const auto copy_at = is_first && owner.empty() ? missing->copy_at : "";
+      told.emplace_back(LibraryNotFound{group[0], copy_at, {group.begin() + 1, group.end()}, owner},
+                        problem.certainty(), evidence);
+    }
+  }
+  return told;
 }
 
 Problem explain_missing_glibc(const Strings& version_names, const Knowledge& rules) {

@@ -2,6 +2,7 @@
 
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/loading/dependencies.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/judge/loading/loader.hpp"
@@ -14,6 +15,7 @@
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/cuda.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -140,28 +142,32 @@ class TrialRunner : ImportScene {
     return {};
   }
 
-  /// A library that the import does not plainly open may be opened by compiled code, which can make
-  /// a sibling's symbols global first. onnxruntime does so for its providers.
+  /// A library that the import does not open may be opened by a compiled module, which can make a
+  /// sibling's symbols global first. onnxruntime does so for its providers.
   bool gets_symbols_from_its_opener(const Trial& trial) {
     return !trial.binary->python_module && may_come_from_another(trial.result.symbols[0]) &&
-           m_code.reach_of(*trial.binary) < Reach::surely;
+           std::ranges::any_of(facts.binary_list(), &Binary::python_module) &&
+           m_code.reach_of(*trial.binary) <= Reach::later;
   }
 
-  /// One of NVIDIA's, where the library uses it without linking to it and the code opens it by
+  /// One of NVIDIA's that the library uses without linking to it, and that the import opens by
   /// name.
-  std::string cuda_to_load_first(const Trial& trial, const Strings& loaded) {
+  std::string cuda_to_load_first(const Trial& trial, const Process& start, const Strings& loaded) {
     const auto* library = may_share_symbols(trial)
                               ? cuda_library_of(trial.result.symbols[0].symbol.name, rules)
                               : nullptr;
-    if (library == nullptr || !facts.code->named.contains(library->name)) {
+    if (library == nullptr || reach_in(facts.code->named, library->name) < Reach::guarded) {
       return {};
     }
-    const auto& process = startup.with_torch;
-    for (const auto& name : library->sonames | std::views::values | std::views::join) {
-      const auto* copy = process.loaded(name);
+    // The string seldom gives the version, so that is the one which the library or its name asks
+    // for.
+    const auto names = library->sonames.find(
+        split_cuda_suffix(facts.name()).second.value_or(cuda_major_of({trial.binary}, rules)));
+    for (const auto& name : names == library->sonames.end() ? Strings() : names->second) {
+      const auto* copy = start.loaded(name);
       const auto path = copy != nullptr
                             ? copy->path
-                            : process.find(name, *process.objects()[0]).value_or(SearchStep()).path;
+                            : start.find(name, *start.objects()[0]).value_or(SearchStep()).path;
       if (!path.empty() && !has(loaded, path)) {
         return path;
       }
@@ -235,7 +241,7 @@ class TrialRunner : ImportScene {
       }
       auto first = sibling_to_load_first(trial, last_to_first);
       first = first.empty() ? borrowed_to_load_first(trial, last_to_first) : first;
-      first = first.empty() ? cuda_to_load_first(trial, last_to_first) : first;
+      first = first.empty() ? cuda_to_load_first(trial, start, last_to_first) : first;
       if (first.empty()) {
         return;
       }

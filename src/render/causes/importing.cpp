@@ -61,8 +61,9 @@ struct ImportingWording : Wording {
   }
 
   Words operator()(const PinBroken& cause) const {
-    Words words{fmt::format("{} requires {}{}; you have {}", cause.user, cause.package,
-                            cause.allowed.str(), cause.have.str())};
+    Words words{fmt::format("{} requires {}{}; {} {}", cause.user, cause.package,
+                            cause.allowed.str(), cause.is_of_wheel ? "this is" : "you have",
+                            cause.have.str())};
     if (cause.user != k_torch && finding.weight.severity != Severity::note) {
       words.fixes.push_back(
           {fmt::format("Change {} to a version that accepts yours.", cause.user)});

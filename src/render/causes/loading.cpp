@@ -282,7 +282,7 @@ struct LoadingWording : Wording {
   }
 
   Words operator()(const ImportsOnlyWithDriver& /*cause*/) const {
-    return {"it needs the NVIDIA driver's libraries, so it imports only on a machine with a GPU"};
+    return {"it needs the NVIDIA driver's libraries, which only a machine with a GPU has"};
   }
 
   Words operator()(const OptionalLibrariesFail& cause) const {

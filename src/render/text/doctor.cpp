@@ -160,13 +160,12 @@ class Causes {
       joined.push_back(words_for(action, m_backdrop));
     }
     auto code = finding.problem.code();
-    // Only the packages of the story share a finding across severities.
     auto severity = finding.weight.severity;
     auto words = words_for(finding, m_backdrop);
     std::erase_if(words.fixes, [&](const QuotedFix& fix) { return has(joined, fix); });
     if (follows_from_move(wheel, code)) {
       code = Code::torch_mismatch;
-      severity = Severity::error;
+      severity = Severity::error;  // Only to share one place. The worst of them is shown.
       words = {
           fmt::format("built for torch {}; you have {}", m_report.torch_move->from.minor().str(),
                       m_report.target.torch->version.str()),

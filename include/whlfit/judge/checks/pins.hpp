@@ -28,9 +28,9 @@ class Pins {
   std::optional<Version> version_of(const std::string& project) const;
   const MarkerEnvironment& markers() const { return m_markers; }
   std::vector<VersionConflict> on(const std::string& project) const;
-  /// With those of a package on its own other half, as psycopg's on psycopg-binary. They are
-  /// under an extra, and count where no extra allows the version.
-  std::vector<VersionConflict> broken_by(const std::string& project, const Version& version) const;
+  /// Those under an extra, where a package asks for a part of itself at its own version, as psycopg
+  /// does for psycopg-binary. Installers do not keep to them, and its code does.
+  std::vector<VersionConflict> on_other_half(const std::string& project) const;
   bool allow_numpy_2() const;
 
  private:

@@ -18,4 +18,8 @@ Problem explain_missing_library(const std::string& name, const Environment& targ
 /// `version_names` are glibc's, and not empty.
 Problem explain_missing_glibc(const Strings& version_names, const Knowledge& rules);
 
+/// A library among the files that the package has lost is not for the system to supply.
+Problems tell_lost_from_absent(const Problems& problems, const Strings& lost,
+                               const std::string& package);
+
 }  // namespace whlfit

@@ -59,6 +59,7 @@ struct PinBroken {
   std::string package;
   Specifier allowed;
   Version have;
+  bool is_of_wheel = false;  ///< That version is the wheel's, and is not installed yet.
 
   bool operator==(const PinBroken& other) const {
     return user == other.user && package == other.package && allowed.str() == other.allowed.str();
