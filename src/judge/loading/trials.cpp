@@ -2,24 +2,20 @@
 
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/loading/dependencies.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
+#include "whlfit/judge/loading/loaded_first.hpp"
 #include "whlfit/judge/loading/loader.hpp"
 #include "whlfit/judge/loading/startup.hpp"
-#include "whlfit/judge/loading/suppliers.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/python_code.hpp"
-#include "whlfit/model/symbols.hpp"
 #include "whlfit/model/wheel_facts.hpp"
-#include "whlfit/rules/cuda.hpp"
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -33,7 +29,6 @@ namespace whlfit {
 namespace {
 
 constexpr size_t k_most_loaded_by_hand = 20;
-constexpr size_t k_most_siblings_asked = 500;
 
 /// An allocator that lacks static thread-local storage is there for LD_PRELOAD, which finds room
 /// for it.
@@ -47,18 +42,26 @@ bool is_for_preloading(const Trial& trial) {
          trial.binary->elf->exports(SymbolQuery("malloc")).value_or(false);
 }
 
+std::vector<Trial> untried(const std::vector<LoadStep>& steps) {
+  std::vector<Trial> trials;
+  trials.reserve(steps.size());
+  for (const auto& step : steps) {
+    trials.push_back({step});
+  }
+  return trials;
+}
+
 class TrialRunner : ImportScene {
  public:
   TrialRunner(const std::vector<LoadStep>& steps, bool uses_torch, const ImportScene& scene,
               CodeOnDemand& code)
-      : ImportScene(scene), m_code(code), m_uses_torch(uses_torch) {
-    for (const auto& step : steps) {
-      m_trials.push_back({step});
-    }
+      : ImportScene(scene),
+        m_code(code),
+        m_uses_torch(uses_torch),
+        m_trials(untried(steps)),
+        m_first(m_trials, startup.process(uses_torch), scene, code) {
     for (auto& trial : m_trials) {
-      m_by_name.emplace(base_name(trial.binary->path), &trial);
       if (const auto& elf = trial.binary->elf) {
-        m_by_name.emplace(elf->linkage.soname, &trial);
         m_by_library.emplace(elf.get(), &trial);
       } else {
         m_has_unread = true;
@@ -86,147 +89,6 @@ class TrialRunner : ImportScene {
   }
 
  private:
-  /// No other library can stand in for torch or Python.
-  bool may_come_from_another(const LoadResult::MissingSymbol& missing) const {
-    return !rules.torch.is_symbol(missing.symbol.name) && !is_python_symbol(missing.symbol.name);
-  }
-
-  bool may_be_loaded_first(const Trial& trial) {
-    return m_code.reach_of(*trial.binary) != Reach::unseen;
-  }
-
-  /// A library that another one finds by itself is loaded once the package has loaded that one.
-  bool comes_with_other(const Trial& wanted, const Trial& asking) {
-    return std::ranges::any_of(m_trials, [&](const Trial& other) {
-      if (&other == &asking || &other == &wanted || !other.binary->python_module) {
-        return false;
-      }
-      const auto [scope, is_new] = m_scopes.try_emplace(&other);
-      if (is_new) {
-        scope->second = Process(startup.process(m_uses_torch))
-                            .open(path_of(*other.binary), {.verify = false})
-                            .scope;
-      }
-      return std::ranges::find(scope->second, wanted.binary->elf, &LoadedObject::library) !=
-                 scope->second.end() &&
-             may_be_loaded_first(other);
-    });
-  }
-
-  /// The path of a sibling that would supply what is missing, and that the package loads first.
-  std::string sibling_to_load_first(const Trial& trial, const Strings& loaded) {
-    std::vector<const Trial*> candidates;
-    for (const auto& missing : trial.result.libraries) {
-      if (const auto sibling = m_by_name.find(missing.name); sibling != m_by_name.end()) {
-        candidates.push_back(sibling->second);
-      }
-    }
-    const size_t named = candidates.size();
-    if (!trial.result.symbols.empty() && m_trials.size() < k_most_siblings_asked) {
-      const auto& symbol = trial.result.symbols[0].symbol;
-      const SymbolQuery query(symbol.name, symbol.version);
-      for (const auto& other : m_trials) {
-        if (other.binary->elf && other.binary->elf->exports(query).value_or(false)) {
-          candidates.push_back(&other);
-        }
-      }
-    }
-    for (size_t index = 0; index < candidates.size(); ++index) {
-      const auto& sibling = *candidates[index];
-      if (!has(loaded, path_of(*sibling.binary)) &&
-          (may_be_loaded_first(sibling) || comes_with_other(sibling, trial) ||
-           (index >= named && gets_symbols_from_its_opener(trial)))) {
-        return path_of(*sibling.binary);
-      }
-    }
-    return {};
-  }
-
-  /// A library that the import does not open may be opened by a compiled module, which can make a
-  /// sibling's symbols global first. onnxruntime does so for its providers.
-  bool gets_symbols_from_its_opener(const Trial& trial) {
-    return !trial.binary->python_module && may_come_from_another(trial.result.symbols[0]) &&
-           std::ranges::any_of(facts.binary_list(), &Binary::python_module) &&
-           m_code.reach_of(*trial.binary) <= Reach::later;
-  }
-
-  /// One of NVIDIA's that the library uses without linking to it, and that the import opens by
-  /// name.
-  std::string cuda_to_load_first(const Trial& trial, const Process& start, const Strings& loaded) {
-    const auto* library = may_share_symbols(trial)
-                              ? cuda_library_of(trial.result.symbols[0].symbol.name, rules)
-                              : nullptr;
-    if (library == nullptr || reach_in(facts.code->named, library->name) < Reach::guarded) {
-      return {};
-    }
-    // The string seldom gives the version, so that is the one which the library or its name asks
-    // for.
-    const auto names = library->sonames.find(
-        split_cuda_suffix(facts.name()).second.value_or(cuda_major_of({trial.binary}, rules)));
-    for (const auto& name : names == library->sonames.end() ? Strings() : names->second) {
-      const auto* copy = start.loaded(name);
-      const auto path = copy != nullptr
-                            ? copy->path
-                            : start.find(name, *start.objects()[0]).value_or(SearchStep()).path;
-      if (!path.empty() && !has(loaded, path)) {
-        return path;
-      }
-    }
-    return {};
-  }
-
-  /// Those of its dependencies' libraries that have the name, or the symbol, that it lacks first.
-  std::vector<const LentLibrary*> lenders_for(const Trial& trial) {
-    if (!m_borrowed) {
-      m_borrowed = libraries_of_dependencies(facts, dependencies, target);
-    }
-    std::vector<const LentLibrary*> lenders;
-    for (const auto& missing : trial.result.libraries) {
-      const auto [first, last] = m_borrowed->equal_range(missing.name);
-      std::for_each(first, last, [&](const auto& entry) { lenders.push_back(&entry.second); });
-    }
-    if (lenders.empty() && !m_borrowed->empty() && may_share_symbols(trial)) {
-      const auto& symbol = trial.result.symbols[0].symbol;
-      for (const auto& [name, lent] : *m_borrowed | std::views::take(k_most_siblings_asked)) {
-        const auto library = target.libraries->open(lent.path);
-        if (library && library->exports(SymbolQuery(symbol.name, symbol.version)).value_or(false)) {
-          lenders.push_back(&lent);
-        }
-      }
-    }
-    return lenders;
-  }
-
-  /// Whether all that it lacks could come from a library that its code opens globally.
-  bool may_share_symbols(const Trial& trial) {
-    const auto& result = trial.result;
-    if (!result.libraries.empty() || result.symbols.empty() ||
-        !std::ranges::all_of(result.symbols,
-                             [&](const auto& missing) { return may_come_from_another(missing); })) {
-      return false;
-    }
-    const auto* code = m_code.get(trial.binary->path);
-    return code != nullptr && code->opens >= Reach::guarded;
-  }
-
-  /// As `sibling_to_load_first`, for a library of a dependency that is there.
-  std::string borrowed_to_load_first(const Trial& trial, const Strings& loaded) {
-    auto lenders = lenders_for(trial);
-    const auto* code = lenders.empty() ? nullptr : m_code.get(trial.binary->path);
-    std::erase_if(lenders, [&](const LentLibrary* lent) {
-      return has(loaded, lent->path) || (code != nullptr && !leads_to(*code, *lent, rules));
-    });
-    // A dependency may have a copy for each torch.
-    const auto own_torch = std::ranges::find_if(lenders, [&](const LentLibrary* lent) {
-      const auto named = torch_named_in(lent->inside);
-      return named && target.torch && named->minor() == target.torch->version.minor();
-    });
-    if (own_torch != lenders.end()) {
-      return (*own_torch)->path;
-    }
-    return lenders.empty() ? "" : lenders[0]->path;
-  }
-
   void load_from(const Process& start, Trial& trial) {
     for (Strings last_to_first{path_of(*trial.binary)};;) {
       Process process = start;
@@ -239,9 +101,7 @@ class TrialRunner : ImportScene {
           last_to_first.size() == k_most_loaded_by_hand) {
         return;
       }
-      auto first = sibling_to_load_first(trial, last_to_first);
-      first = first.empty() ? borrowed_to_load_first(trial, last_to_first) : first;
-      first = first.empty() ? cuda_to_load_first(trial, start, last_to_first) : first;
+      auto first = m_first.next_for(trial, start, last_to_first);
       if (first.empty()) {
         return;
       }
@@ -318,10 +178,10 @@ class TrialRunner : ImportScene {
     auto& result = trial.result;
     const size_t before = result.libraries.size() + result.symbols.size();
     std::erase_if(result.libraries, [&](const LoadResult::MissingLibrary& missing) {
-      return trial.role == Role::dependency || m_by_name.contains(missing.name);
+      return trial.role == Role::dependency || m_first.is_sibling(missing.name);
     });
     std::erase_if(result.symbols, [&](const LoadResult::MissingSymbol& missing) {
-      return trial.role == Role::dependency || may_come_from_another(missing);
+      return trial.role == Role::dependency || m_first.may_come_from_another(missing);
     });
     trial.awaits_reading = result.libraries.size() + result.symbols.size() < before;
   }
@@ -337,7 +197,7 @@ class TrialRunner : ImportScene {
         std::erase_if(result.versions,
                       [&](const auto& missing) { return is_its(missing.provider); });
         std::erase_if(result.symbols,
-                      [&](const auto& missing) { return may_come_from_another(missing); });
+                      [&](const auto& missing) { return m_first.may_come_from_another(missing); });
         add_unique(trial.awaited, name);
       }
     }
@@ -358,7 +218,8 @@ class TrialRunner : ImportScene {
 
   void allow_for_shared_symbols(Trial& trial) {
     for (const auto& name : dependencies) {
-      if (may_share_symbols(trial) && !module_surely_imported_of(*facts.code, name).empty()) {
+      if (m_first.may_share_symbols(trial) &&
+          !module_surely_imported_of(*facts.code, name).empty()) {
         trial.result.symbols.clear();
         add_unique(trial.awaited, name);
       }
@@ -372,7 +233,7 @@ class TrialRunner : ImportScene {
       return true;
     }
     // What torch brings is known only once it is chosen.
-    const auto package = rules.torch.is_library(missing.name) || m_by_name.contains(missing.name)
+    const auto package = rules.torch.is_library(missing.name) || m_first.is_sibling(missing.name)
                              ? ""
                              : package_bringing(missing, facts, dependencies, target, rules);
     if (package.empty()) {
@@ -392,11 +253,9 @@ class TrialRunner : ImportScene {
   bool m_uses_torch;
   bool m_has_unread = false;
   std::vector<Trial> m_trials;
-  std::map<std::string, Trial*, std::less<>> m_by_name;
+  LoadedFirst m_first;
   std::map<const Library*, Trial*> m_by_library;
-  std::map<const Trial*, std::vector<const LoadedObject*>> m_scopes;
   std::set<const Trial*> m_proved;
-  std::optional<LentLibraries> m_borrowed;
   std::optional<std::map<std::string, Strings>> m_outdated;
 };
 

@@ -143,7 +143,7 @@ class Causes {
                code);
   }
 
-  void add(const WheelReport& wheel, Finding finding) {
+  void add(const WheelReport& wheel, const Finding& finding) {
     Strings to_install;
     Strings to_copy_anew;
     std::vector<QuotedFix> joined;

@@ -1,8 +1,7 @@
 // Each of a package's libraries, tried on the loader in a fresh copy of a Python process. That has
 // imported torch only if the package uses it. Two things make a trial more than one call:
 //
-// - Packages load some libraries by hand before the one that needs them. So where a sibling or a
-//   dependency has what is missing, and the package's code leads to that, it is loaded first.
+// - Other libraries may have to be loaded first: see loaded_first.hpp.
 // - A library that a dependency will bring, or that comes with the driver, is not held against it.
 
 #pragma once
