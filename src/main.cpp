@@ -32,11 +32,10 @@ Error as_error(const std::exception& exception, const Options& options) {
 }
 
 /// The first touch of each page of memory costs a fault, and those are a fifth of a short run. So
-/// all threads share one heap, which keeps what is freed, and starts out in huge pages.
+/// the heap keeps what is freed, and starts out in huge pages.
 void spare_page_faults() {
   constexpr size_t k_huge_page = 2 * k_mib;
   constexpr size_t k_usual_heap = 4 * k_huge_page;
-  mallopt(M_ARENA_MAX, 1);
   mallopt(M_TOP_PAD, 2 * k_usual_heap);
   mallopt(M_MMAP_THRESHOLD, 2 * k_usual_heap);
   void* start = std::aligned_alloc(k_huge_page, k_usual_heap);
@@ -44,10 +43,16 @@ void spare_page_faults() {
   std::free(start);
 }
 
+/// Threads share that heap. Only doctor's allocate so much that they would wait for each other.
+void choose_heaps(const Options& options) {
+  mallopt(M_ARENA_MAX, options.command == "doctor" ? 4 : 1);
+}
+
 int run_program(const Strings& arguments) {
   Options options;
   try {
     const auto text = parse_command_line(arguments, options);
+    choose_heaps(options);
     Terminal out(STDOUT_FILENO, options.color);
     Terminal err(STDERR_FILENO, options.color);
     if (text) {

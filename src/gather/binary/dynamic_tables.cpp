@@ -1,11 +1,11 @@
 #include "whlfit/gather/binary/dynamic_tables.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -19,6 +19,13 @@ void prefetch(std::string_view bytes, uint64_t offset, uint64_t size) {
   for (uint64_t at = offset; at < std::min(offset + size, bytes.size()); at += k_cache_line) {
     __builtin_prefetch(&bytes[at]);
   }
+}
+
+/// The table's Bloom filter turns away nearly all names that it lacks.
+bool passes_filter(std::string_view table, const GnuHashHeader& header, uint32_t hash) {
+  const auto bloom =
+      load<uint64_t>(table, sizeof header + uint64_t{8} * ((hash / 64) & (header.bloom_words - 1)));
+  return (bloom >> (hash % 64) & bloom >> ((hash >> header.bloom_shift) % 64) & 1U) != 0;
 }
 
 uint32_t sysv_hash(std::string_view name) {
@@ -116,12 +123,10 @@ bool DynamicTables::satisfies(size_t index, const SymbolQuery& query) const {
 
 uint64_t DynamicTables::start_of_chain(uint32_t hash) const {
   const auto header = load<GnuHashHeader>(gnu_table, 0);
-  const auto bloom = load<uint64_t>(
-      gnu_table, sizeof header + uint64_t{8} * ((hash / 64) & (header.bloom_words - 1)));
-  if ((bloom >> (hash % 64) & bloom >> ((hash >> header.bloom_shift) % 64) & 1U) == 0) {
-    return 0;
-  }
-  return load<uint32_t>(gnu_table, header.buckets_at() + uint64_t{4} * (hash % header.buckets));
+  return passes_filter(gnu_table, header, hash)
+             ? load<uint32_t>(gnu_table,
+                              header.buckets_at() + uint64_t{4} * (hash % header.buckets))
+             : 0;
 }
 
 uint64_t DynamicTables::first_with_hash(uint64_t index, uint32_t hash) const {
@@ -141,41 +146,62 @@ uint64_t DynamicTables::first_with_hash(uint64_t index, uint32_t hash) const {
 }
 
 /// A look-up is four reads, each of which waits for the one before, and most miss the processor's
-/// cache. Taking one step for a whole batch lets those waits overlap.
+/// cache. Taking one step for a whole batch lets those waits overlap. A damaged table throws
+/// before the list is changed.
 void DynamicTables::strike_defined(std::vector<SymbolQuery>& queries) const {
+  if (gnu_table.empty()) {
+    auto rest = queries;
+    std::erase_if(rest, [&](const SymbolQuery& query) { return defines(query); });
+    queries = std::move(rest);
+    return;
+  }
+  struct Candidate {
+    const SymbolQuery* query;
+    uint64_t index = 0;
+  };
+  const auto header = load<GnuHashHeader>(gnu_table, 0);
+  std::vector<Candidate> candidates;
+  for (const auto& query : queries) {
+    if (passes_filter(gnu_table, header, query.gnu_hash)) {
+      candidates.push_back({&query});
+    }
+  }
   constexpr size_t k_batch = 32;
-  std::vector<size_t> rest;
-  for (size_t first = 0; first < queries.size(); first += k_batch) {
-    const auto batch = std::span(queries).subspan(first, std::min(k_batch, queries.size() - first));
-    std::array<uint64_t, k_batch> indexes{};
-    for (size_t i = 0; i < batch.size() && !gnu_table.empty(); ++i) {
-      indexes.at(i) = start_of_chain(batch[i].gnu_hash);
+  std::vector<const SymbolQuery*> found;
+  for (size_t first = 0; first < candidates.size(); first += k_batch) {
+    const auto batch =
+        std::span(candidates).subspan(first, std::min(k_batch, candidates.size() - first));
+    for (auto& [query, index] : batch) {
+      index = start_of_chain(query->gnu_hash);
     }
-    for (size_t i = 0; i < batch.size(); ++i) {
-      if (auto& index = indexes.at(i); index != 0) {
-        index = first_with_hash(index, batch[i].gnu_hash);
-        prefetch(symbols, index * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
-        prefetch(version_indexes, index * 2, 2);
-        prefetch(batch[i].name, 0, batch[i].name.size());
+    for (auto& [query, index] : batch) {
+      index = first_with_hash(index, query->gnu_hash);
+      prefetch(symbols, index * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
+      prefetch(version_indexes, index * 2, 2);
+      prefetch(query->name, 0, query->name.size());
+    }
+    for (const auto& [query, index] : batch) {
+      if (index != 0) {
+        prefetch(strings, symbol(index).st_name, query->name.size());
       }
     }
-    for (size_t i = 0; i < batch.size(); ++i) {
-      if (indexes.at(i) != 0) {
-        prefetch(strings, symbol(indexes.at(i)).st_name, batch[i].name.size());
-      }
-    }
-    for (size_t i = 0; i < batch.size(); ++i) {
-      const bool is_found = indexes.at(i) != 0 && satisfies(indexes.at(i), batch[i]);
+    for (const auto& [query, index] : batch) {
       // Another symbol may have the same hash, or the same name with another version.
-      if (!is_found && ((indexes.at(i) == 0 && !gnu_table.empty()) || !defines(batch[i]))) {
-        rest.push_back(first + i);
+      if (index != 0 && (satisfies(index, *query) || defines(*query))) {
+        found.push_back(query);
       }
     }
   }
-  for (size_t i = 0; i < rest.size(); ++i) {
-    queries[i] = queries[rest[i]];
+  auto next = found.begin();
+  auto kept = queries.begin();
+  for (const auto& query : queries) {
+    if (next != found.end() && *next == &query) {
+      ++next;
+    } else {
+      *kept++ = query;
+    }
   }
-  queries.erase(queries.begin() + static_cast<long>(rest.size()), queries.end());
+  queries.erase(kept, queries.end());
 }
 
 bool DynamicTables::defines(const SymbolQuery& query) const {

@@ -20,8 +20,17 @@ constexpr auto k_block_words =
     std::to_array<std::string_view>({"if", "elif", "else", "try", "except", "finally", "with",
                                      "for", "while", "def", "class", "async"});
 
+/// A table, since this is asked of nearly every byte.
+constexpr auto k_in_word = [] {
+  std::array<bool, 256> table{};
+  for (size_t c = 0; c < table.size(); ++c) {
+    table.at(c) = c > 127 || c == '_' || is_alnum(static_cast<char>(c));
+  }
+  return table;
+}();
+
 bool is_in_word(char c) {
-  return is_alnum(c) || c == '_' || static_cast<unsigned char>(c) > 127;
+  return k_in_word.at(static_cast<unsigned char>(c));
 }
 
 class StatementSplitter {
@@ -44,10 +53,13 @@ class StatementSplitter {
   void skip_to_line_end() { m_at = std::min(m_source.find('\n', m_at), m_source.size()); }
 
   void start_line() {
-    for (m_indent = 0; m_at < m_source.size() && (m_source[m_at] == ' ' || m_source[m_at] == '\t');
-         ++m_at) {
-      m_indent += m_source[m_at] == '\t' ? k_tab_width - (m_indent % k_tab_width) : 1;
+    size_t at = m_at;
+    size_t indent = 0;
+    for (; at < m_source.size() && (m_source[at] == ' ' || m_source[at] == '\t'); ++at) {
+      indent += m_source[at] == '\t' ? k_tab_width - (indent % k_tab_width) : 1;
     }
+    m_at = at;
+    m_indent = indent;
   }
 
   void add(Kind kind, size_t start, size_t end) {
@@ -64,37 +76,46 @@ class StatementSplitter {
     m_tokens.clear();
   }
 
+  /// Whether an odd number of backslashes comes before that place.
+  bool is_escaped(size_t at) const {
+    return (at - m_source.find_last_not_of('\\', at - 1)) % 2 == 0;
+  }
+
+  /// The first of that text from `at` on, and before `end`, that no backslash takes.
+  size_t find_unescaped(std::string_view text, size_t at, size_t end) const {
+    const auto part = m_source.substr(0, end);
+    for (; (at = part.find(text, at)) != std::string_view::npos; ++at) {
+      const bool ends_windows_line = text == "\n" && part[at - 1] == '\r';
+      if (!is_escaped(ends_windows_line ? at - 1 : at)) {
+        return at;
+      }
+    }
+    return end;
+  }
+
   void read_string() {
     const auto rest = m_source.substr(m_at);
     const auto quotes =
         rest.substr(0, rest.starts_with(R"(""")") || rest.starts_with("'''") ? 3 : 1);
     const size_t start = m_at + quotes.size();
-    size_t end = start;
-    for (; end < m_source.size(); ++end) {
-      const char c = m_source[end];
-      if (c == '\\') {
-        end += m_source.substr(end + 1).starts_with("\r\n") ? 2 : 1;
-      } else if ((c == '\n' && quotes.size() == 1) ||
-                 (c == quotes[0] && m_source.substr(end).starts_with(quotes))) {
-        break;
-      }
+    size_t end = find_unescaped(quotes, start, m_source.size());
+    if (quotes.size() == 1) {
+      end = find_unescaped("\n", start, end);
     }
-    end = std::min(end, m_source.size());
     add(Kind::text, start, end);
     m_at = end + (m_source.substr(end).starts_with(quotes) ? quotes.size() : 0);
   }
 
   void read_word() {
-    const size_t start = m_at;
-    while (m_at < m_source.size() && is_in_word(m_source[m_at])) {
-      ++m_at;
-    }
-    const bool is_prefix = m_at < m_source.size() && contains("\"'", m_source.substr(m_at, 1)) &&
-                           m_at - start <= 2 && m_source.substr(start, 2) != "if" &&
-                           m_source.substr(start, 2) != "in" && m_source.substr(start, 2) != "or";
+    const auto rest = m_source.substr(m_at);
+    const auto word = std::string_view(rest.begin(), std::ranges::find_if_not(rest, is_in_word));
+    const auto after = rest.substr(word.size());
+    const bool is_prefix = (after.starts_with('"') || after.starts_with('\'')) &&
+                           word.size() <= 2 && word != "if" && word != "in" && word != "or";
     if (!is_prefix) {
-      add(Kind::word, start, m_at);
+      add(Kind::word, m_at, m_at + word.size());
     }
+    m_at += word.size();
   }
 
   void read_sign() {

@@ -5,6 +5,7 @@
 
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
+#include "whlfit/base/parallel.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
@@ -212,21 +213,35 @@ PythonCode read_installed_code(const Distribution& package, const WheelFacts& fa
   const auto editable = editable_folder(package);
   CodeReader reader(
       facts, [&](const std::string& path) { return module_name_of(path, editable); }, rules);
-  for (const auto& path : files_of(package, is_python_source)) {
-    const auto inside = path_from_site(path, package);
+  const auto paths = files_of(package, is_python_source);
+  parallel_for(paths.size(), worker_count(), [&](size_t index) {
+    const auto inside = path_from_site(paths[index], package);
     if (inside.starts_with('/') || is_worth_reading(inside)) {
-      reader.add(inside, try_read_file(path).value_or(""));
+      reader.add(inside, try_read_file(paths[index]).value_or(""));
+    }
+  });
+  return reader.finish();
+}
+
+/// Its libraries that do not have their recorded size.
+Strings changed_libraries(const Distribution& package) {
+  Strings paths;
+  const auto record = try_read_file(package.info_folder + "/RECORD").value_or("");
+  for (const auto line : split(record, '\n')) {
+    if (has_library_name(path_in(line)) && is_untrue(line, package.site)) {
+      paths.push_back(normal_path(join_path(package.site, path_in(line))));
     }
   }
-  return reader.finish();
+  return paths;
 }
 
 /// In a file that is still its own.
 bool has_own_gpu_code(const Distribution& package) {
+  const auto changed = changed_libraries(package);
   return std::ranges::any_of(native_files(package), [&](const std::string& path) {
     try {
       FileSource file(path);
-      return !read_gpu_code(file).groups.empty() && !has_other_size_than_recorded(package, path);
+      return !has(changed, path) && !read_gpu_code(file).groups.empty();
     } catch (const Error&) {
       return false;
     }
@@ -241,9 +256,9 @@ void note_overwritten_module(WheelFacts& facts, const Distribution& package,
   if (std::ranges::none_of(*facts.binaries, has_gpu_code)) {
     return;
   }
+  const auto paths = changed_libraries(package);
   const auto is_changed = [&](const Binary& binary) {
-    return binary.python_module &&
-           has_other_size_than_recorded(package, join_path(package.site, binary.path));
+    return binary.python_module && has(paths, join_path(package.site, binary.path));
   };
   const auto changed = std::ranges::find_if(*facts.binaries, is_changed);
   if (changed == facts.binaries->end() || !has_own_gpu_code(package)) {
@@ -252,7 +267,7 @@ void note_overwritten_module(WheelFacts& facts, const Distribution& package,
   const auto path = join_path(package.site, changed->path);
   for (const auto& other : target.packages) {
     if (other.site == package.site && has(native_files(other), path) &&
-        !has_other_size_than_recorded(other, path) && !has_own_gpu_code(other)) {
+        !has(changed_libraries(other), path) && !has_own_gpu_code(other)) {
       facts.overwritten = {changed->path, other.name};
     }
   }
@@ -314,10 +329,9 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
     return false;
   }
   // From the end, since torch's thousands of headers come before its libraries.
-  const auto start = path.substr(package.site.size() + 1) + ",";
-  const size_t at = record->bytes().rfind("\n" + start) + 1;
-  const auto line = cut(record->bytes().substr(at), "\n").first;
-  return line.starts_with(start) && is_untrue(line, package.site);
+  const size_t at = record->bytes().rfind("\n" + path.substr(package.site.size() + 1) + ",");
+  return at != std::string_view::npos &&
+         is_untrue(cut(record->bytes().substr(at + 1), "\n").first, package.site);
 }
 
 Strings native_files(const Distribution& package) {

@@ -124,19 +124,21 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
     return has_it_by_rule(package, missing.name, rules) || is_named_after(package, missing.name) ||
            std::ranges::any_of(missing.search, is_in_package);
   };
-  Strings candidates(coming.begin(), coming.end());
-  for (const auto* package : named_by(is_well_known ? Strings() : facts.requires_dist(), target)) {
-    if (!target.libraries->libraries_of(*package)) {
-      candidates.push_back(package->name);
+  const auto is_relative = [&](const std::string& package) {
+    return !is_well_known && is_of_same_project(package, facts.name(), rules);
+  };
+  const auto there = named_by(is_well_known ? Strings() : facts.requires_dist(), target);
+  const auto first_that = [&](const auto& has_it) -> std::string {
+    if (const auto found = std::ranges::find_if(coming, has_it); found != coming.end()) {
+      return *found;
     }
-  }
-  auto found = std::ranges::find_if(candidates, is_seen_to_have_it);
-  if (found == candidates.end() && !is_well_known) {
-    found = std::ranges::find_if(candidates, [&](const std::string& package) {
-      return is_of_same_project(package, facts.name(), rules);
+    const auto found = std::ranges::find_if(there, [&](const Distribution* package) {
+      return has_it(package->name) && !target.libraries->libraries_of(*package);
     });
-  }
-  return found == candidates.end() ? "" : *found;
+    return found == there.end() ? "" : (*found)->name;
+  };
+  const auto seen = first_that(is_seen_to_have_it);
+  return seen.empty() ? first_that(is_relative) : seen;
 }
 
 bool searches_other_packages(const LoadResult::MissingLibrary& missing, const std::string& site) {

@@ -33,6 +33,11 @@ namespace {
 
 constexpr size_t k_most_objects = 2000;
 
+/// By length first, since paths start alike.
+constexpr auto k_comes_before = [](std::string_view a, std::string_view b) {
+  return a.size() != b.size() ? a.size() < b.size() : a < b;
+};
+
 std::vector<const LoadedObject*> breadth_first(const LoadedObject* root) {
   std::vector<const LoadedObject*> scope{root};
   std::set<const LoadedObject*> seen{root};
@@ -175,13 +180,14 @@ bool Process::fits_machine(const Library& library) const {
 }
 
 const LoadedObject* Process::loaded(const std::string& name) const {
-  const auto found = std::ranges::lower_bound(m_names, std::string_view(name), {}, &Named::name);
+  const auto found =
+      std::ranges::lower_bound(m_names, std::string_view(name), k_comes_before, &Named::name);
   return found == m_names.end() || found->name != name ? nullptr : found->object;
 }
 
 /// The first object of a name keeps it.
 void Process::add_name(std::string_view name, const LoadedObject* object) {
-  const auto place = std::ranges::lower_bound(m_names, name, {}, &Named::name);
+  const auto place = std::ranges::lower_bound(m_names, name, k_comes_before, &Named::name);
   if (place == m_names.end() || place->name != name) {
     m_names.insert(place, {name, object});
   }
@@ -298,8 +304,14 @@ void Process::verify(std::span<const LoadedObject* const> fresh, LoadResult& res
 }
 
 void Process::verify_versions(const LoadedObject& object, LoadResult& result) const {
+  std::string_view asked;
+  const LoadedObject* provider = nullptr;
   for (const auto& need : object.library->linkage.versions) {
-    const auto* provider = loaded(need.library);
+    // The needs of one library come together.
+    if (need.library != asked) {
+      asked = need.library;
+      provider = loaded(need.library);
+    }
     if (provider != nullptr && !need.weak && !provider->library->has_version(need.name)) {
       result.versions.push_back({need.name, &object, provider});
     }

@@ -47,14 +47,14 @@ Problems judge_alignment(const Opening& opening, const Environment& machine) {
   if (suits == 0 || suits >= k_largest_page) {
     return {};
   }
-  const auto path = normal_path(opening.path);
   if (suits < k_smallest_page) {
-    return {{LibraryRefused{Reason::misaligned, path}, Certainty::certain}};
+    return {{LibraryRefused{Reason::misaligned, normal_path(opening.path)}, Certainty::certain}};
   }
   const auto refused_with = [&](uint64_t page, Certainty certainty) {
-    return suits < page
-               ? Problems{{LibraryRefused{Reason::page_size, path, suits, page}, certainty}}
-               : Problems();
+    return suits < page ? Problems{{LibraryRefused{Reason::page_size, normal_path(opening.path),
+                                                   suits, page},
+                                    certainty}}
+                        : Problems();
   };
   if (const auto page = machine.loader.page_size) {
     return refused_with(*page, Certainty::certain);

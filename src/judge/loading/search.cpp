@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,12 @@ namespace whlfit {
 std::string Process::expand(const std::string& entry, const LoadedObject& owner) const {
   if (!contains(entry, "$")) {
     return entry.empty() ? "." : entry;
+  }
+  // Nearly all are like this, and an environment's libraries ask tens of thousands of times.
+  constexpr std::string_view k_origin = "$ORIGIN";
+  if (const size_t slash = owner.path.rfind('/');
+      entry.starts_with(k_origin) && entry.rfind('$') == 0 && slash != std::string::npos) {
+    return owner.path.substr(0, std::max<size_t>(slash, 1)).append(entry, k_origin.size());
   }
   auto path = entry;
   const auto fill = [&](const std::string& token, const std::string& value) {
@@ -42,7 +49,7 @@ Strings Process::paths_in(const std::string& folder, const std::string& name) co
       }
     }
   }
-  paths.push_back(join_path(folder, name));
+  paths.push_back(folder + (folder.ends_with('/') ? "" : "/") + name);
   return paths;
 }
 

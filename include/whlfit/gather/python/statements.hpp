@@ -17,9 +17,9 @@ struct PythonToken {
   Kind kind = Kind::sign;
   std::string_view text;  ///< Of a string, what lies between its quotes.
 
-  /// The first letter settles most, without a call to compare the rest.
-  bool is(std::string_view code) const {
-    return kind != Kind::text && text[0] == code[0] && text == code;
+  /// In line, the comparison with a constant takes no call.
+  [[gnu::always_inline]] bool is(std::string_view code) const {
+    return text == code && kind != Kind::text;
   }
 };
 
