@@ -166,3 +166,19 @@ def test_every_kind_of_install_is_examined(tmp_path, env, kind):
             json.dumps({"url": home.as_uri(), "dir_info": {"editable": True}})
         )
     assert whlfit("doctor", *env.option).codes == ["library-missing"]
+
+
+def test_a_deeper_folder_of_the_same_name_does_not_speak_for_an_editable_package(tmp_path, bare):
+    home, info = tmp_path / "source", bare.site / "demo-1.dist-info"
+    for folder in (home / "demo", home / "docs/demo", info):
+        folder.mkdir(parents=True)
+    (home / "demo/__init__.py").write_text("from . import _C")
+    (home / "docs/demo/__init__.py").touch()
+    (home / f"demo/_C{SUFFIX}").write_bytes(module(needs=[library("", "libgone.so")]))
+    (home / f"demo/other{SUFFIX}").write_bytes(module(name="other"))
+    (info / "METADATA").write_text("Name: demo\nVersion: 1\n")
+    (info / "RECORD").touch()
+    (info / "direct_url.json").write_text(
+        json.dumps({"url": home.as_uri(), "dir_info": {"editable": True}})
+    )
+    assert whlfit("doctor", *bare.option).exit == 1

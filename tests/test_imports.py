@@ -255,17 +255,22 @@ def test_the_rules_may_say_that_a_later_torch_needs_no_member(tmp_path, env, rel
         ("demo_binary", "==2; extra == 'binary'", ["version-conflict"]),
         ("demo_binary", "==2; os_name == 'nt' and extra == 'binary'", []),
         ("demo_binary", "==2; os_name == 'nt'", []),
-        ("demo_linter", "==0.1; extra == 'dev'", []),
+        ("demo_plugin", ">=2,<=2; extra == 'gpu'", ["version-conflict"]),
+        ("demo_tools", ">=2; extra == 'tools'", []),
+        ("demo_grammar", "==2; extra == 'tests'", []),
+        ("demo_data", "==0.1; extra == 'data'", []),
         ("other", "==2; extra == 'other'", []),
     ],
 )
 def test_an_extra_holds_a_packages_own_other_half(tmp_path, bare, name, line, codes):
-    bare.unpack(wheel(tmp_path, version="2", metadata=f"Requires-Dist: {name}{line}"))
+    front = wheel(tmp_path, version="2", metadata=f"Requires-Dist: {name}{line}")
+    bare.unpack(front)
     path = package(tmp_path / "index", importable(), name=name)
     assert whlfit("check", path, *bare.option).codes == codes
     assert whlfit("resolve", name, "--index", path.parent, *bare.option).exit == 0
     bare.unpack(path)
     assert whlfit("doctor", *bare.option).codes == codes
+    assert whlfit("check", front, *bare.option).codes == codes
 
 
 @pytest.mark.parametrize(

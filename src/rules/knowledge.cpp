@@ -74,10 +74,11 @@ void Knowledge::add(const JsonView& file) {
   // The two keys on variants are those of earlier rules files, and have no effect.
   file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
                    "torch", "cuda", "systems", "install", "refusals", "variant_words",
-                   "variant_suffixes", "stray_modules", "test_folders"});
+                   "variant_suffixes", "stray_modules", "test_folders", "development_extras"});
   lay_over(date, file["date"]);
   lay_over(stray_modules, file["stray_modules"]);
   lay_over(test_folders, file["test_folders"]);
+  lay_over(development_extras, file["development_extras"]);
   put_first(publishers, file["publishers"]);
   put_first(packages, file["packages"]);
   put_first(gpus, file["gpus"]);

@@ -65,8 +65,9 @@ class Knowledge {
   std::vector<PackageRules> packages;
   std::vector<GpuKind> gpus;
   std::map<PackagingFlaw::Kind, InstallerRefusal> refusals;
-  Strings stray_modules;  ///< Top-level names that wheels hold by mistake.
-  Strings test_folders;   ///< Patterns of the names of folders for tests or their data.
+  Strings stray_modules;       ///< Top-level names that wheels hold by mistake.
+  Strings test_folders;        ///< Patterns of the names of folders for tests or their data.
+  Strings development_extras;  ///< Patterns of extras that say nothing of what it needs to run.
 
  private:
   /// Puts the file's entries before those that are there.

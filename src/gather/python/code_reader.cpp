@@ -12,6 +12,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 namespace whlfit {
@@ -32,6 +33,12 @@ std::string absolute_name(std::string_view written, std::string_view package) {
   }
   return std::string(package) + (package.empty() || written.empty() ? "" : ".") +
          std::string(written);
+}
+
+/// Of files with one name, as a source tree may have, the lowest counts whichever is read first.
+auto rank_of(std::string_view path) {
+  return std::tuple{library_stem(path) != "__init__", std::ranges::count(path, '/'), path.size(),
+                    path};
 }
 
 }  // namespace
@@ -66,7 +73,7 @@ void CodeReader::add(const std::string& path, std::string_view source) {
   const std::scoped_lock lock(m_mutex);
   // A script that no import can name may still load a library.
   auto& module = m_modules[name.empty() ? "/" + path : name];
-  if (module.path.empty() || library_stem(path) == "__init__") {
+  if (module.path.empty() || rank_of(path) < rank_of(module.path)) {
     module.path = path;
     module.source = std::move(file);
   }

@@ -1,5 +1,6 @@
 #include "whlfit/judge/checks/pins.hpp"
 
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/causes/importing.hpp"
@@ -39,6 +40,14 @@ bool allows_major(const Specifier& specifier, uint64_t major) {
                       std::views::iota(uint64_t{0}, k_most_minors), [&](uint64_t minor) {
                         return specifier.allows(Version::of({major, minor, k_late_patch}));
                       });
+}
+
+/// jax writes that as two bounds.
+bool allows_only(const Specifier& specifier, const Version& version) {
+  const auto text = specifier.str();
+  return specifier.allows(version) &&
+         (specifier.pinned() ||
+          (contains(text, ">=" + version.str()) && contains(text, "<=" + version.str())));
 }
 
 bool allows_2(const Specifier& specifier) {
@@ -96,7 +105,8 @@ std::vector<VersionConflict> Pins::on(const std::string& project) const {
   return pins;
 }
 
-std::vector<VersionConflict> Pins::on_other_half(const std::string& project) const {
+std::vector<VersionConflict> Pins::on_other_half(const std::string& project,
+                                                 const Knowledge& rules) const {
   static const Regex extra(R"(extra\s*==\s*['"](?<name>[^'"]+))");
   std::vector<VersionConflict> pins;
   const auto lines = m_by_project.find(project);
@@ -109,7 +119,8 @@ std::vector<VersionConflict> Pins::on_other_half(const std::string& project) con
       auto markers = m_markers;
       markers["extra"] = match["name"];
       for (const auto& line : applicable({text}, markers)) {
-        if (line.specifier.allows(*own) &&
+        if (allows_only(line.specifier, *own) &&
+            !matches_any(match["name"], rules.development_extras) &&
             std::ranges::find(pins, user, &VersionConflict::installed) == pins.end()) {
           pins.push_back({user, project, line.specifier});
         }
@@ -173,7 +184,15 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
     if (!have || project == name || has_own_check(name, project)) {
       continue;
     }
-    for (const auto& requirement : applicable({line}, pins.markers())) {
+    auto wanted = applicable({line}, pins.markers());
+    if (project.starts_with(name + "-")) {
+      for (const auto& pin : pins.on_other_half(project, rules)) {
+        if (pin.installed == name) {
+          wanted.push_back({.specifier = pin.allowed});
+        }
+      }
+    }
+    for (const auto& requirement : wanted) {
       // Where its files are not at hand it may well be native.
       if (!requirement.specifier.allows(*have) &&
           target.libraries->libraries_of(*target.package(project)) != Strings()) {
@@ -184,9 +203,9 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
   }
   const auto version = facts.version();
   if (!version || !is_native || name == k_torch) {
-    return problems;
+    return merged(problems);
   }
-  auto on_it = pins.on_other_half(name);
+  auto on_it = pins.on_other_half(name, rules);
   append(on_it, facts.is_installed() ? pins.on(name) : std::vector<VersionConflict>());
   for (const auto& pin : on_it) {
     if (!pin.allowed.allows(*version) && !has_own_check(pin.installed, name)) {
