@@ -75,8 +75,9 @@ std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
     }
   }
   const uint64_t count = std::min({std::max(wanted, k_least_piece), gap, k_most_kept});
+  make_room(count);
   if (auto bytes = m_shared->ranges.read(offset, count); !bytes.empty()) {
-    keep({offset, std::make_shared<const std::string>(std::move(bytes))});
+    m_pieces.push_back({offset, std::make_shared<const std::string>(std::move(bytes))});
   } else {
     require_budget(count);
     fetch({offset, count});
@@ -128,7 +129,7 @@ RemoteFile::Answer RemoteFile::ask_for(Extent range) const {
 void RemoteFile::fetch(Extent range) {
   auto& shared = *m_shared;
   const auto& url = shared.url;
-  const bool is_first = m_pieces.empty();
+  const bool is_first = shared.size == 0;
   // Counted ahead, since other threads are asking too.
   shared.fetched += range.size;
   auto [response, bytes, is_too_large] = ask_for(range);
@@ -157,20 +158,20 @@ void RemoteFile::fetch(Extent range) {
     fail_network(fmt::format("{} changed while it was being read", shown_url(url)));
   }
   shared.ranges.add(sent->first, bytes);
-  keep({sent->first, std::make_shared<const std::string>(std::move(bytes))});
+  m_pieces.push_back({sent->first, std::make_shared<const std::string>(std::move(bytes))});
   const std::scoped_lock lock(shared.mutex);
   shared.redirected = response.url;
 }
 
-void RemoteFile::keep(Piece piece) {
-  uint64_t kept = piece.bytes->size();
+/// Before a piece is read, so that the old and the new are not held together.
+void RemoteFile::make_room(uint64_t bytes) {
+  uint64_t kept = bytes;
   for (const auto& older : m_pieces) {
     kept += older.bytes->size();
   }
   for (; kept > k_most_kept && !m_pieces.empty(); m_pieces.pop_front()) {
     kept -= m_pieces.front().bytes->size();
   }
-  m_pieces.push_back(std::move(piece));
 }
 
 }  // namespace whlfit

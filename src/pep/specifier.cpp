@@ -74,28 +74,29 @@ std::optional<Specifier> Specifier::parse(std::string_view text) {
 }
 
 bool Specifier::Clause::allows(const Version& candidate) const {
-  if (op == "===") {
+  const std::string_view sign = op;  // Compared in line, since each listed wheel asks this.
+  if (sign == "===") {
     return candidate.str() == lower(text);
   }
-  if (op == "<") {
+  if (sign == "<") {
     return is_below(candidate, version);
   }
-  if (op == ">") {
+  if (sign == ">") {
     return is_above(candidate, version);
   }
   if (version.local.empty() && !candidate.local.empty()) {
     return allows(candidate.without_local());
   }
-  if (op == "<=") {
+  if (sign == "<=") {
     return candidate <= version;
   }
-  if (op == ">=") {
+  if (sign == ">=") {
     return candidate >= version;
   }
-  if (op == "~=") {
+  if (sign == "~=") {
     return candidate >= version && has_prefix(candidate, version, version.release.size() - 1);
   }
-  return (op == "==") ==
+  return (sign == "==") ==
          (wildcard ? has_prefix(candidate, version, version.release.size()) : candidate == version);
 }
 

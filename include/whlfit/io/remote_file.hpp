@@ -66,7 +66,7 @@ class RemoteFile : public ByteSource {
   uint64_t budget_left() const;
   Answer ask_for(Extent range) const;
   void fetch(Extent range);
-  void keep(Piece piece);
+  void make_room(uint64_t bytes);
 
   std::shared_ptr<Shared> m_shared;
   std::deque<Piece> m_pieces;  ///< Those in memory, the oldest first.
