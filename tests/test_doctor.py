@@ -168,14 +168,18 @@ def test_every_kind_of_install_is_examined(tmp_path, env, kind):
     assert whlfit("doctor", *env.option).codes == ["library-missing"]
 
 
-def test_a_deeper_folder_of_the_same_name_does_not_speak_for_an_editable_package(tmp_path, bare):
+@pytest.mark.parametrize("real", ["demo", "python/demo", "bindings/python/demo"])
+@pytest.mark.parametrize("twin", ["docs/demo", "tests/demo", "old/demo"])
+def test_a_folder_of_the_same_name_does_not_speak_for_an_editable_package(
+    tmp_path, bare, real, twin
+):
     home, info = tmp_path / "source", bare.site / "demo-1.dist-info"
-    for folder in (home / "demo", home / "docs/demo", info):
+    for folder in (home / real, home / twin, info):
         folder.mkdir(parents=True)
-    (home / "demo/__init__.py").write_text("from . import _C")
-    (home / "docs/demo/__init__.py").touch()
-    (home / f"demo/_C{SUFFIX}").write_bytes(module(needs=[library("", "libgone.so")]))
-    (home / f"demo/other{SUFFIX}").write_bytes(module(name="other"))
+    (home / real / "__init__.py").write_text("from . import _C")
+    (home / twin / "__init__.py").touch()
+    (home / real / f"_C{SUFFIX}").write_bytes(module(needs=[library("", "libgone.so")]))
+    (home / real / f"other{SUFFIX}").write_bytes(module(name="other"))
     (info / "METADATA").write_text("Name: demo\nVersion: 1\n")
     (info / "RECORD").touch()
     (info / "direct_url.json").write_text(
