@@ -147,6 +147,16 @@ def test_a_library_of_another_size_is_dated_by_its_exports(tmp_path, from_index,
         assert report.says("its libraries are of 2.1 or 2.2") == (outcome == INCOMPATIBLE)
 
 
+def test_a_library_on_the_first_line_of_the_record_is_dated_too(from_index):
+    env = from_index
+    record = env.site / "torch-2.4.0.dist-info/RECORD"
+    lines = sorted(record.read_text().splitlines(), key=lambda line: "/libc10.so," not in line)
+    record.write_text("\n".join(lines) + "\n")
+    older = library("int _ZN3c104cuda9SetDeviceEi;", "libc10.so")
+    (env.site / "torch/lib/libc10.so").write_bytes(older)
+    assert whlfit("doctor", "--offline", *env.option).says("its libraries are of 2.1 or 2.2")
+
+
 PRELOADING_INIT = """
 import ctypes, glob
 try:

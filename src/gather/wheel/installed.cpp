@@ -328,10 +328,11 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
   if (!record || !is_under(path, package.site)) {
     return false;
   }
+  const auto start = path.substr(package.site.size() + 1) + ",";
   // From the end, since torch's thousands of headers come before its libraries.
-  const size_t at = record->bytes().rfind("\n" + path.substr(package.site.size() + 1) + ",");
-  return at != std::string_view::npos &&
-         is_untrue(cut(record->bytes().substr(at + 1), "\n").first, package.site);
+  const size_t before = record->bytes().rfind("\n" + start);
+  const auto rest = record->bytes().substr(before == std::string_view::npos ? 0 : before + 1);
+  return rest.starts_with(start) && is_untrue(cut(rest, "\n").first, package.site);
 }
 
 Strings native_files(const Distribution& package) {
