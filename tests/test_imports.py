@@ -256,6 +256,8 @@ def test_the_rules_may_say_that_a_later_torch_needs_no_member(tmp_path, env, rel
         ("demo_binary", "==2; os_name == 'nt' and extra == 'binary'", []),
         ("demo_binary", "==2; os_name == 'nt'", []),
         ("demo_plugin", ">=2,<=2; extra == 'gpu'", ["version-conflict"]),
+        ("demo_plugin", ">=1.9,<=2.0; extra == 'device-x'", ["version-conflict"]),
+        ("demo_plugin", ">=2,<=2.1; extra == 'gpu'", []),
         ("demo_tools", ">=2; extra == 'tools'", []),
         ("demo_grammar", "==2; extra == 'tests'", []),
         ("demo_data", "==0.1; extra == 'data'", []),

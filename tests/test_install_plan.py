@@ -101,6 +101,16 @@ def test_the_pin_of_an_installed_package_narrows_the_choice(scene):
     assert scene.version("helper") == "2.0"
 
 
+def test_the_two_halves_of_a_package_move_together(scene):
+    scene.have("demo_binary", "1.0")
+    scene.have("demo", "1.0", ["demo-binary==1.0; extra == 'binary'"])
+    scene.publish("demo_binary", "2.0")
+    scene.publish("demo", "2.0", ["demo-binary==2.0; extra == 'binary'"])
+    assert scene.without_change("demo-binary==2.0").exit == 1
+    assert scene.install("demo==2.0", "demo-binary==2.0").exit == 0
+    assert scene.version("demo_binary") == "2.0"
+
+
 def test_what_imports_now_must_still_import(scene):
     scene.have("helper", "1.0", init="old = 1")
     scene.have("user", needs=["helper"], init="from helper import old")

@@ -130,6 +130,13 @@ std::optional<Version> Specifier::pinned_minor() const {
   return std::nullopt;
 }
 
+bool Specifier::ends_at(const Version& version) const {
+  return allows(version) && std::ranges::any_of(m_clauses, [&](const Clause& clause) {
+           return (clause.op.starts_with("==") || clause.op == "<=") && !clause.wildcard &&
+                  clause.version.without_local() == version.without_local();
+         });
+}
+
 bool Specifier::is_open_ended() const {
   return std::ranges::all_of(m_clauses, [](const Clause& clause) {
     return clause.op.starts_with('>') || clause.op == "!=";

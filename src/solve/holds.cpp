@@ -113,7 +113,8 @@ std::vector<Requirement> requirements_with(const Strings& extras, const Strings&
   return requirements;
 }
 
-std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target) {
+std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target,
+                                            const Knowledge& rules) {
   std::vector<VersionConflict> broken;
   const Pins pins(target);
   for (const auto& change : changes) {
@@ -122,7 +123,7 @@ std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Enviro
     if (!before || !after) {
       continue;
     }
-    for (const auto& pin : pins.on(change.name)) {
+    for (const auto& pin : pins.all_on(change.name, rules)) {
       if (change_of(pin.installed, changes) == nullptr && pin.allowed.allows(*before) &&
           !pin.allowed.allows(*after)) {
         broken.push_back(pin);
@@ -132,7 +133,8 @@ std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Enviro
   return broken;
 }
 
-std::set<std::string> users_of(const Changes& changes, const Environment& target) {
+std::set<std::string> users_of(const Changes& changes, const Environment& target,
+                               const Knowledge& rules) {
   Strings waiting;
   for (const auto& change : changes) {
     if (!change.from.empty()) {
@@ -153,7 +155,7 @@ std::set<std::string> users_of(const Changes& changes, const Environment& target
   while (!waiting.empty()) {
     const auto name = std::move(waiting.back());
     waiting.pop_back();
-    for (const auto& pin : pins.on(name)) {
+    for (const auto& pin : pins.all_on(name, rules)) {
       add(pin.installed);
     }
   }

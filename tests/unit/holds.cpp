@@ -79,9 +79,9 @@ TEST_CASE("a change breaks only the pins that are met now, of packages that stay
       with({installed("helper", "1"), installed("met", "1", {"helper<2"}),
             installed("unmet", "1", {"helper<1"}), installed("indirect", "1", {"met"})});
   const Change upgrade{"helper", "1", "2"};
-  CHECK(text_of(pins_broken_by({upgrade}, target)) == "helper<2");
-  CHECK(pins_broken_by({upgrade, {"met", "1", "2"}}, target).empty());
-  CHECK(users_of({upgrade}, target) == std::set<std::string>{"indirect", "met", "unmet"});
+  CHECK(text_of(pins_broken_by({upgrade}, target, rules())) == "helper<2");
+  CHECK(pins_broken_by({upgrade, {"met", "1", "2"}}, target, rules()).empty());
+  CHECK(users_of({upgrade}, target, rules()) == std::set<std::string>{"indirect", "met", "unmet"});
 }
 
 }  // namespace whlfit

@@ -23,6 +23,8 @@ class Specifier {
   /// The minor release that an `==` or `~=` clause confines it to: 2.4 for "==2.4.*".
   std::optional<Version> pinned_minor() const;
 
+  /// Whether it allows that version, and an `==` or `<=` clause names it as the last.
+  bool ends_at(const Version& version) const;
   /// Whether it allows all versions from some point on, and so whatever is the newest.
   bool is_open_ended() const;
   bool empty() const { return m_clauses.empty(); }

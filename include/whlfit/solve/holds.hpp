@@ -37,9 +37,11 @@ std::vector<Requirement> requirements_with(const Strings& extras, const Strings&
                                            const Environment& target);
 
 /// The requirements of packages that stay, which are met now and would not be after `changes`.
-std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target);
+std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target,
+                                            const Knowledge& rules);
 
 /// The packages that stay and that use one of `changes`, directly or not.
-std::set<std::string> users_of(const Changes& changes, const Environment& target);
+std::set<std::string> users_of(const Changes& changes, const Environment& target,
+                               const Knowledge& rules);
 
 }  // namespace whlfit

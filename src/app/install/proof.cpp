@@ -92,7 +92,7 @@ PackageImports Proof::imports_of(const Incoming& package, From from) const {
 }
 
 std::vector<PackageImports> Proof::imports_of_users() const {
-  auto names = users_of(m_plan.changes(), m_work.target());
+  auto names = users_of(m_plan.changes(), m_work.target(), m_work.rules());
   for (const auto* some : {&m_plan.footprint.overwritten, &m_plan.footprint.hidden}) {
     for (const auto& shared : *some) {
       names.insert(shared.owner);

@@ -42,14 +42,6 @@ bool allows_major(const Specifier& specifier, uint64_t major) {
                       });
 }
 
-/// jax writes that as two bounds.
-bool allows_only(const Specifier& specifier, const Version& version) {
-  const auto text = specifier.str();
-  return specifier.allows(version) &&
-         (specifier.pinned() ||
-          (contains(text, ">=" + version.str()) && contains(text, "<=" + version.str())));
-}
-
 bool allows_2(const Specifier& specifier) {
   return allows_major(specifier, 2);
 }
@@ -119,14 +111,20 @@ std::vector<VersionConflict> Pins::on_other_half(const std::string& project,
       auto markers = m_markers;
       markers["extra"] = match["name"];
       for (const auto& line : applicable({text}, markers)) {
-        if (allows_only(line.specifier, *own) &&
-            !matches_any(match["name"], rules.development_extras) &&
+        if (line.specifier.ends_at(*own) && !matches_any(match["name"], rules.development_extras) &&
             std::ranges::find(pins, user, &VersionConflict::installed) == pins.end()) {
           pins.push_back({user, project, line.specifier});
         }
       }
     }
   }
+  return pins;
+}
+
+std::vector<VersionConflict> Pins::all_on(const std::string& project,
+                                          const Knowledge& rules) const {
+  auto pins = on_other_half(project, rules);
+  append(pins, on(project));
   return pins;
 }
 
@@ -205,8 +203,8 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
   if (!version || !is_native || name == k_torch) {
     return merged(problems);
   }
-  auto on_it = pins.on_other_half(name, rules);
-  append(on_it, facts.is_installed() ? pins.on(name) : std::vector<VersionConflict>());
+  const auto on_it =
+      facts.is_installed() ? pins.all_on(name, rules) : pins.on_other_half(name, rules);
   for (const auto& pin : on_it) {
     if (!pin.allowed.allows(*version) && !has_own_check(pin.installed, name)) {
       problems.emplace_back(

@@ -28,10 +28,12 @@ class Pins {
   std::optional<Version> version_of(const std::string& project) const;
   const MarkerEnvironment& markers() const { return m_markers; }
   std::vector<VersionConflict> on(const std::string& project) const;
-  /// Those under an extra, where a package asks for a part of itself at just its own version, as
+  /// Those under an extra, where a package asks for a part of itself up to its own version, as
   /// psycopg does for psycopg-binary. Installers do not keep to them, and its code does.
   std::vector<VersionConflict> on_other_half(const std::string& project,
                                              const Knowledge& rules) const;
+  /// Those of both kinds.
+  std::vector<VersionConflict> all_on(const std::string& project, const Knowledge& rules) const;
   bool allow_numpy_2() const;
 
  private:
