@@ -1,6 +1,5 @@
 #include "whlfit/gather/python/code_reader.hpp"
 
-#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/python/main_modules.hpp"
 #include "whlfit/gather/python/source_file.hpp"
@@ -36,13 +35,10 @@ std::string absolute_name(std::string_view written, std::string_view package) {
          std::string(written);
 }
 
-/// The folder from which the file is imported by that name.
-std::string import_root(std::string path, std::string_view name) {
-  auto levels = std::ranges::count(name, '.') + (library_stem(path) == "__init__" ? 2 : 1);
-  for (; levels > 0; --levels) {
-    path = dir_name(path);
-  }
-  return path;
+/// Of files with one name, as a source tree may have, the lowest counts whichever is read first.
+auto rank_of(std::string_view path) {
+  return std::tuple{library_stem(path) != "__init__", std::ranges::count(path, '/'), path.size(),
+                    path};
 }
 
 }  // namespace
@@ -56,7 +52,6 @@ CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file, const Knowle
   const auto add_compiled = [&](const std::string& path) {
     if (const auto name = m_name_of_file(path); !name.empty() && !contains(path, ".so.")) {
       m_modules[name].compiled.push_back(path);
-      m_compiled_roots.insert(import_root(path, name));
     }
   };
   for (const auto& binary : facts.binary_list()) {
@@ -72,23 +67,13 @@ CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file, const Knowle
   }
 }
 
-bool CodeReader::comes_before(const std::string& one, const std::string& other,
-                              const std::string& name) const {
-  const auto rank_of = [&](const std::string& path) {
-    const auto root = import_root(path, name);
-    return std::tuple{!m_compiled_roots.contains(root), has(m_rules.stray_modules, base_name(root)),
-                      library_stem(path) != "__init__", std::ranges::count(path, '/'), path};
-  };
-  return rank_of(one) < rank_of(other);
-}
-
 void CodeReader::add(const std::string& path, std::string_view source) {
   auto file = read_source_file(source, m_libraries);
   const auto name = m_name_of_file(path);
   const std::scoped_lock lock(m_mutex);
   // A script that no import can name may still load a library.
   auto& module = m_modules[name.empty() ? "/" + path : name];
-  if (module.path.empty() || comes_before(path, module.path, name)) {
+  if (module.path.empty() || rank_of(path) < rank_of(module.path)) {
     module.path = path;
     module.source = std::move(file);
   }

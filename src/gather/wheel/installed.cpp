@@ -4,11 +4,9 @@
 #include "whlfit/gather/wheel/installed.hpp"
 
 #include "whlfit/base/error.hpp"
-#include "whlfit/base/json.hpp"
 #include "whlfit/base/parallel.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/base/url.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
@@ -16,6 +14,7 @@
 #include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/python/main_modules.hpp"
 #include "whlfit/gather/python/source_file.hpp"
+#include "whlfit/gather/wheel/editable.hpp"
 #include "whlfit/gather/wheel/packaging.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/model/environment.hpp"
@@ -116,19 +115,6 @@ void walk(const std::string& folder, Wanted wanted, int depth, size_t& folders, 
   }
 }
 
-std::string editable_folder(const Distribution& package) {
-  const auto text = try_read_file(package.info_folder + "/direct_url.json");
-  if (!text || !contains(*text, "editable")) {
-    return {};
-  }
-  try {
-    const auto json = JsonView::parse(*text, "direct_url.json");
-    return json["dir_info"]["editable"].flag() ? local_path(json["url"].text()) : "";
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 std::string_view path_in(std::string_view record_line) {
   return record_line.starts_with('"') ? cut(record_line.substr(1), "\"").first
                                       : cut(record_line, ",").first;
@@ -193,26 +179,17 @@ std::string path_from_site(const std::string& path, const Distribution& package)
   return is_under(path, package.site) ? path.substr(package.site.size() + 1) : path;
 }
 
-/// In the `editable` folder a package starts where the __init__.py files do.
-std::string module_name_of(const std::string& path, const std::string& editable) {
-  if (!path.starts_with('/')) {
-    return module_name(path);
-  }
-  if (editable.empty() || !is_under(path, normal_path(editable))) {
-    return {};
-  }
-  auto root = dir_name(path);
-  while (root.size() > 1 && is_file(root + "/__init__.py")) {
-    root = dir_name(root);
-  }
-  return module_name(path.substr(root.size() + 1));
+ModuleNames module_names_of(const Distribution& package) {
+  const Wanted may_point = [](std::string_view path) {
+    return is_python_source(path) || path.ends_with(".pth");
+  };
+  return {package, editable_folder(package).empty() ? Strings() : files_of(package, may_point)};
 }
 
 PythonCode read_installed_code(const Distribution& package, const WheelFacts& facts,
                                const Knowledge& rules) {
-  const auto editable = editable_folder(package);
-  CodeReader reader(
-      facts, [&](const std::string& path) { return module_name_of(path, editable); }, rules);
+  const auto names = module_names_of(package);
+  CodeReader reader(facts, [&](const std::string& path) { return names.of(path); }, rules);
   const auto paths = files_of(package, is_python_source);
   parallel_for(paths.size(), worker_count(), [&](size_t index) {
     const auto inside = path_from_site(paths[index], package);
@@ -399,10 +376,11 @@ bool imports_any(const Distribution& package, const Strings& modules) {
 
 Strings editable_main_modules(const Distribution& package, const Knowledge& rules) {
   const auto editable = editable_folder(package);
+  const auto naming = module_names_of(package);
   ModuleFiles modules;
   for (const auto& path : editable.empty() ? Strings() : files_of(package, is_python_source)) {
     if (!is_under(path, package.site)) {
-      modules.emplace(module_name_of(path, editable), path);
+      modules.emplace(naming.of(path), path);
     }
   }
   Strings names;

@@ -10,7 +10,6 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -42,9 +41,6 @@ class CodeReader {
     Reach opening = Reach::later;  ///< Less where its importers catch what ctypes raises.
   };
 
-  /// Which of two files with one module name counts. A source tree may have such a pair.
-  bool comes_before(const std::string& one, const std::string& other,
-                    const std::string& name) const;
   void follow(const std::string& name, Module& module);
   void import(const std::string& name, Reach reach, Reach opening, bool is_surely_module);
 
@@ -52,7 +48,6 @@ class CodeReader {
   const Knowledge& m_rules;
   Namer m_name_of_file;
   LibraryNames m_libraries;
-  std::set<std::string> m_compiled_roots;
   std::mutex m_mutex;
   std::map<std::string, Module, std::less<>> m_modules;
   Strings m_waiting;
