@@ -101,14 +101,35 @@ def test_the_pin_of_an_installed_package_narrows_the_choice(scene):
     assert scene.version("helper") == "2.0"
 
 
-def test_the_two_halves_of_a_package_move_together(scene):
-    scene.have("demo_binary", "1.0")
+@pytest.fixture
+def halves(scene):
+    """demo 1.0 is installed, and the index has both versions of its native half."""
     scene.have("demo", "1.0", ["demo-binary==1.0; extra == 'binary'"])
-    scene.publish("demo_binary", "2.0")
     scene.publish("demo", "2.0", ["demo-binary==2.0; extra == 'binary'"])
-    assert scene.without_change("demo-binary==2.0").exit == 1
-    assert scene.install("demo==2.0", "demo-binary==2.0").exit == 0
-    assert scene.version("demo_binary") == "2.0"
+    for version in ("1.0", "2.0"):
+        scene.publish("demo_binary", version, files={f"demo_binary/_C{SUFFIX}": importable()})
+    return scene
+
+
+def test_a_native_half_is_held_to_its_package_unless_both_are_named(halves):
+    assert halves.install("demo-binary").exit == 0
+    assert halves.version("demo_binary") == "1.0"
+    assert halves.without_change("demo-binary==2.0").exit == 1
+    assert halves.install("demo==2.0", "demo-binary==2.0").exit == 0
+    assert halves.version("demo_binary") == "2.0"
+
+
+def test_a_native_half_that_comes_as_a_dependency_is_held_too(halves):
+    assert halves.install(halves.wheel("app", needs=["demo-binary"])).exit == 0
+    assert halves.version("demo_binary") == "1.0"
+
+
+def test_a_pure_companion_under_an_extra_is_not_held(scene):
+    scene.have("demo_tools", "1.0")
+    scene.have("demo", "1.0", ["demo-tools==1.0; extra == 'tools'"])
+    scene.publish("demo_tools", "1.1")
+    assert scene.install(scene.wheel("app", needs=["demo-tools>=1.1"])).exit == 0
+    assert scene.version("demo_tools") == "1.1"
 
 
 def test_what_imports_now_must_still_import(scene):

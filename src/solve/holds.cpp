@@ -113,8 +113,7 @@ std::vector<Requirement> requirements_with(const Strings& extras, const Strings&
   return requirements;
 }
 
-std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target,
-                                            const Knowledge& rules) {
+std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target) {
   std::vector<VersionConflict> broken;
   const Pins pins(target);
   for (const auto& change : changes) {
@@ -123,9 +122,26 @@ std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Enviro
     if (!before || !after) {
       continue;
     }
-    for (const auto& pin : pins.all_on(change.name, rules)) {
+    for (const auto& pin : pins.on(change.name)) {
       if (change_of(pin.installed, changes) == nullptr && pin.allowed.allows(*before) &&
           !pin.allowed.allows(*after)) {
+        broken.push_back(pin);
+      }
+    }
+  }
+  return broken;
+}
+
+std::vector<VersionConflict> halves_parted_by(const Changes& changes, const Environment& target,
+                                              const Knowledge& rules) {
+  std::vector<VersionConflict> broken;
+  const Pins pins(target);
+  for (const auto& change : changes) {
+    const auto before = Version::parse(change.from);
+    const auto after = Version::parse(change.to);
+    for (const auto& pin : pins.on_other_half(change.name, rules)) {
+      if (change_of(pin.installed, changes) == nullptr &&
+          (!before || pin.allowed.allows(*before)) && after && !pin.allowed.allows(*after)) {
         broken.push_back(pin);
       }
     }
@@ -152,6 +168,12 @@ std::set<std::string> users_of(const Changes& changes, const Environment& target
     add(std::string(k_torch));
   }
   const Pins pins(target);
+  // A package takes up its other half as soon as that is there.
+  for (const auto& change : changes) {
+    for (const auto& pin : pins.on_other_half(change.name, rules)) {
+      add(pin.installed);
+    }
+  }
   while (!waiting.empty()) {
     const auto name = std::move(waiting.back());
     waiting.pop_back();

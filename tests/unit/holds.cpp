@@ -79,9 +79,20 @@ TEST_CASE("a change breaks only the pins that are met now, of packages that stay
       with({installed("helper", "1"), installed("met", "1", {"helper<2"}),
             installed("unmet", "1", {"helper<1"}), installed("indirect", "1", {"met"})});
   const Change upgrade{"helper", "1", "2"};
-  CHECK(text_of(pins_broken_by({upgrade}, target, rules())) == "helper<2");
-  CHECK(pins_broken_by({upgrade, {"met", "1", "2"}}, target, rules()).empty());
+  CHECK(text_of(pins_broken_by({upgrade}, target)) == "helper<2");
+  CHECK(pins_broken_by({upgrade, {"met", "1", "2"}}, target).empty());
   CHECK(users_of({upgrade}, target, rules()) == std::set<std::string>{"indirect", "met", "unmet"});
+}
+
+TEST_CASE("a package's other half is held to it, and the package uses that half") {
+  const auto target = with({installed(
+      "demo", "2", {"demo-binary==2; extra == 'a'", "demo-binary>=1.9,<=2; extra == 'b'"})});
+  const Change added{"demo-binary", "", "3"};
+  CHECK(text_of(halves_parted_by({added}, target, rules())) == "demo-binary>=1.9,<=2");
+  CHECK(halves_parted_by({{"demo-binary", "2", "1.9"}}, target, rules()).empty());
+  CHECK(halves_parted_by({{"demo-binary", "1", "3"}}, target, rules()).empty());
+  CHECK(halves_parted_by({added, {"demo", "2", "3"}}, target, rules()).empty());
+  CHECK(users_of({added}, target, rules()) == std::set<std::string>{"demo"});
 }
 
 }  // namespace whlfit

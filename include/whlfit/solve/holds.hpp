@@ -37,8 +37,11 @@ std::vector<Requirement> requirements_with(const Strings& extras, const Strings&
                                            const Environment& target);
 
 /// The requirements of packages that stay, which are met now and would not be after `changes`.
-std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target,
-                                            const Knowledge& rules);
+std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target);
+
+/// Likewise their pins on their other halves. One on a half that is not there yet counts as met.
+std::vector<VersionConflict> halves_parted_by(const Changes& changes, const Environment& target,
+                                              const Knowledge& rules);
 
 /// The packages that stay and that use one of `changes`, directly or not.
 std::set<std::string> users_of(const Changes& changes, const Environment& target,

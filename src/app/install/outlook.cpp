@@ -103,8 +103,15 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
     return change.name == k_numpy && change.is_dependency &&
            Version::parse(change.to) >= Version::of({2});
   });
+  const auto parted = halves_parted_by(changes, target, work.rules());
   for (size_t index = 0; index < changes.size(); ++index) {
     const auto& change = changes[index];
+    if (const auto pin = std::ranges::find(parted, change.name, &VersionConflict::package);
+        pin != parted.end() && !facts[index].binary_list().empty()) {
+      return Harm{{NeedsWhatIsHeld{change.name + " " + change.to, *pin}, Certainty::certain},
+                  change.name,
+                  change.is_dependency ? std::optional(*pin) : std::nullopt};
+    }
     auto& [problems, details, wanted] = assessment.wheels[index];
     for (const auto& problem : problems) {
       const auto as_error = problem.with(Certainty::certain);

@@ -160,7 +160,7 @@ class Planner {
       if (auto problem = forbidden_in(changes)) {
         return Obstacle{*problem, problem->is<HashNotGiven>() ? std::vector<size_t>() : suspects()};
       }
-      if (const auto pins = pins_broken_by(changes, m_target, m_work.rules()); !pins.empty()) {
+      if (const auto pins = pins_broken_by(changes, m_target); !pins.empty()) {
         const auto change = std::ranges::find(changes, pins[0].package, &Change::name);
         harm = harm.value_or(
             Problem(NeedsWhatIsHeld{change->name + " " + change->to, pins[0]}, Certainty::certain));

@@ -111,9 +111,15 @@ std::vector<VersionConflict> Pins::on_other_half(const std::string& project,
       auto markers = m_markers;
       markers["extra"] = match["name"];
       for (const auto& line : applicable({text}, markers)) {
-        if (line.specifier.ends_at(*own) && !matches_any(match["name"], rules.development_extras) &&
-            std::ranges::find(pins, user, &VersionConflict::installed) == pins.end()) {
+        if (!line.specifier.ends_at(*own) || matches_any(match["name"], rules.development_extras)) {
+          continue;
+        }
+        // Nothing says which extra was chosen, so a range goes before an exact pin.
+        if (const auto first = std::ranges::find(pins, user, &VersionConflict::installed);
+            first == pins.end()) {
           pins.push_back({user, project, line.specifier});
+        } else if (first->allowed.pinned()) {
+          first->allowed = line.specifier;
         }
       }
     }
