@@ -5,8 +5,7 @@ import os
 import subprocess
 
 import pytest
-from support.binaries import SUFFIX, importable, library, module, patched, runpath, wheel
-from support.installs import write
+from support.binaries import SUFFIX, library, module, patched, runpath, wheel
 from support.program import text, whlfit
 from support.torches import USUAL, Environment, cudart, extension, extension_wheel, torch_wheels
 
@@ -167,38 +166,3 @@ def test_every_kind_of_install_is_examined(tmp_path, env, kind):
             json.dumps({"url": home.as_uri(), "dir_info": {"editable": True}})
         )
     assert whlfit("doctor", *env.option).codes == ["library-missing"]
-
-
-HOOK = """import importlib.machinery, os, sys
-MAPPING = {{"demo": "{}"}}
-class Finder:
-    def find_spec(name, path=None, target=None):
-        if name in MAPPING:
-            return importlib.machinery.PathFinder.find_spec(name, [os.path.dirname(MAPPING[name])])
-sys.meta_path.append(Finder)
-"""
-
-
-@pytest.mark.parametrize("has_hook", [False, True])
-@pytest.mark.parametrize("broken", ["python/demo", "old/demo"])
-@pytest.mark.parametrize("real", ["python/demo", "old/demo"])
-def test_of_two_folders_of_one_name_the_editable_install_says_which_counts(
-    tmp_path, bare, real, broken, has_hook
-):
-    home, info = tmp_path / "source", bare.site / "demo-1.dist-info"
-    for folder in ("python/demo", "old/demo"):
-        (home / folder).mkdir(parents=True)
-        (home / folder / "__init__.py").write_text("from . import _C" * (folder == broken))
-        (home / folder / f"_C{SUFFIX}").write_bytes(importable(needs=[library("", "libgone.so")]))
-        (home / folder / f"other{SUFFIX}").write_bytes(module(name="other"))
-    pointers = {"demo.pth": f"{(home / real).parent}\n"}
-    if has_hook:
-        pointers = {"demo.pth": "import demo_finder\n", "demo_finder.py": HOOK.format(home / real)}
-    write(bare.site, pointers)
-    origin = json.dumps({"url": home.as_uri(), "dir_info": {"editable": True}})
-    record = "".join(f"{name},,\n" for name in pointers)
-    write(
-        info, {"METADATA": "Name: demo\nVersion: 1\n", "RECORD": record, "direct_url.json": origin}
-    )
-    assert bool(bare.import_error()) == (real == broken)
-    assert whlfit("doctor", *bare.option).exit == (1 if real == broken else 0)

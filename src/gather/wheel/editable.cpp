@@ -3,47 +3,39 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/python_code.hpp"
+#include "whlfit/model/wheel_facts.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace whlfit {
 
 namespace {
 
-struct Placed {
-  std::string root;
-  std::string name;
-};
+constexpr size_t k_most_mapped = 100'000;
 
-/// A package starts where the __init__.py files do.
-Placed place_of(const std::string& path) {
+/// What a module's source and its compiled form have in common.
+std::string without_ending(const std::string& path) {
+  const auto stem = library_stem(path);
+  return stem == "__init__" ? dir_name(path) : join_path(dir_name(path), stem);
+}
+
+/// Where the install does not say, a package starts where the __init__.py files do.
+std::string likely_name(const std::string& path) {
   auto root = dir_name(path);
   while (root.size() > 1 && is_file(root + "/__init__.py")) {
     root = dir_name(root);
   }
-  auto name = module_name(path.substr(root.size() + 1));
-  return {std::move(root), std::move(name)};
-}
-
-/// A .pth file has the root on a line, and an import hook has the module's own path in quotes.
-bool points_to(std::string_view text, const Placed& module) {
-  const auto is_root = [&](std::string_view line) {
-    return line.starts_with('/') && normal_path(trim(line)) == module.root;
-  };
-  const auto is_quoted = [&](const char* end) {
-    return contains(text, join_path(module.root, module.name) + end);
-  };
-  return std::ranges::any_of(split(text, '\n'), is_root) ||
-         std::ranges::any_of(std::array{"'", "\"", "/__init__.py", ".py"}, is_quoted);
+  return module_name(path.substr(root.size() + 1));
 }
 
 }  // namespace
@@ -66,21 +58,75 @@ ModuleNames::ModuleNames(const Distribution& package, const Strings& files)
   if (m_sources.empty()) {
     return;
   }
-  std::string pointers;
+  m_real_sources = real_path(m_sources);
+  // The import hooks of setuptools, hatchling and scikit-build-core all write a name, then its
+  // path.
+  static const Regex mapped(R"(['"](?<name>[\w.]+)['"]\s*[:,]\s*['"](?<path>/[^'"]+)['"])");
+  Strings roots;
   for (const auto& path : files) {
-    if (dir_name(path) == package.site) {
-      pointers += try_read_file(path).value_or("") + "\n";
+    const auto text = dir_name(path) == package.site ? try_read_file(path).value_or("") : "";
+    for (const auto& match : mapped.search_all(text, k_most_mapped)) {
+      add_place(match["name"], match["path"]);
+    }
+    for (const auto line : split(path.ends_with(".pth") ? std::string_view(text) : "", '\n')) {
+      if (!trim(line).empty()) {
+        roots.push_back(join_path(package.site, trim(line)));
+      }
     }
   }
-  for (const auto& path : files) {
-    if (!path.ends_with(".py") || !is_under(path, m_sources)) {
-      continue;
-    }
-    if (const auto module = place_of(path);
-        !module.name.empty() && !contains(module.name, ".") && points_to(pointers, module)) {
-      m_roots.emplace(module.name, module.root);
+  add_roots(roots);
+  const auto is_placed = [&](const std::string& path) {
+    return is_under(path, m_sources) && !name_by_place(path).empty();
+  };
+  if (std::ranges::none_of(files, is_placed)) {
+    m_places.clear();
+  }
+}
+
+/// As Python does: the first package or module of a name counts, and else every plain folder.
+void ModuleNames::add_roots(const Strings& roots) {
+  std::map<std::string, std::string> first_roots;
+  std::multimap<std::string, std::string> plain_folders;
+  for (const auto& root : roots) {
+    for (const auto& entry : list_folder(root)) {
+      const auto path = join_path(root, entry);
+      const auto file = is_folder(path) ? path + "/__init__.py" : path;
+      const auto name = module_name(entry + file.substr(path.size()));
+      if (name.empty() || (!file.ends_with(".py") && !has_module_name(file))) {
+        continue;
+      }
+      if (!is_file(file)) {
+        plain_folders.emplace(name, path);
+      } else if (first_roots.try_emplace(name, root).first->second == root) {
+        add_place(name, file);
+      }
     }
   }
+  for (const auto& [name, folder] : plain_folders) {
+    if (!first_roots.contains(name)) {
+      add_place(name, folder);
+    }
+  }
+}
+
+/// Links are followed, since setuptools' strict mode leads Python to a tree of them.
+void ModuleNames::add_place(const std::string& name, const std::string& path) {
+  auto real = real_path(path);
+  if (real.empty()) {
+    real = join_path(real_path(dir_name(path)), base_name(path));
+  }
+  m_places.emplace(is_folder(real) ? real : without_ending(real), name);
+}
+
+std::string ModuleNames::name_by_place(const std::string& path) const {
+  const auto real = without_ending(m_real_sources + path.substr(m_sources.size()));
+  for (auto place = real; place.size() > 1; place = dir_name(place)) {
+    if (const auto found = m_places.find(place); found != m_places.end()) {
+      return module_name(replace_all(found->second, ".", "/") + real.substr(place.size()) +
+                         "/__init__.py");
+    }
+  }
+  return {};
 }
 
 std::string ModuleNames::of(const std::string& path) const {
@@ -90,9 +136,7 @@ std::string ModuleNames::of(const std::string& path) const {
   if (!is_under(path, m_sources)) {
     return {};
   }
-  const auto module = place_of(path);
-  const auto known = m_roots.find(cut(module.name, ".").first);
-  return known == m_roots.end() || known->second == module.root ? module.name : "";
+  return m_places.empty() ? likely_name(path) : name_by_place(path);
 }
 
 }  // namespace whlfit

@@ -5,7 +5,6 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 
-#include <functional>
 #include <map>
 #include <string>
 
@@ -24,9 +23,14 @@ class ModuleNames {
   std::string of(const std::string& path) const;
 
  private:
+  void add_roots(const Strings& roots);
+  void add_place(const std::string& name, const std::string& path);
+  std::string name_by_place(const std::string& path) const;
+
   std::string m_sources;
-  /// By top-level name, the folder in which the install makes Python look for it.
-  std::map<std::string, std::string, std::less<>> m_roots;
+  std::string m_real_sources;
+  /// The name of each folder, or file less its ending, that the install leads Python to.
+  std::map<std::string, std::string> m_places;
 };
 
 }  // namespace whlfit
