@@ -8,7 +8,6 @@
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/paste/reading.hpp"
-#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
 #include "whlfit/judge/assess.hpp"
@@ -21,7 +20,6 @@
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/python_code.hpp"
-#include "whlfit/pep/requirement.hpp"
 
 #include <algorithm>
 #include <array>
@@ -41,29 +39,6 @@ constexpr int k_seconds = 120;
 constexpr int k_most_crashes = 3;
 constexpr size_t k_most_errors = 3;
 
-Strings main_modules_of(const Distribution& package, const Knowledge& rules) {
-  auto names = editable_main_modules(package, rules);
-  for (const auto& step :
-       main_modules(package.name, recorded_files(package), package.site, rules)) {
-    add_unique(names, step.module);
-  }
-  for (const auto& name : rules.package(package.name).modules) {
-    if (contains(name, ".")) {
-      add_unique(names, name);
-    }
-  }
-  return names;
-}
-
-/// The package that it is the compiled half of, as psycopg-binary is of psycopg. Null if none.
-const Distribution* front_of(const Distribution& package, const Environment& target) {
-  const auto* front = target.package(package.name.substr(0, package.name.rfind('-')));
-  const bool is_required = front != nullptr && front != &package &&
-                           std::ranges::find(front->requires_dist, package.name,
-                                             project_required_by) != front->requires_dist.end();
-  return is_required ? front : nullptr;
-}
-
 PackageImports imports_of(const Examined& examined, const Environment& target,
                           const Knowledge& rules) {
   const auto& package = *examined.package;
@@ -78,10 +53,9 @@ PackageImports imports_of(const Examined& examined, const Environment& target,
   if (details.links_torch) {
     steps.push_back({.module = std::string(k_torch)});
   }
-  for (const auto* one : {front_of(package, target), &package}) {
-    for (const auto& name : one == nullptr ? Strings() : main_modules_of(*one, rules)) {
-      steps.push_back({one == &package ? Kind::module : Kind::front, name});
-    }
+  append(steps, front_of(package.name, target.packages, rules));
+  for (const auto& name : main_modules_of(package, rules)) {
+    steps.push_back({Kind::module, name});
   }
   for (const auto& library : details.libraries) {
     // One that needs a sibling loaded first is for its package to import.

@@ -19,12 +19,13 @@
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
-#include "whlfit/model/change.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
 
 #include <fmt/format.h>
@@ -120,6 +121,18 @@ bool is_out_of_reach(const ResolveJob& job) {
          });
 }
 
+/// The wheels were chosen against the versions that were installed then.
+void drop_pins_met_by(const Plan& plan, ResolveReport& report) {
+  for (auto& result : report.results) {
+    std::erase_if(result.findings, [&](const Finding& finding) {
+      const auto* pin = finding.problem.as<PinBroken>();
+      const auto* package = pin != nullptr ? plan.package(pin->package) : nullptr;
+      const auto version = package != nullptr ? Version::parse(package->change.to) : std::nullopt;
+      return version && pin->allowed.allows(*version);
+    });
+  }
+}
+
 }  // namespace
 
 InstallReport install(const InstallRequest& request, Services& services) {
@@ -190,7 +203,10 @@ InstallReport install(const InstallRequest& request, Services& services) {
   if (job) {
     static_cast<ResolveReport&>(report) = job->report;
   }
-  report.changes = plan ? plan->changes() : Changes();
+  if (plan) {
+    report.changes = plan->changes();
+    drop_pins_met_by(*plan, report);
+  }
   const bool has_passed = job && job->passes_so_far() && !has_failure(problems) &&
                           verdict_of(problems, Purpose::choose) <= Verdict::risky;
   if (request.dry_run) {

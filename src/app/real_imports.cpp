@@ -8,9 +8,11 @@
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/python/main_modules.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/requirement.hpp"
 
 #include <algorithm>
 #include <array>
@@ -62,6 +64,36 @@ std::vector<ImportStep> main_modules(const std::string& package, const Strings& 
   std::vector<ImportStep> steps;
   for (const auto& [name, file] : main_modules_among(modules, package, rules)) {
     steps.push_back({ImportStep::Kind::module, name, file});
+  }
+  return steps;
+}
+
+Strings main_modules_of(const Distribution& package, const Knowledge& rules) {
+  auto names = editable_main_modules(package, rules);
+  for (const auto& step :
+       main_modules(package.name, recorded_files(package), package.site, rules)) {
+    add_unique(names, step.module);
+  }
+  for (const auto& name : rules.package(package.name).modules) {
+    if (contains(name, ".")) {
+      add_unique(names, name);
+    }
+  }
+  return names;
+}
+
+std::vector<ImportStep> front_of(const std::string& package, const std::vector<Distribution>& all,
+                                 const Knowledge& rules) {
+  const auto front =
+      std::ranges::find(all, package.substr(0, package.rfind('-')), &Distribution::name);
+  if (front == all.end() || front->name == package ||
+      std::ranges::find(front->requires_dist, package, project_required_by) ==
+          front->requires_dist.end()) {
+    return {};
+  }
+  std::vector<ImportStep> steps;
+  for (const auto& name : main_modules_of(*front, rules)) {
+    steps.push_back({ImportStep::Kind::front, name});
   }
   return steps;
 }

@@ -54,7 +54,8 @@ std::optional<Weight> weight_in_choosing(const Problem& problem) {
     return k_error;
   }
   // The installer will bring those, and `install` then judges them all together.
-  if (problem.is<AwaitsDependency>() || problem.is<PinBroken>()) {
+  if (problem.is<AwaitsDependency>() ||
+      (problem.is<PinBroken>() && problem.certainty() != Certainty::certain)) {
     return k_note;
   }
   // A name that says which torch it is for is ground enough to recommend a wheel that is out of

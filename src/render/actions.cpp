@@ -60,6 +60,10 @@ struct ActionWording : Backdrop {
                             action.version.str()),
                 find_wheel_command({action.package + "==" + action.version.str()}, *this)};
       case FindWheel::Because::pin_broken:
+        if (!action.along.empty()) {
+          return {"Change the two together.",
+                  find_wheel_command({action.along, action.package}, *this)};
+        }
         return {
             "Take a version that it accepts. This stops where that would break another package.",
             find_wheel_command({action.package}, *this)};

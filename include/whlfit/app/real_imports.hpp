@@ -50,6 +50,14 @@ struct ImportFailure {
 std::vector<ImportStep> main_modules(const std::string& package, const Strings& files,
                                      const std::string& site, const Knowledge& rules);
 
+/// Their names, for a package that is in place, editable or not.
+Strings main_modules_of(const Distribution& package, const Knowledge& rules);
+
+/// Imports the one of `all` that `package` is the compiled half of, as psycopg-binary is of
+/// psycopg. Such a half may refuse to be imported first.
+std::vector<ImportStep> front_of(const std::string& package, const std::vector<Distribution>& all,
+                                 const Knowledge& rules);
+
 /// For a compiled module at `inside`, in `site`. Nothing for one that no import can name, or that
 /// only the package's own tests import.
 std::optional<ImportStep> part_at(const std::string& inside, const std::string& site,

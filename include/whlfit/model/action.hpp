@@ -24,6 +24,7 @@ struct FindWheel {
   Because because = Because::this_fails;
   std::string package;  ///< A requirement, for `line_builds` and `pin_broken`.
   Version version;      ///< For `other_version_fits`.
+  std::string along;    ///< For `pin_broken`: a requirement that must be met in the same install.
 };
 
 /// Put these very wheels in place, and then what they need, with torch held.

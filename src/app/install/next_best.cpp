@@ -10,16 +10,20 @@
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/candidate.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/specifier.hpp"
+#include "whlfit/rules/knowledge.hpp"
+#include "whlfit/solve/fixes/direct.hpp"
 
 #include <cstddef>
 #include <functional>
 #include <optional>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace whlfit {
 namespace {
@@ -56,17 +60,36 @@ bool take_next_best(ResolveJob& job, const Obstacle& obstacle) {
   return false;
 }
 
-ResolveReport refused(ResolveReport report, const Obstacle& obstacle) {
-  auto findings = weigh_all({obstacle.problem}, Purpose::choose);
+ResolveReport refused(ResolveReport report, const Obstacle& obstacle, const Knowledge& rules) {
+  const auto* pin = obstacle.problem.as<PinBroken>();
+  // Only a pin can be mended by another command. The rest is the wheel's to answer for.
+  auto findings = pin != nullptr
+                      ? findings_for({obstacle.problem}, Purpose::choose, report.target, rules)
+                      : weigh_all({obstacle.problem}, Purpose::choose);
   if (obstacle.suspects.empty()) {
     append(report.findings, findings);
     return report;
   }
   auto& result = report.results[obstacle.suspects[0]];
+  std::erase_if(result.findings, [&](const Finding& note) {
+    return pin != nullptr && note.problem.is<PinBroken>() && *note.problem.as<PinBroken>() == *pin;
+  });
   append(result.findings, findings);
   put_in_order(result.findings);
   result.chosen.reset();
   return report;
+}
+
+/// To the resolver it is only a note that the chosen wheel is another package's other half, at a
+/// version which that does not accept.
+std::vector<VersionConflict> holds_on_half(const Resolution& result) {
+  std::vector<VersionConflict> holds;
+  for (const auto& finding : result.findings) {
+    if (const auto* pin = finding.problem.as<PinBroken>(); pin != nullptr && pin->is_of_wheel) {
+      holds.push_back({pin->user, pin->package, pin->allowed});
+    }
+  }
+  return holds;
 }
 
 }  // namespace
@@ -103,7 +126,7 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
       obstacle = std::get<Obstacle>(answer);
     }
     if (!first_refusal) {
-      first_refusal = refused(job.report, *obstacle);
+      first_refusal = refused(job.report, *obstacle, work.rules());
     }
     if (!take_next_best(job, *obstacle)) {
       break;
@@ -117,10 +140,12 @@ void look_among_allowed(ResolveJob& job) {
   for (size_t index = 0; index < job.report.results.size(); ++index) {
     auto& result = job.report.results[index];
     auto wanted = job.wanted[index];
-    if (!wanted.url.empty() || (result.chosen && verdict_of(result.findings) == Verdict::fits)) {
+    auto holds = holds_on_half(result);
+    if (!wanted.url.empty() ||
+        (result.chosen && verdict_of(result.findings) == Verdict::fits && holds.empty())) {
       continue;
     }
-    auto holds = first_holds(job);
+    append(holds, first_holds(job));
     append(holds, job.judge.pins().on(wanted.name));
     std::erase_if(holds, [&](const VersionConflict& hold) {
       return hold.package != wanted.name || hold.allowed.empty();

@@ -50,7 +50,10 @@ Proof::Proof(const Plan& plan, const InstallWork& work)
     : m_plan(plan),
       m_work(work),
       m_importer(work.target(), work.destination, work.stage, work.watcher),
-      m_needed(plan.doubted) {}
+      m_needed(plan.doubted) {
+  std::ranges::transform(plan.packages, std::back_inserter(m_packages), &Incoming::staged);
+  append(m_packages, work.target().packages);
+}
 
 PackageImports Proof::imports_of(const Incoming& package, From from) const {
   const auto& name = package.change.name;
@@ -64,6 +67,7 @@ PackageImports Proof::imports_of(const Incoming& package, From from) const {
   if (details.builds_on_torch && name != k_torch) {
     imports.steps.push_back({.module = std::string(k_torch)});
   }
+  append(imports.steps, front_of(name, m_packages, m_work.rules()));
   append(imports.steps, main_modules(name, package.files, stage.site(), m_work.rules()));
   for (const auto& library : must_work ? details.libraries : std::vector<LibraryResult>()) {
     const auto inside = installed_path(library.path);

@@ -19,6 +19,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -97,31 +98,48 @@ std::vector<VersionConflict> Pins::on(const std::string& project) const {
   return pins;
 }
 
-std::vector<VersionConflict> Pins::on_other_half(const std::string& project,
-                                                 const Knowledge& rules) const {
+std::optional<Specifier> pin_on_other_half(const Distribution& package, const std::string& half,
+                                           MarkerEnvironment markers, const Knowledge& rules) {
   static const Regex extra(R"(extra\s*==\s*['"](?<name>[^'"]+))");
-  std::vector<VersionConflict> pins;
-  const auto lines = m_by_project.find(project);
-  if (lines == m_by_project.end()) {
-    return pins;
+  const auto own =
+      half.starts_with(package.name + "-") ? Version::parse(package.version) : std::nullopt;
+  if (!own) {
+    return std::nullopt;
   }
-  for (const auto& [user, text] : lines->second) {
-    const auto own = project.starts_with(user + "-") ? version_of(user) : std::nullopt;
-    for (const auto& match : own ? extra.search_all(text) : std::vector<Match>()) {
-      auto markers = m_markers;
+  std::optional<Specifier> pin;
+  for (const auto& text : package.requires_dist) {
+    for (const auto& match :
+         project_required_by(text) == half ? extra.search_all(text) : std::vector<Match>()) {
       markers["extra"] = match["name"];
       for (const auto& line : applicable({text}, markers)) {
-        if (!line.specifier.ends_at(*own) || matches_any(match["name"], rules.development_extras)) {
-          continue;
-        }
         // Nothing says which extra was chosen, so a range goes before an exact pin.
-        if (const auto first = std::ranges::find(pins, user, &VersionConflict::installed);
-            first == pins.end()) {
-          pins.push_back({user, project, line.specifier});
-        } else if (first->allowed.pinned()) {
-          first->allowed = line.specifier;
+        if (line.specifier.ends_at(*own) && !matches_any(match["name"], rules.development_extras) &&
+            (!pin || pin->pinned())) {
+          pin = line.specifier;
         }
       }
+    }
+  }
+  return pin;
+}
+
+std::vector<VersionConflict> Pins::on_other_half(const std::string& project,
+                                                 const Knowledge& rules) const {
+  const auto lines = m_by_project.find(project);
+  if (lines == m_by_project.end()) {
+    return {};
+  }
+  std::map<std::string, Strings> by_user;
+  for (const auto& [user, text] : lines->second) {
+    if (project.starts_with(user + "-")) {
+      by_user[user].push_back(text);
+    }
+  }
+  std::vector<VersionConflict> pins;
+  for (const auto& [user, texts] : by_user) {
+    if (const auto pin =
+            pin_on_other_half({user, m_versions.at(user), texts}, project, m_markers, rules)) {
+      pins.push_back({user, project, *pin});
     }
   }
   return pins;
@@ -188,20 +206,22 @@ Problems judge_broken_pins(const WheelFacts& facts, const Pins& pins, const Envi
     if (!have || project == name || has_own_check(name, project)) {
       continue;
     }
-    auto wanted = applicable({line}, pins.markers());
-    if (project.starts_with(name + "-")) {
-      for (const auto& pin : pins.on_other_half(project, rules)) {
-        if (pin.installed == name) {
-          wanted.push_back({.specifier = pin.allowed});
-        }
+    std::vector<PinBroken> wanted;
+    for (const auto& requirement : applicable({line}, pins.markers())) {
+      wanted.push_back({name, project, requirement.specifier, *have});
+    }
+    for (const auto& pin : project.starts_with(name + "-") ? pins.on_other_half(project, rules)
+                                                           : std::vector<VersionConflict>()) {
+      if (pin.installed == name) {
+        wanted.push_back({name, project, pin.allowed, *have, false,
+                          facts.is_installed() ? std::nullopt : facts.version()});
       }
     }
-    for (const auto& requirement : wanted) {
+    for (const auto& pin : wanted) {
       // Where its files are not at hand it may well be native.
-      if (!requirement.specifier.allows(*have) &&
+      if (!pin.allowed.allows(*have) &&
           target.libraries->libraries_of(*target.package(project)) != Strings()) {
-        problems.emplace_back(PinBroken{name, project, requirement.specifier, *have},
-                              Certainty::possible);
+        problems.emplace_back(pin, Certainty::possible);
       }
     }
   }

@@ -61,10 +61,11 @@ struct ImportingWording : Wording {
   }
 
   Words operator()(const PinBroken& cause) const {
-    Words words{fmt::format("{} requires {}{}; {} {}", cause.user, cause.package,
-                            cause.allowed.str(), cause.is_of_wheel ? "this is" : "you have",
-                            cause.have.str())};
-    if (cause.user != k_torch && finding.weight.severity != Severity::note) {
+    Words words{fmt::format("{}{} requires {}{}; {} {}", cause.user,
+                            cause.user_version ? " " + cause.user_version->str() : "",
+                            cause.package, cause.allowed.str(),
+                            cause.is_of_wheel ? "this is" : "you have", cause.have.str())};
+    if (cause.user != k_torch && !cause.user_version && finding.weight.severity != Severity::note) {
       words.fixes.push_back(
           {fmt::format("Change {} to a version that accepts yours.", cause.user)});
     }

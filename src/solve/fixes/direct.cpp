@@ -210,7 +210,10 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   }
   const auto* refuses = problem.as<RefusesVersion>();
   if (const auto* pin = refuses != nullptr ? &refuses->pin : problem.as<PinBroken>()) {
-    Actions fixes{FindWheel{FindWheel::Because::pin_broken, pin->package + pin->allowed.str()}};
+    Actions fixes{
+        FindWheel{.because = FindWheel::Because::pin_broken,
+                  .package = pin->package + pin->allowed.str(),
+                  .along = pin->user_version ? pin->user + "==" + pin->user_version->str() : ""}};
     if (refuses != nullptr) {
       fixes.emplace_back(FindWheel{FindWheel::Because::this_fails, pin->user});
     }

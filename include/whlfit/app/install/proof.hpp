@@ -10,6 +10,7 @@
 #include "whlfit/app/install/footprint.hpp"
 #include "whlfit/app/install/imports.hpp"
 #include "whlfit/app/install/plan.hpp"
+#include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 
 #include <optional>
@@ -45,8 +46,9 @@ class Proof {
   const Plan& m_plan;
   const InstallWork& m_work;
   Importer m_importer;
-  std::set<std::string> m_needed;  ///< Dependencies that must import.
-  std::set<std::string> m_open;    ///< Dependencies that the stage could not clear.
+  std::vector<Distribution> m_packages;  ///< The staged ones, and then those installed now.
+  std::set<std::string> m_needed;        ///< Dependencies that must import.
+  std::set<std::string> m_open;          ///< Dependencies that the stage could not clear.
   /// Installed packages that import now, and not from the stage.
   std::vector<PackageImports> m_users;
   std::vector<PackageImports> m_new;  ///< The new packages to import in place.

@@ -28,8 +28,7 @@ class Pins {
   std::optional<Version> version_of(const std::string& project) const;
   const MarkerEnvironment& markers() const { return m_markers; }
   std::vector<VersionConflict> on(const std::string& project) const;
-  /// Those under an extra, where a package asks for a part of itself up to its own version, as
-  /// psycopg does for psycopg-binary. Installers do not keep to them, and its code does.
+  /// Those of which it is the other half.
   std::vector<VersionConflict> on_other_half(const std::string& project,
                                              const Knowledge& rules) const;
   /// Those of both kinds.
@@ -47,6 +46,11 @@ class Pins {
   std::unordered_map<std::string, std::string> m_versions;
   mutable std::optional<bool> m_allow_numpy_2;
 };
+
+/// One under an extra, where a package asks for a part of itself up to its own version, as psycopg
+/// does for psycopg-binary. Installers do not keep to it, and its code does.
+std::optional<Specifier> pin_on_other_half(const Distribution& package, const std::string& half,
+                                           MarkerEnvironment markers, const Knowledge& rules);
 
 /// Whether each installed package accepts some NumPy of that major.
 bool all_allow_numpy(uint64_t major, const Environment& target);

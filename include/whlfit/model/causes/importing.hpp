@@ -8,6 +8,7 @@
 #include "whlfit/pep/version.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct PinBroken {
   Specifier allowed;
   Version have;
   bool is_of_wheel = false;  ///< That version is the wheel's, and is not installed yet.
+  /// Set where `user` is a wheel, and `package` its other half. The two must change together.
+  std::optional<Version> user_version;
 
   bool operator==(const PinBroken& other) const {
     return user == other.user && package == other.package && allowed.str() == other.allowed.str();
