@@ -24,12 +24,12 @@ def package_in(folder, is_broken):
     (folder / f"other{SUFFIX}").write_bytes(module(name="other"))
 
 
-def install(env, sources, pointers):
+def install(env, sources, pointers, name="demo"):
     write(env.site, pointers)
     write(
-        env.site / "demo-1.dist-info",
+        env.site / f"{name}-1.dist-info",
         {
-            "METADATA": "Name: demo\nVersion: 1\n",
+            "METADATA": f"Name: {name}\nVersion: 1\n",
             "RECORD": "".join(f"{name},,\n" for name in pointers),
             "direct_url.json": json.dumps(
                 {"url": sources.as_uri(), "dir_info": {"editable": True}}
@@ -91,3 +91,14 @@ def test_a_package_in_a_namespace_has_its_whole_name(tmp_path, bare, is_broken):
     package_in(home / "old/acme/demo", not is_broken)
     install(bare, home, {"demo.pth": f"{home}/src\n"})
     assert agree(bare, is_broken, "acme.demo")
+
+
+@pytest.mark.parametrize("is_broken", [False, True])
+def test_a_copy_under_the_root_is_no_main_module_of_a_project_with_another_name(
+    tmp_path, bare, is_broken
+):
+    home = tmp_path / "source"
+    package_in(home / "demo", is_broken)
+    package_in(home / "old/demo", not is_broken)
+    install(bare, home, {"thing.pth": f"{home}\n"}, "thing")
+    assert agree(bare, is_broken)

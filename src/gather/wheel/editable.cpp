@@ -99,6 +99,9 @@ void ModuleNames::add_roots(const Strings& roots) {
         plain_folders.emplace(name, path);
       } else if (first_roots.try_emplace(name, root).first->second == root) {
         add_place(name, file);
+        if (file != path) {
+          m_packages.insert(name);
+        }
       }
     }
   }
@@ -136,7 +139,14 @@ std::string ModuleNames::of(const std::string& path) const {
   if (!is_under(path, m_sources)) {
     return {};
   }
-  return m_places.empty() ? likely_name(path) : name_by_place(path);
+  if (m_places.empty()) {
+    return likely_name(path);
+  }
+  // Python would take old/demo as old.demo, but it is only a copy of the package.
+  const auto name = name_by_place(path);
+  const auto likely = likely_name(path);
+  const auto top = cut(likely, ".").first;
+  return m_packages.contains(top) && cut(name, ".").first != top ? "" : name;
 }
 
 }  // namespace whlfit

@@ -5,7 +5,9 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 
+#include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 namespace whlfit {
@@ -31,6 +33,7 @@ class ModuleNames {
   std::string m_real_sources;
   /// The name of each folder, or file less its ending, that the install leads Python to.
   std::map<std::string, std::string> m_places;
+  std::set<std::string, std::less<>> m_packages;  ///< Those at the top of a root.
 };
 
 }  // namespace whlfit
