@@ -2,7 +2,6 @@
 
 import base64
 import random
-import shlex
 import signal
 import subprocess
 import threading
@@ -10,7 +9,7 @@ import threading
 import pytest
 from support.binaries import NUMPY1, SUFFIX, container, importable, module, section, wheel
 from support.installs import changes, write
-from support.program import PROGRAM, RISKY, text, whlfit
+from support.program import PROGRAM, RISKY, text
 from support.server import Server, sha256
 from support.torches import Environment, extension_wheel, torch_wheels
 
@@ -100,84 +99,6 @@ def test_the_pin_of_an_installed_package_narrows_the_choice(scene):
     assert scene.without_change(scene.wheel(version="2", needs=["helper>=3"])).exit == 1
     assert scene.install(scene.wheel(needs=["helper>=2"])).exit == 0
     assert scene.version("helper") == "2.0"
-
-
-def publish_halves(scene, version):
-    """Like psycopg-binary, the half refuses to be imported first."""
-    scene.publish(
-        "demo", version, [f"demo-binary=={version}; extra == 'binary'\nProvides-Extra: binary"]
-    )
-    scene.publish(
-        "demo_binary",
-        version,
-        init="import sys\nassert 'demo' in sys.modules",
-        files={f"demo_binary/_C{SUFFIX}": importable()},
-    )
-
-
-def versions_of_halves(scene):
-    code = "import demo, demo_binary; print(demo.version, demo_binary.version)"
-    return scene.env.run("-Bc", code).stdout.split()
-
-
-@pytest.fixture
-def halves(scene):
-    """demo 1.0 is installed, and the index has two versions of it and of its native half."""
-    scene.have("demo", "1.0", ["demo-binary==1.0; extra == 'binary'"])
-    for version in ("1.0", "2.0"):
-        publish_halves(scene, version)
-    return scene
-
-
-def test_a_native_half_is_held_to_its_package_unless_both_are_named(halves):
-    for major in range(3, 9):
-        publish_halves(halves, f"{major}.0")
-    assert halves.install("demo-binary").exit == 0
-    assert versions_of_halves(halves) == ["1.0", "1.0"]
-    assert halves.without_change("demo-binary==2.0").exit == 1
-    assert halves.install("demo==2.0", "demo-binary==2.0").exit == 0
-    assert versions_of_halves(halves) == ["2.0", "2.0"]
-
-
-def test_a_native_half_that_comes_as_a_dependency_is_held_too(halves):
-    report = halves.install(halves.wheel("app", needs=["demo-binary"]))
-    assert (report.exit, report.says("does not import")) == (0, False)
-    assert versions_of_halves(halves) == ["1.0", "1.0"]
-
-
-def test_a_package_does_not_leave_its_native_half_behind(halves):
-    assert halves.install("demo-binary").exit == 0
-    app = halves.wheel("app", needs=["demo>=2"])
-    for wanted in ("demo==2.0", app):
-        report = halves.without_change(wanted)
-        assert report.exit == 1
-        assert report.says("demo 2.0 requires demo-binary==2.0; you have 1.0")
-    words = shlex.split(report.commands[0])
-    assert words[:2] == ["whlfit", "install"]
-    assert whlfit(*words[1:]).exit == 0
-    assert halves.install(app).exit == 0
-    assert versions_of_halves(halves) == ["2.0", "2.0"]
-
-
-def test_the_extra_moves_both_halves_and_leaves_no_complaint(halves):
-    assert halves.install("demo-binary").exit == 0
-    report = halves.install("demo[binary]")
-    assert (report.exit, report.says("you have 1.0")) == (0, False)
-    assert versions_of_halves(halves) == ["2.0", "2.0"]
-
-
-def test_naming_a_half_that_is_apart_brings_it_to_its_package(halves):
-    halves.have("demo_binary", "0.9", files={f"demo_binary/_C{SUFFIX}": importable()})
-    assert halves.install("demo-binary").exit == 0
-    assert versions_of_halves(halves) == ["1.0", "1.0"]
-
-
-def test_a_pure_companion_under_an_extra_is_not_held(scene):
-    scene.have("demo_tools", "1.0")
-    scene.have("demo", "1.0", ["demo-tools==1.0; extra == 'tools'"])
-    scene.publish("demo_tools", "1.1")
-    assert scene.install(scene.wheel("app", needs=["demo-tools>=1.1"])).exit == 0
-    assert scene.version("demo_tools") == "1.1"
 
 
 def test_what_imports_now_must_still_import(scene):

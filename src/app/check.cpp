@@ -5,6 +5,7 @@
 
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/reading_on.hpp"
+#include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/app/wheel_probe.hpp"
 #include "whlfit/base/error.hpp"
@@ -138,6 +139,7 @@ class Check {
     if (!target.python || m_request.requirement_files.empty()) {
       return;
     }
+    note_asked_for(target, m_file);
     m_torch_before = target.torch_build();
     target = with_pinned_torch(std::move(target), m_file, m_rules);
 

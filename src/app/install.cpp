@@ -128,7 +128,8 @@ void drop_pins_met_by(const Plan& plan, ResolveReport& report) {
       const auto* pin = finding.problem.as<PinBroken>();
       const auto* package = pin != nullptr ? plan.package(pin->package) : nullptr;
       const auto version = package != nullptr ? Version::parse(package->change.to) : std::nullopt;
-      return version && pin->allowed.allows(*version);
+      return version && (pin->allowed.allows(*version) ||
+                         (pin->is_of_wheel && plan.package(pin->user) != nullptr));
     });
   }
 }

@@ -94,14 +94,10 @@ RequirementsFile read_requirements(const ResolveRequest& request, const Environm
 }
 
 Environment with_replaced_marked(Environment target, const RequirementsFile& requirements) {
-  std::set<std::string> names;
-  for (const auto& requirement :
-       target.python ? wanted_requirements(requirements, target) : std::vector<Requirement>()) {
-    const auto file = WheelName::parse(tidy_file_name(requirement.url));
-    names.insert(file ? file->name : requirement.name);
-  }
+  note_asked_for(target, requirements);
   for (auto& package : target.packages) {
-    package.is_being_replaced = package.is_being_replaced || names.contains(package.name);
+    package.is_being_replaced =
+        package.is_being_replaced || target.asked_for.contains(package.name);
   }
   return target;
 }
@@ -111,6 +107,14 @@ bool passes(const ResolveReport& report, const Settings& settings) {
 }
 
 }  // namespace
+
+void note_asked_for(Environment& target, const RequirementsFile& requirements) {
+  for (const auto& requirement :
+       target.python ? wanted_requirements(requirements, target) : std::vector<Requirement>()) {
+    const auto file = WheelName::parse(tidy_file_name(requirement.url));
+    append(target.asked_for[file ? file->name : requirement.name], requirement.extras);
+  }
+}
 
 void add_findings(ResolveReport& report, const Problems& problems, const Knowledge& rules) {
   append(report.findings, findings_for(problems, Purpose::choose, report.target, rules));

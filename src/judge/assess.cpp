@@ -115,11 +115,12 @@ bool is_like(const Problem& problem, const Problem& other) {
 /// The packages that installing the wheels would add or change.
 Strings dependencies_to_install(const Wheels& wheels, const Environment& target,
                                 const Knowledge& rules) {
-  const auto markers = target.markers();
   std::set<std::string> seen;
   Strings names;
   for (const auto* wheel : wheels) {
-    for (const auto& requirement : applicable(wheel->requires_dist(), markers)) {
+    const auto asked = target.asked_for.find(wheel->name());
+    const auto extras = asked == target.asked_for.end() ? Strings() : asked->second;
+    for (const auto& requirement : requirements_with(extras, wheel->requires_dist(), target)) {
       const auto& name = requirement.name;
       const auto have = name == k_torch ? std::nullopt : target.version_of(name);
       const bool is_outdated =
@@ -127,6 +128,15 @@ Strings dependencies_to_install(const Wheels& wheels, const Environment& target,
       if (!seen.contains(name) &&
           (target.package(name) == nullptr || has(wheel->upgrades, name) || is_outdated)) {
         names.push_back(*seen.insert(name).first);
+      }
+    }
+    // Naming a part of it does what its extra would, as mlx-cpu does for mlx[cpu].
+    for (const auto& line : wheel->requires_dist()) {
+      const auto name = project_required_by(line);
+      if (name.starts_with(wheel->name() + "-") && target.asked_for.contains(name) &&
+          (target.package(name) == nullptr || target.package(name)->is_being_replaced) &&
+          seen.insert(name).second) {
+        names.push_back(name);
       }
     }
   }

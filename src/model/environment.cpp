@@ -247,4 +247,15 @@ void Torch::set_preloads(std::vector<Preload> in_order) {
   by_hand = rescue_preloads.size() < in_order.size() ? std::move(in_order) : std::vector<Preload>();
 }
 
+std::vector<Requirement> requirements_with(const Strings& extras, const Strings& lines,
+                                           const Environment& target) {
+  auto markers = target.markers();
+  auto requirements = applicable(lines, markers);
+  for (const auto& extra : extras) {
+    markers["extra"] = extra;
+    append(requirements, applicable(lines, markers));
+  }
+  return requirements;
+}
+
 }  // namespace whlfit

@@ -102,17 +102,6 @@ bool is_met(const Requirement& requirement, const Environment& target) {
   return have && requirement.specifier.allows(*have);
 }
 
-std::vector<Requirement> requirements_with(const Strings& extras, const Strings& lines,
-                                           const Environment& target) {
-  auto markers = target.markers();
-  auto requirements = applicable(lines, markers);
-  for (const auto& extra : extras) {
-    markers["extra"] = extra;
-    append(requirements, applicable(lines, markers));
-  }
-  return requirements;
-}
-
 std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target) {
   std::vector<VersionConflict> broken;
   const Pins pins(target);
@@ -137,11 +126,9 @@ std::vector<VersionConflict> halves_parted_by(const Changes& changes, const Envi
   std::vector<VersionConflict> broken;
   const Pins pins(target);
   for (const auto& change : changes) {
-    const auto before = Version::parse(change.from);
     const auto after = Version::parse(change.to);
     for (const auto& pin : pins.on_other_half(change.name, rules)) {
-      if (change_of(pin.installed, changes) == nullptr &&
-          (!before || pin.allowed.allows(*before)) && after && !pin.allowed.allows(*after)) {
+      if (change_of(pin.installed, changes) == nullptr && after && !pin.allowed.allows(*after)) {
         broken.push_back(pin);
       }
     }

@@ -90,7 +90,7 @@ TEST_CASE("a package's other half is held to it, and the package uses that half"
   const Change added{"demo-binary", "", "3"};
   CHECK(text_of(halves_parted_by({added}, target, rules())) == "demo-binary>=1.9,<=2");
   CHECK(halves_parted_by({{"demo-binary", "2", "1.9"}}, target, rules()).empty());
-  CHECK(halves_parted_by({{"demo-binary", "1", "3"}}, target, rules()).empty());
+  CHECK(halves_parted_by({{"demo-binary", "1", "3"}}, target, rules()).size() == 1);
   CHECK(halves_parted_by({added, {"demo", "2", "3"}}, target, rules()).empty());
   CHECK(users_of({added}, target, rules()) == std::set<std::string>{"demo"});
 }

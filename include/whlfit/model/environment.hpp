@@ -184,6 +184,8 @@ struct Environment {
   std::shared_ptr<LibraryStore> libraries;
   /// An installer will bring the NumPy that is asked for, and the wheels are then judged again.
   bool numpy_may_change = false;
+  /// The packages that are to be installed together, each with its extras.
+  std::map<std::string, Strings> asked_for;
 
   // These make the fact absent where it is given nothing.
   void set_gpus(std::vector<Gpu> found, Origin origin);
@@ -233,5 +235,9 @@ Python::Kind python_kind_named(std::string_view name);
 /// JSON, the options and wheels' names all give the ABI as "is it the C++11 one".
 std::optional<StringAbi> abi_from_flag(std::optional<bool> is_cxx11);
 std::optional<bool> flag_of(std::optional<StringAbi> abi);
+
+/// What a package requires here, with these extras.
+std::vector<Requirement> requirements_with(const Strings& extras, const Strings& lines,
+                                           const Environment& target);
 
 }  // namespace whlfit

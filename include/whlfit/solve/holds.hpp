@@ -32,14 +32,10 @@ std::vector<VersionConflict> held_for_torch(const Environment& target, const Kno
 /// Whether a package of that name is installed, in a version that it allows.
 bool is_met(const Requirement& requirement, const Environment& target);
 
-/// What a package requires here, with these extras.
-std::vector<Requirement> requirements_with(const Strings& extras, const Strings& lines,
-                                           const Environment& target);
-
 /// The requirements of packages that stay, which are met now and would not be after `changes`.
 std::vector<VersionConflict> pins_broken_by(const Changes& changes, const Environment& target);
 
-/// Likewise their pins on their other halves. One on a half that is not there yet counts as met.
+/// Their pins on their other halves that `changes` would not meet, whether or not they are met now.
 std::vector<VersionConflict> halves_parted_by(const Changes& changes, const Environment& target,
                                               const Knowledge& rules);
 

@@ -129,6 +129,9 @@ std::string requirements_text(const Question& question) {
     text += requirement_line(*wheel) +
             (question.has_hashes ? " --hash=sha256:" + wheel->candidate.listed.sha256 : "") + "\n";
   }
+  for (const auto& requirement : question.along) {
+    text += requirement + "\n";
+  }
   return text;
 }
 

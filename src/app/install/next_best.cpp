@@ -15,15 +15,12 @@
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/specifier.hpp"
-#include "whlfit/rules/knowledge.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
 
 #include <cstddef>
 #include <functional>
 #include <optional>
 #include <utility>
 #include <variant>
-#include <vector>
 
 namespace whlfit {
 namespace {
@@ -43,6 +40,7 @@ bool take_next_best(ResolveJob& job, const Obstacle& obstacle) {
       continue;
     }
     wanted.specifier.add(Specifier::parse("!=" + version.str()).value());
+    wanted.specifier.add(obstacle.limit.value_or(Specifier()));
     auto next = job.resolver.resolve(wanted, job.judge, {});
     if (!next.chosen || verdict_of(next.findings) > Verdict::risky) {
       continue;
@@ -60,36 +58,22 @@ bool take_next_best(ResolveJob& job, const Obstacle& obstacle) {
   return false;
 }
 
-ResolveReport refused(ResolveReport report, const Obstacle& obstacle, const Knowledge& rules) {
-  const auto* pin = obstacle.problem.as<PinBroken>();
-  // Only a pin can be mended by another command. The rest is the wheel's to answer for.
-  auto findings = pin != nullptr
-                      ? findings_for({obstacle.problem}, Purpose::choose, report.target, rules)
-                      : weigh_all({obstacle.problem}, Purpose::choose);
+ResolveReport refused(ResolveReport report, const Obstacle& obstacle) {
+  auto findings = weigh_all({obstacle.problem}, Purpose::choose);
   if (obstacle.suspects.empty()) {
     append(report.findings, findings);
     return report;
   }
   auto& result = report.results[obstacle.suspects[0]];
+  // To the resolver the same pin was only a note.
   std::erase_if(result.findings, [&](const Finding& note) {
+    const auto* pin = obstacle.problem.as<PinBroken>();
     return pin != nullptr && note.problem.is<PinBroken>() && *note.problem.as<PinBroken>() == *pin;
   });
   append(result.findings, findings);
   put_in_order(result.findings);
   result.chosen.reset();
   return report;
-}
-
-/// To the resolver it is only a note that the chosen wheel is another package's other half, at a
-/// version which that does not accept.
-std::vector<VersionConflict> holds_on_half(const Resolution& result) {
-  std::vector<VersionConflict> holds;
-  for (const auto& finding : result.findings) {
-    if (const auto* pin = finding.problem.as<PinBroken>(); pin != nullptr && pin->is_of_wheel) {
-      holds.push_back({pin->user, pin->package, pin->allowed});
-    }
-  }
-  return holds;
 }
 
 }  // namespace
@@ -126,7 +110,7 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
       obstacle = std::get<Obstacle>(answer);
     }
     if (!first_refusal) {
-      first_refusal = refused(job.report, *obstacle, work.rules());
+      first_refusal = refused(job.report, *obstacle);
     }
     if (!take_next_best(job, *obstacle)) {
       break;
@@ -140,12 +124,10 @@ void look_among_allowed(ResolveJob& job) {
   for (size_t index = 0; index < job.report.results.size(); ++index) {
     auto& result = job.report.results[index];
     auto wanted = job.wanted[index];
-    auto holds = holds_on_half(result);
-    if (!wanted.url.empty() ||
-        (result.chosen && verdict_of(result.findings) == Verdict::fits && holds.empty())) {
+    if (!wanted.url.empty() || (result.chosen && verdict_of(result.findings) == Verdict::fits)) {
       continue;
     }
-    append(holds, first_holds(job));
+    auto holds = first_holds(job);
     append(holds, job.judge.pins().on(wanted.name));
     std::erase_if(holds, [&](const VersionConflict& hold) {
       return hold.package != wanted.name || hold.allowed.empty();

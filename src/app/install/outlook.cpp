@@ -1,6 +1,7 @@
 #include "whlfit/app/install/outlook.hpp"
 
 #include "whlfit/app/install/footprint.hpp"
+#include "whlfit/app/install/halves.hpp"
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/app/install/sharing.hpp"
 #include "whlfit/app/reading_on.hpp"
@@ -9,10 +10,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/verdict.hpp"
-#include "whlfit/model/assessment.hpp"
-#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
@@ -87,44 +85,6 @@ std::optional<Harm> harm_to_torchs_files(const Plan& plan, const Environment& ta
   return std::nullopt;
 }
 
-/// Whether a package that is replaced would leave behind the other half that it accepts now.
-bool leaves_half_behind(const Change& change, const PinBroken& pin, const Plan& plan,
-                        const InstallWork& work) {
-  const auto& target = work.target();
-  const auto* before = target.package(change.name);
-  const auto* half = plan.package(pin.package);
-  const bool are_both_named =
-      !change.is_dependency && half != nullptr && !half->change.is_dependency;
-  if (!pin.user_version || before == nullptr || are_both_named) {
-    return false;
-  }
-  const auto allowed = pin_on_other_half(*before, pin.package, target.markers(), work.rules());
-  const auto have = target.version_of(pin.package);
-  return allowed && (!have || allowed->allows(*have));
-}
-
-/// An import may pass all the same, as jax's does when it has lost its GPU plug-in.
-std::optional<Harm> harm_to_halves(const Plan& plan, const std::vector<WheelFacts>& facts,
-                                   const Assessment& assessment, const InstallWork& work) {
-  const auto parted = halves_parted_by(plan.changes(), work.target(), work.rules());
-  for (size_t index = 0; index < facts.size(); ++index) {
-    const auto& change = plan.packages[index].change;
-    if (const auto pin = std::ranges::find(parted, change.name, &VersionConflict::package);
-        pin != parted.end() && !facts[index].binary_list().empty()) {
-      return Harm{{NeedsWhatIsHeld{change.name + " " + change.to, *pin}, Certainty::certain},
-                  change.name,
-                  change.is_dependency ? std::optional(*pin) : std::nullopt};
-    }
-    for (const auto& problem : assessment.wheels[index].problems) {
-      if (const auto* pin = problem.as<PinBroken>();
-          pin != nullptr && leaves_half_behind(change, *pin, plan, work)) {
-        return Harm{problem.with(Certainty::certain), change.name};
-      }
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
@@ -138,7 +98,7 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
     readables.push_back(readable(facts[index], plan.packages[index].staged, work.job.judge));
   }
   auto assessment = assess_reading_on(readables, work.job.judge);
-  if (auto harm = harm_to_halves(plan, facts, assessment, work)) {
+  if (auto harm = judge_halves(plan, facts, assessment, work)) {
     return harm;
   }
 

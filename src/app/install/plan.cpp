@@ -177,10 +177,13 @@ class Planner {
         return plan;
       }
       harm = harm.value_or(found->problem);
-      if (!found->cure) {
-        return Obstacle{found->problem, suspects(found->package)};
+      if (found->cure) {
+        m_holds.push_back(*found->cure);
+      } else if (!found->along.empty()) {
+        m_along.push_back(found->along);
+      } else {
+        return Obstacle{found->problem, suspects(found->package), found->limit};
       }
-      m_holds.push_back(*found->cure);
     }
     return Obstacle{harm.value(), suspects()};
   }
@@ -211,16 +214,17 @@ class Planner {
   Question question_about(const std::vector<const Choice*>& wheels) const {
     const auto& file = m_work.job.requirements;
     Question question{.wheels = wheels,
+                      .along = m_along,
                       .constraints = constraint_lines(),
                       .may_build = m_work.may_build,
                       .allows_prereleases = file.allows_prereleases};
     append(question.may_build, file.from_source);
     question.has_hashes = std::ranges::any_of(
         question.constraints, [](const std::string& line) { return contains(line, " --hash="); });
-    question.has_dependencies = !file.constraints.empty() || has_own_constraints(m_target) ||
-                                std::ranges::any_of(wheels, [&](const Choice* wheel) {
-                                  return lacks_something(*wheel, wheels, m_target);
-                                });
+    question.has_dependencies =
+        !m_along.empty() || !file.constraints.empty() || has_own_constraints(m_target) ||
+        std::ranges::any_of(
+            wheels, [&](const Choice* wheel) { return lacks_something(*wheel, wheels, m_target); });
     for (const auto* other : m_wheels) {
       if (!has(wheels, other)) {
         question.constraints.push_back(other->candidate.file().name + " @ " +
@@ -388,6 +392,7 @@ class Planner {
   const Environment& m_target;
   std::vector<const Choice*> m_wheels;
   std::vector<VersionConflict> m_holds;
+  Strings m_along;
   bool m_has_asked = false;
   Indexes m_last_indexes;
 };

@@ -65,7 +65,7 @@ struct ImportingWording : Wording {
                             cause.user_version ? " " + cause.user_version->str() : "",
                             cause.package, cause.allowed.str(),
                             cause.is_of_wheel ? "this is" : "you have", cause.have.str())};
-    if (cause.user != k_torch && !cause.user_version && finding.weight.severity != Severity::note) {
+    if (cause.user != k_torch && finding.weight.severity != Severity::note) {
       words.fixes.push_back(
           {fmt::format("Change {} to a version that accepts yours.", cause.user)});
     }

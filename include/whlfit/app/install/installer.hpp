@@ -31,6 +31,7 @@ namespace whlfit {
 /// What the installer is to find a complete set for.
 struct Question {
   std::vector<const Choice*> wheels;  ///< Downloaded.
+  Strings along;                      ///< Further requirements, which count as dependencies.
   Strings constraints;                ///< Lines of a requirements file.
   Strings may_build;                  ///< Packages, or ":all:".
   Indexes indexes;

@@ -3,6 +3,7 @@
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/problem.hpp"
+#include "whlfit/pep/specifier.hpp"
 
 #include <optional>
 #include <string>
@@ -14,7 +15,9 @@ struct Harm {
   Problem problem;
   std::string package;  ///< The one in the plan that does it.
   std::optional<VersionConflict>
-      cure;  ///< A limit under which the installer may find a harmless set.
+      cure;                        ///< A limit under which the installer may find a harmless set.
+  std::string along;               ///< Or a requirement with which it may.
+  std::optional<Specifier> limit;  ///< For a named package: the versions that would do.
 };
 
 /// Has the judge assess the environment as the plan would leave it, and fills in the rest of the

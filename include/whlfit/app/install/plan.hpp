@@ -14,6 +14,7 @@
 #include "whlfit/model/change.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
+#include "whlfit/pep/specifier.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <cstddef>
@@ -62,6 +63,7 @@ struct Obstacle {
   Problem problem;
   std::vector<size_t>
       suspects;  ///< The results that another version of might help, likeliest first.
+  std::optional<Specifier> limit;  ///< The only versions of the one suspect that would help.
 };
 
 /// torch's, and the user's own constraints.
