@@ -68,16 +68,23 @@ def test_a_package_stays_where_its_half_cannot_follow(halves):
     report = halves.without_change("demo==3.0")
     assert report.exit == 1
     assert report.says("demo 3.0 requires demo-binary==3.0; you have 1.0")
-
-
-def test_a_half_with_no_version_follows_the_one_named_for_its_package(halves):
-    publish_halves(halves, "3.0")
-    assert halves.install("demo==2.0", "demo-binary").exit == 0
+    assert report.says("--allow-build demo-binary")
+    assert halves.install(halves.wheel("app", needs=["demo>=2"])).exit == 0
     assert versions_of_halves(halves) == ["2.0", "2.0"]
 
 
-def test_two_named_versions_are_taken_with_a_note(halves):
-    report = halves.install("demo==2.0", "demo-binary==1.0")
+@pytest.mark.parametrize("wanted", ["demo==2.0 demo-binary", "demo demo-binary==2.0"])
+def test_the_one_with_no_version_follows_the_other(halves, wanted):
+    publish_halves(halves, "3.0")
+    assert halves.install(*wanted.split()).exit == 0
+    assert versions_of_halves(halves) == ["2.0", "2.0"]
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_two_named_versions_are_taken_with_a_note(halves, in_file):
+    assert halves.install("demo-binary").exit == 0
+    lines = ["demo==2.0", "demo-binary==1.0"]
+    report = halves.install(*(halves.requirements(*lines) if in_file else lines))
     assert (report.exit, report.says("demo 2.0 requires demo-binary==2.0")) == (0, True)
     assert versions_of_halves(halves) == ["2.0", "1.0"]
 
@@ -94,8 +101,8 @@ def test_the_advice_for_a_wheel_of_the_package_names_both(halves):
 @pytest.fixture
 def linked(scene):
     """Like mlx, demo links to a library of the half that its extra brings."""
-    for version in ("1.0", "2.0"):
-        symbol = "answer" + version[0]
+    for version in ("1.0", "1.1"):
+        symbol = "answer" + version[-1]
         core = library(f"int {symbol};", "libcore.so")
         uses = importable(
             f"extern int {symbol}; int* used = &{symbol};", needs=[core], flags=runpath("$ORIGIN")
@@ -109,9 +116,33 @@ def linked(scene):
 @pytest.mark.parametrize("wanted", ["demo=={0} demo-core=={0}", "demo[cpu]=={0}"])
 def test_a_library_may_come_from_a_half_that_is_asked_for(linked, wanted):
     assert linked.without_change("demo==1.0").exit == 1
-    for version in ("1.0", "2.0"):
+    for version in ("1.0", "1.1"):
         assert linked.install(*wanted.format(version).split()).exit == 0
         assert linked.version() == version
+
+
+def test_a_linked_package_is_chosen_for_the_version_that_its_half_will_have(linked):
+    assert linked.install("demo", "demo-core<1.1").exit == 0
+    assert linked.version() == "1.0"
+    report = linked.install("demo")
+    assert (report.exit, report.says("could not be compared")) == (0, False)
+    assert linked.version() == "1.1"
+
+
+@pytest.mark.parametrize("need", ["demo-core", "demo-core==1.0; extra == 'x'\nProvides-Extra: x"])
+def test_a_dry_run_sees_that_the_dependency_lacks_the_library(scene, need):
+    files = {f"demo/_C{SUFFIX}": importable(needs=[library("", "libvendor.so.1")])}
+    scene.publish("demo", "1.0", [need], "from . import _C", files)
+    scene.publish("demo_core")
+    for options in (["--dry-run"], []):
+        report = scene.without_change("demo[x]", *options)
+        assert (report.exit, report.says("libvendor.so.1")) == (1, True)
+
+
+def test_a_companion_under_an_extra_excuses_no_library(scene):
+    files = {f"demo/_C{SUFFIX}": importable(needs=[library("", "libvendor.so.1")])}
+    scene.publish("demo", "1.0", ["demo-viz; extra == 'x'"], "from . import _C", files)
+    assert whlfit("resolve", "demo[x]", *scene.env.option).outcome == INCOMPATIBLE
 
 
 @pytest.mark.parametrize(("line", "outcome"), [("demo", INCOMPATIBLE), ("demo[cpu]", UNKNOWN)])

@@ -6,6 +6,7 @@
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/next_best.hpp"
 #include "whlfit/app/install/optional_torch.hpp"
+#include "whlfit/app/install/outlook.hpp"
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/app/install/transaction.hpp"
 #include "whlfit/app/install/watch.hpp"
@@ -19,13 +20,11 @@
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/verdict.hpp"
-#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/pep/version.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
 
 #include <fmt/format.h>
@@ -121,19 +120,6 @@ bool is_out_of_reach(const ResolveJob& job) {
          });
 }
 
-/// The wheels were chosen against the versions that were installed then.
-void drop_pins_met_by(const Plan& plan, ResolveReport& report) {
-  for (auto& result : report.results) {
-    std::erase_if(result.findings, [&](const Finding& finding) {
-      const auto* pin = finding.problem.as<PinBroken>();
-      const auto* package = pin != nullptr ? plan.package(pin->package) : nullptr;
-      const auto version = package != nullptr ? Version::parse(package->change.to) : std::nullopt;
-      return version && (pin->allowed.allows(*version) ||
-                         (pin->is_of_wheel && plan.package(pin->user) != nullptr));
-    });
-  }
-}
-
 }  // namespace
 
 InstallReport install(const InstallRequest& request, Services& services) {
@@ -172,7 +158,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
       if (destination.is_users) {
         target.python->site = destination.site;
       }
-      target.numpy_may_change = true;
+      target.is_judged_again = true;
       UvSettingsCheck uv_settings(target, destination);
       auto wheels = request.wheels;
       wheels.keeps_met_lines = true;
@@ -201,12 +187,12 @@ InstallReport install(const InstallRequest& request, Services& services) {
     problems.push_back(stop.problem);
   }
 
-  if (job) {
-    static_cast<ResolveReport&>(report) = job->report;
-  }
   if (plan) {
     report.changes = plan->changes();
-    drop_pins_met_by(*plan, report);
+    settle_notes(job.value().report, *plan, request.dry_run);
+  }
+  if (job) {
+    static_cast<ResolveReport&>(report) = job->report;
   }
   const bool has_passed = job && job->passes_so_far() && !has_failure(problems) &&
                           verdict_of(problems, Purpose::choose) <= Verdict::risky;

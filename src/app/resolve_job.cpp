@@ -109,8 +109,11 @@ bool passes(const ResolveReport& report, const Settings& settings) {
 }  // namespace
 
 void note_asked_for(Environment& target, const RequirementsFile& requirements) {
-  for (const auto& requirement :
-       target.python ? wanted_requirements(requirements, target) : std::vector<Requirement>()) {
+  if (!target.python) {
+    return;
+  }
+  target.asked_versions = AskedVersions(requirements, target).all();
+  for (const auto& requirement : wanted_requirements(requirements, target)) {
     const auto file = WheelName::parse(tidy_file_name(requirement.url));
     append(target.asked_for[file ? file->name : requirement.name], requirement.extras);
   }

@@ -112,15 +112,36 @@ bool is_like(const Problem& problem, const Problem& other) {
          problem.certainty() == other.certainty();
 }
 
+/// Whether `name` is its other half, and will come in its version: since it is named, or its extra
+/// is, or since `install` takes an installed one along.
+bool brings_half(const WheelFacts& wheel, const std::string& name, const Environment& target,
+                 const Knowledge& rules) {
+  const auto version = wheel.version();
+  const auto pin = version
+                       ? pin_on_other_half({wheel.name(), version->str(), wheel.requires_dist()},
+                                           name, target.markers(), rules)
+                       : std::nullopt;
+  const auto have = target.version_of(name);
+  const auto allowed = target.asked_versions.find(name);
+  if (!version || !pin || (have && pin->allows(*have)) ||
+      (allowed != target.asked_versions.end() && !allowed->second.allows(*version))) {
+    return false;
+  }
+  const auto asked = target.asked_for.find(wheel.name());
+  const auto needs = requirements_with(asked == target.asked_for.end() ? Strings() : asked->second,
+                                       wheel.requires_dist(), target);
+  return target.asked_for.contains(name) || (have && target.is_judged_again) ||
+         std::ranges::find(needs, name, &Requirement::name) != needs.end();
+}
+
 /// The packages that installing the wheels would add or change.
 Strings dependencies_to_install(const Wheels& wheels, const Environment& target,
                                 const Knowledge& rules) {
+  const auto markers = target.markers();
   std::set<std::string> seen;
   Strings names;
   for (const auto* wheel : wheels) {
-    const auto asked = target.asked_for.find(wheel->name());
-    const auto extras = asked == target.asked_for.end() ? Strings() : asked->second;
-    for (const auto& requirement : requirements_with(extras, wheel->requires_dist(), target)) {
+    for (const auto& requirement : applicable(wheel->requires_dist(), markers)) {
       const auto& name = requirement.name;
       const auto have = name == k_torch ? std::nullopt : target.version_of(name);
       const bool is_outdated =
@@ -130,12 +151,11 @@ Strings dependencies_to_install(const Wheels& wheels, const Environment& target,
         names.push_back(*seen.insert(name).first);
       }
     }
-    // Naming a part of it does what its extra would, as mlx-cpu does for mlx[cpu].
     for (const auto& line : wheel->requires_dist()) {
-      const auto name = project_required_by(line);
-      if (name.starts_with(wheel->name() + "-") && target.asked_for.contains(name) &&
-          (target.package(name) == nullptr || target.package(name)->is_being_replaced) &&
-          seen.insert(name).second) {
+      if (const auto name = project_required_by(line);
+          name.starts_with(wheel->name() + "-") &&
+          std::ranges::find(wheels, name, &WheelFacts::name) == wheels.end() &&
+          brings_half(*wheel, name, target, rules) && seen.insert(name).second) {
         names.push_back(name);
       }
     }

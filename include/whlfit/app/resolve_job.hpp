@@ -39,7 +39,7 @@ struct ResolveJob {
 /// Adds them to the findings of the whole run, with their fixes.
 void add_findings(ResolveReport& report, const Problems& problems, const Knowledge& rules);
 
-/// Tells the target which packages the lines name, and with which extras.
+/// Tells the target which packages the lines name, with which extras and in which versions.
 void note_asked_for(Environment& target, const RequirementsFile& requirements);
 
 }  // namespace whlfit

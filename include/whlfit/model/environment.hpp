@@ -9,10 +9,12 @@
 #include "whlfit/model/library.hpp"
 #include "whlfit/pep/marker.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
 #include "whlfit/pep/tags.hpp"
 #include "whlfit/pep/version.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -182,10 +184,13 @@ struct Environment {
   LoaderSettings loader;
   /// Null where the environment's files are neither at hand nor described, as for a paste.
   std::shared_ptr<LibraryStore> libraries;
-  /// An installer will bring the NumPy that is asked for, and the wheels are then judged again.
-  bool numpy_may_change = false;
+  /// An installer will bring the NumPy or other half that a wheel needs, and the wheels are then
+  /// judged again.
+  bool is_judged_again = false;
   /// The packages that are to be installed together, each with its extras.
   std::map<std::string, Strings> asked_for;
+  std::map<std::string, Specifier, std::less<>>
+      asked_versions;  ///< By those lines and by constraints.
 
   // These make the fact absent where it is given nothing.
   void set_gpus(std::vector<Gpu> found, Origin origin);

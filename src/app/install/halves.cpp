@@ -11,6 +11,7 @@
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/specifier.hpp"
 #include "whlfit/solve/holds.hpp"
 
 #include <algorithm>
@@ -22,15 +23,11 @@
 namespace whlfit {
 namespace {
 
-/// The package stays, so its half is held.
-Harm harm_of_new_half(const Change& half, const VersionConflict& pin) {
-  Harm harm{{NeedsWhatIsHeld{half.name + " " + half.to, pin}, Certainty::certain}, half.name};
-  if (half.is_dependency) {
-    harm.cure = pin;
-  } else {
-    harm.limit = pin.allowed;
-  }
-  return harm;
+/// The installer chooses a dependency's version, and whlfit that of a named package.
+Harm held(const Problem& problem, const Change& change, const VersionConflict& hold) {
+  return change.is_dependency
+             ? Harm{.problem = problem, .package = change.name, .cure = hold}
+             : Harm{.problem = problem, .package = change.name, .limit = hold.allowed};
 }
 
 bool are_together_now(const PinBroken& pin, const InstallWork& work) {
@@ -42,33 +39,40 @@ bool are_together_now(const PinBroken& pin, const InstallWork& work) {
   return allowed && allowed->allows(pin.have);
 }
 
-bool is_version_left_open(const std::string& name, const InstallWork& work) {
+bool has_version_from_user(const std::string& name, const Plan& plan, const InstallWork& work) {
+  const auto& asked = work.target().asked_versions;
   const auto wanted = std::ranges::find(work.job.wanted, name, &Requirement::name);
-  return wanted != work.job.wanted.end() && wanted->url.empty() && !wanted->specifier.pinned();
+  const auto* package = plan.package(name);
+  const bool is_given_as_file = package != nullptr && package->choice != nullptr &&
+                                (wanted == work.job.wanted.end() || !wanted->url.empty());
+  return is_given_as_file || (asked.contains(name) && asked.at(name).pinned());
 }
 
-/// The package changes, so its half follows it, unless the user has said which version to take.
-std::optional<Harm> harm_of_new_package(const PinBroken& pin, Plan& plan, const InstallWork& work) {
-  const Problem error(pin, Certainty::certain);
+/// The package changes, and whichever of the two has no version from the user follows the other.
+std::optional<Harm> harm_of_new_package(const Change& package, PinBroken pin, Plan& plan,
+                                        const InstallWork& work) {
   const auto* half = plan.package(pin.package);
   if (half == nullptr && !are_together_now(pin, work)) {
     return std::nullopt;
   }
-  if (half == nullptr || half->change.is_dependency) {
-    // With hashes, nothing may come that the file does not list.
-    return Harm{
-        .problem = error,
-        .package = pin.user,
-        .along = work.job.requirements.requires_hashes ? "" : pin.package + pin.allowed.str()};
+  if (has_version_from_user(pin.package, plan, work)) {
+    if (has_version_from_user(package.name, plan, work)) {
+      plan.problems.emplace_back(pin, Certainty::possible);
+      return std::nullopt;
+    }
+    const auto stay = Specifier::parse("==" + (half != nullptr ? half->change.to : package.from));
+    return held({pin, Certainty::certain}, package, {"", package.name, stay.value_or(Specifier())});
   }
-  if (is_version_left_open(pin.package, work)) {
-    auto of_wheel = pin;
-    of_wheel.is_of_wheel = true;
-    return Harm{
-        .problem = {of_wheel, Certainty::certain}, .package = pin.package, .limit = pin.allowed};
+  if (half != nullptr && !half->change.is_dependency) {
+    pin.is_of_wheel = true;
+    return held({pin, Certainty::certain}, half->change, {pin.user, pin.package, pin.allowed});
   }
-  plan.problems.emplace_back(pin, Certainty::possible);
-  return std::nullopt;
+  // With hashes, nothing may come that the file does not list.
+  return Harm{
+      .problem = {pin, Certainty::certain},
+      .package = package.name,
+      .cure = package.is_dependency ? std::optional(other_than(package)) : std::nullopt,
+      .along = work.job.requirements.requires_hashes ? "" : pin.package + pin.allowed.str()};
 }
 
 }  // namespace
@@ -80,12 +84,14 @@ std::optional<Harm> judge_halves(Plan& plan, const std::vector<WheelFacts>& fact
     const auto& change = plan.packages[index].change;
     if (const auto pin = std::ranges::find(parted, change.name, &VersionConflict::package);
         pin != parted.end() && !facts[index].binary_list().empty()) {
-      return harm_of_new_half(change, *pin);
+      return held({NeedsWhatIsHeld{change.name + " " + change.to, *pin}, Certainty::certain},
+                  change, *pin);
     }
     for (const auto& problem : assessment.wheels[index].problems) {
       const auto* pin = problem.as<PinBroken>();
-      if (auto harm = pin != nullptr && pin->user_version ? harm_of_new_package(*pin, plan, work)
-                                                          : std::nullopt) {
+      if (auto harm = pin != nullptr && pin->user_version
+                          ? harm_of_new_package(change, *pin, plan, work)
+                          : std::nullopt) {
         return harm;
       }
     }

@@ -11,6 +11,7 @@
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/supply.hpp"
@@ -20,6 +21,7 @@
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/problem.hpp"
+#include "whlfit/model/report.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/specifier.hpp"
 #include "whlfit/pep/version.hpp"
@@ -68,10 +70,6 @@ bool is_misfit(const Problem& problem) {
   return problem.is_failure() && has(k_codes, problem.code());
 }
 
-VersionConflict other_than(const Change& change) {
-  return {"", change.name, Specifier::parse("!=" + change.to).value_or(Specifier())};
-}
-
 std::optional<Harm> harm_to_torchs_files(const Plan& plan, const Environment& target) {
   const auto torch_needs = needed_by_torch(target);
   auto touched = plan.footprint.overwritten;
@@ -86,6 +84,10 @@ std::optional<Harm> harm_to_torchs_files(const Plan& plan, const Environment& ta
 }
 
 }  // namespace
+
+VersionConflict other_than(const Change& change) {
+  return {"", change.name, Specifier::parse("!=" + change.to).value_or(Specifier())};
+}
 
 std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
   const auto& target = work.target();
@@ -128,6 +130,7 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
         plan.doubted.insert(change.name);
       }
     }
+    plan.foreseen[change.name] = problems;
     plan.details[change.name] = std::move(details);
     if (const auto* installed = target.package(change.name);
         installed != nullptr && installed->installer == "conda" &&
@@ -141,6 +144,30 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
     plan.problems.emplace_back(shared, Certainty::possible);
   }
   return std::nullopt;
+}
+
+void settle_notes(ResolveReport& report, const Plan& plan, bool is_dry_run) {
+  const auto is_met_pin = [&](const Finding& finding) {
+    const auto* pin = finding.problem.as<PinBroken>();
+    const auto* package = pin != nullptr ? plan.package(pin->package) : nullptr;
+    const auto version = package != nullptr ? Version::parse(package->change.to) : std::nullopt;
+    return version && (pin->allowed.allows(*version) ||
+                       (pin->is_of_wheel && plan.package(pin->user) != nullptr));
+  };
+  const auto awaits = [](const Finding& finding) { return finding.problem.is<AwaitsDependency>(); };
+  for (auto& result : report.results) {
+    std::erase_if(result.findings, is_met_pin);
+    const auto found = result.chosen ? plan.foreseen.find(result.chosen->candidate.file().name)
+                                     : plan.foreseen.end();
+    if (found == plan.foreseen.end() || has_cause<AwaitsDependency>(found->second) ||
+        std::erase_if(result.findings, awaits) == 0 || !is_dry_run) {
+      continue;
+    }
+    auto failures = found->second;
+    std::erase_if(failures, [](const Problem& problem) { return !problem.is_failure(); });
+    append(result.findings, weigh_all(failures, Purpose::choose));
+    put_in_order(result.findings);
+  }
 }
 
 }  // namespace whlfit

@@ -143,8 +143,15 @@ class Planner {
     // The first harm is the news. What the installer says once that is ruled out only follows from
     // it.
     std::optional<Problem> harm;
+    std::optional<VersionConflict> instead_of_along;
     for (int round = 0; round < k_most_questions; ++round) {
-      const auto answer = ask(m_wheels);
+      auto answer = ask(m_wheels);
+      if (answer.failure && instead_of_along) {
+        m_along.clear();
+        m_holds.push_back(*instead_of_along);
+        answer = ask(m_wheels);
+      }
+      instead_of_along.reset();
       if (answer.failure) {
         return Obstacle{harm.value_or(no_set(*answer.failure)), suspects_of_failure()};
       }
@@ -177,10 +184,11 @@ class Planner {
         return plan;
       }
       harm = harm.value_or(found->problem);
-      if (found->cure) {
-        m_holds.push_back(*found->cure);
-      } else if (!found->along.empty()) {
+      if (!found->along.empty()) {
         m_along.push_back(found->along);
+        instead_of_along = found->cure;
+      } else if (found->cure) {
+        m_holds.push_back(*found->cure);
       } else {
         return Obstacle{found->problem, suspects(found->package), found->limit};
       }

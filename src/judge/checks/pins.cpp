@@ -299,7 +299,7 @@ bool brings_numpy_2(const WheelFacts& facts, const Environment& target, const Pi
 
 bool will_get_other_numpy(const WheelFacts& facts, const Environment& target) {
   const auto* numpy = target.package(k_numpy);
-  return target.numpy_may_change && !facts.is_installed() && numpy != nullptr &&
+  return target.is_judged_again && !facts.is_installed() && numpy != nullptr &&
          (numpy->is_being_replaced || !judge_numpy_pin(facts, target).empty());
 }
 

@@ -65,7 +65,12 @@ struct ImportingWording : Wording {
                             cause.user_version ? " " + cause.user_version->str() : "",
                             cause.package, cause.allowed.str(),
                             cause.is_of_wheel ? "this is" : "you have", cause.have.str())};
-    if (cause.user != k_torch && finding.weight.severity != Severity::note) {
+    if (cause.user_version && !cause.is_of_wheel && certainty() == Certainty::certain) {
+      words.fixes.push_back({fmt::format(
+          "Let {0} change with it. That takes a wheel of that version or --allow-build {0}, and no "
+          "pin of yours against it.",
+          cause.package)});
+    } else if (cause.user != k_torch && finding.weight.severity != Severity::note) {
       words.fixes.push_back(
           {fmt::format("Change {} to a version that accepts yours.", cause.user)});
     }

@@ -46,6 +46,7 @@ struct Plan {
   Footprint footprint;
   /// By name: each package's libraries, as the judge found them in the environment as it would be.
   std::map<std::string, WheelDetails> details;
+  std::map<std::string, Problems> foreseen;  ///< Likewise its problems.
   /// Dependencies that seem built for something else. Only their import can clear them.
   std::set<std::string> doubted;
   /// What an installer must be told to take these very dependencies: indexes, and then

@@ -21,6 +21,7 @@ class AskedVersions {
  public:
   AskedVersions(const RequirementsFile& requirements, const Environment& target);
   Specifier of(std::string_view project) const;
+  const auto& all() const { return m_by_project; }
 
  private:
   std::map<std::string, Specifier, std::less<>> m_by_project;
