@@ -83,6 +83,7 @@ std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
   if (auto bytes = m_shared->ranges.read(offset, count); !bytes.empty()) {
     m_pieces.push_back({offset, std::make_shared<const std::string>(std::move(bytes))});
   } else {
+    require_budget(count);  // Again, in case the kept copy could not be read after all.
     fetch({offset, count});
   }
   return chunk(offset, wanted);
