@@ -53,6 +53,7 @@ def agree(env, is_broken, name="demo"):
         ("linked sources", "python/demo", "demo"),
         ("tree of links", "python/demo", "demo"),
         ("hook", "python/demo", "old/demo"),
+        ("hook", "old/demo", "python/demo"),
         ("hook", "source/lib", "docs/demo"),
     ],
 )

@@ -26,7 +26,6 @@
 #include "whlfit/solve/resolve_all.hpp"
 
 #include <algorithm>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>

@@ -117,13 +117,14 @@ bool is_like(const Problem& problem, const Problem& other) {
 bool brings_half(const WheelFacts& wheel, const std::string& name, const Environment& target,
                  const Knowledge& rules) {
   const auto version = wheel.version();
-  const auto pin = version
-                       ? pin_on_other_half({wheel.name(), version->str(), wheel.requires_dist()},
-                                           name, target.markers(), rules)
-                       : std::nullopt;
+  if (!version) {
+    return false;
+  }
+  const auto pin = pin_on_other_half({wheel.name(), version->str(), wheel.requires_dist()}, name,
+                                     target.markers(), rules);
   const auto have = target.version_of(name);
   const auto allowed = target.asked_versions.find(name);
-  if (!version || !pin || (have && pin->allows(*have)) ||
+  if (!pin || (have && pin->allows(*have)) ||
       (allowed != target.asked_versions.end() && !allowed->second.allows(*version))) {
     return false;
   }

@@ -22,14 +22,18 @@ Reach reach_in(const Reaches& reaches, std::string_view key) {
   return found == reaches.end() ? Reach::unseen : found->second;
 }
 
+std::string without_ending(std::string_view path) {
+  const auto stem = library_stem(path);
+  return stem == "__init__" ? dir_name(path) : join_path(dir_name(path), stem);
+}
+
 std::string module_name(std::string_view path) {
   // mypyc names its shared modules by a hash, so a name may start with a digit.
   const auto is_name = [](std::string_view name) {
     return !name.empty() &&
            std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
   };
-  const auto stem = library_stem(path);
-  const auto name = stem == "__init__" ? dir_name(path) : join_path(dir_name(path), stem);
+  const auto name = without_ending(path);
   return std::ranges::all_of(split(name, '/'), is_name) ? replace_all(name, "/", ".") : "";
 }
 

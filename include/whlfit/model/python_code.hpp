@@ -38,6 +38,9 @@ struct PythonCode {
   Strings main_modules;
 };
 
+/// What a module's source and its compiled form have in common. For a package, its folder.
+std::string without_ending(std::string_view path);
+
 /// `a.b._C` for `a/b/_C.abi3.so`, and `a` for `a/__init__.py`. Empty where no import can name it.
 std::string module_name(std::string_view path);
 

@@ -159,14 +159,16 @@ void settle_notes(ResolveReport& report, const Plan& plan, bool is_dry_run) {
     std::erase_if(result.findings, is_met_pin);
     const auto found = result.chosen ? plan.foreseen.find(result.chosen->candidate.file().name)
                                      : plan.foreseen.end();
-    if (found == plan.foreseen.end() || has_cause<AwaitsDependency>(found->second) ||
-        std::erase_if(result.findings, awaits) == 0 || !is_dry_run) {
+    if (found == plan.foreseen.end() || has_cause<AwaitsDependency>(found->second)) {
       continue;
     }
-    auto failures = found->second;
-    std::erase_if(failures, [](const Problem& problem) { return !problem.is_failure(); });
-    append(result.findings, weigh_all(failures, Purpose::choose));
-    put_in_order(result.findings);
+    const bool was_waiting = std::erase_if(result.findings, awaits) > 0;
+    if (was_waiting && is_dry_run) {
+      auto failures = found->second;
+      std::erase_if(failures, [](const Problem& problem) { return !problem.is_failure(); });
+      append(result.findings, weigh_all(failures, Purpose::choose));
+      put_in_order(result.findings);
+    }
   }
 }
 

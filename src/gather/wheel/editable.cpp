@@ -23,12 +23,6 @@ namespace {
 
 constexpr size_t k_most_mapped = 100'000;
 
-/// What a module's source and its compiled form have in common.
-std::string without_ending(const std::string& path) {
-  const auto stem = library_stem(path);
-  return stem == "__init__" ? dir_name(path) : join_path(dir_name(path), stem);
-}
-
 /// Where the install does not say, a package starts where the __init__.py files do.
 std::string likely_name(const std::string& path) {
   auto root = dir_name(path);
