@@ -76,14 +76,17 @@ std::string_view RemoteFile::chunk(uint64_t offset, uint64_t wanted) {
   }
   const uint64_t count = std::min({std::max(wanted, k_least_piece), gap, k_most_kept});
   // Before the pieces go, since callers read on in them after a refusal.
-  if (m_shared->ranges.read(offset, 1).empty()) {
+  const bool is_kept = !m_shared->ranges.read(offset, 1).empty();
+  if (!is_kept) {
     require_budget(count);
   }
   make_room(count);
   if (auto bytes = m_shared->ranges.read(offset, count); !bytes.empty()) {
     m_pieces.push_back({offset, std::make_shared<const std::string>(std::move(bytes))});
   } else {
-    require_budget(count);  // Again, in case the kept copy could not be read after all.
+    if (is_kept) {
+      require_budget(count);  // The kept copy could not be read after all.
+    }
     fetch({offset, count});
   }
   return chunk(offset, wanted);

@@ -79,6 +79,18 @@ void with_member(ByteSource& archive, const ZipEntry& entry, const MemberWork& w
   }
 }
 
+bool within_budget(const std::function<void()>& read) {
+  try {
+    read();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::too_large) {
+      throw;
+    }
+    return false;
+  }
+}
+
 void each_member(WheelArchive& archive, const std::vector<const ZipEntry*>& entries,
                  const MemberWork& work) {
   auto batches =
@@ -90,9 +102,12 @@ void each_member(WheelArchive& archive, const std::vector<const ZipEntry*>& entr
     const auto& batch = batches[index];
     const auto turn = batch.is_large() && archive.is_remote ? wait_for_turn() : nullptr;
     const auto own = archive.open_again();
-    own->prefetch(
-        {batch.range.offset,
-         std::min(batch.range.size, batch.is_large() ? k_usual_head : k_largest_remote_batch)});
+    // A refusal is for each member to meet, or those that were read would be lost with it.
+    within_budget([&] {
+      own->prefetch(
+          {batch.range.offset,
+           std::min(batch.range.size, batch.is_large() ? k_usual_head : k_largest_remote_batch)});
+    });
     for (const auto* entry : batch.entries) {
       with_member(*own, *entry, work);
     }

@@ -64,19 +64,6 @@ bool is_like_program(const ZipEntry& entry) {
   return entry.is_executable || !contains(name, ".") || contains(name, ".so.");
 }
 
-/// Returns false where it stopped short of a large download.
-bool within_budget(const std::function<void()>& read) {
-  try {
-    read();
-    return true;
-  } catch (const Error& error) {
-    if (error.kind() != Error::Kind::too_large) {
-      throw;
-    }
-    return false;
-  }
-}
-
 bool holds_elf(MemberSource& member, const ZipEntry& entry) {
   if (may_be_elf(entry) && ElfLayout::is_elf(member.read(0, 4))) {
     return true;

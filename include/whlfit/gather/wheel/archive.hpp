@@ -35,4 +35,7 @@ void each_member(WheelArchive& archive, const std::vector<const ZipEntry*>& entr
 /// The same for one member, on this thread.
 void with_member(ByteSource& archive, const ZipEntry& entry, const MemberWork& work);
 
+/// Returns false where it stopped short of a large download.
+bool within_budget(const std::function<void()>& read);
+
 }  // namespace whlfit
