@@ -498,6 +498,48 @@ def test_a_dependency_that_was_removed(tmp_path, bare, source, codes):
     assert (whlfit("doctor", *bare.option).codes, bool(bare.import_error())) == (codes, bool(codes))
 
 
+OPENS_PART = "import ctypes, os\nctypes.CDLL(os.path.join(__path__[0] + 'lib', 'libown.so'))"
+FINDS_PART = "import importlib\nfor bits in (32, 64):\n    if importlib.util.find_spec(f'_rt{bits}'): break\nelse: raise ImportError"
+
+
+@pytest.mark.parametrize(
+    ("source", "needs", "installer", "codes"),
+    [
+        (OPENS_PART, "demolib", "pip", ["package-missing"]),
+        (OPENS_PART, "demolib", "conda", []),
+        (FINDS_PART, "demo-runtime-32==1.0", "uv", ["package-missing"]),
+        ("import demo_core", "demo-core", "uv", ["package-missing"]),
+        ("", "demo-console", "pip", []),
+    ],
+)
+def test_a_part_of_a_pure_package_that_was_removed(tmp_path, bare, source, needs, installer, codes):
+    files = {"demo/__init__.py": source, "demo-1.0.dist-info/INSTALLER": installer}
+    bare.unpack(wheel(tmp_path, files, tag="py3-none-any", metadata=f"Requires-Dist: {needs}"))
+    assert (whlfit("doctor", *bare.option).codes, bool(bare.import_error())) == (
+        codes,
+        bool(source),
+    )
+
+
+def test_another_build_of_a_part_stands_in_for_it(tmp_path, bare):
+    files = {
+        "demo/__init__.py": "import importlib.util\n" + FINDS_PART,
+        "demo-1.0.dist-info/INSTALLER": "pip",
+    }
+    needs = (
+        "Requires-Dist: demo-runtime-32==1.0\nRequires-Dist: demo-runtime-64==1.0; extra == 'wide'"
+    )
+    bare.unpack(wheel(tmp_path, files, tag="py3-none-any", metadata=needs))
+    bare.unpack(wheel(tmp_path, {"_rt64.py": ""}, "demo_runtime_64"))
+    assert (whlfit("doctor", *bare.option).codes, bare.import_error()) == ([], "")
+
+
+def test_compiled_code_may_import_a_part_that_was_removed(tmp_path, bare):
+    files = {"demo-1.0.dist-info/INSTALLER": "pip"}
+    bare.unpack(package(tmp_path, importable(), files, metadata="Requires-Dist: demo-sip"))
+    assert whlfit("doctor", *bare.option).commands[0].startswith("whlfit install demo-sip")
+
+
 def test_a_module_may_come_with_a_second_package(tmp_path, bare):
     bare.unpack(wheel(tmp_path, {f"demo/_C{SUFFIX}": importable()}, "demo_core"))
     files = {"demo/__init__.py": "from . import _C"}
@@ -657,6 +699,20 @@ def test_what_the_rules_say_it_needs_as_it_runs(tmp_path, env):
         '{"packages": [{"name": "demo", "opens_libraries": ["libm.so.6", "libgone.so"]}]}'
     )
     assert [f["message"] for f in whlfit("check", *options).problems] == ["libgone.so is not found"]
+    compiled = package(tmp_path, importable())
+    assert whlfit("check", compiled, *options[1:]).codes == ["library-missing"]
+    with_copy = package(
+        tmp_path / "whole", importable(), {"demo.libs/libgone-1a2b.so": library("")}
+    )
+    assert whlfit("check", with_copy, *options[1:]).codes == []
+    rules.write_text(
+        '{"packages": [{"name": "demo", "opens_libraries": ["libgone.so|libm.so.6"]}]}'
+    )
+    assert whlfit("check", *options).codes == []
+    rules.write_text(
+        '{"packages": [{"name": "demo", "opens_libraries": ["libgone.so"], "prebuilt_in": ["demo-bin"]}]}'
+    )
+    assert whlfit("check", *options).commands[0].startswith("whlfit install demo-bin")
     rules.write_text('{"packages": [{"name": "demo", "needs_nvcc": true}]}')
     assert whlfit("check", *options, env={"CUDA_HOME": tmp_path}).codes == ["build-toolkit"]
     (tmp_path / "bin").mkdir()

@@ -6,6 +6,7 @@
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/checks/installability.hpp"
 #include "whlfit/judge/checks/label_truth.hpp"
+#include "whlfit/judge/checks/missing_dependencies.hpp"
 #include "whlfit/judge/checks/modules.hpp"
 #include "whlfit/judge/checks/name_claims.hpp"
 #include "whlfit/judge/checks/own_checks.hpp"
@@ -416,9 +417,7 @@ class WheelJudge {
     if (!m_facts.binary_list().empty() && !has_code(m_problems, Code::numpy_abi)) {
       add(judge_numpy_pin(m_facts, m_target));
     }
-    if (!m_facts.binary_list().empty() && m_facts.name() != k_torch) {
-      add(judge_missing_dependencies(m_facts, m_setting.pins, m_target, m_unread));
-    }
+    add(judge_missing_dependencies(m_facts, m_setting.pins, m_target, m_unread));
     auto gone = m_facts.gone;
     std::erase_if(gone, [&](const std::string& path) {
       return matches_any(path, m_rules.package(m_facts.name()).optional);

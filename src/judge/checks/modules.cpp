@@ -2,8 +2,8 @@
 
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/missing_dependencies.hpp"
 #include "whlfit/judge/checks/pins.hpp"
-#include "whlfit/judge/loading/dependencies.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
@@ -64,7 +64,7 @@ Problems judge_absent_modules(const WheelFacts& facts, const Pins& pins, const K
   // A project may keep its binaries in a second package, which fills the same folder.
   const bool has_relative = std::ranges::any_of(
       applicable(facts.requires_dist(), pins.markers()),
-      [&](const Requirement& one) { return one.name.starts_with(facts.name() + "-"); });
+      [&](const Requirement& one) { return is_named_as_part(one.name, facts.name()); });
   for (const auto& [name, reach] : has_relative ? Reaches() : code.lost) {
     if (reach >= Reach::perhaps) {
       return {{ModuleMissing{Reason::no_file, name},
@@ -144,33 +144,6 @@ Problems judge_numpy_use(const WheelFacts& facts, const std::vector<const Binary
                           {Named{Named::As::numpy1_module, binary->path}}});
     } else if (binary->numpy == Binary::Numpy::unread && !fails_anyway) {
       unread.push_back({NotRead::Part::numpy_use, binary->path});
-    }
-  }
-  return problems;
-}
-
-Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
-                                    const Environment& target, std::vector<Unread>& unread) {
-  Strings lines = facts.requires_dist();
-  std::erase_if(lines, [&](const std::string& line) {
-    const auto project = project_required_by(line);
-    return project == k_torch || pins.stays(project);
-  });
-  // Another package may have brought it, as tensorflow-cpu does for tensorflow.
-  const auto is_there = [&](const std::string& module) {
-    return std::ranges::any_of(target.python->paths, [&](const std::string& folder) {
-      return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
-        return library_stem(name) == module;
-      });
-    });
-  };
-  Problems problems;
-  for (const auto& requirement : applicable(lines, pins.markers())) {
-    if (!facts.code) {
-      unread.push_back({NotRead::Part::python_code, requirement.name, false});
-    } else if (const auto module = module_surely_imported_of(*facts.code, requirement.name);
-               !module.empty() && !is_there(module)) {
-      problems.emplace_back(DependencyMissing{requirement.str(), module}, Certainty::possible);
     }
   }
   return problems;

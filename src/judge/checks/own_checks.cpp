@@ -1,16 +1,33 @@
 #include "whlfit/judge/checks/own_checks.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/evidence.hpp"
+#include "whlfit/model/python_code.hpp"
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <tuple>
 
 namespace whlfit {
+
+namespace {
+
+/// Such a build does not open it by name. auditwheel puts a hash into the name of its copy.
+bool holds_or_links(const WheelFacts& facts, std::string_view library) {
+  const auto is_it = [&](std::string_view path) {
+    return base_name(path).starts_with(library_stem(library));
+  };
+  return std::ranges::any_of(facts.binary_list(), [&](const Binary& binary) {
+    return is_it(binary.path) || std::ranges::any_of(binary.needed_names(), is_it);
+  });
+}
+
+}  // namespace
 
 Problems judge_refused_versions(const WheelFacts& facts, const Pins& pins,
                                 const Environment& target, const Knowledge& rules) {
@@ -28,21 +45,27 @@ Problems judge_refused_versions(const WheelFacts& facts, const Pins& pins,
 Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
                               const Environment& target, const Knowledge& rules) {
   const auto& package = rules.package(facts.name());
-  // A build that has binaries brings its own.
-  if (!facts.binary_list().empty() || package.is_prebuilt_in(target)) {
+  if (package.is_prebuilt_in(target)) {
     return {};
   }
   Problems problems;
   const auto& python = startup.bare.objects();
-  for (const auto& name : python.empty() ? Strings() : package.opens_libraries) {
-    if (!startup.bare.find(name, *python[0])) {
-      problems.push_back(
-          target.loader.system_known
-              ? Problem(LibraryNotFound{name}, Certainty::certain, {Circumstance::opened_by_name})
-              : Problem(LibraryNotOnRecord{name}, Certainty::open));
+  for (const auto& entry : python.empty() ? Strings() : package.opens_libraries) {
+    const auto names = split(entry, '|');
+    const auto is_there = [&](std::string_view name) {
+      return holds_or_links(facts, name) || startup.bare.find(std::string(name), *python[0]);
+    };
+    if (std::ranges::none_of(names, is_there)) {
+      const std::string name(names.at(0));
+      const auto prebuilt = package.prebuilt_in.empty() ? "" : package.prebuilt_in[0];
+      problems.push_back(target.loader.system_known
+                             ? Problem(LibraryNotFound{.name = name, .prebuilt_in = prebuilt},
+                                       Certainty::certain, {Circumstance::opened_by_name})
+                             : Problem(LibraryNotOnRecord{name}, Certainty::open));
     }
   }
-  if (package.needs_nvcc && target.is_meant_for_gpu() && !target.nvcc) {
+  if (package.needs_nvcc && facts.binary_list().empty() && target.is_meant_for_gpu() &&
+      !target.nvcc) {
     problems.emplace_back(CompilesWithoutNvcc{},
                           target.nvcc.why_unknown() ? Certainty::remark : Certainty::possible);
   }

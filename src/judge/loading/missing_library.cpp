@@ -77,7 +77,7 @@ Problems tell_lost_from_absent(const Problems& problems, const Strings& lost,
   Problems told;
   for (const auto& problem : problems) {
     const auto* missing = problem.as<LibraryNotFound>();
-    if (missing == nullptr) {
+    if (missing == nullptr || lost.empty()) {
       told.push_back(problem);
       continue;
     }
@@ -106,7 +106,7 @@ Problems tell_lost_from_absent(const Problems& problems, const Strings& lost,
 Problems blame_unmet_dependencies(Problems problems, std::span<const LibraryResult> libraries,
                                   const WheelFacts& facts, const Environment& target,
                                   const Knowledge& rules) {
-  Strings blamed;
+  std::vector<Requirement> lenders;
   for (auto& problem : problems) {
     const auto* missing = problem.as<LibraryNotFound>();
     const auto lender = missing != nullptr && missing->lost_by.empty() && missing->copy_at.empty()
@@ -118,10 +118,20 @@ Problems blame_unmet_dependencies(Problems problems, std::span<const LibraryResu
       problem = {
           cause, problem.certainty(), {problem.evidence().begin(), problem.evidence().end()}};
       if (problem.certainty() <= Certainty::possible) {
-        blamed.push_back(lender->name);
+        lenders.push_back(*lender);
       }
     }
   }
+  Strings blamed;
+  // A library says more than that a part is absent.
+  const auto blame = [&](const Requirement& lender) {
+    blamed.push_back(lender.name);
+    std::erase_if(problems, [&](const Problem& problem) {
+      const auto* part = problem.as<DependencyMissing>();
+      return part != nullptr && part->requirement == lender.str() && part->module.empty();
+    });
+  };
+  std::ranges::for_each(lenders, blame);
   // A library that nothing is seen to use is needed all the same, where its supplier is required.
   std::set<std::string> names;
   for (const auto& library : libraries) {
@@ -130,7 +140,7 @@ Problems blame_unmet_dependencies(Problems problems, std::span<const LibraryResu
   for (const auto& name : names) {
     const auto lender = unmet_lender_of(name, facts, target, rules);
     if (lender && target.package(lender->name) == nullptr && !has(blamed, lender->name)) {
-      blamed.push_back(lender->name);
+      blame(*lender);
       problems.emplace_back(DependencyMissing{lender->str(), "", name}, Certainty::possible);
     }
   }

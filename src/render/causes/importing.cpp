@@ -57,6 +57,9 @@ struct ImportingWording : Wording {
   }
 
   Words operator()(const DependencyMissing& cause) const {
+    if (cause.module.empty() && cause.library.empty()) {
+      return {fmt::format("a part of it, {}, is not installed", cause.requirement)};
+    }
     return {
         fmt::format("it {}, and {} is not installed",
                     cause.module.empty() ? "links to " + cause.library : "imports " + cause.module,

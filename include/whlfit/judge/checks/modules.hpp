@@ -22,10 +22,6 @@ std::optional<Problem> flaw_of_module(const Binary& binary, const WheelFacts& fa
 Problems judge_missing_modules(const WheelFacts& facts, const Pins& pins, const Knowledge& rules,
                                std::vector<Unread>& unread);
 
-/// For an installed package. An import hook may still supply the module, so none is sure.
-Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
-                                    const Environment& target, std::vector<Unread>& unread);
-
 /// NumPy 1 in a plain library, or beside a NumPy 2 that is yet to come.
 Problems judge_numpy_use(const WheelFacts& facts, const std::vector<const Binary*>& used,
                          const Pins& pins, const Environment& target, bool fails_anyway,

@@ -47,7 +47,7 @@ struct AwaitsDependency {
   bool is_judged_again = false;  ///< Once an installer has brought them.
 };
 
-/// An installed package requires it, and surely imports it or links to it.
+/// An installed package requires it, and surely imports it, links to it or has it for a part.
 struct DependencyMissing {
   static constexpr Code k_code = Code::package_missing;
   std::string requirement;

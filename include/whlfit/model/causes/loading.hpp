@@ -109,10 +109,11 @@ struct BreaksInstalled {
 struct LibraryNotFound {
   static constexpr Code k_code = Code::library_missing;
   std::string name;
-  std::string copy_at;     ///< A suitable copy in a place where the loader does not look.
-  Strings others;          ///< More that are simply not there.
-  std::string lost_by;     ///< The package that had installed it, where it is that one's own.
-  std::string comes_with;  ///< A requirement that is not met, on the package that has it.
+  std::string copy_at;      ///< A suitable copy in a place where the loader does not look.
+  Strings others;           ///< More that are simply not there.
+  std::string lost_by;      ///< The package that had installed it, where it is that one's own.
+  std::string comes_with;   ///< A requirement that is not met, on the package that has it.
+  std::string prebuilt_in;  ///< A package that may be installed in place of the system's.
 
   bool operator==(const LibraryNotFound&) const = default;
 };

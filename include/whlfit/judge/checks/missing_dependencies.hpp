@@ -1,0 +1,23 @@
+// What an installed package requires, cannot do without, and does not have.
+
+#pragma once
+
+#include "whlfit/judge/checks/pins.hpp"
+#include "whlfit/judge/loading/package_import.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/model/wheel_facts.hpp"
+
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+/// As pyqt5-sip is of pyqt5, eccodeslib of eccodes, and libcudf-cu12 of cudf-cu12.
+bool is_named_as_part(const std::string& name, const std::string& whole);
+
+/// An import hook may still supply a module, and the system a library, so none is sure.
+Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
+                                    const Environment& target, std::vector<Unread>& unread);
+
+}  // namespace whlfit

@@ -1,0 +1,86 @@
+#include "whlfit/judge/checks/missing_dependencies.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/judge/loading/dependencies.hpp"
+#include "whlfit/model/causes/importing.hpp"
+#include "whlfit/model/python_code.hpp"
+#include "whlfit/pep/requirement.hpp"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+/// Another package may have brought it, as tensorflow-cpu does for tensorflow.
+bool is_on_path(const std::string& module, const Environment& target) {
+  return std::ranges::any_of(target.python->paths, [&](const std::string& folder) {
+    return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
+      return library_stem(name) == module;
+    });
+  });
+}
+
+/// As polars-runtime-64 stands in for polars-runtime-32, and jaxlib-nightly for jaxlib.
+bool has_stand_in(const Requirement& part, const WheelFacts& facts, const Environment& target) {
+  const auto stem = part.name.substr(0, part.name.rfind('-') + 1);
+  const auto& lines = facts.requires_dist();
+  const auto required = applicable(lines, target.markers());
+  return std::ranges::any_of(target.packages, [&](const Distribution& other) {
+    return other.name.starts_with(part.name + "-") ||
+           (!stem.empty() && other.name.starts_with(stem) &&
+            std::ranges::find(lines, other.name, project_required_by) != lines.end() &&
+            std::ranges::find(required, other.name, &Requirement::name) == required.end() &&
+            other.version == facts.version_text());
+  });
+}
+
+/// Compiled code and computed names hide how a part is used. Plain Python has nothing to hide.
+bool may_need_unseen(const Requirement& part, const WheelFacts& facts, const Environment& target) {
+  // conda and the system's packages split a project in their own ways.
+  const auto* package = target.package(facts.name());
+  if (package == nullptr || (package->installer != "pip" && package->installer != "uv")) {
+    return false;
+  }
+  const bool is_front = facts.version() && part.specifier.pinned() == facts.version() &&
+                        !facts.code->main_modules.empty();
+  return (!facts.binary_list().empty() || facts.code->opens > Reach::later || is_front) &&
+         !has_stand_in(part, facts, target);
+}
+
+}  // namespace
+
+bool is_named_as_part(const std::string& name, const std::string& whole) {
+  return name.starts_with(whole + "-") || name == whole + "lib" || name == "lib" + whole;
+}
+
+Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
+                                    const Environment& target, std::vector<Unread>& unread) {
+  const auto name = facts.name();
+  Strings lines;
+  for (const auto& line : name == k_torch ? Strings() : facts.requires_dist()) {
+    // The other needs of pure Python are for `pip check`.
+    if (const auto project = project_required_by(line);
+        (!facts.binary_list().empty() || is_named_as_part(project, name)) && project != k_torch &&
+        !pins.stays(project)) {
+      lines.push_back(line);
+    }
+  }
+  Problems problems;
+  for (const auto& need : applicable(lines, pins.markers())) {
+    if (!facts.code) {
+      unread.push_back({NotRead::Part::python_code, need.name, false});
+      continue;
+    }
+    const auto module = module_surely_imported_of(*facts.code, need.name);
+    if (module.empty() ? is_named_as_part(need.name, name) && may_need_unseen(need, facts, target)
+                       : !is_on_path(module, target)) {
+      problems.emplace_back(DependencyMissing{need.str(), module}, Certainty::possible);
+    }
+  }
+  return problems;
+}
+
+}  // namespace whlfit
