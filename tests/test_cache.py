@@ -48,10 +48,21 @@ def test_nor_is_a_token_elsewhere_in_a_url(tmp_path, server, folder, query, vari
     for command in (["resolve"], ["download"], ["index", "list"], ["index", "export"]):
         assert leaks(*command, *options, env=variables) == []
     assert whlfit("download", *options, env=variables).outcome == FITS
-    assert whlfit("resolve", *options, env=variables).says("holds a token")
+    printed = text("resolve", *options, env=variables)
+    assert (printed.returncode, printed.stdout, "holds a token" in printed.stderr) == (3, "", True)
 
 
-@pytest.mark.parametrize("folder", ["/py3/t/transformers", "/mjun0812", "/pkg@1.x"])
+@pytest.mark.parametrize(("digits", "is_token"), [(32, True), (40, False), (48, True)])
+def test_hex_digits_in_an_indexs_path(tmp_path, server, digits, is_token):
+    word = ("0123456789abcdef" * 3)[:digits]
+    index = server.repository(f"/priv/{word}/simple", wheel(tmp_path))
+    url = whlfit("resolve", "demo", "--index", index, *described()).part["chosen"]["url"]
+    assert (word not in url) == is_token
+
+
+@pytest.mark.parametrize(
+    "folder", ["/py3/t/transformers", "/mjun0812", "/pkg@1.x", "/packages/" + "5e" * 30]
+)
 def test_an_ordinary_url_is_printed_whole(tmp_path, server, folder):
     url = server.add(wheel(tmp_path, name="transformers"), folder) + "?ref=release-2024-10-01"
     variables = {"GIT_AUTHOR_NAME": "mjun0812", "CACHE_KEY": "transformers"}
@@ -70,6 +81,14 @@ def test_cleaning_spares_a_folder_with_the_users_files():
     assert text("cache", "clean", "--cache-dir", "own").returncode == 0
     assert notes.exists()
     assert text("cache", "show", "--cache-limit", "nan").returncode == 2
+
+
+def test_cleaning_takes_a_download_with_no_wheels_name(tmp_path, server):
+    server.files["/latest"] = wheel(tmp_path).read_bytes()
+    whlfit("check", f"{server.url}/latest", "--full", *described())
+    assert list(Path("home/.cache/whlfit/wheels").iterdir())
+    text("cache", "clean")
+    assert not list(Path("home/.cache/whlfit/wheels").iterdir())
 
 
 def test_a_token_that_cannot_be_told_from_a_name_stays_out_of_the_cache(tmp_path, server):

@@ -137,6 +137,23 @@ def test_two_that_fail_side_by_side_are_warned_of(tmp_path, env):
     assert whlfit("doctor", "--offline", *env.option).codes == []
 
 
+@pytest.mark.parametrize("wanted", ["flash-attn-4", "app"])
+def test_install_does_not_put_them_side_by_side(scene, wanted):
+    scene.env.unpack(extension_wheel(scene.folder, name="mslk", version="1.1.0"))
+    scene.server.index(
+        "flash-attn-4", wheel(scene.folder, name="flash_attn_4", version="4.0", tag=ANY)
+    )
+    scene.publish("app", "1.0", ["flash-attn-4"])
+    report = scene.without_change(wanted)
+    assert (report.exit, report.says("does not work beside"), report.commands) == (1, True, [])
+
+
+def test_no_torch_is_advised_for_a_wheel_whose_kernels_may_not_exist(tmp_path):
+    wheel(tmp_path, name="xformers", version="0.0.36", tag=ANY, metadata="Requires-Dist: mslk")
+    printed = text("resolve", "xformers", "--index", tmp_path, *described())
+    assert (printed.returncode, "Change torch" in printed.stderr) == (1, False)
+
+
 def test_doctors_fix_brings_no_placeholder(front):
     front.env.unpack(extension_wheel(front.folder, "2.1.2+cu121", name="front", version="1.0"))
     report = whlfit("doctor", *front.env.option)

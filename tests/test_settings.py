@@ -1,6 +1,7 @@
 """The user's settings mean what they mean to their installer. The real pip and uv are asked too."""
 
 import base64
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -198,6 +199,55 @@ def test_uv_asks_no_later_index_for_a_private_name(uv):
     uv.agrees("9", "demo>1")
 
 
+def test_private_sources_come_before_a_later_indexs_wheel(uv):
+    uv.set({"uv.toml": index("<nine>", "default = true") + index("<server>/sources")})
+    assert whlfit("resolve", "demo", *uv.env.option).says("only from the first index")
+    uv.set({"UV_INDEX_STRATEGY": "unsafe-first-match"})
+    uv.agrees(None)
+    assert any(seen.path.endswith(".tar.gz") for seen in uv.server.requests)
+    uv.agrees("9", "demo>3")
+
+
+def test_nothing_answers_for_an_index_that_refuses(uv):
+    uv.server.hooks["/one/"] = lambda _: (401, {}, b"")
+    publisher = {"name": "Lab", "indexes": [{"url": uv.places["two"], "packages": ["demo"]}]}
+    Path("rules.json").write_text(json.dumps({"publishers": [publisher]}))
+    uv.set({"uv.toml": index("<nine>", "default = true") + index("<one>")})
+    assert uv.installers_version("demo") is None
+    assert whlfit("resolve", "demo", "--rules", "rules.json", *uv.env.option).exit == 3
+
+
+@pytest.mark.parametrize("in_netrc", [False, True])
+def test_a_listing_in_the_cache_does_not_stand_in_for_a_login(pip, in_netrc):
+    expected = "Basic " + base64.b64encode(b"me:right").decode()
+    pip.server.hooks["/one/"] = lambda seen: (
+        None if seen.headers["Authorization"] == expected else (401, {}, b"")
+    )
+    for password, version, words in (("right", "1", "left out"), ("wrong", None, "not accepted")):
+        if in_netrc:
+            line = f"machine 127.0.0.1 login me password {password}"
+            pip.set({"PIP_INDEX_URL": "<one>", "home/.netrc": line})
+        else:
+            pip.set({"PIP_INDEX_URL": pip.places["one"].replace("//", f"//me:{password}@")})
+        pip.agrees(version)
+        assert words in text("resolve", "demo", *pip.env.option).stderr
+
+
+def test_a_login_with_a_variable_that_is_not_set(pip):
+    pip.server.hooks["/one/"] = lambda _: (401, {}, b"")
+    pip.set({"r.txt": f"-i {pip.places['one'].replace('//', '//me:${PW}@')}\ndemo"})
+    assert "is not set here" in text("resolve", "-r", "r.txt", *pip.env.option).stderr
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize(("login", "words"), [("", "wants a password"), ("me:no@", "not accept")])
+def test_a_proxy_that_wants_a_login(pip, scheme, login, words):
+    pip.server.hooks[""] = lambda _: (407, {"Proxy-Authenticate": "Basic"}, b"")
+    proxy = pip.server.url.replace("//", f"//{login}")
+    pip.set({"PIP_INDEX_URL": f"{scheme}://127.0.0.1:1/simple", "PIP_PROXY": proxy})
+    assert words in text("resolve", "demo", *pip.env.option).stderr
+
+
 def test_a_member_takes_its_workspaces_indexes(uv, monkeypatch):
     root = '[tool.uv.workspace]\nmembers = ["libs/*"]\n[[tool.uv.index]]\nurl = "<one>"\n'
     uv.set({"pyproject.toml": root, "libs/app/pyproject.toml": project(index("<two>"))})
@@ -357,6 +407,29 @@ def test_advice_keeps_to_a_files_private_index(pip):
     for command, option in (("check", "--index"), ("resolve", "--index-url")):
         printed = text(command, "-r", "r.txt", *pip.env.option)
         assert f"{option} {pip.server.url}/sources" in printed.stdout + printed.stderr
+
+
+def test_advice_keeps_to_an_index_that_was_typed(pip):
+    nine = pip.places["nine"]
+    assert whlfit("resolve", "demo==7", "--index", nine, *pip.env.option).commands == [
+        f"whlfit install demo==9 --index {nine} --python {pip.env.python}"
+    ]
+    printed = text("resolve", "demo==7", "--index", nine.replace("//", "//a:b@"), *pip.env.option)
+    assert "is left out" in printed.stderr
+
+
+def test_a_plain_package_is_built_as_its_installer_would(pip):
+    sources = f"{pip.server.url}/sources"
+    (command,) = whlfit("resolve", "demo", "--index", sources, *pip.env.option).commands
+    assert command.endswith(f"install --no-binary demo --index-url {sources} demo")
+    subprocess.run(command, shell=True, capture_output=True)
+    assert any(seen.path.endswith("demo-3.tar.gz") for seen in pip.server.requests)
+    assert whlfit("resolve", "absent", "--index", sources, *pip.env.option).commands == []
+
+
+def test_the_projects_own_line_of_an_export(pip):
+    pip.set({"r.txt": "-e .\ndemo==9"})
+    assert "--no-emit-project" in text("resolve", "-r", "r.txt", *pip.env.option).stderr
 
 
 def test_no_advice_gets_round_a_hash(pip):

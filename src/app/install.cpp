@@ -143,7 +143,10 @@ InstallReport install(const InstallRequest& request, Services& services) {
     fail_usage("--python is empty",
                "Name the environment to install into, or leave the option out.");
   }
-  const TargetOptions real{.python = given.python, .gpus = given.gpus, .driver = given.driver};
+  const TargetOptions real{.python = given.python,
+                           .gpus = given.gpus,
+                           .driver = given.driver,
+                           .named_indexes = given.named_indexes};
   auto target = gather_target(real, rules);
   require_python(target);
   require_no_contradiction(target, services);

@@ -25,11 +25,16 @@ ResolveReport resolve(const ResolveRequest& request, Services& services) {
       std::async(std::launch::async | std::launch::deferred, [] { curl(); });
   ResolveJob job(request, query.finish(services.rules()), services);
   job.choose(request);
+  auto& http = services.network(job.report.target).http;
   for (auto& result : job.report.results) {
+    Problems problems;
     if (result.chosen && has_secret(result.chosen->url)) {
-      append(result.findings, weigh_all({{UrlHoldsToken{}, Certainty::possible}}, Purpose::choose));
-      put_in_order(result.findings);
+      problems.emplace_back(UrlHoldsToken{}, Certainty::open);
+    } else if (result.chosen && http.has_login_for(result.chosen->url)) {
+      problems.emplace_back(LoginLeftOut{}, Certainty::remark);
     }
+    append(result.findings, weigh_all(problems, Purpose::choose));
+    put_in_order(result.findings);
   }
   return std::move(job.report);
 }

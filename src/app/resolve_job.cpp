@@ -130,8 +130,8 @@ void note_asked_for(Environment& target, const RequirementsFile& requirements) {
   if (!target.python) {
     return;
   }
-  target.asked_index = requirements.index_url;
-  target.asked_extra_indexes = requirements.extra_indexes;
+  target.named_indexes.by_file = requirements.index_url;
+  target.named_indexes.extra_by_file = requirements.extra_indexes;
   target.allowed_hashes = requirements.hashes;
   target.allows_prereleases = requirements.allows_prereleases;
   target.asked_versions = AskedVersions(requirements, target).all();

@@ -3,6 +3,7 @@
 #include "whlfit/base/curl.hpp"
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/encoding.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/secrets.hpp"
 #include "whlfit/base/text.hpp"
@@ -175,6 +176,12 @@ bool is_web_page(std::string_view start) {
   const auto text = lower(trim(start.substr(0, 512)));
   return !text.starts_with("pk") &&
          (text.starts_with('<') || contains(text, "<html") || contains(text, "<!doctype"));
+}
+
+std::string located(const std::string& folder, std::string_view place) {
+  return place.empty() || contains(place, "://") || place.starts_with("file:")
+             ? std::string(place)
+             : join_path(folder, place);
 }
 
 // libcurl refuses `file:relative/path`, which pip takes.

@@ -139,6 +139,15 @@ void split_lists_from_variables(const CLI::App& app, Options& options) {
   }
 }
 
+/// Those of a variable need no repeating, as it will still be set for a command that is advised.
+void note_typed_indexes(const CLI::App& app, Options& options) {
+  const auto typed = [&](const char* name, const Strings& indexes) {
+    return !indexes.empty() && has(app.parse_order(), app.get_option(name)) ? indexes : Strings();
+  };
+  options.target.named_indexes = {typed("--index", options.sources.indexes),
+                                  typed("--extra-index", options.sources.extra_indexes)};
+}
+
 struct Command {
   const char* name;
   const char* description;
@@ -469,6 +478,7 @@ std::optional<std::string> parse_command_line(const Strings& arguments, Options&
     require_action(*command, options);
   }
   split_lists_from_variables(app, options);
+  note_typed_indexes(app, options);
   if (options.command == "completions") {
     return completions(app, all, options);
   }

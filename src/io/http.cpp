@@ -84,6 +84,18 @@ size_t on_body(char* data, size_t /*one*/, size_t size, void* context) {
   return stopped || failure ? 0 : size;
 }
 
+/// Only the headers that go out tell whether libcurl found a login in ~/.netrc.
+int on_trace(CURL* /*handle*/, curl_infotype kind, const char* data, size_t size, void* context) {
+  auto& response = *static_cast<Response*>(context);
+  const std::string_view headers(data, kind == CURLINFO_HEADER_OUT ? size : 0);
+  if (contains(headers, "\nAuthorization: Basic ") && response.login == Response::Login::none) {
+    response.login = Response::Login::sent;
+  }
+  response.has_proxy_login =
+      response.has_proxy_login || contains(headers, "\nProxy-Authorization: ");
+  return 0;
+}
+
 void set_common_options(CURL* handle) {
   curl().easy_setopt(handle, CURLOPT_USERAGENT, "whlfit/" WHLFIT_VERSION);
   curl().easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -97,6 +109,7 @@ void set_common_options(CURL* handle) {
     curl().easy_setopt(handle, CURLOPT_NETRC_FILE, netrc.c_str());
   }
   curl().easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
+  curl().easy_setopt(handle, CURLOPT_DEBUGFUNCTION, on_trace);
 }
 
 /// How long to wait before trying again, or nothing where that is useless.
@@ -131,6 +144,24 @@ std::string through_proxy(const Response& response) {
   return response.proxy.empty() ? "" : ", through the proxy " + response.proxy;
 }
 
+std::string hint_on_proxy_login(const Response& response) {
+  return response.has_proxy_login
+             ? "The proxy did not accept the login in its address."
+             : "The proxy wants a password. Put user:password@ in its address.";
+}
+
+std::string hint_on_login(const Response& response) {
+  switch (response.login) {
+    case Response::Login::sent:
+      return "Your login was sent, and not accepted. It may be wrong, or have run out.";
+    case Response::Login::has_unset_variable:
+      return "Its login names a ${VARIABLE} that is not set here.";
+    case Response::Login::none:
+      break;
+  }
+  return "If it needs a password, put that in ~/.netrc.";
+}
+
 }  // namespace
 
 void fail_web_page(const std::string& url, const Response& response, std::string_view expected) {
@@ -160,9 +191,9 @@ void fail_status(const std::string& url, const Response& response) {
   const auto proxy = through_proxy(response);
   std::string hint;
   if (response.status == 407) {
-    hint = "The proxy wants a password. Put user:password@ in its address.";
+    hint = hint_on_proxy_login(response);
   } else if (response.status == 401 || response.status == 403) {
-    hint = "If it needs a password, put that in ~/.netrc.";
+    hint = hint_on_login(response);
     hint += proxy.empty() ? "" : " The proxy may also be refusing the request.";
   }
   throw Error(
@@ -209,6 +240,12 @@ std::optional<Credentials> Http::login_for(const std::string& url) {
     return std::ranges::mismatch(login.first, url).in2 - url.begin();
   };
   return std::ranges::max_element(logins->second, {}, length_in_common)->second;
+}
+
+bool Http::has_login_for(const std::string& url) {
+  const auto origin = is_http(url) ? origin_of(mirrored(url)) : "";
+  const std::scoped_lock lock(m_mutex);
+  return m_logins.contains(origin) || m_logged_in.contains(origin);
 }
 
 Route Http::route() {
@@ -300,8 +337,10 @@ Response Http::get_with_retries(const std::string& url, const Request& request) 
                                      response.status == 0 ? "did not answer" : "broke off",
                                      through_proxy(response), problem);
     if (response.is_refused_by_proxy) {
-      throw Error(Error::Kind::refused, fmt::format("the proxy {} will not connect to {}: {}",
-                                                    response.proxy, host_of(url), problem));
+      throw Error(Error::Kind::refused,
+                  fmt::format("the proxy {} will not connect to {}: {}", response.proxy,
+                              host_of(url), problem),
+                  contains(problem, "407") ? hint_on_proxy_login(response) : "");
     }
     if (response.status == 0 && !pause_before_retry(result, response, attempt)) {
       const std::scoped_lock lock(m_mutex);
@@ -343,6 +382,9 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   } else if (credentials) {
     curl().easy_setopt(handle, CURLOPT_USERNAME, credentials->user.c_str());
     curl().easy_setopt(handle, CURLOPT_PASSWORD, credentials->password.c_str());
+    if (contains(credentials->user + credentials->password, "${")) {
+      response.login = Response::Login::has_unset_variable;
+    }
   }
   // Offsets must count the bytes of the file itself, so only whole pages may come compressed.
   if (request.sink) {
@@ -360,7 +402,11 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   curl().easy_setopt(handle, CURLOPT_URL, response.url.c_str());
   curl().easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
   curl().easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
+  curl().easy_setopt(handle, CURLOPT_DEBUGDATA, &response);
+  curl().easy_setopt(handle, CURLOPT_VERBOSE, 1L);
   const CURLcode result = curl().easy_perform(handle);
+  // The handle outlives the response, and would trace the closing of its connection.
+  curl().easy_setopt(handle, CURLOPT_VERBOSE, 0L);
   take_head(transfer);
   curl().slist_free_all(headers);
   problem = curl().easy_strerror(result);
@@ -376,6 +422,9 @@ int Http::perform(const Request& request, Response& response, std::string& probl
 
   lock.lock();
   m_idle_handles.push_back(handle);
+  if (response.login != Response::Login::none) {
+    m_logged_in.insert(origin);
+  }
   if (transfer.failure) {
     std::rethrow_exception(transfer.failure);
   }

@@ -61,6 +61,12 @@ bool is_long_code(std::string_view text) {
   return text.size() >= k_shortest_unnamed && std::ranges::count_if(text, is_digit) > 2;
 }
 
+/// An index of nightly builds is often named by its commit, which has 40 digits.
+bool is_hex_token(std::string_view word) {
+  static const Regex hex(R"((?i)\A(?![0-9a-f]{40}\z)[0-9a-f]{32,}\z)");
+  return hex.search(word).has_value();
+}
+
 void note_token(std::string_view token) {
   for (const auto& form : {std::string(token), percent_decode(token)}) {
     if (form.size() >= k_shortest_alone) {
@@ -83,13 +89,15 @@ void note_query(std::string_view query) {
 
 void note_path(std::string_view path) {
   const auto parts = split(path, '/');
+  // Files are often kept in folders that are named by their hashes.
+  const bool names_file = !parts.empty() && contains(parts.back(), ".");
   for (size_t at = 1; at < parts.size(); ++at) {
     // An index may also sort its projects by their first letters.
     const bool is_announced =
         parts[at - 1] == "token" ||
         (parts[at - 1] == "t" && (!parts[at].starts_with('t') || is_long_code(parts[at])));
-    if (!parts[at].ends_with(".whl") &&
-        (is_announced || std::ranges::any_of(pieces_of(parts[at]), looks_random))) {
+    if (!parts[at].ends_with(".whl") && (is_announced || (!names_file && is_hex_token(parts[at])) ||
+                                         std::ranges::any_of(pieces_of(parts[at]), looks_random))) {
       note_token(parts[at]);
     }
   }

@@ -258,4 +258,12 @@ std::vector<Requirement> requirements_with(const Strings& extras, const Strings&
   return requirements;
 }
 
+Strings NamedIndexes::all() const {
+  auto urls = by_option;
+  append(urls, extra_by_option);
+  append(urls, by_file.empty() ? Strings() : Strings{by_file});
+  append(urls, extra_by_file);
+  return urls;
+}
+
 }  // namespace whlfit

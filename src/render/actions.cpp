@@ -15,6 +15,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -49,6 +50,23 @@ std::string install_sentence(const std::string& what, const Environment& target)
   return "Install " + what + (target.torch ? ", leaving torch as it is." : ".");
 }
 
+QuotedFix fitting_builds(const Strings& packages, const Backdrop& backdrop) {
+  const std::string what = packages.size() == 1 ? "a build that fits" : "builds that fit";
+  return {
+      backdrop.target.is_at_hand() ? install_sentence(what, backdrop.target) : "Find " + what + ".",
+      find_wheel_command(packages, backdrop)};
+}
+
+QuotedFix with_word_on_login(QuotedFix fix, const Environment& target) {
+  const auto has_lost_it = [&](const std::string& url) {
+    return contains(fix.command, without_login(url)) && without_credentials(url) != url;
+  };
+  if (std::ranges::any_of(target.named_indexes.all(), has_lost_it)) {
+    fix.description += " Your index's login or token is left out, so put it back in.";
+  }
+  return fix;
+}
+
 struct ActionWording : Backdrop {
   QuotedFix operator()(const FindWheel& action) const {
     switch (action.because) {
@@ -67,10 +85,12 @@ struct ActionWording : Backdrop {
         return {
             "Take a version that it accepts. This stops where that would break another package.",
             find_wheel_command({action.package}, *this)};
+      case FindWheel::Because::has_library:
+        return {"Install the package that brings it.", find_wheel_command({action.package}, *this)};
       case FindWheel::Because::this_fails:
         break;
     }
-    return find_wheels_fix({action.package}, *this);
+    return fitting_builds({action.package}, *this);
   }
 
   QuotedFix operator()(const InstallWheels& action) const {
@@ -163,6 +183,12 @@ struct ActionWording : Backdrop {
   }
 
   QuotedFix operator()(const BuildFromSource& action) const {
+    if (!action.jobs) {
+      return {
+          "Have your installer build it from source. If that build imports torch, add "
+          "--no-build-isolation.",
+          plain_build_command(action.requirement, *this)};
+    }
     return {fmt::format("Build it from source, with ninja, packaging, psutil and wheel installed. "
                         "It can take an hour{}.",
                         target.gpus ? "" : "; name your GPU with --gpu for a shorter build"),
@@ -267,14 +293,11 @@ struct ActionWording : Backdrop {
 }  // namespace
 
 QuotedFix words_for(const Action& action, const Backdrop& backdrop) {
-  return std::visit(ActionWording{backdrop}, action);
+  return with_word_on_login(std::visit(ActionWording{backdrop}, action), backdrop.target);
 }
 
 QuotedFix find_wheels_fix(const Strings& packages, const Backdrop& backdrop) {
-  const std::string what = packages.size() == 1 ? "a build that fits" : "builds that fit";
-  return {
-      backdrop.target.is_at_hand() ? install_sentence(what, backdrop.target) : "Find " + what + ".",
-      find_wheel_command(packages, backdrop)};
+  return with_word_on_login(fitting_builds(packages, backdrop), backdrop.target);
 }
 
 }  // namespace whlfit

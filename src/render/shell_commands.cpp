@@ -1,12 +1,12 @@
 #include "whlfit/render/shell_commands.hpp"
 
 #include "whlfit/base/encoding.hpp"
-#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/render/words.hpp"
 #include "whlfit/rules/torch_builds.hpp"
 
@@ -32,10 +32,6 @@ std::string pip_command(const Environment& target, const std::string& action,
   return shell_command(command);
 }
 
-std::string name_in(const std::string& requirement) {
-  return requirement.substr(0, requirement.find_first_of(" =<>!~[@;"));
-}
-
 enum class Reinstall : uint8_t { no, yes };
 
 /// In a project, `uv sync` would undo what `uv pip install` does.
@@ -44,42 +40,77 @@ std::string uv_add_command(const Environment& target, const Strings& requirement
   Strings command{"uv", "add", "--project", target.python->uv_project};
   for (const auto& requirement : requirements) {
     if (reinstall == Reinstall::yes) {
-      append(command, {"--reinstall-package", name_in(requirement)});
+      append(command, {"--reinstall-package", project_required_by(requirement)});
     }
     command.emplace_back(cut(requirement, "#").first);
   }
   return shell_command(command);
 }
 
+void add_each(Strings& options, const std::string& option, const Strings& indexes) {
+  for (const auto& index : indexes) {
+    append(options, {option, without_login(index)});
+  }
+}
+
 /// Without a file's private indexes, a command would take a public package of the same name.
 Strings private_index_options(const std::string& for_main, const std::string& for_extra,
                               const Backdrop& backdrop) {
-  Strings options;
-  const auto add = [&](const std::string& option, const std::string& url) {
-    if (!url.empty() && backdrop.rules.publisher_of(url) == nullptr) {
-      append(options, {option, without_login(url)});
-    }
+  const auto private_among = [&](Strings urls) {
+    std::erase_if(urls, [&](const std::string& url) {
+      return url.empty() || backdrop.rules.publisher_of(url) != nullptr;
+    });
+    return urls;
   };
-  add(for_main, backdrop.target.asked_index);
-  for (const auto& url : backdrop.target.asked_extra_indexes) {
-    add(for_extra, url);
-  }
+  const auto& named = backdrop.target.named_indexes;
+  Strings options;
+  add_each(options, for_main, private_among({named.by_file}));
+  add_each(options, for_extra, private_among(named.extra_by_file));
   return options;
 }
 
 Strings own_index_options(const std::string& requirement, const Backdrop& backdrop) {
-  const auto package = name_in(requirement);
-  const auto publishes_it = [&](const Publisher& publisher) {
-    return std::ranges::any_of(
-        publisher.indexes, [&](const auto& index) { return matches_any(package, index.packages); });
-  };
-  // --index would rule out the built-in sources.
-  if (std::ranges::any_of(backdrop.rules.publishers, publishes_it)) {
-    return private_index_options("--extra-index", "--extra-index", backdrop);
+  const auto& named = backdrop.target.named_indexes;
+  Strings options;
+  add_each(options, "--index", named.by_option);
+  add_each(options, "--extra-index", named.extra_by_option);
+  if (!named.by_option.empty()) {
+    return options;
   }
+  // --index would rule out the built-in sources.
+  const bool keeps_built_in =
+      backdrop.rules.is_published_elsewhere(project_required_by(requirement));
+  const auto* for_main = keeps_built_in ? "--extra-index" : "--index";
   // For uv an extra index comes before the public one, and does not compete with it.
   const bool is_uv = installer_of(backdrop.target) == Installer::uv;
-  return private_index_options("--index", is_uv ? "--index" : "--extra-index", backdrop);
+  append(options, private_index_options(for_main, is_uv ? for_main : "--extra-index", backdrop));
+  return options;
+}
+
+/// Has the installer look where whlfit found the sources.
+Strings plain_index_options(const Backdrop& backdrop) {
+  const auto& named = backdrop.target.named_indexes;
+  auto options = named.by_option.empty()
+                     ? private_index_options("--index-url", "--extra-index-url", backdrop)
+                     : Strings();
+  const auto add = [&](const std::string& index, bool may_be_main) {
+    const auto* for_repository =
+        may_be_main && !has(options, "--index-url") ? "--index-url" : "--extra-index-url";
+    const auto address = cut(index, "?").first;
+    if (!index.starts_with("github:") && !address.ends_with(".txt") &&
+        !address.ends_with(".json")) {
+      add_each(options,
+               is_http(index) && !address.ends_with(".html") ? for_repository : "--find-links",
+               {index});
+    }
+  };
+  for (const auto& index : named.by_option) {
+    add(index, true);
+  }
+  for (const auto& index : named.extra_by_option) {
+    add(index, false);
+  }
+  return options;
 }
 
 Strings torch_options(const Torch& torch, const Backdrop& backdrop) {
@@ -178,6 +209,19 @@ std::string find_wheel_command(const Strings& requirements, const Backdrop& back
   return shell_command(command);
 }
 
+std::string plain_build_command(const Requirement& requirement, const Backdrop& backdrop) {
+  const auto& target = backdrop.target;
+  Strings options{"--no-binary", requirement.name};
+  append(options, plain_index_options(backdrop));
+  Strings requirements{requirement.str()};
+  if (target.package(requirement.name) != nullptr) {
+    append(options, {"--force-reinstall", "--no-deps"});
+  } else if (const auto torch = target.version_of(k_torch); torch && !target.torch->described) {
+    requirements.push_back("torch==" + torch->without_local().str());
+  }
+  return pip_command(target, "install", options, requirements);
+}
+
 std::string source_build_command(const BuildFromSource& build, const Backdrop& backdrop) {
   const auto& package = backdrop.rules.package(build.requirement.name);
   Strings dotted;
@@ -186,7 +230,7 @@ std::string source_build_command(const BuildFromSource& build, const Backdrop& b
     add_unique(dotted, fmt::format("{}.{}", gpu.capability / 10, gpu.capability % 10));
     add_unique(families, std::to_string(gpu.capability / 10 * 10));
   }
-  Strings variables{fmt::format("MAX_JOBS={}", build.jobs)};
+  Strings variables{fmt::format("MAX_JOBS={}", build.jobs.value())};
   for (const auto& variable : package.build_variables) {
     variables.push_back(shell_quote(variable));
   }
@@ -199,7 +243,9 @@ std::string source_build_command(const BuildFromSource& build, const Backdrop& b
   }
   Strings options{"--no-build-isolation", "--no-cache-dir", "--no-deps",
                   "--force-reinstall",    "--no-binary",    build.requirement.name};
-  append(options, private_index_options("--index-url", "--extra-index-url", backdrop));
+  append(options, build.is_listed
+                      ? plain_index_options(backdrop)
+                      : private_index_options("--index-url", "--extra-index-url", backdrop));
   return join(variables, " ") + " " +
          pip_command(backdrop.target, "install", options,
                      {package.build_from.empty() ? build.requirement.str()

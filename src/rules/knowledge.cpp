@@ -133,6 +133,13 @@ bool Knowledge::comes_from_elsewhere(const std::string& project) const {
          });
 }
 
+bool Knowledge::is_published_elsewhere(const std::string& project) const {
+  return std::ranges::any_of(publishers, [&](const Publisher& publisher) {
+    return std::ranges::any_of(
+        publisher.indexes, [&](const auto& index) { return matches_any(project, index.packages); });
+  });
+}
+
 const PackageRules& Knowledge::package(std::string_view name) const {
   static const PackageRules defaults;
   const auto found = std::ranges::find_if(packages, [&](const PackageRules& entry) {

@@ -83,7 +83,7 @@ Findings explain_no_wheel(const Requirement& requirement, const Shortlist& short
   const auto obstacle = obstacle_to_any_wheel(requirement, shortlist, judge);
   if (obstacle || outages.empty()) {
     NoWheel cause{obstacle ? NoWheel::Reason::none_fits : reason_for(shortlist), requirement,
-                  shortlist.listed, listing.sources};
+                  shortlist.listed, listing.sources, listing.ends_at_first};
     if (shortlist.leaves_out_older_majors) {
       cause.only_major = (*shortlist.newest)[0];
     }

@@ -90,9 +90,11 @@ Candidate named_by_user(const Requirement& requirement, Supply& supply, const Kn
   auto listed = supply.locate(requirement.url);
   auto name = WheelName::parse(tidy_file_name(listed.url));
   if (!name) {
-    throw Error(Error::Kind::unreadable,
-                fmt::format("{} is not the path or URL of a wheel", shown_url(requirement.url)),
-                "whlfit takes only wheels. Leave sources and editable projects to pip or uv.");
+    throw Error(
+        Error::Kind::unreadable,
+        fmt::format("{} is not the path or URL of a wheel", shown_url(requirement.url)),
+        std::string("whlfit takes only wheels. Leave sources and editable projects to pip or uv.") +
+            (requirement.url == "." ? " `uv export --no-emit-project` leaves this line out." : ""));
   }
   return make_candidate(std::move(listed), std::move(*name), rules);
 }

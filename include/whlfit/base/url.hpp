@@ -60,6 +60,8 @@ std::string resolve_link(const std::string& base, const std::string& link);
 /// By the start of a file.
 bool is_web_page(std::string_view start);
 
+/// A path as seen from `folder`. A URL, or nothing, stays as it is.
+std::string located(const std::string& folder, std::string_view place);
 /// The path that a `file:` URL names; anything else as it is.
 std::string local_path(const std::string& location);
 

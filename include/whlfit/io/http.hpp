@@ -13,6 +13,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,9 @@ struct Response {
   std::string body;
   std::string proxy;  ///< The host of the one that was used.
   bool is_refused_by_proxy = false;
+  enum class Login : uint8_t { none, sent, has_unset_variable };
+  Login login = Login::none;
+  bool has_proxy_login = false;
 
   std::string header(std::string_view name) const {
     const auto found = headers.find(name);
@@ -67,6 +71,8 @@ class Http {
 
   /// Keeps the `user:password@` of a URL for requests to its origin, and returns it without.
   std::string keep_credentials(const std::string& url);
+  /// Whether one was kept for its origin, or was sent there from ~/.netrc.
+  bool has_login_for(const std::string& url);
   /// Beside the hosts of the route.
   void trust(const Strings& hosts);
   Route route();
@@ -86,6 +92,7 @@ class Http {
   Strings m_trusted_hosts;
   /// By origin, and then by the URL that each came with.
   std::map<std::string, std::map<std::string, Credentials>> m_logins;
+  std::set<std::string> m_logged_in;                 ///< Origins.
   std::map<std::string, std::string> m_unreachable;  ///< By origin: why it did not answer.
 };
 

@@ -19,7 +19,13 @@ namespace whlfit {
 
 /// Have whlfit choose another wheel: `install` for a target at hand, and else `resolve`.
 struct FindWheel {
-  enum class Because : uint8_t { this_fails, line_builds, other_version_fits, pin_broken };
+  enum class Because : uint8_t {
+    this_fails,
+    line_builds,
+    other_version_fits,
+    pin_broken,
+    has_library
+  };
 
   Because because = Because::this_fails;
   std::string package;  ///< A requirement, for `line_builds` and `pin_broken`.
@@ -66,7 +72,8 @@ struct ChangePython {
 
 struct BuildFromSource {
   Requirement requirement;
-  uint64_t jobs = 1;
+  std::optional<uint64_t> jobs;  ///< Nothing where it is not known to compile against torch.
+  bool is_listed = true;         ///< Its sources are, where whlfit looked.
 };
 
 struct RebuildEditable {

@@ -4,9 +4,11 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/pep/specifier.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -27,6 +29,8 @@ struct ListedFile {
   bool from_built_in_source = false;
   /// The installer takes a file with more of it before any other, whatever their versions.
   size_t precedence = 0;
+  /// The versions whose sources an earlier index has. uv builds any that will do instead.
+  std::vector<Version> earlier_sources;
 };
 
 using Listing = std::vector<ListedFile>;
@@ -54,8 +58,14 @@ enum class Scope : uint8_t {
 struct ProjectListing {
   Listing files;
   std::vector<Outage> outages;
-  Strings sources;
+  Strings sources;             ///< Those that were asked.
+  bool ends_at_first = false;  ///< uv's later indexes were not, since an earlier one has it.
   std::vector<Version> source_versions;  ///< Those of which it has source archives.
+
+  bool has_sources_within(const Specifier& specifier) const {
+    return std::ranges::any_of(source_versions,
+                               [&](const Version& one) { return specifier.allows(one); });
+  }
 };
 
 struct Publication {

@@ -171,6 +171,16 @@ struct LoaderSettings {
   uint64_t extra_static_tls = 0;            ///< Bytes that a glibc tunable adds.
 };
 
+/// The indexes that the user named for this run, which advice must keep to.
+struct NamedIndexes {
+  Strings by_option;
+  Strings extra_by_option;
+  std::string by_file;
+  Strings extra_by_file;
+
+  Strings all() const;
+};
+
 struct Environment {
   Fact<Python> python;
   Fact<Torch> torch;
@@ -193,8 +203,7 @@ struct Environment {
       asked_versions;                             ///< By those lines and by constraints.
   std::map<std::string, Strings> allowed_hashes;  ///< By --hash.
   bool allows_prereleases = false;
-  std::string asked_index;  ///< The requirements files' own, which advice must keep to.
-  Strings asked_extra_indexes;
+  NamedIndexes named_indexes;
   /// whlfit itself chooses the dependencies that the default index has no wheels of.
   bool gets_needs_from_elsewhere = false;
 

@@ -5,6 +5,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/render/words.hpp"
 
 #include <string>
@@ -28,6 +29,8 @@ std::string torch_install_command(const TorchBuild& torch, const Backdrop& backd
 /// `whlfit install` for a target at hand, and else `whlfit resolve` with options that describe it.
 std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop);
 
+/// With torch held where it is.
+std::string plain_build_command(const Requirement& requirement, const Backdrop& backdrop);
 /// For the target's GPUs only, and with no isolation or cached build.
 std::string source_build_command(const BuildFromSource& build, const Backdrop& backdrop);
 

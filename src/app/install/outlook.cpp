@@ -59,7 +59,7 @@ std::vector<WheelFacts> staged_facts(const Plan& plan, const InstallWork& work) 
 
 /// The pins of other packages are looked at apart, since only those that are met now count.
 bool is_harm(const Problem& problem) {
-  return problem.is<BreaksInstalled>() ||
+  return problem.is<BreaksInstalled>() || problem.is<FailsBeside>() ||
          (problem.is_brought_by_wheel() &&
           weigh(problem, Purpose::choose).severity != Severity::note);
 }

@@ -38,7 +38,11 @@ std::vector<std::pair<std::string, std::string>> marks_for(const std::string& so
 std::string encode_pages(const ListingPages& pages, const std::string& source) {
   auto text = json_text(json_array(pages, [](const ListingPage& page) {
     auto json = to_simple_json(page.files);
-    json.update({{"id", page.id}, {"etag", page.etag}, {"next", page.next}, {"state", page.state}});
+    json.update({{"id", page.id},
+                 {"etag", page.etag},
+                 {"next", page.next},
+                 {"state", page.state},
+                 {"private", page.is_private}});
     return json;
   }));
   for (const auto& [start, mark] : marks_for(source)) {
@@ -55,7 +59,8 @@ ListingPages decode_pages(std::string text, const std::string& source) {
   for (const auto& row : JsonView::parse(text, "the cache").items()) {
     pages.push_back({row["id"].text(), row["etag"].text(), row["next"].text(),
                      parse_simple_json(row, "file:///"),
-                     static_cast<ListingPage::State>(row["state"].number())});
+                     static_cast<ListingPage::State>(row["state"].number()),
+                     row["private"].flag()});
   }
   return pages;
 }

@@ -98,8 +98,10 @@ ListingPages fetch_page(Http& http, const std::string& source, const std::string
   if (response.status != 200) {
     fail_status(url, response);
   }
-  ListingPage page{
-      .id = sha256(url), .etag = response.header("etag"), .files = files_on(response, url)};
+  ListingPage page{.id = sha256(url),
+                   .etag = response.header("etag"),
+                   .files = files_on(response, url),
+                   .is_private = http.has_login_for(url)};
   std::erase_if(page.files, [](const ListedFile& file) { return !is_http(file.url); });
   return {std::move(page)};
 }
@@ -141,8 +143,10 @@ class ListingFetch {
     const auto fresh_for = m_is_github ? k_github_fresh : k_page_fresh;
     if (entry && freshness != Freshness::now &&
         (entry->age <= fresh_for || m_network.http.offline())) {
-      return result(decode_pages(std::move(entry->content), m_source),
-                    {.may_be_stale = !m_network.http.offline()});
+      const auto pages = decode_pages(entry->content, m_source);
+      if (m_network.http.offline() || !depends_on_login(pages)) {
+        return result(pages, {.may_be_stale = !m_network.http.offline()});
+      }
     }
     if (!m_is_github) {
       return fetch(entry);
@@ -159,6 +163,12 @@ class ListingFetch {
   }
 
  private:
+  /// Only the server can say whether the present one opens them.
+  bool depends_on_login(const ListingPages& pages) const {
+    return !m_is_github && (std::ranges::any_of(pages, &ListingPage::is_private) ||
+                            m_network.http.has_login_for(m_source));
+  }
+
   std::string key_for(std::string_view kind, const std::string& name) const {
     return fmt::format(
         "{} {} {} {}", kind, m_source,
@@ -187,7 +197,9 @@ class ListingFetch {
                   : fetch_page(m_network.http, m_source, m_is_whole ? "" : m_project, pages);
     } catch (const Error& error) {
       Outage outage{shown_url(m_source), error.what(), error.hint()};
-      if (entry) {
+      if (error.kind() == Error::Kind::refused && depends_on_login(pages)) {
+        pages.clear();
+      } else if (entry) {
         outage.cached_age = std::chrono::duration_cast<std::chrono::minutes>(entry->age);
       }
       return result(pages, {.outage = std::move(outage)});

@@ -15,6 +15,7 @@
 #include "whlfit/io/url_secrets.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
@@ -22,6 +23,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <span>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -75,6 +77,19 @@ void set_precedence(const std::vector<Source>& sources, std::vector<Fetched>& an
       }
     }
   }
+}
+
+/// Takes the source archives out of a listing, and returns their versions.
+std::vector<Version> take_source_versions(Listing& files) {
+  std::vector<Version> versions;
+  std::erase_if(files, [&](const ListedFile& file) {
+    const auto archive = source_archive_at(file.url);
+    if (archive) {
+      versions.push_back(archive->version);
+    }
+    return archive.has_value();
+  });
+  return versions;
 }
 
 }  // namespace
@@ -192,19 +207,28 @@ std::vector<Fetched> Sources::read_all(const std::vector<Source>& sources,
   const auto freshness = m_refreshed.contains(project) ? Freshness::now : m_options.freshness;
   const bool stops_at_first = m_installer && m_installer->strategy == IndexStrategy::first_index;
   std::vector<Fetched> answers(sources.size());
+  const auto is_private = [&](const Source& source) {
+    return !source.is_default_index && !source.built_in &&
+           m_rules.publisher_of(source.location) == nullptr;
+  };
   // With a new login or upload, a private index may have by now what a public one would answer for.
   const auto read = [&](const Source& source) {
     auto answer = m_reader.read(source, project, freshness);
     const bool is_in_doubt = answer.page != Fetched::Page::there && answer.may_be_stale &&
-                             !source.is_default_index && !source.built_in && sources.size() > 1 &&
-                             source.layout == Source::Layout::repository &&
-                             m_rules.publisher_of(source.location) == nullptr;
+                             is_private(source) && sources.size() > 1 &&
+                             source.layout == Source::Layout::repository;
     return is_in_doubt ? m_reader.read(source, project, Freshness::now) : answer;
   };
+  bool is_stopped = false;
   // The later ones are not even asked: the name of a private package is nothing to them.
   const auto read_in_order = [&] {
+    bool is_settled = false;
     for (size_t at = 0; at < sources.size(); ++at) {
       if (!sources[at].is_in_order) {
+        continue;
+      }
+      if (is_settled) {
+        answers[at].is_passed_over = true;
         continue;
       }
       auto& answer = answers[at] = read(sources[at]);
@@ -214,9 +238,9 @@ std::vector<Fetched> Sources::read_all(const std::vector<Source>& sources,
             "uv stops there. If that is how this index says that it lacks a package, "
             "give it `ignore-error-codes = [403]`.";
       }
-      if (answer.page != Fetched::Page::missing || answer.outage) {
-        return;
-      }
+      is_settled = answer.page != Fetched::Page::missing || answer.outage;
+      is_stopped = is_stopped || (answer.outage && !answer.outage->cached_age &&
+                                  is_private(sources[at]) && !m_network.http.offline());
     }
   };
   const auto first = std::ranges::find_if(sources, &Source::is_in_order) - sources.begin();
@@ -227,6 +251,10 @@ std::vector<Fetched> Sources::read_all(const std::vector<Source>& sources,
       read_in_order();
     }
   });
+  // What a private index would have given comes first, so nothing else can be the answer.
+  for (auto& answer : is_stopped ? std::span(answers) : std::span<Fetched>()) {
+    answer.listing.clear();
+  }
   set_precedence(sources, answers);
   return answers;
 }
@@ -245,7 +273,6 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
   const auto sources = sources_for(project, target, scope, result.outages);
   auto key = project + (m_refreshed.contains(project) ? " anew" : "");
   for (const auto& source : sources) {
-    result.sources.push_back(shown_url(source.location));
     key += " " + source.location + join(source.guesses, " ");
   }
   if (const auto earlier = m_listings.find(key); earlier != m_listings.end()) {
@@ -254,7 +281,13 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
 
   auto answers = read_all(sources, project);
   std::unordered_set<std::string> seen;
+  std::vector<Version> earlier_sources;
   for (size_t i = 0; i < sources.size(); ++i) {
+    if (answers[i].is_passed_over) {
+      result.ends_at_first = true;
+      continue;
+    }
+    result.sources.push_back(shown_url(sources[i].location));
     if (const auto& outage = answers[i].outage) {
       result.outages.push_back(*outage);
     }
@@ -262,13 +295,14 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
       m_stale.insert(project);
     }
     auto& files = answers[i].listing;
-    std::erase_if(files, [&](const ListedFile& file) {
-      const auto archive = source_archive_at(file.url);
-      if (archive) {
-        result.source_versions.push_back(archive->version);
+    const auto source_versions = take_source_versions(files);
+    append(result.source_versions, source_versions);
+    if (sources[i].is_in_order) {
+      for (auto& file : files) {
+        file.earlier_sources = earlier_sources;
       }
-      return archive.has_value();
-    });
+      append(earlier_sources, source_versions);
+    }
     // PyPI is no third party where it is configured as an extra index.
     const bool is_main = sources[i].is_default_index ||
                          (!sources[i].built_in && !files.empty() && m_options.indexes.empty() &&

@@ -95,10 +95,6 @@ std::vector<Table> read_tables(const std::string& project) {
   return tables;
 }
 
-std::string located(const std::string& place, const std::string& folder) {
-  return place.empty() || contains(place, "://") ? place : join_path(folder, place);
-}
-
 /// With the login of UV_INDEX_NAME_USERNAME and _PASSWORD.
 std::string with_login_for(std::string name, const std::string& url) {
   std::ranges::transform(name, name.begin(), [](char c) {
@@ -201,7 +197,7 @@ class UvSettingsReader {
   std::optional<ConfiguredIndex> index_in(const JsonView& row, const std::string& folder) {
     const auto ignored = row["ignore-error-codes"].items();
     return named(row["name"].text(),
-                 {located(row["url"].text(), folder), row["format"].text() == "flat",
+                 {located(folder, row["url"].text()), row["format"].text() == "flat",
                   std::ranges::find(ignored, 403, &JsonView::real) != ignored.end()});
   }
 
@@ -228,16 +224,16 @@ class UvSettingsReader {
     }
     for (const auto& [values, folder] : values_of("extra-index-url")) {
       for (const auto& url : values.texts()) {
-        extras.push_back({located(url, folder)});
+        extras.push_back({located(folder, url)});
       }
     }
     const auto older = values_of("index-url");
     m_settings.index = main.value_or(
-        ConfiguredIndex{older.empty() ? "" : located(older[0].values.text(), older[0].folder)});
+        ConfiguredIndex{older.empty() ? "" : located(older[0].folder, older[0].values.text())});
     m_settings.links = words(replace_all(read_variable("UV_FIND_LINKS"), ",", " "));
     for (const auto& [values, folder] : values_of("find-links")) {
       for (const auto& place : values.texts()) {
-        m_settings.links.push_back(located(place, folder));
+        m_settings.links.push_back(located(folder, place));
       }
     }
     const auto no_index = values_of("no-index");

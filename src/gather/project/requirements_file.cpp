@@ -64,11 +64,6 @@ std::string beside(const std::string& path, const std::string& target) {
   return is_http(target) ? target : join_path(dir_name(path), local_path(target));
 }
 
-std::string located(const std::string& folder, std::string_view target) {
-  return contains(target, "://") || target.starts_with("file:") ? std::string(target)
-                                                                : join_path(folder, target);
-}
-
 /// Whether a line is a bare path or URL, with no "name @" before it.
 bool is_location(std::string_view text) {
   const auto start = text.substr(0, text.find_first_of("@;<>=!~"));

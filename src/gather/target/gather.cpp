@@ -136,6 +136,7 @@ Environment TargetQuery::finish(const Knowledge& rules) {
   }
   const auto real_glibc = target.glibc();
   apply_options(target, options, rules);
+  target.named_indexes = options.named_indexes;
 
   // The Python and torch that were found here cannot be those of a machine of another kind.
   if (!target.loader.system_known && target.python) {

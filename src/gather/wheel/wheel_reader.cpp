@@ -152,7 +152,7 @@ void WheelReader::read(Depth depth) {
 
 void WheelReader::download() {
   Download download(m_network, m_listed.url, m_listed.sha256, {},
-                    facts.file ? facts.file->file_name : "wheel");
+                    facts.file ? facts.file->file_name : "unnamed.whl");
   download.commit();
   m_path = download.path();
   m_archive = {};

@@ -69,9 +69,14 @@ Words build_obstacle(const BuildObstacle& cause) {
 
 struct SupplyWording : Wording {
   Words operator()(const NoWheel& cause) const {
-    return cause.requirement.name.empty()
-               ? Words{"no such wheel is listed"}
-               : Words{why_no_wheel(cause), {"looked in " + listed(cause.sources)}};
+    if (cause.requirement.name.empty()) {
+      return {"no such wheel is listed"};
+    }
+    Words words{why_no_wheel(cause), {"looked in " + listed(cause.sources)}};
+    if (cause.ends_at_first) {
+      words.evidence.emplace_back("uv takes a package only from the first index that has it");
+    }
+    return words;
   }
 
   Words operator()(const StartsSourceBuild& cause) const {
@@ -164,8 +169,14 @@ struct SupplyWording : Wording {
   }
 
   Words operator()(const UrlHoldsToken& /*cause*/) const {
-    return advised("its URL holds a token, which is printed as ****",
-                   "Use `whlfit download` or `whlfit install`, or put the token back in.");
+    return advised("its URL holds a token, and whlfit prints none",
+                   "Use `whlfit download` or `whlfit install`. --json has the URL, with **** in "
+                   "the token's place.");
+  }
+
+  Words operator()(const LoginLeftOut& /*cause*/) const {
+    return {"your login is left out of its URL",
+            {"pip and uv take it from ~/.netrc, or from an index of theirs on that host"}};
   }
 
   Words operator()(const Yanked& cause) const {

@@ -2,6 +2,7 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/right_project.hpp"
 #include "whlfit/judge/checks/toolchain.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/action.hpp"
@@ -9,6 +10,7 @@
 #include "whlfit/model/causes/gpu.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
+#include "whlfit/model/code.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/finding.hpp"
@@ -17,6 +19,8 @@
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/label.hpp"
+#include "whlfit/solve/eligible.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
 #include "whlfit/solve/resolver.hpp"
 #include "whlfit/solve/shortlist.hpp"
@@ -24,6 +28,7 @@
 #include "whlfit/solve/torch_choice.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -105,7 +110,10 @@ class WhatIf {
   std::optional<Version> version_that_fits(const Listing& listing, const Environment& trial) const {
     for (const auto& contender :
          make_shortlist(listing, m_requirement, Judge(trial, m_rules), m_options).contenders) {
-      if (contender.doubts == 0 && (contender.candidate.facts.names_its_torch() || !trial.torch)) {
+      const auto& facts = contender.candidate.facts;
+      // Whether another torch has a real wheel of those is not in this listing.
+      if (contender.doubts == 0 && (facts.names_its_torch() || !trial.torch) &&
+          needs_from_elsewhere(facts, {}, trial, m_rules).empty()) {
         return contender.candidate.file().version.without_local();
       }
     }
@@ -130,20 +138,43 @@ class WhatIf {
   ShortlistOptions m_options;
 };
 
-/// Adds what would stop the build to `findings`, where that can be seen.
-Action source_build(const Requirement& requirement, Supply& supply, const Judge& judge,
-                    Findings& findings) {
+/// As far as the rules and the names of its wheels tell.
+bool compiles_against_torch(const std::string& name, const Resolution& resolution,
+                            const Listing& listing, const Knowledge& rules) {
+  const auto& package = rules.package(name);
+  const auto names_torch = [&](const ListedWheel& wheel) {
+    return make_candidate(*wheel.file, wheel.name, rules).facts.names_its_torch();
+  };
+  const auto is_over_torch = [](const Rejection& one) {
+    return has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda},
+               one.reason.code());
+  };
+  return package.needs_cuda || package.follows_torch || package.source_only ||
+         !package.build_from.empty() || rules.is_published_elsewhere(name) ||
+         std::ranges::any_of(resolution.rejected, is_over_torch) ||
+         std::ranges::any_of(wheels_in(listing, name), names_torch);
+}
+
+/// Adds what would stop the build to the findings, where that can be seen.
+Actions source_build(const Requirement& requirement, Supply& supply, const Judge& judge,
+                     Resolution& resolution) {
   constexpr uint64_t k_usual_jobs = 2;
+  const auto& listing = supply.list(requirement.name, judge.target(), Scope::all);
+  const bool is_listed = listing.has_sources_within(requirement.specifier);
+  if (!compiles_against_torch(requirement.name, resolution, listing.files, judge.rules())) {
+    return is_listed ? Actions{BuildFromSource{requirement}} : Actions();
+  }
   if (!judge.target().is_at_hand()) {
-    return BuildFromSource{requirement, k_usual_jobs};
+    return {BuildFromSource{requirement, k_usual_jobs, is_listed}};
   }
   const auto toolchain = supply.toolchain();
-  append(findings,
+  append(resolution.findings,
          weigh_all(judge_toolchain(toolchain, requirement.name, judge.target(), judge.rules()),
                    Purpose::choose));
-  return BuildFromSource{
+  return {BuildFromSource{
       requirement,
-      std::max<uint64_t>(jobs_that_fit(toolchain, judge.rules().package(requirement.name)), 1)};
+      std::max<uint64_t>(jobs_that_fit(toolchain, judge.rules().package(requirement.name)), 1),
+      is_listed}};
 }
 
 }  // namespace
@@ -167,8 +198,9 @@ void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirem
   if (stands_in_the_way(&Problem::is<NotOfficial>)) {
     fixes.emplace_back(AskUser{AskUser::To::allow_third_party});
   }
-  const bool for_any_build =
-      stands_in_the_way(outlasts_any_wheel) || stands_in_the_way(&Problem::is<VersionConflict>);
+  const bool for_any_build = stands_in_the_way(outlasts_any_wheel) ||
+                             stands_in_the_way(&Problem::is<VersionConflict>) ||
+                             stands_in_the_way(&Problem::is<FailsBeside>);
   if (!for_any_build) {
     // A wheel that was opened and turned down has a name that promises too much.
     auto listing = resolver.supply().list(requirement.name, judge.target(), Scope::all).files;
@@ -189,7 +221,7 @@ void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirem
   if (!for_any_build && !stands_in_the_way(&Problem::is<NeedsCudaTorch>) &&
       !judge.target().allowed_hashes.contains(requirement.name) &&
       (!package.impostor || !package.build_from.empty())) {
-    fixes.push_back(source_build(requirement, resolver.supply(), judge, findings));
+    append(fixes, source_build(requirement, resolver.supply(), judge, resolution));
   }
   // A GPU that is too old comes with this advice already.
   const auto is_too_old_gpu = [](const Problem& problem) {

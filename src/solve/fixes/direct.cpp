@@ -107,6 +107,9 @@ Actions fixes_for_missing_library(const LibraryNotFound& cause, Subject subject,
   if (!cause.comes_with.empty()) {
     return {FindWheel{FindWheel::Because::this_fails, cause.comes_with}};
   }
+  if (!cause.prebuilt_in.empty()) {
+    return {FindWheel{FindWheel::Because::has_library, cause.prebuilt_in}};
+  }
   if (!cause.copy_at.empty()) {
     return {SetVariable{Variable::add_to_library_path, {dir_name(cause.copy_at)}}};
   }

@@ -22,6 +22,7 @@ struct ListingPage {
   std::string next;
   Listing files;
   State state = State::whole;
+  bool is_private = false;  ///< It was fetched with a login.
 };
 
 using ListingPages = std::vector<ListingPage>;

@@ -18,7 +18,8 @@ struct Fetched {
   /// Why the source did not answer. The listing is then the cached one, if there was any.
   std::optional<Outage> outage;
   Page page = Page::there;
-  bool may_be_stale = false;  ///< It is from the cache, and the server was not asked.
+  bool is_passed_over = false;  ///< An earlier index settled the matter.
+  bool may_be_stale = false;    ///< It is from the cache, and the server was not asked.
 };
 
 enum class Freshness : uint8_t { recent, now };

@@ -33,6 +33,7 @@ struct TargetOptions {
   std::string arch;
   Strings gpus;
   std::string driver;
+  NamedIndexes named_indexes;
   GpuLook gpu_look = GpuLook::list;
   bool wants_torch_gpu_code = false;  ///< Even where no GPU is known.
   bool python_is_blank = false;       ///< As --python "$PYTHON" gives, where that is not set.

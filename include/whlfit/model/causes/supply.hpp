@@ -25,6 +25,7 @@ struct NoWheel {
   Requirement requirement;  ///< Has no name where several were asked for.
   size_t listed = 0;
   Strings sources;
+  bool ends_at_first = false;          ///< See ProjectListing.
   std::optional<uint64_t> only_major;  ///< Set where older ones were listed, and not looked at.
 };
 
@@ -107,6 +108,11 @@ struct UrlHoldsToken {
   static constexpr Code k_code = Code::unverified;
 };
 
+/// The installer must get it from its own settings.
+struct LoginLeftOut {
+  static constexpr Code k_code = Code::unverified;
+};
+
 struct Yanked {
   static constexpr Code k_code = Code::yanked;
   std::string reason;
@@ -150,7 +156,7 @@ struct BuildObstacle {
 
 using SupplyCauses = CauseList<NoWheel, StartsSourceBuild, SourceUnavailable, DeadLink, ThirdParty,
                                NotOfficial, Namesake, EmptyWheel, NeedsRealPackage, FailsBeside,
-                               ComesAlong, NoBinary, UrlHoldsToken, Yanked, VersionConflict,
-                               TorchSuggested, NoSuitableTorch, BuildObstacle>;
+                               ComesAlong, NoBinary, UrlHoldsToken, LoginLeftOut, Yanked,
+                               VersionConflict, TorchSuggested, NoSuitableTorch, BuildObstacle>;
 
 }  // namespace whlfit
