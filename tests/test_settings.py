@@ -57,6 +57,7 @@ class World:
             {},
             b"<Error><Code>AccessDenied</Code></Error>",
         )
+        server.hooks["/closed/"] = lambda _: (403, {}, b"<h1>Forbidden</h1>")
         server.files["/bucket"] = b'<a href="other/">other</a>'
         server.files["/remote.txt"] = b"demo<9\n"
         monkeypatch.delenv("PIP_CONFIG_FILE")
@@ -127,6 +128,10 @@ def conf(text):
         ({"PIP_EXTRA_INDEX_URL": "<empty>", USER: conf("index-url = <one>\nextra-index-url = <two>")}, "1"),
         ({"PIP_INDEX_URL": "<one>", "PIP_EXTRA_INDEX_URL": "<server>/bucket <nine>"}, "9"),
         ({"PIP_INDEX_URL": "<nine>", "PIP_NO_INDEX": "yes", "PIP_FIND_LINKS": "<server>/flat"}, "2"),
+        ({"PIP_INDEX_URL": "<one>", "PIP_EXTRA_INDEX_URL": "<server>/sources"}, None),
+        ({"PIP_INDEX_URL": "<one>", "PIP_EXTRA_INDEX_URL": "<server>/sources", "PIP_PREFER_BINARY": "1"}, "1"),
+        ({"PIP_INDEX_URL": "<one>", "PIP_EXTRA_INDEX_URL": "<server>/sources", "PIP_ONLY_BINARY": "demo"}, "1"),
+        ({"PIP_INDEX_URL": "<nine>", "PIP_EXTRA_INDEX_URL": "<server>/sources"}, "9"),
         ({"PIP_INDEX_URL": "<nine>", "PIP_PRE": "1"}, "10a1"),
         ({"PIP_INDEX_URL": "<nine>", "PIP_CONSTRAINT": "c.txt", "c.txt": "demo==8"}, "8"),
         ({"PIP_INDEX_URL": "<nine>", "PIP_CONSTRAINT": "<server>/remote.txt"}, "8"),
@@ -166,6 +171,10 @@ def project(text):
         ({USER: conf("proxy = http://127.0.0.1:1")}, "9"),
         ({"uv.toml": index("<server>/bucket")}, None),
         ({"uv.toml": index("<server>/bucket", "ignore-error-codes = [403]")}, "9"),
+        ({"uv.toml": index("<server>/closed")}, None),
+        ({"uv.toml": index("<server>/closed", "ignore-error-codes = [403]")}, "9"),
+        ({"uv.toml": index("<empty>", 'authenticate = "always"')}, None),
+        ({"uv.toml": index("<empty>", 'authenticate = "always"'), "home/.netrc": "machine 127.0.0.1 login a password b"}, "9"),
         ({"uv.toml": 'index-strategy = "unsafe-best-match"\n' + index("<one>")}, "9"),
         ({"uv.toml": index("<one>"), "UV_INDEX_STRATEGY": "unsafe-first-match"}, "1"),
         ({"uv.toml": 'find-links = ["<server>/flat"]\n' + index("<one>")}, "2"),
@@ -231,6 +240,87 @@ def test_a_listing_in_the_cache_does_not_stand_in_for_a_login(pip, in_netrc):
             pip.set({"PIP_INDEX_URL": pip.places["one"].replace("//", f"//me:{password}@")})
         pip.agrees(version)
         assert words in text("resolve", "demo", *pip.env.option).stderr
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_user_in_the_url_has_a_password_in_netrc(request, installer):
+    world = request.getfixturevalue(installer)
+    expected = "Basic " + base64.b64encode(b"me:right").decode()
+    world.server.hooks["/one/"] = lambda seen: (
+        None if seen.headers["Authorization"] == expected else (401, {}, b"")
+    )
+    url = world.places["one"].replace("//", "//me@")
+    netrc = "machine 127.0.0.1 login me password right"
+    world.set({"PIP_INDEX_URL": url, "UV_DEFAULT_INDEX": url, "home/.netrc": netrc})
+    assert world.own_version("demo") == "1"
+
+
+def test_a_failed_login_is_no_reason_to_take_the_public_package(pip):
+    pip.server.hooks["/two/"] = lambda _: (401, {}, b"")
+    pip.set({"PIP_INDEX_URL": "<one>", "PIP_EXTRA_INDEX_URL": "<two>"})
+    assert whlfit("resolve", "demo", *pip.env.option).exit == 3
+
+
+def test_a_listing_in_the_cache_does_not_stand_in_for_a_token(pip):
+    url = pip.server.repository("/t/aB3dE5gH7jK9mN1p", pure("1"))
+    pip.set({"r.txt": f"-i {url}\ndemo"})
+    assert whlfit("check", "-r", "r.txt", *pip.env.option).exit == 0
+    pip.server.hooks["/t/"] = lambda _: (401, {}, b"")
+    assert whlfit("check", "-r", "r.txt", *pip.env.option).exit == 3
+
+
+def test_a_dependency_that_is_tied_to_an_index_comes_from_no_other(uv):
+    uv.server.repository("/nine", pure("1", "user", metadata="Requires-Dist: demo"))
+    explicit = index("<one>", 'name = "corp"\nexplicit = true')
+    sources = '[tool.uv.sources]\ndemo = { index = "corp" }\n'
+    uv.set({"UV_DEFAULT_INDEX": "<nine>", "pyproject.toml": project(sources + explicit)})
+    report = whlfit("install", "user", *uv.env.option)
+    assert (report.exit, report.says("Name demo in the command too")) == (1, True)
+    assert not list(uv.env.prefix.rglob("demo-*"))
+    assert whlfit("install", "user", "demo", *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-1.dist-info"))
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+@pytest.mark.parametrize(
+    ("link", "lines", "builds"),
+    [
+        ('href="demo-3.tar.gz"', "demo", True),
+        ('href="demo-3.tar.gz"', "demo<3", False),
+        ('href="demo-3.tar.gz"', "--only-binary :all:\ndemo", False),
+        ('href="demo-3.tar.gz" data-yanked=""', "demo", False),
+        ('href="demo-3.tar.gz" data-requires-python="&gt;=3.99"', "demo", False),
+        ('href="demo-3a1.tar.gz"', "demo", False),
+        ('href="demo-1.tar.gz"', "demo", False),
+    ],
+)
+def test_check_knows_when_newer_sources_beat_a_wheel(request, installer, link, lines, builds):
+    world = request.getfixturevalue(installer)
+    name = link.split('"')[1]
+    world.server.files["/one/demo/"] += f"<a {link}>{name}</a>".encode()
+    world.set({"r.txt": f"-i <one>\n{lines}"})
+    assert world.installers_version("-r", "r.txt") == (None if builds else "1")
+    assert whlfit("check", "-r", "r.txt", *world.env.option).says("source build of 3") == builds
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_advice_builds_the_private_sources(request, installer):
+    world = request.getfixturevalue(installer)
+    world.server.files["/nine/demo/"] += b'<a href="demo-9.tar.gz">demo-9.tar.gz</a>'
+    explicit = index("<server>/sources", 'name = "corp"\nexplicit = true')
+    sources = '[tool.uv.sources]\ndemo = { index = "corp" }\n'
+    world.set({"UV_DEFAULT_INDEX": "<nine>", "pyproject.toml": project(sources + explicit)})
+    (command,) = whlfit("resolve", "demo", *world.env.option).commands
+    subprocess.run(command, shell=True, capture_output=True)
+    taken = {seen.path for seen in world.server.requests if seen.path.endswith(".tar.gz")}
+    assert taken == {"/sources/demo/demo-3.tar.gz"}
+
+
+def test_download_takes_a_wheel_from_the_cache(pip):
+    pip.set({"PIP_INDEX_URL": "<one>"})
+    assert whlfit("install", "demo", "--dry-run", *pip.env.option).exit == 0
+    assert whlfit("download", "demo", "--offline", "--dest", "out", *pip.env.option).exit == 0
+    assert Path("out", pure("1").name).read_bytes() == pure("1").read_bytes()
 
 
 def test_a_login_with_a_variable_that_is_not_set(pip):
@@ -374,7 +464,14 @@ def test_a_line_that_another_supplies_is_no_error(pip):
     assert whlfit("check", "-r", "r.txt", *pip.env.option).exit == 0
 
 
+def add_wheel_for_python_2(world):
+    world.server.repository(
+        "/sources", wheel(Path("wheels").absolute(), version="3", tag="py2-none-any")
+    )
+
+
 def test_advice_for_uv_keeps_to_a_private_extra_index(uv):
+    add_wheel_for_python_2(uv)
     uv.set({"UV_DEFAULT_INDEX": "<nine>", "r.txt": "--extra-index-url <server>/sources\ndemo"})
     (command,) = whlfit("check", "-r", "r.txt", *uv.env.option).commands
     assert whlfit(*command.split()[1:]).exit == 1
@@ -404,6 +501,8 @@ def test_check_tells_a_source_build_from_a_line_that_nothing_meets(pip, text, co
 
 def test_advice_keeps_to_a_files_private_index(pip):
     pip.set({"PIP_INDEX_URL": "<nine>", "r.txt": "-i <server>/sources\ndemo"})
+    assert whlfit("check", "-r", "r.txt", *pip.env.option).commands == []
+    add_wheel_for_python_2(pip)
     for command, option in (("check", "--index"), ("resolve", "--index-url")):
         printed = text(command, "-r", "r.txt", *pip.env.option)
         assert f"{option} {pip.server.url}/sources" in printed.stdout + printed.stderr
@@ -421,7 +520,7 @@ def test_advice_keeps_to_an_index_that_was_typed(pip):
 def test_a_plain_package_is_built_as_its_installer_would(pip):
     sources = f"{pip.server.url}/sources"
     (command,) = whlfit("resolve", "demo", "--index", sources, *pip.env.option).commands
-    assert command.endswith(f"install --no-binary demo --index-url {sources} demo")
+    assert command.endswith(f"--no-deps 'demo @ {sources}/demo/demo-3.tar.gz'")
     subprocess.run(command, shell=True, capture_output=True)
     assert any(seen.path.endswith("demo-3.tar.gz") for seen in pip.server.requests)
     assert whlfit("resolve", "absent", "--index", sources, *pip.env.option).commands == []

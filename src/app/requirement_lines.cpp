@@ -97,7 +97,10 @@ Problem RequirementLines::lack_of_wheel(const Requirement& requirement,
   const bool is_refused = m_sees_all_listed && !is_met(requirement, target) &&
                           !listing.has_sources_within(requirement.specifier) &&
                           std::ranges::none_of(m_file.lines, may_supply_it);
-  return {StartsSourceBuild{requirement.str(), is_refused},
+  return {StartsSourceBuild{.requirement = requirement.str(),
+                            .lacks_sources = is_refused,
+                            .has_other_wheels = !listing.files.empty() ||
+                                                m_rules.is_published_elsewhere(requirement.name)},
           is_refused ? Certainty::certain : Certainty::possible};
 }
 
@@ -112,7 +115,16 @@ std::optional<ListedFile> RequirementLines::find_as_pip_would(const Requirement&
       return find_as_pip_would(requirement, judge, problems);
     }
     if (listed) {
-      return listed;
+      const auto* sources =
+          what_pip_would_build_instead(*listed, listing, requirement, judge.target());
+      if (sources == nullptr) {
+        return listed;
+      }
+      problems.emplace_back(StartsSourceBuild{.requirement = requirement.str(),
+                                              .newer = sources->version,
+                                              .has_other_wheels = true},
+                            Certainty::possible);
+      return std::nullopt;
     }
     if (const auto& impostor = m_rules.package(requirement.name).impostor;
         impostor && listing.outages.empty()) {

@@ -134,6 +134,10 @@ void note_asked_for(Environment& target, const RequirementsFile& requirements) {
   target.named_indexes.extra_by_file = requirements.extra_indexes;
   target.allowed_hashes = requirements.hashes;
   target.allows_prereleases = requirements.allows_prereleases;
+  target.prefers_wheels_of = requirements.installers_formats.from_wheels;
+  if (requirements.prefers_binary && installer_of(target) == Installer::pip) {
+    target.prefers_wheels_of = {":all:"};
+  }
   target.asked_versions = AskedVersions(requirements, target).all();
   for (const auto& requirement : wanted_requirements(requirements, target)) {
     const auto file = WheelName::parse(tidy_file_name(requirement.url));

@@ -165,6 +165,7 @@ RequirementsFile Services::read_requirements(const Strings& paths, const Environ
                   [&](const Requirement& one) { return one.name == k_torch && target.torch; });
   }
   file.allows_prereleases = file.allows_prereleases || own.allows_prereleases;
+  file.prefers_binary = own.prefers_binary;
   for (const bool is_no_binary : {true, false}) {
     for (const auto& value : is_no_binary ? own.no_binary : own.only_binary) {
       file.installers_formats.add(value, is_no_binary);

@@ -51,6 +51,14 @@ std::optional<AroundLogin> cut_around_login(std::string_view url) {
 
 }  // namespace
 
+std::string with_login(std::string_view url, const Credentials& login) {
+  const auto plain = without_login(url);
+  const auto [scheme, rest] = cut(plain, "://");
+  const auto words = percent_encode(login.user) + (login.password.empty() ? "" : ":") +
+                     percent_encode(login.password);
+  return std::string(scheme) + "://" + replace_all(words, "/", "%2F") + "@" + std::string(rest);
+}
+
 std::string with_login_escaped(std::string_view url) {
   const auto parts = cut_around_login(url);
   if (!parts) {

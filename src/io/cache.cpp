@@ -101,6 +101,10 @@ bool remove_unless_in_use(const Item& item) {
   return !status_at(item.path);
 }
 
+std::string workspace_name(const std::string& key) {
+  return "wheels/" + sha256(key).substr(0, k_workspace_name);
+}
+
 }  // namespace
 
 Cache::Cache(std::string folder, uint64_t limit) : m_folder(std::move(folder)), m_limit(limit) {
@@ -217,8 +221,14 @@ bool Cache::hold(const std::string& folder) const {
   return m_held->folders.contains(folder);
 }
 
+std::string Cache::kept_file(const std::string& key, const std::string& name) const {
+  const auto folder = join_path(m_folder, workspace_name(key));
+  const auto path = join_path(folder, name);
+  return !m_folder.empty() && is_file(path) && hold(folder) ? path : "";
+}
+
 std::string Cache::workspace(const std::string& key) const {
-  const auto name = "wheels/" + sha256(key).substr(0, k_workspace_name);
+  const auto name = workspace_name(key);
   if (auto folder = join_path(m_folder, name); !m_folder.empty() && hold(folder)) {
     return absolute_path(folder);
   }

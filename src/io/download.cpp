@@ -52,13 +52,15 @@ Download::Download(Network& network, const std::string& url, std::string sha256,
   m_path = join_path(dir_name(m_destination), fmt::format(".{}.part", base_name(m_destination)));
   lock();
   try {
-    const bool resumed = size() > 0;
+    const auto kept =
+        folder.empty() || m_sha256.empty() ? "" : network.cache.kept_file(m_sha256, name);
+    const bool has_old_bytes = size() > 0 || !kept.empty();
     const auto wrong = [&](const std::string& actual) {
       return !m_sha256.empty() && actual != m_sha256;
     };
-    fetch(network, url);
+    fetch(network, kept.empty() ? url : kept);
     auto actual = finish_hash();
-    if (resumed && wrong(actual)) {
+    if (has_old_bytes && wrong(actual)) {
       restart();
       fetch(network, url);
       actual = finish_hash();

@@ -199,7 +199,7 @@ void fail_status(const std::string& url, const Response& response) {
   throw Error(
       hint.empty() ? Error::Kind::network : Error::Kind::refused,
       fmt::format("{} answered with HTTP status {}{}", shown_url(url), response.status, proxy),
-      hint);
+      hint, response.status);
 }
 
 Http::Http(Options options) : m_options(std::move(options)) {
@@ -377,11 +377,12 @@ int Http::perform(const Request& request, Response& response, std::string& probl
                      static_cast<long>(time_limit(m_options.connect_seconds).count()));
   const auto proxy = response.proxy = way.apply(handle, response.url);
   Strings lines = request.headers;
+  auto url = response.url;
   if (!request.token.empty() && origin == origin_of(request.url)) {
     lines.push_back("Authorization: Bearer " + request.token);
   } else if (credentials) {
-    curl().easy_setopt(handle, CURLOPT_USERNAME, credentials->user.c_str());
-    curl().easy_setopt(handle, CURLOPT_PASSWORD, credentials->password.c_str());
+    // Only there does libcurl look in ~/.netrc for the password of a user who has none.
+    url = with_login(url, *credentials);
     if (contains(credentials->user + credentials->password, "${")) {
       response.login = Response::Login::has_unset_variable;
     }
@@ -399,7 +400,7 @@ int Http::perform(const Request& request, Response& response, std::string& probl
   }
 
   Transfer transfer{request, response, handle};
-  curl().easy_setopt(handle, CURLOPT_URL, response.url.c_str());
+  curl().easy_setopt(handle, CURLOPT_URL, url.c_str());
   curl().easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
   curl().easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
   curl().easy_setopt(handle, CURLOPT_DEBUGDATA, &response);

@@ -3,6 +3,7 @@
 #include "whlfit/render/actions.hpp"
 
 #include "whlfit/base/encoding.hpp"
+#include "whlfit/base/secrets.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/model/action.hpp"
@@ -61,7 +62,7 @@ QuotedFix with_word_on_login(QuotedFix fix, const Environment& target) {
   const auto has_lost_it = [&](const std::string& url) {
     return contains(fix.command, without_login(url)) && without_credentials(url) != url;
   };
-  if (std::ranges::any_of(target.named_indexes.all(), has_lost_it)) {
+  if (std::ranges::any_of(target.named_indexes.all(), has_lost_it) || has_secret(fix.command)) {
     fix.description += " Your index's login or token is left out, so put it back in.";
   }
   return fix;
@@ -184,10 +185,11 @@ struct ActionWording : Backdrop {
 
   QuotedFix operator()(const BuildFromSource& action) const {
     if (!action.jobs) {
-      return {
-          "Have your installer build it from source. If that build imports torch, add "
-          "--no-build-isolation.",
-          plain_build_command(action.requirement, *this)};
+      return {fmt::format(
+                  "Have your installer build it from source{}. If that build imports torch, add "
+                  "--no-build-isolation.",
+                  action.requirement.url.empty() ? "" : ", without its dependencies"),
+              plain_build_command(action.requirement, *this)};
     }
     return {fmt::format("Build it from source, with ninja, packaging, psutil and wheel installed. "
                         "It can take an hour{}.",

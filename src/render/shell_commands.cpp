@@ -214,7 +214,7 @@ std::string plain_build_command(const Requirement& requirement, const Backdrop& 
   Strings options{"--no-binary", requirement.name};
   append(options, plain_index_options(backdrop));
   Strings requirements{requirement.str()};
-  if (target.package(requirement.name) != nullptr) {
+  if (target.package(requirement.name) != nullptr || !requirement.url.empty()) {
     append(options, {"--force-reinstall", "--no-deps"});
   } else if (const auto torch = target.version_of(k_torch); torch && !target.torch->described) {
     requirements.push_back("torch==" + torch->without_local().str());
@@ -247,9 +247,11 @@ std::string source_build_command(const BuildFromSource& build, const Backdrop& b
                       ? plain_index_options(backdrop)
                       : private_index_options("--index-url", "--extra-index-url", backdrop));
   return join(variables, " ") + " " +
-         pip_command(backdrop.target, "install", options,
-                     {package.build_from.empty() ? build.requirement.str()
-                                                 : package.name + " @ " + package.build_from});
+         pip_command(
+             backdrop.target, "install", options,
+             {package.build_from.empty() || (!build.requirement.url.empty() && !package.impostor)
+                  ? build.requirement.str()
+                  : package.name + " @ " + package.build_from});
 }
 
 }  // namespace whlfit

@@ -72,10 +72,9 @@ ThinnedWheels thinned_wheels_in(const Listing& listing, const std::string& proje
 void keep_eligible(std::vector<ListedWheel>& wheels, const Specifier& specifier,
                    bool with_prereleases) {
   const bool pinned = specifier.pinned().has_value();
-  const auto allows = [&](const Version& version) { return specifier.allows(version); };
   std::erase_if(wheels, [&](const ListedWheel& wheel) {
-    return !allows(wheel.name.version) || (wheel.file->yanked && !pinned) ||
-           std::ranges::any_of(wheel.file->earlier_sources, allows);
+    return !specifier.allows(wheel.name.version) || (wheel.file->yanked && !pinned) ||
+           wheel.file->gives_way_for(specifier);
   });
   if (with_prereleases || specifier.mentions_prerelease()) {
     return;

@@ -38,7 +38,13 @@ std::optional<Problem> obstacle_to_any_wheel(const Requirement& requirement,
   return std::nullopt;
 }
 
-NoWheel::Reason reason_for(const Shortlist& shortlist) {
+NoWheel::Reason reason_for(const Requirement& requirement, const Shortlist& shortlist,
+                           const Listing& files) {
+  if (!shortlist.newest && std::ranges::any_of(files, [&](const ListedFile& file) {
+        return file.gives_way_for(requirement.specifier);
+      })) {
+    return NoWheel::Reason::sources_come_first;
+  }
   if (shortlist.listed == 0) {
     return NoWheel::Reason::none_listed;
   }
@@ -82,8 +88,9 @@ Findings explain_no_wheel(const Requirement& requirement, const Shortlist& short
 
   const auto obstacle = obstacle_to_any_wheel(requirement, shortlist, judge);
   if (obstacle || outages.empty()) {
-    NoWheel cause{obstacle ? NoWheel::Reason::none_fits : reason_for(shortlist), requirement,
-                  shortlist.listed, listing.sources, listing.ends_at_first};
+    NoWheel cause{
+        obstacle ? NoWheel::Reason::none_fits : reason_for(requirement, shortlist, listing.files),
+        requirement, shortlist.listed, listing.sources, listing.ends_at_first};
     if (shortlist.leaves_out_older_majors) {
       cause.only_major = (*shortlist.newest)[0];
     }

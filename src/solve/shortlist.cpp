@@ -57,18 +57,29 @@ bool is_for_other_platform(const TagSet::Fit& fit) {
   return fit.mismatch && fit.mismatch != TagMismatch::libc;
 }
 
+/// In minor releases. A tag such as cp311 ends in the minor.
+uint64_t distance_to(const Environment& target, const std::string& python_tag) {
+  const auto minor = to_number(python_tag.substr(std::min<size_t>(3, python_tag.size())));
+  const auto own = target.python ? target.python->version[1] : 0;
+  return std::max(minor.value_or(0), own) - std::min(minor.value_or(0), own);
+}
+
 /// Drops the wheels for another Python or system, which are most of a listing, and returns the
 /// nearest of them.
 std::optional<Rejection> drop_other_platforms(
-    std::vector<ListedWheel>& wheels, const std::function<TagSet::Fit(const WheelName&)>& fit) {
+    std::vector<ListedWheel>& wheels, const std::function<TagSet::Fit(const WheelName&)>& fit,
+    const Environment& target) {
   std::optional<std::pair<TagMismatch, ListedWheel>> nearest;
+  const auto nearness = [&](TagMismatch mismatch, const ListedWheel& wheel) {
+    return std::tuple<TagMismatch, const Version&, uint64_t>(
+        mismatch, wheel.version, ~distance_to(target, wheel.name.python));
+  };
   std::erase_if(wheels, [&](const ListedWheel& wheel) {
     if (!is_for_other_platform(fit(wheel.name))) {
       return false;
     }
     const auto mismatch = fit(wheel.name).mismatch.value();
-    if (!nearest ||
-        std::tie(mismatch, wheel.version) > std::tie(nearest->first, nearest->second.version)) {
+    if (!nearest || nearness(mismatch, wheel) > nearness(nearest->first, nearest->second)) {
       nearest = {mismatch, wheel};
     }
     return true;
@@ -133,7 +144,7 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
     shortlist.leaves_out_older_majors = std::erase_if(wheels, is_older) > 0;
   }
 
-  if (auto nearest = drop_other_platforms(wheels, fit)) {
+  if (auto nearest = drop_other_platforms(wheels, fit, target)) {
     shortlist.rejected.push_back(std::move(*nearest));
   }
 

@@ -26,17 +26,20 @@ class Error : public std::runtime_error {
     too_large,  ///< Reading on would take a download that nobody asked for.
   };
 
-  Error(Kind kind, const std::string& message, std::string hint = {})
-      : std::runtime_error(message), m_kind(kind), m_hint(std::move(hint)) {}
+  Error(Kind kind, const std::string& message, std::string hint = {}, int status = 0)
+      : std::runtime_error(message), m_kind(kind), m_hint(std::move(hint)), m_status(status) {}
 
   Kind kind() const { return m_kind; }
   const std::string& hint() const { return m_hint; }
+  /// HTTP's, where a server's answer is the cause.
+  int status() const { return m_status; }
   /// Whether something could not be fetched, which says nothing about the thing itself.
   bool is_from_fetching() const { return m_kind >= Kind::network; }
 
  private:
   Kind m_kind;
   std::string m_hint;
+  int m_status;
 };
 
 [[noreturn]] inline void fail_corrupt(const std::string& message) {

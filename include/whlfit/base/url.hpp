@@ -45,6 +45,8 @@ std::string origin_of(std::string_view url);
 std::string host_of(std::string_view url);
 /// One URL without its `user:password@`, and otherwise letter for letter the same.
 std::string without_login(std::string_view url);
+/// With this one in place of its own. An empty password is left out.
+std::string with_login(std::string_view url, const Credentials& login);
 /// libcurl ends the login at the first `@`, but user names are often e-mail addresses.
 std::string with_login_escaped(std::string_view url);
 /// Whether its password has a `/`, `?` or `#`, so that a part of it would be taken for the host.

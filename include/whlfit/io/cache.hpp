@@ -43,6 +43,8 @@ class Cache {
   /// A writable folder for large files: in the cache, or else in the temporary folder. No process
   /// removes it while this one runs.
   std::string workspace(const std::string& key) const;
+  /// The path of a file that an earlier run left in that workspace. Empty where there is none.
+  std::string kept_file(const std::string& key, const std::string& name) const;
 
   /// Removes what has gone unused the longest, until `bytes` are left. It spares what is in use,
   /// and touches no file that whlfit did not name. Returns what it removed.

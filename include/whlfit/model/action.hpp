@@ -71,7 +71,7 @@ struct ChangePython {
 };
 
 struct BuildFromSource {
-  Requirement requirement;
+  Requirement requirement;  ///< Has a URL where its name could lead to another index's package.
   std::optional<uint64_t> jobs;  ///< Nothing where it is not known to compile against torch.
   bool is_listed = true;         ///< Its sources are, where whlfit looked.
 };

@@ -29,11 +29,22 @@ struct ListedFile {
   bool from_built_in_source = false;
   /// The installer takes a file with more of it before any other, whatever their versions.
   size_t precedence = 0;
-  /// The versions whose sources an earlier index has. uv builds any that will do instead.
-  std::vector<Version> earlier_sources;
+  /// The versions whose sources, on another index, the installer builds instead if any will do.
+  std::vector<Version> rival_sources;
+
+  bool gives_way_for(const Specifier& wanted) const {
+    return std::ranges::any_of(rival_sources,
+                               [&](const Version& one) { return wanted.allows(one); });
+  }
 };
 
 using Listing = std::vector<ListedFile>;
+
+struct ListedSources {
+  ListedFile file;
+  Version version;
+  bool is_found_by_name = false;  ///< The installer looks there with no option.
+};
 
 /// A source that did not answer.
 struct Outage {
@@ -42,6 +53,7 @@ struct Outage {
   std::string hint;
   std::optional<std::chrono::minutes> cached_age;  ///< Of the listing that is used in its place.
   bool has_newest = false;                         ///< Only its older files could not be listed.
+  int status = 0;                                  ///< HTTP's, where a server gave one.
 
   bool operator==(const Outage&) const = default;
 };
@@ -60,11 +72,11 @@ struct ProjectListing {
   std::vector<Outage> outages;
   Strings sources;             ///< Those that were asked.
   bool ends_at_first = false;  ///< uv's later indexes were not, since an earlier one has it.
-  std::vector<Version> source_versions;  ///< Those of which it has source archives.
+  std::vector<ListedSources> source_archives;
 
   bool has_sources_within(const Specifier& specifier) const {
-    return std::ranges::any_of(source_versions,
-                               [&](const Version& one) { return specifier.allows(one); });
+    return std::ranges::any_of(source_archives,
+                               [&](const auto& one) { return specifier.allows(one.version); });
   }
 };
 

@@ -203,6 +203,7 @@ struct Environment {
       asked_versions;                             ///< By those lines and by constraints.
   std::map<std::string, Strings> allowed_hashes;  ///< By --hash.
   bool allows_prereleases = false;
+  Strings prefers_wheels_of;  ///< To newer sources. Packages, or ":all:".
   NamedIndexes named_indexes;
   /// whlfit itself chooses the dependencies that the default index has no wheels of.
   bool gets_needs_from_elsewhere = false;
@@ -211,6 +212,9 @@ struct Environment {
   void set_gpus(std::vector<Gpu> found, Origin origin);
   void set_driver(const Driver& found, Origin origin);
 
+  bool prefers_wheels(const std::string& package) const {
+    return has(prefers_wheels_of, package) || has(prefers_wheels_of, ":all:");
+  }
   const Distribution* package(std::string_view name) const;
   std::optional<Version> version_of(std::string_view name) const;
   /// The folder of PYTHONPATH that the package is imported from. Empty where there is none.

@@ -16,4 +16,15 @@ namespace whlfit {
 std::optional<ListedFile> what_pip_would_take(const Listing& listing,
                                               const Requirement& requirement, const Judge& judge);
 
+/// The source archive that it would take if it could take no wheel. Null where there is none.
+const ListedSources* what_pip_would_build(const ProjectListing& listing,
+                                          const Requirement& requirement,
+                                          const Environment& target);
+
+/// The same, only where it would take that one though `wheel` is there.
+const ListedSources* what_pip_would_build_instead(const ListedFile& wheel,
+                                                  const ProjectListing& listing,
+                                                  const Requirement& requirement,
+                                                  const Environment& target);
+
 }  // namespace whlfit

@@ -122,6 +122,7 @@ InstallerSettings read_pip_settings(const Environment& target) {
                 .trusted_hosts = as_pip_trusts(words(values["trusted-host"]))},
       .constraint_files = words(values["constraint"]),
       .allows_prereleases = is_on(values["pre"]),
+      .prefers_binary = is_on(values["prefer-binary"]),
       .no_binary = words(values["no-binary"]),
       .only_binary = words(values["only-binary"])};
   for (const auto& url : words(values["extra-index-url"])) {

@@ -7,6 +7,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/regex.hpp"
+#include "whlfit/base/secrets.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/formats.hpp"
@@ -166,7 +167,7 @@ class ListingFetch {
   /// Only the server can say whether the present one opens them.
   bool depends_on_login(const ListingPages& pages) const {
     return !m_is_github && (std::ranges::any_of(pages, &ListingPage::is_private) ||
-                            m_network.http.has_login_for(m_source));
+                            m_network.http.has_login_for(m_source) || has_secret(m_source));
   }
 
   std::string key_for(std::string_view kind, const std::string& name) const {
@@ -196,7 +197,10 @@ class ListingFetch {
                   ? releases_by_any_way(m_network, m_source.substr(7), pages)
                   : fetch_page(m_network.http, m_source, m_is_whole ? "" : m_project, pages);
     } catch (const Error& error) {
-      Outage outage{shown_url(m_source), error.what(), error.hint()};
+      Outage outage{.source = shown_url(m_source),
+                    .detail = error.what(),
+                    .hint = error.hint(),
+                    .status = error.status()};
       if (error.kind() == Error::Kind::refused && depends_on_login(pages)) {
         pages.clear();
       } else if (entry) {

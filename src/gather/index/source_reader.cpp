@@ -91,7 +91,8 @@ Fetched SourceReader::read_page(const std::string& location, const std::string& 
 
 bool SourceReader::says_forbidden_of_missing(const Source& source) const {
   const auto* publisher = m_rules.publisher_of(source.location);
-  return source.passes_over_403 || (publisher != nullptr && publisher->forbidden_means_missing);
+  return has(source.ignored_statuses, 403) ||
+         (publisher != nullptr && publisher->forbidden_means_missing);
 }
 
 Fetched SourceReader::read_project(const Source& source, const std::string& project,
@@ -100,6 +101,15 @@ Fetched SourceReader::read_project(const Source& source, const std::string& proj
   auto own = read_page(location, project, false, freshness);
   if (own.page == Fetched::Page::forbidden && says_forbidden_of_missing(source)) {
     own.page = Fetched::Page::missing;
+  }
+  if (own.outage && has(source.ignored_statuses, own.outage->status)) {
+    own = {.page = Fetched::Page::missing};
+  }
+  // Many a server hides from strangers that it has a project.
+  if (source.needs_login && own.page == Fetched::Page::missing && !own.outage &&
+      !m_network.http.has_login_for(location) && !m_network.http.offline()) {
+    own.outage = {shown_url(location), "uv is set always to log in there, and no login is given",
+                  "Put it in ~/.netrc, or in UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD."};
   }
   const auto address = cut(location, "?").first;
   const bool is_repository = source.layout == Source::Layout::repository ||

@@ -6,16 +6,15 @@
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
-#include "whlfit/gather/index/formats.hpp"
 #include "whlfit/gather/index/index_patterns.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/index/remote.hpp"
+#include "whlfit/gather/index/source_archives.hpp"
 #include "whlfit/gather/index/source_reader.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/url_secrets.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/environment.hpp"
-#include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
@@ -44,7 +43,8 @@ void validate(const std::string& location) {
 Source source_of(const ConfiguredIndex& index) {
   return {.location = index.url,
           .layout = index.is_flat ? Source::Layout::links : Source::Layout::repository,
-          .passes_over_403 = index.passes_over_403};
+          .ignored_statuses = index.ignored_statuses,
+          .needs_login = index.needs_login};
 }
 
 /// Installers pass over a folder that is not there, unless it is a flat index of uv's.
@@ -79,17 +79,10 @@ void set_precedence(const std::vector<Source>& sources, std::vector<Fetched>& an
   }
 }
 
-/// Takes the source archives out of a listing, and returns their versions.
-std::vector<Version> take_source_versions(Listing& files) {
-  std::vector<Version> versions;
-  std::erase_if(files, [&](const ListedFile& file) {
-    const auto archive = source_archive_at(file.url);
-    if (archive) {
-      versions.push_back(archive->version);
-    }
-    return archive.has_value();
-  });
-  return versions;
+/// One that the user added, and that the rules do not know.
+bool is_private(const Source& source, const Knowledge& rules) {
+  return !source.is_default_index && !source.built_in &&
+         rules.publisher_of(source.location) == nullptr;
 }
 
 }  // namespace
@@ -207,19 +200,14 @@ std::vector<Fetched> Sources::read_all(const std::vector<Source>& sources,
   const auto freshness = m_refreshed.contains(project) ? Freshness::now : m_options.freshness;
   const bool stops_at_first = m_installer && m_installer->strategy == IndexStrategy::first_index;
   std::vector<Fetched> answers(sources.size());
-  const auto is_private = [&](const Source& source) {
-    return !source.is_default_index && !source.built_in &&
-           m_rules.publisher_of(source.location) == nullptr;
-  };
   // With a new login or upload, a private index may have by now what a public one would answer for.
   const auto read = [&](const Source& source) {
     auto answer = m_reader.read(source, project, freshness);
     const bool is_in_doubt = answer.page != Fetched::Page::there && answer.may_be_stale &&
-                             is_private(source) && sources.size() > 1 &&
+                             is_private(source, m_rules) && sources.size() > 1 &&
                              source.layout == Source::Layout::repository;
     return is_in_doubt ? m_reader.read(source, project, Freshness::now) : answer;
   };
-  bool is_stopped = false;
   // The later ones are not even asked: the name of a private package is nothing to them.
   const auto read_in_order = [&] {
     bool is_settled = false;
@@ -239,8 +227,6 @@ std::vector<Fetched> Sources::read_all(const std::vector<Source>& sources,
             "give it `ignore-error-codes = [403]`.";
       }
       is_settled = answer.page != Fetched::Page::missing || answer.outage;
-      is_stopped = is_stopped || (answer.outage && !answer.outage->cached_age &&
-                                  is_private(sources[at]) && !m_network.http.offline());
     }
   };
   const auto first = std::ranges::find_if(sources, &Source::is_in_order) - sources.begin();
@@ -251,7 +237,15 @@ std::vector<Fetched> Sources::read_all(const std::vector<Source>& sources,
       read_in_order();
     }
   });
-  // What a private index would have given comes first, so nothing else can be the answer.
+  // What a private index would have given comes first, so nothing else can be the answer. pip
+  // would go on after a failed login, and take a public package of the same name.
+  bool is_stopped = false;
+  for (size_t at = 0; at < sources.size() && !m_network.http.offline(); ++at) {
+    const auto& outage = answers[at].outage;
+    is_stopped =
+        is_stopped || (outage && !outage->cached_age && is_private(sources[at], m_rules) &&
+                       (outage->status == 401 || (stops_at_first && sources[at].is_in_order)));
+  }
   for (auto& answer : is_stopped ? std::span(answers) : std::span<Fetched>()) {
     answer.listing.clear();
   }
@@ -281,7 +275,7 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
 
   auto answers = read_all(sources, project);
   std::unordered_set<std::string> seen;
-  std::vector<Version> earlier_sources;
+  SourceArchives archives;
   for (size_t i = 0; i < sources.size(); ++i) {
     if (answers[i].is_passed_over) {
       result.ends_at_first = true;
@@ -295,14 +289,6 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
       m_stale.insert(project);
     }
     auto& files = answers[i].listing;
-    const auto source_versions = take_source_versions(files);
-    append(result.source_versions, source_versions);
-    if (sources[i].is_in_order) {
-      for (auto& file : files) {
-        file.earlier_sources = earlier_sources;
-      }
-      append(earlier_sources, source_versions);
-    }
     // PyPI is no third party where it is configured as an extra index.
     const bool is_main = sources[i].is_default_index ||
                          (!sources[i].built_in && !files.empty() && m_options.indexes.empty() &&
@@ -319,6 +305,11 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
       file.from_default_index = file.from_default_index || is_main;
       file.from_built_in_source = sources[i].built_in;
     }
+    archives.take_from(files,
+                       {.is_in_order = sources[i].is_in_order,
+                        .is_private = !is_main && is_private(sources[i], m_rules),
+                        .is_found_by_name = sources[i].is_default_index &&
+                                            !(m_installer && m_installer->has_others_indexes)});
     if (sources.size() > 1) {
       std::erase_if(files, [&](const ListedFile& file) { return !seen.insert(file.url).second; });
     }
@@ -328,6 +319,10 @@ const ProjectListing& Sources::list(const std::string& project, const Environmen
       std::ranges::move(files, std::back_inserter(result.files));
     }
   }
+  if (!target.prefers_wheels(project)) {
+    archives.put_private_before_older(result.files);
+  }
+  result.source_archives = archives.all();
   return m_listings[key] = std::move(result);
 }
 

@@ -1,6 +1,5 @@
 #include "whlfit/gather/index/uv_settings.hpp"
 
-#include "whlfit/base/encoding.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
@@ -102,14 +101,7 @@ std::string with_login_for(std::string name, const std::string& url) {
   });
   const auto user = read_variable("UV_INDEX_" + name + "_USERNAME");
   const auto password = read_variable("UV_INDEX_" + name + "_PASSWORD");
-  if ((user + password).empty() || !is_http(url)) {
-    return url;
-  }
-  const auto plain = without_login(url);
-  const auto [scheme, rest] = cut(plain, "://");
-  return std::string(scheme) + "://" +
-         replace_all(percent_encode(user) + ":" + percent_encode(password), "/", "%2F") + "@" +
-         std::string(rest);
+  return (user + password).empty() || !is_http(url) ? url : with_login(url, {user, password});
 }
 
 class UvSettingsReader {
@@ -146,6 +138,9 @@ class UvSettingsReader {
       append(m_settings.no_binary, values["pip"]["no-binary"].texts());
       append(m_settings.no_binary, values["no-binary"].flag() ? Strings{":all:"} : Strings());
       append(m_settings.only_binary, values["pip"]["only-binary"].texts());
+      if (values["no-build"].flag() || values["pip"]["no-build"].flag()) {
+        m_settings.only_binary.emplace_back(":all:");
+      }
     }
     return std::move(m_settings);
   }
@@ -195,10 +190,13 @@ class UvSettingsReader {
   }
 
   std::optional<ConfiguredIndex> index_in(const JsonView& row, const std::string& folder) {
-    const auto ignored = row["ignore-error-codes"].items();
-    return named(row["name"].text(),
-                 {located(folder, row["url"].text()), row["format"].text() == "flat",
-                  std::ranges::find(ignored, 403, &JsonView::real) != ignored.end()});
+    ConfiguredIndex index{.url = located(folder, row["url"].text()),
+                          .is_flat = row["format"].text() == "flat",
+                          .needs_login = row["authenticate"].text() == "always"};
+    for (const auto& status : row["ignore-error-codes"].items()) {
+      index.ignored_statuses.push_back(static_cast<int>(status.real()));
+    }
+    return named(row["name"].text(), std::move(index));
   }
 
   void read_indexes() {

@@ -225,6 +225,7 @@ void RequirementsFile::read_option(const FileOption& option, const std::string& 
   no_index = no_index || name == "--no-index";
   allows_prereleases =
       allows_prereleases || name == "--pre" || (name == "--all-releases" && value == ":all:");
+  prefers_binary = prefers_binary || name == "--prefer-binary";
   requires_hashes = requires_hashes || name == "--require-hashes";
 }
 

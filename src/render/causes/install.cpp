@@ -84,6 +84,13 @@ struct InstallWording : Wording {
         "List it there, with its version and --hash=sha256:HASH.");
   }
 
+  Words operator()(const DependencyTiedToIndex& cause) const {
+    return advised(fmt::format("[tool.uv.sources] names an index for {}, but as a dependency it "
+                               "would come from another",
+                               cause.package),
+                   fmt::format("Name {} in the command too.", cause.package));
+  }
+
   Words operator()(const SharesFiles& cause) const {
     return {
         fmt::format("{0} overwrites {1} of {2}, so {2} may work differently, and removing either "

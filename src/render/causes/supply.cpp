@@ -27,13 +27,20 @@ std::string why_no_wheel(const NoWheel& cause) {
                  ? fmt::format("no listed wheel of {} {}, its newest major version, fits",
                                requirement.str(), *cause.only_major)
                  : fmt::format("no listed wheel of {} fits", requirement.str());
+    case NoWheel::Reason::sources_come_first:
+      return fmt::format("your installer would take {} from an index that has only its sources",
+                         requirement.name);
     case NoWheel::Reason::no_such_version:
       break;
   }
-  return fmt::format(
-      "none of the {} of {} is of version {}", counted(cause.listed, "listed wheel"),
-      requirement.name,
-      requirement.specifier.empty() ? "that is not yanked" : requirement.specifier.str());
+  if (requirement.specifier.empty()) {
+    return fmt::format("each listed wheel of {} is yanked", requirement.name);
+  }
+  const auto wanted = requirement.specifier.str();
+  return cause.listed == 1 ? fmt::format("the one listed wheel of {} is not of version {}",
+                                         requirement.name, wanted)
+                           : fmt::format("none of the {} listed wheels of {} is of version {}",
+                                         cause.listed, requirement.name, wanted);
 }
 
 Words build_obstacle(const BuildObstacle& cause) {
@@ -85,9 +92,14 @@ struct SupplyWording : Wording {
           "your installer's indexes have neither a wheel for this Python nor the sources of {}",
           cause.requirement)};
     }
+    if (cause.newer) {
+      return {fmt::format(
+          "your installer would pass over the older wheels, and start a source build of {}",
+          cause.newer->str())};
+    }
     return {cause.requirement.empty()
                 ? "this line starts a source build, whose result cannot be checked beforehand"
-                : "pip's index has no wheel for this line, so it would start a source build"};
+                : "your installer finds no wheel for this line, so it would start a source build"};
   }
 
   Words operator()(const SourceUnavailable& cause) const {

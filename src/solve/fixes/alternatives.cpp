@@ -1,6 +1,7 @@
 #include "whlfit/solve/fixes/alternatives.hpp"
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/checks/right_project.hpp"
 #include "whlfit/judge/checks/toolchain.hpp"
@@ -22,6 +23,7 @@
 #include "whlfit/rules/label.hpp"
 #include "whlfit/solve/eligible.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/pip_choice.hpp"
 #include "whlfit/solve/resolver.hpp"
 #include "whlfit/solve/shortlist.hpp"
 #include "whlfit/solve/supply.hpp"
@@ -138,10 +140,15 @@ class WhatIf {
   ShortlistOptions m_options;
 };
 
+bool is_known_extension(const std::string& name, const Knowledge& rules) {
+  const auto& package = rules.package(name);
+  return package.needs_cuda || package.follows_torch || package.source_only ||
+         !package.build_from.empty() || rules.is_published_elsewhere(name);
+}
+
 /// As far as the rules and the names of its wheels tell.
 bool compiles_against_torch(const std::string& name, const Resolution& resolution,
                             const Listing& listing, const Knowledge& rules) {
-  const auto& package = rules.package(name);
   const auto names_torch = [&](const ListedWheel& wheel) {
     return make_candidate(*wheel.file, wheel.name, rules).facts.names_its_torch();
   };
@@ -149,20 +156,27 @@ bool compiles_against_torch(const std::string& name, const Resolution& resolutio
     return has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda},
                one.reason.code());
   };
-  return package.needs_cuda || package.follows_torch || package.source_only ||
-         !package.build_from.empty() || rules.is_published_elsewhere(name) ||
+  return is_known_extension(name, rules) ||
          std::ranges::any_of(resolution.rejected, is_over_torch) ||
          std::ranges::any_of(wheels_in(listing, name), names_torch);
 }
 
 /// Adds what would stop the build to the findings, where that can be seen.
-Actions source_build(const Requirement& requirement, Supply& supply, const Judge& judge,
+Actions source_build(Requirement requirement, Supply& supply, const Judge& judge,
                      Resolution& resolution) {
   constexpr uint64_t k_usual_jobs = 2;
   const auto& listing = supply.list(requirement.name, judge.target(), Scope::all);
-  const bool is_listed = listing.has_sources_within(requirement.specifier);
+  const auto* sources = what_pip_would_build(listing, requirement, judge.target());
+  const bool is_listed = sources != nullptr;
+  // Whatever else an installer finds under that name may be a stranger's.
+  if (!is_listed && !is_known_extension(requirement.name, judge.rules())) {
+    return {};
+  }
+  if (is_listed && !sources->is_found_by_name) {
+    requirement.url = with_sha256(sources->file.url, sources->file.sha256);
+  }
   if (!compiles_against_torch(requirement.name, resolution, listing.files, judge.rules())) {
-    return is_listed ? Actions{BuildFromSource{requirement}} : Actions();
+    return {BuildFromSource{requirement}};
   }
   if (!judge.target().is_at_hand()) {
     return {BuildFromSource{requirement, k_usual_jobs, is_listed}};

@@ -255,7 +255,7 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
     return {FindWheel{FindWheel::Because::this_fails, cause->name}};
   }
   if (const auto* cause = problem.as<StartsSourceBuild>();
-      cause != nullptr && !cause->requirement.empty()) {
+      cause != nullptr && cause->has_other_wheels) {
     return {FindWheel{FindWheel::Because::line_builds, cause->requirement}};
   }
   if (const auto* cause = problem.as<BadFileName>(); cause != nullptr && !cause->proper.empty()) {

@@ -17,8 +17,9 @@ namespace whlfit {
 
 struct ConfiguredIndex {
   std::string url;
-  bool is_flat = false;  ///< One page of links, for all projects.
-  bool passes_over_403 = false;
+  bool is_flat = false;               ///< One page of links, for all projects.
+  std::vector<int> ignored_statuses;  ///< They mean that it lacks the project.
+  bool needs_login = false;
 
   bool operator==(const ConfiguredIndex&) const = default;
 };
@@ -49,9 +50,16 @@ struct InstallerSettings {
   Strings constraints;
   Strings overrides;
   bool allows_prereleases = false;
+  bool prefers_binary = false;
   Strings no_binary;  ///< Each as that option takes it.
   Strings only_binary;
 
+  /// Whether what that index has is taken from there in any case.
+  bool asks_first(const ConfiguredIndex& one) const {
+    return extra_indexes.empty()
+               ? has_default_index && one == index
+               : strategy == IndexStrategy::first_index && one == extra_indexes[0];
+  }
   bool names_an_index() const {
     return !index.url.empty() || !extra_indexes.empty() || !pinned.empty() || no_index;
   }

@@ -12,6 +12,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace whlfit {
 
@@ -23,7 +24,8 @@ struct Source {
   bool built_in = false;
   bool is_default_index = false;
   bool is_in_order = false;  ///< It is one of the indexes that uv asks one after another.
-  bool passes_over_403 = false;
+  std::vector<int> ignored_statuses;
+  bool needs_login = false;
   Strings guesses;  ///< The URLs that its files would have, for the case that it lists none.
 };
 

@@ -43,6 +43,7 @@ struct RequirementsFile {
   bool has_installers_constraints = false;
   bool no_index = false;
   bool allows_prereleases = false;
+  bool prefers_binary = false;
   bool has_met_lines = false;  ///< Some lines became constraints, since they are met already.
   /// As for pip, one --hash of any kind means that every package needs one.
   bool requires_hashes = false;

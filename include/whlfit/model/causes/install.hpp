@@ -70,6 +70,12 @@ struct HashNotGiven {
   std::string package;
 };
 
+/// The project takes a dependency from an index of its own, which `uv pip` would not ask for it.
+struct DependencyTiedToIndex {
+  static constexpr Code k_code = Code::install_failed;
+  std::string package;
+};
+
 /// The package will write over files of another one, which stays.
 struct SharesFiles {
   static constexpr Code k_code = Code::files_shared;
@@ -196,10 +202,11 @@ struct LostByRecovery {
 
 using InstallCauses =
     CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, CannotUseTorch, NoDependencySet,
-              DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild, HashNotGiven,
-              SharesFiles, ReplacesCondaPackage, InstallerFailed, InstalledElsewhere, ImportFailed,
-              PartDoesNotImport, StopsImporting, HeldBack, OlderTriedInVain, ImportNotProved,
-              AlreadyMet, ReplacesEditable, SyncWouldUndo, Declined, Interrupted, AsItWas,
-              NotAsItWas, UnfinishedInstall, Recovered, LostByRecovery>;
+              DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild,
+              DependencyTiedToIndex, HashNotGiven, SharesFiles, ReplacesCondaPackage,
+              InstallerFailed, InstalledElsewhere, ImportFailed, PartDoesNotImport, StopsImporting,
+              HeldBack, OlderTriedInVain, ImportNotProved, AlreadyMet, ReplacesEditable,
+              SyncWouldUndo, Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall,
+              Recovered, LostByRecovery>;
 
 }  // namespace whlfit

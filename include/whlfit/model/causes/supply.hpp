@@ -19,7 +19,7 @@ namespace whlfit {
 
 struct NoWheel {
   static constexpr Code k_code = Code::no_wheel;
-  enum class Reason : uint8_t { none_listed, no_such_version, none_fits };
+  enum class Reason : uint8_t { none_listed, no_such_version, none_fits, sources_come_first };
 
   Reason reason = Reason::none_listed;
   Requirement requirement;  ///< Has no name where several were asked for.
@@ -32,8 +32,10 @@ struct NoWheel {
 /// A line of a requirements file for which pip would build from source.
 struct StartsSourceBuild {
   static constexpr Code k_code = Code::no_wheel;
-  std::string requirement;     ///< Empty where the line names the sources themselves.
-  bool lacks_sources = false;  ///< So the installer stops instead.
+  std::string requirement;        ///< Empty where the line names the sources themselves.
+  bool lacks_sources = false;     ///< So the installer stops instead.
+  std::optional<Version> newer;   ///< The version that is built, where an older one has a wheel.
+  bool has_other_wheels = false;  ///< There, or from a publisher that the rules know.
 };
 
 struct SourceUnavailable {
