@@ -52,6 +52,29 @@ def test_nor_is_a_token_elsewhere_in_a_url(tmp_path, server, folder, query, vari
     assert (printed.returncode, printed.stdout, "holds a token" in printed.stderr) == (3, "", True)
 
 
+@pytest.mark.parametrize(
+    ("token", "place"),
+    [
+        ("Ab3dEf9h-Jk2LmN0p_Qr5StUv8", "/simple?k={}"),
+        ("correcthorsebattery", "/{}/simple"),
+        ("tkqzhwxmbvlrpafd", "/t/{}/simple"),
+    ],
+)
+def test_tokens_that_look_less_like_one(server, token, place):
+    index = server.url + place.format(token)
+    printed = text(
+        "resolve",
+        "demo",
+        "--index",
+        index,
+        "--json",
+        *described(),
+        env={"DEPLOY_KEY": "correcthorsebattery"},
+    )
+    assert "demo" in printed.stdout
+    assert token not in printed.stdout + printed.stderr
+
+
 @pytest.mark.parametrize(("digits", "is_token"), [(32, True), (40, False), (48, True)])
 def test_hex_digits_in_an_indexs_path(tmp_path, server, digits, is_token):
     word = ("0123456789abcdef" * 3)[:digits]
@@ -61,7 +84,15 @@ def test_hex_digits_in_an_indexs_path(tmp_path, server, digits, is_token):
 
 
 @pytest.mark.parametrize(
-    "folder", ["/py3/t/transformers", "/mjun0812", "/pkg@1.x", "/packages/" + "5e" * 30]
+    "folder",
+    [
+        "/py3/t/transformers",
+        "/mjun0812",
+        "/pkg@1.x",
+        "/packages/" + "5e" * 30,
+        "/SageAttention2Plus",
+        "/wheels-Py310Cu121",
+    ],
 )
 def test_an_ordinary_url_is_printed_whole(tmp_path, server, folder):
     url = server.add(wheel(tmp_path, name="transformers"), folder) + "?ref=release-2024-10-01"
@@ -80,7 +111,8 @@ def test_cleaning_spares_a_folder_with_the_users_files():
     notes.write_text("mine")
     assert text("cache", "clean", "--cache-dir", "own").returncode == 0
     assert notes.exists()
-    assert text("cache", "show", "--cache-limit", "nan").returncode == 2
+    for limit in ("nan", "99999999999"):
+        assert text("cache", "show", "--cache-limit", limit).returncode == 2
 
 
 def test_cleaning_takes_a_download_with_no_wheels_name(tmp_path, server):

@@ -458,6 +458,73 @@ def test_pip_gets_uvs_private_dependency_first(pip):
     assert list(pip.env.prefix.rglob("demo-1.dist-info"))
 
 
+@pytest.mark.parametrize("kind", ["", 'format = "flat"'])
+def test_pip_takes_no_public_namesake_of_uvs_private_dependency(pip, kind):
+    needs = "Requires-Dist: demo\nRequires-Dist: common"
+    pip.server.repository("/one", pure("1", "app", metadata=needs))
+    pip.server.repository("/nine", pure("1", "common"))
+    pip.server.files["/one"] = pip.server.files["/one/app/"] + pip.server.files["/one/demo/"]
+    pip.set({"uv.toml": index("<one>", kind) + index("<nine>", "default = true")})
+    assert whlfit("install", "app", *pip.env.option).says("Name demo in the command too")
+    assert whlfit("install", "app", "demo", *pip.env.option).exit == 0
+    assert list(pip.env.prefix.rglob("demo-1.dist-info"))
+
+
+@pytest.mark.parametrize(
+    ("lines", "typed"),
+    [
+        ("index-url = <two>\nextra-index-url = <one>", False),
+        ("extra-index-url = <nine>", True),
+        ("no-index = true\nfind-links = <here>/house", False),
+    ],
+)
+def test_uv_takes_a_dependency_from_where_pips_settings_say(uv, lines, typed):
+    app = pure("1", "app", metadata="Requires-Dist: demo")
+    uv.server.repository("/two", app)
+    Path("house").mkdir()
+    for path in (app, pure("2")):
+        Path("house", path.name).write_bytes(path.read_bytes())
+    uv.set({USER: conf(lines)})
+    options = ["--index", uv.places["two"]] if typed else []
+    assert whlfit("install", "app", *options, *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-2.dist-info"))
+
+
+def test_a_files_index_leaves_out_the_other_installers_proxy(uv):
+    uv.set({USER: conf("index-url = <two>\nproxy = http://127.0.0.1:1"), "r.txt": "-i <one>\ndemo"})
+    uv.agrees("1", "-r", "r.txt")
+
+
+@pytest.mark.parametrize(
+    ("override", "version"),
+    [("demo @ <one>/demo-1-py3-none-any.whl", "1"), ("demo; sys_platform == 'never'", "9")],
+)
+def test_install_under_an_override_by_url_or_marker(uv, override, version):
+    table = f'[tool.uv]\noverride-dependencies = ["{override}"]'
+    uv.set({"UV_DEFAULT_INDEX": "<nine>", "pyproject.toml": project(table)})
+    assert whlfit("install", "demo", *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob(f"demo-{version}.dist-info"))
+
+
+def test_a_wheel_that_is_named_beside_a_file_meets_its_line(pip):
+    pip.set({"r.txt": "-i <empty>\ndemo>=2"})
+    for version, code in (("5", 0), ("1", 1)):
+        assert whlfit("check", pure(version), "-r", "r.txt", *pip.env.option).exit == code
+
+
+def test_advice_keeps_to_a_files_links(pip):
+    wheel(Path("house").absolute(), version="3", tag="py2-none-any")
+    pip.set({"PIP_INDEX_URL": "<nine>", "r.txt": "--no-index\n-f house\ndemo"})
+    (command,) = whlfit("check", "-r", "r.txt", *pip.env.option).commands
+    assert whlfit(*command.split()[1:]).says("no listed wheel of demo fits")
+
+
+def test_advice_for_a_public_line_works_beside_a_private_index(uv):
+    uv.set({"UV_DEFAULT_INDEX": "<nine>", "r.txt": "--extra-index-url <empty>\ndemo==7"})
+    (command,) = whlfit("resolve", "-r", "r.txt", *uv.env.option).commands
+    assert whlfit(*command.split()[1:]).exit == 0
+
+
 def test_a_line_that_another_supplies_is_no_error(pip):
     pip.set({"r.txt": f"-i <empty>\n{pure('5')}\ndemo>=2"})
     assert pip.installers_version("-r", "r.txt") == "5"
@@ -474,7 +541,7 @@ def test_advice_for_uv_keeps_to_a_private_extra_index(uv):
     add_wheel_for_python_2(uv)
     uv.set({"UV_DEFAULT_INDEX": "<nine>", "r.txt": "--extra-index-url <server>/sources\ndemo"})
     (command,) = whlfit("check", "-r", "r.txt", *uv.env.option).commands
-    assert whlfit(*command.split()[1:]).exit == 1
+    assert whlfit(*command.split()[1:]).says("no listed wheel of demo fits")
 
 
 def test_constraints_from_a_server_serve_offline(pip):

@@ -114,10 +114,10 @@ class Check {
   }
 
   void open_lines(RequirementLines& lines, const Judge& judge) {
-    auto inputs = lines.open(judge);
+    auto inputs = lines.open(judge, m_request.wheels);
     read_wheels(inputs);
     while (lines.refresh_for(inputs, judge.target())) {
-      inputs = lines.open(judge);
+      inputs = lines.open(judge, m_request.wheels);
       read_wheels(inputs);
     }
     std::ranges::move(inputs, std::back_inserter(m_inputs));

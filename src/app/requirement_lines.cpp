@@ -35,6 +35,16 @@ std::optional<Problem> wrong_hash_of(const ListedFile& listed, const Judge& judg
   return file ? hash_not_allowed(*file, listed.sha256, judge.target()) : std::nullopt;
 }
 
+StartsSourceBuild source_build_of(const Requirement& requirement, const ProjectListing& listing,
+                                  const Judge& judge) {
+  return {.requirement = requirement.str(),
+          .has_other_wheels =
+              !listing.files.empty() || judge.rules().is_published_elsewhere(requirement.name),
+          .is_private = std::ranges::any_of(listing.files, [&](const ListedFile& file) {
+            return is_on_files_index(file, judge);
+          })};
+}
+
 }  // namespace
 
 RequirementLines::RequirementLines(const Strings& files, Environment& target, Services& services)
@@ -88,20 +98,16 @@ CheckInput RequirementLines::open_for_line(CheckInput line, ListedFile listed, c
 }
 
 Problem RequirementLines::lack_of_wheel(const Requirement& requirement,
-                                        const ProjectListing& listing,
-                                        const Environment& target) const {
+                                        const ProjectListing& listing, const Judge& judge) const {
   const auto may_supply_it = [&](const RequirementsFile::Line& line) {
     const auto& other = line.requirement;
     return !other.url.empty() && (other.name.empty() || other.name == requirement.name);
   };
-  const bool is_refused = m_sees_all_listed && !is_met(requirement, target) &&
-                          !listing.has_sources_within(requirement.specifier) &&
-                          std::ranges::none_of(m_file.lines, may_supply_it);
-  return {StartsSourceBuild{.requirement = requirement.str(),
-                            .lacks_sources = is_refused,
-                            .has_other_wheels = !listing.files.empty() ||
-                                                m_rules.is_published_elsewhere(requirement.name)},
-          is_refused ? Certainty::certain : Certainty::possible};
+  auto cause = source_build_of(requirement, listing, judge);
+  cause.lacks_sources = m_sees_all_listed && !is_met(requirement, judge.target()) &&
+                        !listing.has_sources_within(requirement.specifier) &&
+                        std::ranges::none_of(m_file.lines, may_supply_it);
+  return {cause, cause.lacks_sources ? Certainty::certain : Certainty::possible};
 }
 
 std::optional<ListedFile> RequirementLines::find_as_pip_would(const Requirement& requirement,
@@ -120,10 +126,9 @@ std::optional<ListedFile> RequirementLines::find_as_pip_would(const Requirement&
       if (sources == nullptr) {
         return listed;
       }
-      problems.emplace_back(StartsSourceBuild{.requirement = requirement.str(),
-                                              .newer = sources->version,
-                                              .has_other_wheels = true},
-                            Certainty::possible);
+      auto cause = source_build_of(requirement, listing, judge);
+      cause.newer = sources->version;
+      problems.emplace_back(cause, Certainty::possible);
       return std::nullopt;
     }
     if (const auto& impostor = m_rules.package(requirement.name).impostor;
@@ -134,7 +139,7 @@ std::optional<ListedFile> RequirementLines::find_as_pip_would(const Requirement&
       problems.emplace_back(SourceUnavailable{outage}, Certainty::open);
     }
     if (listing.outages.empty()) {
-      problems.push_back(lack_of_wheel(requirement, listing, judge.target()));
+      problems.push_back(lack_of_wheel(requirement, listing, judge));
     }
   } catch (const Error& error) {
     problems.push_back(problem_for(error));
@@ -196,12 +201,18 @@ CheckInput RequirementLines::open_line(const RequirementsFile::Line& line,
   return listed ? open_for_line(std::move(input), std::move(*listed), judge) : std::move(input);
 }
 
-std::vector<CheckInput> RequirementLines::open(const Judge& judge) {
+std::vector<CheckInput> RequirementLines::open(const Judge& judge, const Strings& given) {
   const AskedVersions asked(m_file, judge.target());
   const auto markers = judge.target().markers();
   std::vector<CheckInput> inputs;
   for (const auto& line : m_file.lines) {
-    if (line.requirement.applies(markers)) {
+    const auto meets_it = [&](const std::string& location) {
+      const auto wheel = WheelName::parse(tidy_file_name(location));
+      return wheel && wheel->name == line.requirement.name && line.requirement.url.empty() &&
+             wheel->name != k_torch && !m_file.requires_hashes &&
+             asked.of(wheel->name).allows(wheel->version);
+    };
+    if (line.requirement.applies(markers) && std::ranges::none_of(given, meets_it)) {
       inputs.push_back(open_line(line, asked, judge));
     }
   }

@@ -132,6 +132,8 @@ void note_asked_for(Environment& target, const RequirementsFile& requirements) {
   }
   target.named_indexes.by_file = requirements.index_url;
   target.named_indexes.extra_by_file = requirements.extra_indexes;
+  target.named_indexes.links_by_file = requirements.links;
+  target.named_indexes.has_only_links = requirements.no_index;
   target.allowed_hashes = requirements.hashes;
   target.allows_prereleases = requirements.allows_prereleases;
   target.prefers_wheels_of = requirements.installers_formats.from_wheels;

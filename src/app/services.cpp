@@ -100,7 +100,7 @@ const Knowledge& Services::rules() {
 Network& Services::network(const Environment& target) {
   if (!m_network) {
     Http::Options http{.offline = settings.offline,
-                       .route = [this, target] { return installer(target).route; },
+                       .route = [this, target] { return installer(target, m_requirements).route; },
                        .trace = settings.trace,
                        .connect_seconds = settings.connect_seconds};
     std::ranges::transform(settings.mirrors, std::back_inserter(http.mirrors), parse_mirror);
@@ -178,6 +178,7 @@ RequirementsFile Services::read_requirements(const Strings& paths, const Environ
   if (installer_of(target) == Installer::pip) {
     file.trusted_hosts = as_pip_trusts(std::move(file.trusted_hosts));
   }
+  m_requirements = file;
   if (!file.trusted_hosts.empty()) {
     network(target).http.trust(file.trusted_hosts);
   }

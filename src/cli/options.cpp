@@ -107,7 +107,7 @@ void declare_sources(CLI::App& app, Options& options) {
   add_value(app, "--cache-limit", options.cache_gigabytes, "GB",
             "The most that it keeps, in place of 10")
       ->check([](const std::string& text) {
-        static const Regex number(R"(\A\d{0,6}\.?\d+\z)");
+        static const Regex number(R"(\A(\d{1,6}|\d{0,6}\.\d+)\z)");
         return std::string(number.search(text) ? ""
                                                : "it takes a number of gigabytes, such as 0.5");
       })

@@ -14,11 +14,7 @@ namespace whlfit {
 namespace {
 
 /// libcurl's own default is a path on the machine that built it.
-void choose_certificates(CURL* handle, const std::string& configured) {
-  auto path = first_variable({"PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
-  if (path.empty()) {
-    path = configured;
-  }
+void choose_certificates(CURL* handle, std::string path) {
   for (const char* bundle :
        {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
         "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
@@ -52,6 +48,12 @@ Strings as_pip_trusts(Strings hosts) {
   return hosts;
 }
 
+std::string Route::chosen_certificates() const {
+  const auto path =
+      first_variable({"PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+  return path.empty() ? certificates : path;
+}
+
 bool Route::trusts(const std::string& url) const {
   const auto host = host_of(url);
   const size_t colon = host.rfind(':');
@@ -69,7 +71,7 @@ bool Route::trusts(const std::string& url) const {
 }
 
 std::string Route::apply(void* handle, const std::string& url) const {
-  choose_certificates(handle, certificates);
+  choose_certificates(handle, chosen_certificates());
   if (!client_certificate.empty()) {
     curl().easy_setopt(handle, CURLOPT_SSLCERT, client_certificate.c_str());
   }

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace whlfit {
 
@@ -30,7 +31,8 @@ bool is_named_as_secret(std::string_view name) {
 /// Stricter than for a query, where GIT_AUTHOR_NAME and CACHE_KEY do not occur.
 bool is_secret_variable(const std::string& name) {
   static const Regex words(
-      "(?i)token|secret|passw|cred|(api|access|private)_?key|(^|_)(pass|pat|auth)(_|$)");
+      "(?i)token|secret|passw|cred|(api|access|private)_?key|(?<!cache)_key$|(^|_)(pass|pat|auth)(_"
+      "|$)");
   return words.search(name).has_value();
 }
 
@@ -43,9 +45,10 @@ bool looks_random(std::string_view word) {
     has_kind.at(static_cast<size_t>(kind(word[at]))) = true;
     changes += at > 0 && kind(word[at]) != kind(word[at - 1]) ? 1 : 0;
   }
+  static const Regex of_words(R"(\A(?>[A-Z]?[a-z]{3,}|[A-Z]?[a-z]{1,2}\d{2,3}|\d{1,4})+\z)");
   const size_t share = word.size() >= k_shortest_unnamed ? 3 : 2;
   return word.size() >= 10 && std::ranges::all_of(word, is_alnum) && !has(has_kind, false) &&
-         share * changes >= word.size();
+         share * changes >= word.size() && !of_words.search(word);
 }
 
 /// The pieces between dashes and underscores.
@@ -79,7 +82,7 @@ void note_query(std::string_view query) {
   for (const auto pair : split(query, '&')) {
     const auto [name, value] = cut(pair, "=");
     const auto token = contains(pair, "=") ? value : name;
-    if ((is_named_as_secret(name) && !value.empty()) || looks_random(token) ||
+    if ((is_named_as_secret(name) && !value.empty()) || looks_random(join(pieces_of(token), "")) ||
         (token.size() >= k_shortest_unnamed && has_long_piece(token))) {
       note_secret(std::string(pair), value.empty() ? "****" : std::string(name) + "=****");
       note_token(token);
@@ -87,15 +90,20 @@ void note_query(std::string_view query) {
   }
 }
 
+/// An index may sort its projects by their first letters. Only a file's name follows one.
+bool is_project_under_t(const std::vector<std::string_view>& parts, size_t at) {
+  const bool is_last = at + 1 == parts.size() || (at + 2 == parts.size() && parts.back().empty());
+  return parts[at].starts_with('t') && !is_long_code(parts[at]) &&
+         (is_last || lower(parts.back()).starts_with(pieces_of(lower(parts[at])).at(0)));
+}
+
 void note_path(std::string_view path) {
   const auto parts = split(path, '/');
   // Files are often kept in folders that are named by their hashes.
   const bool names_file = !parts.empty() && contains(parts.back(), ".");
   for (size_t at = 1; at < parts.size(); ++at) {
-    // An index may also sort its projects by their first letters.
     const bool is_announced =
-        parts[at - 1] == "token" ||
-        (parts[at - 1] == "t" && (!parts[at].starts_with('t') || is_long_code(parts[at])));
+        parts[at - 1] == "token" || (parts[at - 1] == "t" && !is_project_under_t(parts, at));
     if (!parts[at].ends_with(".whl") && (is_announced || (!names_file && is_hex_token(parts[at])) ||
                                          std::ranges::any_of(pieces_of(parts[at]), looks_random))) {
       note_token(parts[at]);

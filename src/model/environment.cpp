@@ -263,6 +263,7 @@ Strings NamedIndexes::all() const {
   append(urls, extra_by_option);
   append(urls, by_file.empty() ? Strings() : Strings{by_file});
   append(urls, extra_by_file);
+  append(urls, links_by_file);
   return urls;
 }
 

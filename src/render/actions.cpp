@@ -73,11 +73,12 @@ struct ActionWording : Backdrop {
     switch (action.because) {
       case FindWheel::Because::line_builds:
         return {"Find a prebuilt wheel, and put its URL in the file.",
-                find_wheel_command({action.package}, *this)};
+                find_wheel_command({action.package}, *this, action.is_private)};
       case FindWheel::Because::other_version_fits:
         return {fmt::format("Take {} {}, which has a wheel that fits.", action.package,
                             action.version.str()),
-                find_wheel_command({action.package + "==" + action.version.str()}, *this)};
+                find_wheel_command({action.package + "==" + action.version.str()}, *this,
+                                   action.is_private)};
       case FindWheel::Because::pin_broken:
         if (!action.along.empty()) {
           return {"Change the two together.",

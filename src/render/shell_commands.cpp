@@ -53,9 +53,15 @@ void add_each(Strings& options, const std::string& option, const Strings& indexe
   }
 }
 
+/// The options that name each kind of a file's indexes.
+struct IndexOptions {
+  std::string main;
+  std::string extra;
+  std::string links;
+};
+
 /// Without a file's private indexes, a command would take a public package of the same name.
-Strings private_index_options(const std::string& for_main, const std::string& for_extra,
-                              const Backdrop& backdrop) {
+Strings private_index_options(const IndexOptions& names, const Backdrop& backdrop) {
   const auto private_among = [&](Strings urls) {
     std::erase_if(urls, [&](const std::string& url) {
       return url.empty() || backdrop.rules.publisher_of(url) != nullptr;
@@ -64,12 +70,18 @@ Strings private_index_options(const std::string& for_main, const std::string& fo
   };
   const auto& named = backdrop.target.named_indexes;
   Strings options;
-  add_each(options, for_main, private_among({named.by_file}));
-  add_each(options, for_extra, private_among(named.extra_by_file));
+  add_each(options, names.main, private_among({named.by_file}));
+  add_each(options, names.extra, private_among(named.extra_by_file));
+  add_each(options, names.links, private_among(named.links_by_file));
   return options;
 }
 
-Strings own_index_options(const std::string& requirement, const Backdrop& backdrop) {
+Strings installers_index_options(const Backdrop& backdrop) {
+  return private_index_options({"--index-url", "--extra-index-url", "--find-links"}, backdrop);
+}
+
+Strings own_index_options(const std::string& requirement, std::optional<bool> is_private,
+                          const Backdrop& backdrop) {
   const auto& named = backdrop.target.named_indexes;
   Strings options;
   add_each(options, "--index", named.by_option);
@@ -77,22 +89,24 @@ Strings own_index_options(const std::string& requirement, const Backdrop& backdr
   if (!named.by_option.empty()) {
     return options;
   }
-  // --index would rule out the built-in sources.
-  const bool keeps_built_in =
-      backdrop.rules.is_published_elsewhere(project_required_by(requirement));
-  const auto* for_main = keeps_built_in ? "--extra-index" : "--index";
+  // --index rules out the public index and the built-in sources.
+  const bool may_replace =
+      is_private.value_or(!backdrop.rules.is_published_elsewhere(project_required_by(requirement)));
+  const auto option = [&](bool replaces) {
+    return may_replace && replaces ? "--index" : "--extra-index";
+  };
   // For uv an extra index comes before the public one, and does not compete with it.
   const bool is_uv = installer_of(backdrop.target) == Installer::uv;
-  append(options, private_index_options(for_main, is_uv ? for_main : "--extra-index", backdrop));
+  append(options, private_index_options({option(true), option(is_uv),
+                                         option(named.has_only_links || !named.by_file.empty())},
+                                        backdrop));
   return options;
 }
 
 /// Has the installer look where whlfit found the sources.
 Strings plain_index_options(const Backdrop& backdrop) {
   const auto& named = backdrop.target.named_indexes;
-  auto options = named.by_option.empty()
-                     ? private_index_options("--index-url", "--extra-index-url", backdrop)
-                     : Strings();
+  auto options = named.by_option.empty() ? installers_index_options(backdrop) : Strings();
   const auto add = [&](const std::string& index, bool may_be_main) {
     const auto* for_repository =
         may_be_main && !has(options, "--index-url") ? "--index-url" : "--extra-index-url";
@@ -196,11 +210,12 @@ std::string torch_install_command(const TorchBuild& torch, const Backdrop& backd
   return install_command(backdrop.target, arguments);
 }
 
-std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop) {
+std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop,
+                               std::optional<bool> is_private) {
   const auto& target = backdrop.target;
   Strings command{"whlfit", target.is_at_hand() ? "install" : "resolve"};
   append(command, requirements);
-  append(command, own_index_options(requirements.at(0), backdrop));
+  append(command, own_index_options(requirements.at(0), is_private, backdrop));
   if (!target.is_at_hand()) {
     append(command, describing_options(backdrop));
   } else if (target.python.origin() == Origin::python_option) {
@@ -243,9 +258,8 @@ std::string source_build_command(const BuildFromSource& build, const Backdrop& b
   }
   Strings options{"--no-build-isolation", "--no-cache-dir", "--no-deps",
                   "--force-reinstall",    "--no-binary",    build.requirement.name};
-  append(options, build.is_listed
-                      ? plain_index_options(backdrop)
-                      : private_index_options("--index-url", "--extra-index-url", backdrop));
+  append(options,
+         build.is_listed ? plain_index_options(backdrop) : installers_index_options(backdrop));
   return join(variables, " ") + " " +
          pip_command(
              backdrop.target, "install", options,

@@ -108,8 +108,9 @@ Publisher Publisher::read(const JsonView& row) {
 }
 
 bool PackageRules::is_prebuilt_in(const Environment& target) const {
-  return std::ranges::any_of(prebuilt_in,
-                             [&](const auto& other) { return target.package(other) != nullptr; });
+  return std::ranges::any_of(prebuilt_in, [&](const auto& other) {
+    return target.package(other) != nullptr || target.asked_for.contains(other);
+  });
 }
 
 PackageRules PackageRules::read(const JsonView& row) {
@@ -120,7 +121,8 @@ PackageRules PackageRules::read(const JsonView& row) {
                   "follows_torch", "source_only",    "on_default_index",
                   "build",         "alternative",    "torch_for",
                   "smoke_test",    "compiled",       "namesake",
-                  "placeholder",   "needs",          "fails_beside"});
+                  "placeholder",   "needs",          "fails_beside",
+                  "prebuilt_for"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }
@@ -133,6 +135,7 @@ PackageRules PackageRules::read(const JsonView& row) {
                        .opens_libraries = row["opens_libraries"].texts(),
                        .needs_nvcc = row["needs_nvcc"].flag(),
                        .prebuilt_in = project_names(row["prebuilt_in"]),
+                       .prebuilt_for = specifier_at(row["prebuilt_for"]),
                        .needs_cuda = row["needs_cuda"].flag(),
                        .follows_torch = row["follows_torch"].flag(),
                        .source_only = row["source_only"].flag(),

@@ -2,11 +2,11 @@
 
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/checks/installability.hpp"
-#include "whlfit/solve/holds.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/solve/eligible.hpp"
+#include "whlfit/solve/holds.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -79,6 +79,11 @@ const ListedSources* what_pip_would_build_instead(const ListedFile& wheel,
                                 std::tie(wheel.precedence, version)
              ? sources
              : nullptr;
+}
+
+bool is_on_files_index(const ListedFile& file, const Judge& judge) {
+  return !file.from_built_in_source && judge.rules().publisher_of(file.url) == nullptr &&
+         (!file.from_default_index || !judge.target().named_indexes.by_file.empty());
 }
 
 }  // namespace whlfit

@@ -34,8 +34,9 @@ class RequirementLines {
   /// Gives the target the torch that installing them would leave.
   RequirementLines(const Strings& files, Environment& target, Services& services);
 
-  /// Those that apply to the judge's target, which must have a Python. No wheel is read yet.
-  std::vector<CheckInput> open(const Judge& judge);
+  /// Those that apply to the judge's target, which must have a Python, and that none of the `given`
+  /// wheels meets. No wheel is read yet.
+  std::vector<CheckInput> open(const Judge& judge, const Strings& given);
   /// A file may have been replaced or removed since its listing was cached. Returns whether it is
   /// worth opening the lines again.
   bool refresh_for(const std::vector<CheckInput>& inputs, const Environment& target);
@@ -49,7 +50,7 @@ class RequirementLines {
   std::optional<ListedFile> find_as_pip_would(const Requirement& requirement, const Judge& judge,
                                               Problems& problems);
   Problem lack_of_wheel(const Requirement& requirement, const ProjectListing& listing,
-                        const Environment& target) const;
+                        const Judge& judge) const;
 
   Services& m_services;
   const Knowledge& m_rules;

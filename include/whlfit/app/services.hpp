@@ -66,6 +66,7 @@ class Services {
   std::unique_ptr<const Knowledge> m_rules;
   std::mutex m_mutex;
   std::optional<InstallerSettings> m_installer;
+  RequirementsFile m_requirements;  ///< The last that were read.
   std::unique_ptr<Network> m_network;
   std::unique_ptr<IndexSupply> m_supply;
 };

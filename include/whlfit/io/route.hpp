@@ -18,6 +18,8 @@ struct Route {
   std::string client_certificate;
   Strings trusted_hosts;  ///< Whose certificates are not checked: a host, with or without its port.
 
+  /// A file or a folder. Empty for the system's.
+  std::string chosen_certificates() const;
   bool trusts(const std::string& url) const;
   /// Sets up a libcurl handle. Returns the proxy's host, which libcurl may still pass by.
   std::string apply(void* handle, const std::string& url) const;

@@ -31,6 +31,7 @@ struct FindWheel {
   std::string package;  ///< A requirement, for `line_builds` and `pin_broken`.
   Version version;      ///< For `other_version_fits`.
   std::string along;    ///< For `pin_broken`: a requirement that must be met in the same install.
+  std::optional<bool> is_private;  ///< Whether an index of a requirements file has wheels of it.
 };
 
 /// Put these very wheels in place, and then what they need, with torch held.

@@ -177,6 +177,8 @@ struct NamedIndexes {
   Strings extra_by_option;
   std::string by_file;
   Strings extra_by_file;
+  Strings links_by_file;
+  bool has_only_links = false;
 
   Strings all() const;
 };

@@ -8,6 +8,7 @@
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/render/words.hpp"
 
+#include <optional>
 #include <string>
 
 namespace whlfit {
@@ -27,7 +28,8 @@ TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop);
 std::string torch_install_command(const TorchBuild& torch, const Backdrop& backdrop);
 
 /// `whlfit install` for a target at hand, and else `whlfit resolve` with options that describe it.
-std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop);
+std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop,
+                               std::optional<bool> is_private = {});
 
 /// With torch held where it is.
 std::string plain_build_command(const Requirement& requirement, const Backdrop& backdrop);

@@ -100,7 +100,8 @@ struct PackageRules {
     std::string reason;
   };
   std::vector<Clash> fails_beside;
-  Strings prebuilt_in;  ///< Packages that bring its compiled part.
+  Strings prebuilt_in;     ///< Packages that bring its compiled part.
+  Specifier prebuilt_for;  ///< Its versions that use those.
   bool needs_cuda = false;
   bool follows_torch = false;
   bool source_only = false;

@@ -27,4 +27,7 @@ const ListedSources* what_pip_would_build_instead(const ListedFile& wheel,
                                                   const Requirement& requirement,
                                                   const Environment& target);
 
+/// Whether it may be on a private index that a requirements file names.
+bool is_on_files_index(const ListedFile& file, const Judge& judge);
+
 }  // namespace whlfit

@@ -1,5 +1,6 @@
 #include "whlfit/app/install/indexes.hpp"
 
+#include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
@@ -46,6 +47,26 @@ SourceKind kind_of_source(const std::string& source, const ResolveJob& job, Http
   }
 }
 
+Variables variables_for(const InstallerSettings& settings) {
+  const auto& route = settings.route;
+  Variables variables;
+  const auto set = [&](const Strings& names, const std::string& value) {
+    for (const auto& name : value.empty() ? Strings() : names) {
+      variables[name] = value;
+    }
+  };
+  set({"http_proxy", "HTTP_PROXY"}, route.http_proxy);
+  set({"https_proxy", "HTTPS_PROXY"}, route.https_proxy);
+  set({"no_proxy", "NO_PROXY"}, route.no_proxy);
+  set({"SSL_CLIENT_CERT", "PIP_CLIENT_CERT"}, route.client_certificate);
+  set({is_folder(route.chosen_certificates()) ? "SSL_CERT_DIR" : "SSL_CERT_FILE"},
+      route.chosen_certificates());
+  if (settings.installer == Installer::pip) {
+    variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
+  }
+  return variables;
+}
+
 }  // namespace
 
 Strings Indexes::options() const {
@@ -84,11 +105,20 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
   Strings named;  // These are tried alone first.
   const auto configured = job.services.installer(target, file);
   // The dependencies must come from where the wheel does, and the installer knows nothing of these.
+  for (const auto& place : configured.others_links) {
+    if (is_http(place) || !real_path(local_path(place)).empty()) {
+      usual.links.push_back(mirrored(place));
+    }
+  }
+  Strings others_extras;
   if (configured.has_others_indexes) {
     usual.index = mirrored(configured.index.url);
+    usual.no_index = configured.no_index && settings.sources.indexes.empty();
+    usual.variables = variables_for(configured);
+    const bool comes_first =
+        configured.strategy != IndexStrategy::best_of_all && settings.sources.indexes.empty();
     for (const auto& index : configured.extra_indexes) {
-      auto& repositories =
-          configured.strategy == IndexStrategy::best_of_all ? usual.extra_indexes : named;
+      auto& repositories = comes_first ? named : others_extras;
       (index.is_flat ? usual.links : repositories).push_back(mirrored(index.url));
     }
     append(usual.trusted_hosts, configured.route.trusted_hosts);
@@ -110,14 +140,39 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
   };
   sort_into(settings.sources.indexes, named);
   sort_into(settings.sources.extra_indexes, usual.extra_indexes);
+  auto alone = usual;
+  append(usual.extra_indexes, named);
+  append(usual.extra_indexes, others_extras);
   if (named.empty()) {
     return {usual};
   }
-  auto alone = usual;
   alone.index = named[0];
   alone.extra_indexes.insert(alone.extra_indexes.end(), named.begin() + 1, named.end());
-  append(usual.extra_indexes, named);
+  alone.is_alone = true;
   return {alone, usual};
+}
+
+Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const ResolveJob& job) {
+  if (dependencies.empty() || !job.services.settings.sources.indexes.empty()) {
+    return {};
+  }
+  const auto& target = job.judge.target();
+  const auto own = job.services.installer(target, job.requirements);
+  const bool has_lost_order =
+      own.has_others_indexes && own.strategy != IndexStrategy::best_of_all && !asked.is_alone;
+  const auto is_on_earlier_index = [&](const std::string& name) {
+    const auto& listing =
+        job.services.supply(target, job.requirements).list(name, target, Scope::installer);
+    return std::ranges::any_of(listing.files, &ListedFile::precedence) ||
+           std::ranges::any_of(listing.source_archives, &ListedFile::precedence,
+                               &ListedSources::file);
+  };
+  std::erase_if(dependencies, [&](const std::string& name) {
+    const auto pin = own.pinned.find(name);
+    return pin != own.pinned.end() ? own.asks_first(pin->second) && !has_lost_order
+                                   : !has_lost_order || !is_on_earlier_index(name);
+  });
+  return dependencies;
 }
 
 }  // namespace whlfit

@@ -87,6 +87,7 @@ std::string InstallerDriver::write_input(const std::string& name, const std::str
 
 void InstallerDriver::start_installer(const Strings& command, Variables variables) {
   stop_if_interrupted();
+  variables.insert(m_question.indexes.variables.begin(), m_question.indexes.variables.end());
   variables["TMPDIR"] = m_stage.folder("temporary");
   variables["NO_COLOR"] = "1";
   variables["FORCE_COLOR"] = variables["CLICOLOR_FORCE"] = std::nullopt;

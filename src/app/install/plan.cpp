@@ -163,8 +163,8 @@ class Planner {
         }
       }
       const auto changes = changes_in(answer.versions);
-      if (const auto* tied = tied_to_other_index(changes)) {
-        return Obstacle{{DependencyTiedToIndex{tied->name}, Certainty::certain}};
+      if (const auto tied = from_wrong_index(changes); !tied.empty()) {
+        return Obstacle{{DependenciesTiedToIndex{tied}, Certainty::certain}};
       }
       if (auto problem = forbidden_in(changes)) {
         return Obstacle{*problem, problem->is<HashNotGiven>() ? std::vector<size_t>() : suspects()};
@@ -345,15 +345,14 @@ class Planner {
     return changes;
   }
 
-  const Change* tied_to_other_index(const Changes& changes) const {
-    auto& services = m_work.job.services;
-    const auto own = services.installer(m_target, m_work.job.requirements);
-    const auto found = std::ranges::find_if(changes, [&](const Change& change) {
-      const auto pin = own.pinned.find(change.name);
-      return change.is_dependency && change.name != k_torch && pin != own.pinned.end() &&
-             !own.asks_first(pin->second);
-    });
-    return found == changes.end() || !services.settings.sources.indexes.empty() ? nullptr : &*found;
+  Strings from_wrong_index(const Changes& changes) const {
+    Strings names;
+    for (const auto& change : changes) {
+      if (change.is_dependency && change.name != k_torch) {
+        names.push_back(change.name);
+      }
+    }
+    return tied_to_other_index(names, m_last_indexes, m_work.job);
   }
 
   /// The installer's own settings can override a constraint, so its answer is not taken on trust.

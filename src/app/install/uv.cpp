@@ -129,7 +129,7 @@ class UvDriver : public InstallerDriver {
       const auto overridden = Requirement::parse(text);
       for (const auto* wheel : question().wheels) {
         if (overridden.name == wheel->candidate.file().name &&
-            overridden.applies(target().markers())) {
+            (overridden.url.empty() || !overridden.applies(target().markers()))) {
           lines += requirement_line(*wheel, question().has_hashes) + "\n";
         }
       }

@@ -31,6 +31,15 @@ void note_secrets_of(const InstallerSettings& settings) {
   std::ranges::for_each(urls, note_secrets_in);
 }
 
+/// uv has no such setting. A file that pip itself could not read names none.
+std::string pip_certificates(const Environment& target) {
+  try {
+    return read_pip_settings(target).route.certificates;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 void fill_gaps(Route& route, const Route& other) {
   if (route.http_proxy.empty() && route.https_proxy.empty()) {
     route.http_proxy = other.http_proxy;
@@ -82,6 +91,9 @@ std::string index_in(const std::string& answer) {
 
 InstallerSettings read_installer_settings(const Environment& target, Installer installer) {
   auto settings = installer == Installer::uv ? read_uv_settings(target) : read_pip_settings(target);
+  if (installer == Installer::uv) {
+    settings.route.certificates = pip_certificates(target);
+  }
   note_secrets_of(settings);
   return settings;
 }
@@ -95,6 +107,7 @@ InstallerSettings with_others_indexes(InstallerSettings own, const Environment& 
     own.why_indexes_unknown = std::current_exception();
   }
   append(own.links, other.links);
+  own.others_links = other.links;
   if (other.names_an_index()) {
     own.installer = other.installer;
     own.index = other.index;
@@ -102,6 +115,7 @@ InstallerSettings with_others_indexes(InstallerSettings own, const Environment& 
     own.extra_indexes = other.extra_indexes;
     own.strategy = other.strategy;
     own.pinned = other.pinned;
+    own.no_index = other.no_index;
     own.has_others_indexes = true;
     fill_gaps(own.route, other.route);
     append(own.route.trusted_hosts, other.route.trusted_hosts);

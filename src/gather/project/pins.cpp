@@ -125,10 +125,14 @@ Specifier AskedVersions::of(std::string_view project) const {
 
 std::string url_in_constraints(const RequirementsFile& requirements, const std::string& project,
                                const Environment& target) {
-  const auto found = std::ranges::find_if(requirements.constraints, [&](const Requirement& one) {
-    return one.name == project && !one.url.empty() && one.applies(target.markers());
-  });
-  return found == requirements.constraints.end() ? "" : found->url;
+  for (const auto* limits : {&requirements.overrides, &requirements.constraints}) {
+    for (const auto& one : *limits) {
+      if (one.name == project && !one.url.empty() && one.applies(target.markers())) {
+        return one.url;
+      }
+    }
+  }
+  return {};
 }
 
 std::vector<Requirement> wanted_requirements(const RequirementsFile& requirements,

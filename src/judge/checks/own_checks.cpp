@@ -45,7 +45,9 @@ Problems judge_refused_versions(const WheelFacts& facts, const Pins& pins,
 Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
                               const Environment& target, const Knowledge& rules) {
   const auto& package = rules.package(facts.name());
-  if (package.is_prebuilt_in(target)) {
+  const bool takes_prebuilt = !package.prebuilt_in.empty() &&
+                              (!facts.version() || package.prebuilt_for.allows(*facts.version()));
+  if (takes_prebuilt && package.is_prebuilt_in(target)) {
     return {};
   }
   Problems problems;
@@ -57,7 +59,7 @@ Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
     };
     if (std::ranges::none_of(names, is_there)) {
       const std::string name(names.at(0));
-      const auto prebuilt = package.prebuilt_in.empty() ? "" : package.prebuilt_in[0];
+      const auto prebuilt = takes_prebuilt ? package.prebuilt_in[0] : "";
       problems.push_back(target.loader.system_known
                              ? Problem(LibraryNotFound{.name = name, .prebuilt_in = prebuilt},
                                        Certainty::certain, {Circumstance::opened_by_name})

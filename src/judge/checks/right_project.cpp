@@ -40,6 +40,9 @@ Problems clashes_of(const WheelFacts& facts, const Environment& target, const Kn
       if (!is_own && (facts.is_installed() || clash.package != facts.name())) {
         continue;
       }
+      if (!is_own && target.asked_for.contains(package.name)) {
+        continue;  // The version that comes is judged itself.
+      }
       const auto version = is_own ? facts.version() : target.version_of(package.name);
       if (version && clash.versions.allows(*version) && is_there(clash.package) &&
           !is_there(clash.unless)) {

@@ -84,11 +84,13 @@ struct InstallWording : Wording {
         "List it there, with its version and --hash=sha256:HASH.");
   }
 
-  Words operator()(const DependencyTiedToIndex& cause) const {
-    return advised(fmt::format("[tool.uv.sources] names an index for {}, but as a dependency it "
-                               "would come from another",
-                               cause.package),
-                   fmt::format("Name {} in the command too.", cause.package));
+  Words operator()(const DependenciesTiedToIndex& cause) const {
+    const auto names = listed(cause.packages, "and", cause.packages.size());
+    return advised(
+        fmt::format(
+            "your uv settings take {} from a certain index, but a dependency may come from another",
+            names),
+        fmt::format("Name {} in the command too.", names));
   }
 
   Words operator()(const SharesFiles& cause) const {

@@ -206,8 +206,11 @@ void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirem
   Actions fixes;
   if (auto other = resolver.resolve({requirement.name}, judge, {.shortlist = {.any_major = true}});
       other.chosen && verdict_of(other.findings) <= Verdict::risky) {
-    fixes.emplace_back(FindWheel{FindWheel::Because::other_version_fits, requirement.name,
-                                 other.chosen->candidate.file().version.without_local()});
+    fixes.emplace_back(
+        FindWheel{.because = FindWheel::Because::other_version_fits,
+                  .package = requirement.name,
+                  .version = other.chosen->candidate.file().version.without_local(),
+                  .is_private = is_on_files_index(other.chosen->candidate.listed, judge)});
   }
   if (stands_in_the_way(&Problem::is<NotOfficial>)) {
     fixes.emplace_back(AskUser{AskUser::To::allow_third_party});

@@ -256,7 +256,9 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   }
   if (const auto* cause = problem.as<StartsSourceBuild>();
       cause != nullptr && cause->has_other_wheels) {
-    return {FindWheel{FindWheel::Because::line_builds, cause->requirement}};
+    return {FindWheel{.because = FindWheel::Because::line_builds,
+                      .package = cause->requirement,
+                      .is_private = cause->is_private}};
   }
   if (const auto* cause = problem.as<BadFileName>(); cause != nullptr && !cause->proper.empty()) {
     return {cause->saved_as.empty()

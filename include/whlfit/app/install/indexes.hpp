@@ -2,6 +2,7 @@
 
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/io/process.hpp"
 
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct Indexes {
   Strings trusted_hosts;
   bool no_index = false;
   bool offline = false;
+  bool is_alone = false;  ///< The installer's own main index is left out.
+  Variables variables;    ///< What else it must be told of the other installer's settings.
 
   /// As the top of a requirements file, where no other user can see a password.
   std::string lines() const;
@@ -26,5 +29,9 @@ struct Indexes {
 /// From the requirements files, --index, --extra-index and --mirror. A repository that --index
 /// names is tried alone first, and then beside the installer's own, so there may be two answers.
 std::vector<Indexes> indexes_to_try(const ResolveJob& job);
+
+/// Those of the planned dependencies that, by uv's settings, belong to a certain index, where the
+/// installer may have taken another's.
+Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const ResolveJob& job);
 
 }  // namespace whlfit

@@ -39,6 +39,7 @@ struct InstallerSettings {
   Strings links;
   bool no_index = false;
   bool has_others_indexes = false;
+  Strings others_links;  ///< Those of `links` that only the other installer knows.
   std::exception_ptr why_indexes_unknown;  ///< The other installer's settings cannot be read.
   IndexStrategy strategy = IndexStrategy::best_of_all;
   std::map<std::string, ConfiguredIndex> pinned;  ///< By project: the only one that it comes from.

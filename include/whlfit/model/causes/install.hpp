@@ -70,10 +70,10 @@ struct HashNotGiven {
   std::string package;
 };
 
-/// The project takes a dependency from an index of its own, which `uv pip` would not ask for it.
-struct DependencyTiedToIndex {
+/// uv's settings take them from a certain index, which the installer cannot be held to.
+struct DependenciesTiedToIndex {
   static constexpr Code k_code = Code::install_failed;
-  std::string package;
+  Strings packages;
 };
 
 /// The package will write over files of another one, which stays.
@@ -203,7 +203,7 @@ struct LostByRecovery {
 using InstallCauses =
     CauseList<TorchNotInstalled, OverwritesTorch, NeedsWhatIsHeld, CannotUseTorch, NoDependencySet,
               DependenciesUnavailable, DependenciesNotPlanned, DependencyNeedsBuild,
-              DependencyTiedToIndex, HashNotGiven, SharesFiles, ReplacesCondaPackage,
+              DependenciesTiedToIndex, HashNotGiven, SharesFiles, ReplacesCondaPackage,
               InstallerFailed, InstalledElsewhere, ImportFailed, PartDoesNotImport, StopsImporting,
               HeldBack, OlderTriedInVain, ImportNotProved, AlreadyMet, ReplacesEditable,
               SyncWouldUndo, Declined, Interrupted, AsItWas, NotAsItWas, UnfinishedInstall,

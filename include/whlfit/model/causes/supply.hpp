@@ -36,6 +36,7 @@ struct StartsSourceBuild {
   bool lacks_sources = false;     ///< So the installer stops instead.
   std::optional<Version> newer;   ///< The version that is built, where an older one has a wheel.
   bool has_other_wheels = false;  ///< There, or from a publisher that the rules know.
+  bool is_private = false;        ///< See FindWheel.
 };
 
 struct SourceUnavailable {
