@@ -83,7 +83,9 @@ def import_part(name: str, path: str) -> None:
         if not is_in_use(name, path):
             importlib.import_module(name)
     except ImportError as error:
-        if not lacks_other_package(error, name):
+        # Two modules that import each other may work only when the other comes first.
+        is_circular = f"partially initialized module {name!r}" in str(error)
+        if not is_circular and not lacks_other_package(error, name):
             raise
     except SystemError as error:
         if "without raising an exception" not in str(error):

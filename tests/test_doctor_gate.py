@@ -1,7 +1,17 @@
 """doctor as a build's gate: its story, --ignore, --import, and the GPUs that are served."""
 
 import pytest
-from support.binaries import SUFFIX, container, importable, library, package, rpath, section, wheel
+from support.binaries import (
+    NUMPY1,
+    SUFFIX,
+    container,
+    importable,
+    library,
+    package,
+    rpath,
+    section,
+    wheel,
+)
 from support.program import FITS, INCOMPATIBLE, RISKY, text, whlfit
 from support.torches import extension_wheel
 
@@ -70,6 +80,14 @@ def test_a_conflict_over_numpy_is_said_once(tmp_path, bare):
     bare.unpack(package(tmp_path, importable(), metadata="Requires-Dist: numpy>=2"))
     output = text("doctor", "--offline", *bare.option).stdout
     assert (output.count("warning:"), "whlfit install 'numpy>=2'" in output) == (1, True)
+    assert "1 of 2 packages" in output
+
+
+def test_a_numpy_1_builds_own_pin_is_not_a_second_finding(tmp_path, bare):
+    bare.unpack(package(tmp_path, importable(), name="numpy", version="2.1.0"))
+    bare.unpack(package(tmp_path, importable(NUMPY1), metadata="Requires-Dist: numpy<2"))
+    output = text("doctor", "--offline", *bare.option).stdout
+    assert (output.count("error:"), output.count("warning:")) == (1, 0)
 
 
 def test_failing_plug_ins_share_one_line(tmp_path, env):
@@ -103,6 +121,7 @@ def test_the_project_may_ignore_it(tmp_path, broken, content, code):
     [
         ("raise RuntimeError('too old')", "RuntimeError: too old"),
         ("import ctypes; ctypes.CDLL('libgone.so.3')", "libgone.so.3 is not found"),
+        ("raise AttributeError('`np.Inf` was removed in the NumPy 2.0 release')", "uses np.Inf"),
         ("import os; os.abort()", "crashed"),
         ("import time; time.sleep(100)", "did not finish in time"),
     ],
@@ -250,3 +269,49 @@ def test_the_gpus_that_all_serve_and_who_narrows_them(tmp_path, env):
     assert "demo rules out sm_75 and sm_80" in text("doctor", *env.option).stdout
     for gpu in ("sm_75", "sm_80", "sm_86", "sm_90", "sm_100"):
         assert (whlfit("doctor", *env.option, "--gpu", gpu).exit == 0) == (gpu in expected["gpus"])
+
+
+def test_real_failures_that_were_foreseen_share_one_line(tmp_path, broken):
+    broken.unpack(package(tmp_path, importable(needs=[library("", "libgone.so.1")])))
+    output = text("doctor", "--import", "--offline", *broken.option).stdout
+    assert "demo 1.0 and mpi-thing 1.0: the real import fails too" in output
+    assert "ImportError" in text("doctor", "--import", "--verbose", *broken.option).stdout
+
+
+@pytest.mark.parametrize(("name", "listed"), [("libgone.so.3", ["demo"]), ("libm.so.6", [])])
+def test_import_tries_pure_python_that_opens_a_library(tmp_path, bare, name, listed):
+    files = {"demo/__init__.py": f"import ctypes\nctypes.CDLL({name!r})"}
+    bare.unpack(wheel(tmp_path, files, tag="py3-none-any"))
+    bare.unpack(
+        wheel(tmp_path, {"plain/__init__.py": "raise OSError"}, "plain", tag="py3-none-any")
+    )
+    report = whlfit("doctor", "--import", "--offline", *bare.option)
+    assert sorted({finding["package"] for finding in report.problems}) == listed
+    assert bool(bare.import_error()) == bool(listed)
+
+
+def test_a_part_that_its_own_importer_must_start_gets_no_note(tmp_path, bare):
+    starts = """
+        #include <stddef.h>
+        void* PyImport_ImportModule(const char*);
+        __attribute__((visibility("default"))) void* PyInit__inner(void) {
+            return PyImport_ImportModule("demo.outer");
+        }"""
+    files = {
+        f"demo/_inner{SUFFIX}": library(starts),
+        "demo/outer.py": "raise ImportError(\"from partially initialized module 'demo._inner'\")",
+    }
+    bare.unpack(package(tmp_path, importable(), files))
+    assert not whlfit("doctor", "--import", *bare.option).says("importing")
+    (bare.site / "demo/outer.py").write_text("raise ImportError('other')")
+    assert whlfit("doctor", "--import", *bare.option).says("importing demo._inner")
+
+
+def test_a_name_that_is_not_installed_is_led_to_the_one_meant(tmp_path, bare):
+    bare.unpack(wheel(tmp_path, {"sight/__init__.py": ""}, "vision_headless"))
+    report = whlfit("doctor", "sight", *bare.option)
+    assert (report.says("a module of the package vision-headless"), report.commands) == (True, [])
+    for name in ("vision", "vison-headless"):
+        report = whlfit("doctor", name, *bare.option)
+        assert (report.says("did you mean vision-headless?"), report.commands) == (True, [])
+    assert not whlfit("doctor", "other", *bare.option).says("did you mean")

@@ -498,6 +498,62 @@ def test_a_dependency_that_was_removed(tmp_path, bare, source, codes):
     assert (whlfit("doctor", *bare.option).codes, bool(bare.import_error())) == (codes, bool(codes))
 
 
+@pytest.mark.parametrize(
+    ("needs", "module"), [("pillow", "PIL"), ("pyzmq", "zmq"), ("python-dateutil", "dateutil")]
+)
+def test_a_removed_dependency_whose_module_has_another_name(tmp_path, bare, needs, module):
+    files = {"demo/__init__.py": f"import {module}"}
+    bare.unpack(package(tmp_path, importable(), files, metadata=f"Requires-Dist: {needs}"))
+    report = whlfit("doctor", *bare.option)
+    assert (report.outcome, bool(bare.import_error())) == (INCOMPATIBLE, True)
+    assert report.commands[0].startswith(f"whlfit install {needs}")
+    (bare.site / f"{module}.py").touch()
+    assert (whlfit("doctor", *bare.option).outcome, bool(bare.import_error())) == (FITS, False)
+
+
+def test_import_withdraws_a_dependency_that_the_package_supplies_itself(tmp_path, bare):
+    files = {
+        "demo/__init__.py": "import sys\nsys.path.append(__path__[0] + '/own')\nimport base",
+        "demo/own/base.py": "",
+    }
+    bare.unpack(package(tmp_path, importable(), files, metadata="Requires-Dist: base"))
+    assert whlfit("doctor", "--import", *bare.option).outcome == FITS
+
+
+def test_torch_without_a_dependency_that_it_imports(env):
+    with (next(env.site.glob("torch-*-info")) / "METADATA").open("r+") as metadata:
+        first, rest = metadata.readline(), metadata.read()
+        metadata.seek(0)
+        metadata.write(f"{first}Requires-Dist: typing-extensions\nRequires-Dist: sympy\n{rest}")
+    assert whlfit("doctor", *env.option).outcome == FITS
+    with (env.site / "torch/__init__.py").open("a") as source:
+        source.write("\nimport typing_extensions\n")
+    report = whlfit("doctor", *env.option)
+    assert (report.outcome, report.says("imports typing_extensions")) == (INCOMPATIBLE, True)
+
+
+@pytest.mark.parametrize(("source", "codes"), [(NUMPY1, ["package-missing"]), ("", [])])
+def test_a_compiled_module_that_imports_a_removed_numpy(tmp_path, bare, source, codes):
+    bare.unpack(package(tmp_path, importable(source), metadata="Requires-Dist: numpy"))
+    assert whlfit("doctor", *bare.option).codes == codes
+
+
+@pytest.mark.parametrize("source", ["from . import Core", "import base", ""])
+def test_an_absent_lender_is_one_error(tmp_path, bare, source):
+    named_like_pythons = uses("PyEnumMeta_Check")
+    files = {
+        f"demo/{name}.abi3.so": library(
+            exports(f"PyInit_{name}") + named_like_pythons, needs=gone(f"libbase{name}.so")
+        )
+        for name in ("Core", "Gui")
+    }
+    files["demo/__init__.py"] = source
+    bare.unpack(package(tmp_path, importable(), files, metadata="Requires-Dist: base"))
+    report = whlfit("doctor", *bare.option)
+    assert (report.outcome, len(report.problems)) == (INCOMPATIBLE, 1)
+    assert report.commands[0].startswith("whlfit install base")
+
+
 OPENS_PART = "import ctypes, os\nctypes.CDLL(os.path.join(__path__[0] + 'lib', 'libown.so'))"
 FINDS_PART = "import importlib\nfor bits in (32, 64):\n    if importlib.util.find_spec(f'_rt{bits}'): break\nelse: raise ImportError"
 
@@ -713,6 +769,13 @@ def test_what_the_rules_say_it_needs_as_it_runs(tmp_path, env):
         '{"packages": [{"name": "demo", "opens_libraries": ["libgone.so"], "prebuilt_in": ["demo-bin"]}]}'
     )
     assert whlfit("check", *options).commands[0].startswith("whlfit install demo-bin")
+    prebuilt = wheel(tmp_path, name="demo_bin", tag="py3-none-any")
+    assert whlfit("check", prebuilt, *options).codes == []
+    rules.write_text(
+        rules.read_text().replace('"prebuilt_in"', '"prebuilt_for": ">=2", "prebuilt_in"')
+    )
+    report = whlfit("check", prebuilt, *options)
+    assert (report.codes, "demo-bin" in str(report.commands)) == (["library-missing"], False)
     rules.write_text('{"packages": [{"name": "demo", "needs_nvcc": true}]}')
     assert whlfit("check", *options, env={"CUDA_HOME": tmp_path}).codes == ["build-toolkit"]
     (tmp_path / "bin").mkdir()

@@ -113,6 +113,13 @@ def test_an_older_major_is_offered_but_not_taken(tmp_path):
     assert text("resolve", "flash-attn", *index, *described(), "--gpu", "T4").stdout == ""
 
 
+def test_of_other_pythons_the_nearest_is_named(tmp_path):
+    build = "2.6.3+cu123torch2.4cxx11abiFALSE-cp3{0}-cp3{0}-linux_" + ARCH + ".whl"
+    index = listing(tmp_path, *(build.format(minor) for minor in (7, 12, 8)))
+    report = whlfit("resolve", "flash-attn", *index, *described(), "--python-version", "3.13")
+    assert "cp312" in report.part["rejected"][0]["url"]
+
+
 def test_ways_out_come_cheapest_first(tmp_path, env):
     other_python = f"2.6.3+cu123torch2.4cxx11abiFALSE-cp311-cp311-linux_{ARCH}.whl"
     index = listing(

@@ -148,6 +148,14 @@ def test_install_does_not_put_them_side_by_side(scene, wanted):
     assert (report.exit, report.says("does not work beside"), report.commands) == (1, True, [])
 
 
+def test_an_upgrade_that_ends_the_clash_is_not_refused(scene):
+    scene.env.unpack(extension_wheel(scene.folder, name="mslk", version="1.1.0"))
+    fourth = wheel(scene.folder, name="flash_attn_4", version="4.0", tag=ANY)
+    scene.server.index("flash-attn-4", fourth)
+    scene.server.index("mslk", extension_wheel(scene.folder, name="mslk", version="9.0"))
+    assert scene.install("flash-attn-4", "mslk==9.0").exit == 0
+
+
 def test_no_torch_is_advised_for_a_wheel_whose_kernels_may_not_exist(tmp_path):
     wheel(tmp_path, name="xformers", version="0.0.36", tag=ANY, metadata="Requires-Dist: mslk")
     printed = text("resolve", "xformers", "--index", tmp_path, *described())

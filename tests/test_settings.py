@@ -665,6 +665,15 @@ def test_a_certificate_of_ones_own(request, installer, settings, version):
     secure.close()
 
 
+def test_uv_is_given_the_certificate_of_pips_index(uv):
+    secure = Server(tls_context())
+    url = secure.repository("/one", pure("1", "app", metadata="Requires-Dist: demo"), pure("2"))
+    uv.set({USER: conf(f"index-url = {url}\ncert = <here>/cert")})
+    assert whlfit("install", "app", *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-2.dist-info"))
+    secure.close()
+
+
 @pytest.mark.parametrize("version", ["1", None])
 def test_a_client_certificate(pip, version):
     secure = Server(tls_context("client.pem"))

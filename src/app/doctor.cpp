@@ -7,6 +7,7 @@
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/reading_on.hpp"
+#include "whlfit/app/real_imports.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/parallel.hpp"
@@ -104,6 +105,15 @@ bool is_worth_listing(const WheelAssessment& assessment) {
          !std::ranges::all_of(assessment.problems, &Problem::is<BuiltOnFailingTorch>);
 }
 
+/// Pure Python that binds a library of the system's fails as native code does.
+bool opens_libraries(Installed& installed, const Knowledge& rules) {
+  auto& facts = installed.facts;
+  if (!facts.code && imports_any(*installed.package, {"ctypes", "cffi"})) {
+    read_more_installed(*installed.package, facts, {.python_code = true}, rules);
+  }
+  return facts.code && facts.code->opens >= Reach::guarded;
+}
+
 /// What comes of an ignored package is ignored with it: its pins, and for torch what is built on
 /// it.
 Problems without_consequences(Problems problems, const Strings& ignored) {
@@ -113,6 +123,26 @@ Problems without_consequences(Problems problems, const Strings& ignored) {
            (problem.is<BuiltOnFailingTorch>() && has(ignored, k_torch));
   });
   return problems;
+}
+
+/// The installed package that a name may stand for: by its module, by a slip, or as its start.
+PackageNotInstalled not_installed(const std::string& name, const Environment& target,
+                                  const Knowledge& rules) {
+  constexpr size_t k_most_slips = 2;
+  for (const auto& package : target.packages) {
+    const auto modules = main_modules_of(package, rules);
+    if (std::ranges::find(modules, name, normal_name) != modules.end()) {
+      // flash-attn-4 has the module flash_attn, and flash-attn is a package all the same.
+      const auto owner = rules.package_of_module(replace_all(name, "-", "_"));
+      return {name, package.name, owner != name};
+    }
+  }
+  const auto is_near = [&](const Distribution& package) {
+    return package.name.starts_with(name + "-") ||
+           edit_distance(name, package.name) <= std::min(k_most_slips, name.size() / 3);
+  };
+  const auto near = std::ranges::find_if(target.packages, is_near);
+  return {name, near == target.packages.end() ? "" : near->name};
 }
 
 /// Returns the environment's problems.
@@ -135,11 +165,12 @@ Problems examine_packages(DoctorReport& report, const DoctorRequest& request, co
 
   for (const auto& name : names) {
     if (target.package(name) == nullptr) {
-      report.wheels.push_back({name,
-                               name,
-                               {},
-                               findings_for({{PackageNotInstalled{name}, Certainty::certain}},
-                                            Purpose::examine, target, rules)});
+      report.wheels.push_back(
+          {name,
+           name,
+           {},
+           findings_for({{not_installed(name, target, rules), Certainty::certain}},
+                        Purpose::examine, target, rules)});
     }
   }
   const bool torch_fails = std::ranges::any_of(problems, [](const Problem& problem) {
@@ -155,12 +186,16 @@ Problems examine_packages(DoctorReport& report, const DoctorRequest& request, co
       continue;
     }
     if (auto assessment = assess_installed(installed, judge);
-        !names.empty() || is_worth_listing(assessment)) {
+        !names.empty() || is_worth_listing(assessment) ||
+        (request.really_import && opens_libraries(installed, rules))) {
       examined.push_back({&package, &installed.facts, std::move(assessment)});
     }
   }
   if (request.really_import) {
     try_real_imports(examined, judge);
+    std::erase_if(examined, [&](const Examined& one) {
+      return names.empty() && !is_worth_listing(one.assessment);
+    });
   }
   for (auto& [package, facts, assessment] : examined) {
     const auto own = has(request.ignored, package->name)
@@ -231,27 +266,12 @@ DoctorRequest completed(DoctorRequest request) {
   return request;
 }
 
-/// By a slip, by its module's name, or by the start of its own. Empty where none is near.
-std::string package_meant_by(const std::string& name, const DoctorReport& report,
-                             const Knowledge& rules) {
-  constexpr size_t k_most_slips = 2;
-  const auto owner = rules.package_of_module(replace_all(name, "-", "_"));
-  for (const auto& wheel : report.wheels) {
-    if (verdict_of(wheel.findings) != Verdict::fits &&
-        (wheel.name == owner || wheel.name.starts_with(name + "-") ||
-         edit_distance(name, wheel.name) <= k_most_slips)) {
-      return wheel.name;
-    }
-  }
-  return {};
-}
-
-Problems absent_among_ignored(const Strings& ignored, const DoctorReport& report,
+Problems absent_among_ignored(const Strings& ignored, const Environment& target,
                               const Knowledge& rules) {
   Problems problems;
   for (const auto& name : ignored) {
-    if (report.target.package(name) == nullptr) {
-      problems.emplace_back(IgnoresAbsentPackage{name, package_meant_by(name, report, rules)},
+    if (target.package(name) == nullptr) {
+      problems.emplace_back(IgnoresAbsentPackage{name, not_installed(name, target, rules).meant},
                             Certainty::remark);
     }
   }
@@ -288,7 +308,7 @@ DoctorReport doctor(const DoctorRequest& given, Services& services) {
   } else {
     problems = examine_packages(report, request, judge);
     append(problems, unfinished_installs(target));
-    append(problems, absent_among_ignored(request.ignored, report, rules));
+    append(problems, absent_among_ignored(request.ignored, target, rules));
   }
   if (!target.gpus) {
     report.not_checked.push_back(Unchecked::gpu);

@@ -162,6 +162,9 @@ void judge_as_imported(Examined& examined, const Judge& judge) {
         reach = reach >= Reach::perhaps ? Reach::later : reach;
       }
     }
+    for (auto& [name, reach] : facts.code->outside) {
+      reach = std::min(reach, Reach::perhaps);
+    }
     facts.code->opens = std::min(facts.code->opens, Reach::guarded);
     examined.assessment =
         std::move(assess_reading_on({readable(facts, *examined.package, judge)}, judge).wheels[0]);

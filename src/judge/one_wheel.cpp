@@ -417,7 +417,7 @@ class WheelJudge {
     if (!m_facts.binary_list().empty() && !has_code(m_problems, Code::numpy_abi)) {
       add(judge_numpy_pin(m_facts, m_target));
     }
-    add(judge_missing_dependencies(m_facts, m_setting.pins, m_target, m_unread));
+    add(judge_missing_dependencies(m_facts, m_setting.pins, m_target, m_rules, m_unread));
     auto gone = m_facts.gone;
     std::erase_if(gone, [&](const std::string& path) {
       return matches_any(path, m_rules.package(m_facts.name()).optional);

@@ -89,6 +89,8 @@ struct ActionWording : Backdrop {
             find_wheel_command({action.package}, *this)};
       case FindWheel::Because::has_library:
         return {"Install the package that brings it.", find_wheel_command({action.package}, *this)};
+      case FindWheel::Because::absent:
+        return {install_sentence("it", target), find_wheel_command({action.package}, *this)};
       case FindWheel::Because::this_fails:
         break;
     }

@@ -21,6 +21,7 @@ namespace whlfit {
 struct FindWheel {
   enum class Because : uint8_t {
     this_fails,
+    absent,
     line_builds,
     other_version_fits,
     pin_broken,

@@ -52,12 +52,12 @@ Binary::Numpy read_numpy(const Binary& binary, ByteSource& source, Extent consta
   const bool is_cythons = may_be_cythons(binary);
   // NumPy 2's mark nearly always lies beside the messages, which spares a second pass.
   bool is_mark_beside = false;
-  const auto imports_numpy = [&](std::string_view bytes) {
+  const auto holds_message = [&](std::string_view bytes) {
     const bool found = holds_import_message(bytes) || (is_cythons && holds_cython_message(bytes));
     is_mark_beside = found && holds_numpy2_mark(bytes);
     return found;
   };
-  const bool only_1 = any_piece(source, constants, imports_numpy) && !is_mark_beside &&
+  const bool only_1 = any_piece(source, constants, holds_message) && !is_mark_beside &&
                       !any_piece(source, constants, holds_numpy2_mark);
   return only_1 ? Binary::Numpy::only_1 : Binary::Numpy::any;
 }
@@ -70,6 +70,14 @@ Binary::Numpy read_installed_numpy(const Binary& binary) {
     });
   }
   return numpy;
+}
+
+bool imports_numpy(const Binary& binary) {
+  bool found = false;
+  with_installed_constants(binary, [&](ByteSource& source, Extent constants) {
+    found = any_piece(source, constants, holds_import_message);
+  });
+  return found;
 }
 
 }  // namespace whlfit

@@ -338,6 +338,8 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
   const bool with_gpu_code = !rules.cuda.is_package(package.name) && package.name != k_torch;
   const bool with_numpy =
       numpy >= Version::of({2}) && package.name != k_numpy && package.name != k_torch;
+  const bool lacks_numpy =
+      !numpy && !target.requirements_on(k_numpy, package.requires_dist).empty();
 
   std::vector<Binary> binaries;
   const Wanted is_native = [](std::string_view path) {
@@ -357,6 +359,8 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     binary.python_module =
         damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.elf, path);
     binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary) : Binary::Numpy::any;
+    binary.imports_absent_numpy =
+        lacks_numpy && !damaged && binary.python_module && imports_numpy(binary);
     if (with_gpu_code && !damaged) {
       FileSource file(path);
       binary.gpu_code = read_gpu_code(file);

@@ -57,10 +57,15 @@ bool is_named_as_part(const std::string& name, const std::string& whole) {
 }
 
 Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
-                                    const Environment& target, std::vector<Unread>& unread) {
+                                    const Environment& target, const Knowledge& rules,
+                                    std::vector<Unread>& unread) {
   const auto name = facts.name();
   Strings lines;
-  for (const auto& line : name == k_torch ? Strings() : facts.requires_dist()) {
+  for (const auto& line : facts.requires_dist()) {
+    // What torch requires only on some systems is for the GPU, and has checks of its own.
+    if (name == k_torch && contains(line, ";")) {
+      continue;
+    }
     // The other needs of pure Python are for `pip check`.
     if (const auto project = project_required_by(line);
         (!facts.binary_list().empty() || is_named_as_part(project, name)) && project != k_torch &&
@@ -74,10 +79,16 @@ Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
       unread.push_back({NotRead::Part::python_code, need.name, false});
       continue;
     }
-    const auto module = module_surely_imported_of(*facts.code, need.name);
-    if (module.empty() ? is_named_as_part(need.name, name) && may_need_unseen(need, facts, target)
-                       : !is_on_path(module, target)) {
-      problems.emplace_back(DependencyMissing{need.str(), module}, Certainty::possible);
+    const auto modules = modules_surely_imported_of(*facts.code, need.name, rules);
+    const auto is_absent = [&](const std::string& module) { return !is_on_path(module, target); };
+    if (const auto absent = std::ranges::find_if(modules, is_absent); absent != modules.end()) {
+      problems.emplace_back(DependencyMissing{need.str(), *absent}, Certainty::certain);
+    } else if (need.name == k_numpy && is_absent(need.name) &&
+               std::ranges::any_of(facts.binary_list(), &Binary::imports_absent_numpy)) {
+      problems.emplace_back(DependencyMissing{need.str(), need.name}, Certainty::possible);
+    } else if (modules.empty() && is_named_as_part(need.name, name) &&
+               may_need_unseen(need, facts, target)) {
+      problems.emplace_back(DependencyMissing{need.str()}, Certainty::possible);
     }
   }
   return problems;

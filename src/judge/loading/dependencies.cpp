@@ -116,13 +116,19 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts,
   return lent;
 }
 
-std::string module_surely_imported_of(const PythonCode& code, const std::string& package) {
+Strings modules_surely_imported_of(const PythonCode& code, const std::string& package,
+                                   const Knowledge& rules) {
+  Strings modules;
   for (const auto& [module, reach] : code.outside) {
-    if (reach == Reach::surely && contains(normal_name("-" + module + "-"), "-" + package + "-")) {
-      return module;
+    const auto name = normal_name(module);
+    if (reach == Reach::surely &&
+        (contains(normal_name("-" + module + "-"), "-" + package + "-") ||
+         has(Strings{"py" + name, "python-" + name, name + "-python"}, package) ||
+         has(rules.package(package).modules, module))) {
+      modules.push_back(module);
     }
   }
-  return {};
+  return modules;
 }
 
 bool leads_to(const PythonCode& code, const LentLibrary& library, const Knowledge& rules) {

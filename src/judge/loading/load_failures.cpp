@@ -125,26 +125,27 @@ class Explainer {
 
   void add_libraries() {
     std::set<std::string> seen;
-    std::optional<size_t> first_absent;
+    std::map<std::string, size_t> first_absent;
     for (const auto& missing : m_result.libraries) {
       if (!seen.insert(missing.name).second || seen.size() > k_most_libraries) {
         continue;
       }
       auto problem = why_missing(missing).with({Needs{missing.needed_by->name(), {missing.name}}});
-      // A system that lacks FFmpeg or X11 lacks many libraries for one reason.
+      // A system that lacks FFmpeg, or one of NVIDIA's wheels, lacks many libraries for one reason.
       const auto* absent = problem.as<LibraryNotFound>();
       if (absent != nullptr && absent->copy_at.empty() &&
-          m_rules.cuda.library(missing.name) == nullptr &&
           !m_rules.cuda.is_driver_library(missing.name)) {
-        if (first_absent) {
-          auto& first = m_problems[*first_absent];
+        const auto* cuda = m_rules.cuda.library(missing.name);
+        if (const auto [place, is_first] =
+                first_absent.try_emplace(cuda == nullptr ? "" : cuda->package, m_problems.size());
+            !is_first) {
+          auto& first = m_problems[place->second];
           auto cause = *first.as<LibraryNotFound>();
           cause.others.push_back(missing.name);
           first =
               Problem(cause, first.certainty(), {first.evidence().begin(), first.evidence().end()});
           continue;
         }
-        first_absent = m_problems.size();
       }
       if (problem.code() == Code::library_missing || problem.code() == Code::cuda_runtime) {
         problem = problem.with(places_searched(missing.search));

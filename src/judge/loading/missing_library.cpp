@@ -48,6 +48,52 @@ Problem explain_torch_library(const std::string& name, const Environment& target
   return {TorchNotImported{name}, Certainty::certain};
 }
 
+bool most_modules_fail(std::span<const LibraryResult> libraries) {
+  const auto fails = [](const LibraryResult& one) { return one.is_module && one.loads == false; };
+  return 2 * std::ranges::count_if(libraries, fails) >
+         std::ranges::count_if(libraries, &LibraryResult::is_module);
+}
+
+/// The requirement whose absence a problem comes of, or nothing.
+std::string unmet_requirement_of(const Problem& problem) {
+  const auto* library = problem.as<LibraryNotFound>();
+  const auto* dependency = problem.as<DependencyMissing>();
+  if (library != nullptr) {
+    return library->comes_with;
+  }
+  return dependency != nullptr ? dependency->requirement : "";
+}
+
+Problem with_parts_of(const Problem& problem, const Problem& other) {
+  std::vector<Evidence> evidence(problem.evidence().begin(), problem.evidence().end());
+  for (auto& one : evidence) {
+    for (const auto& more : other.evidence()) {
+      if (std::holds_alternative<InParts>(one) && std::holds_alternative<InParts>(more)) {
+        append(std::get<InParts>(one).names, std::get<InParts>(more).names);
+      }
+    }
+  }
+  return problem.with_only(evidence);
+}
+
+/// An absent package is one cause, however much of it is missed. The surest problem speaks for it.
+Problems one_for_each_requirement(Problems problems) {
+  std::ranges::stable_sort(problems, {}, &Problem::certainty);
+  Problems kept;
+  for (const auto& problem : problems) {
+    const auto requirement = unmet_requirement_of(problem);
+    const auto same = requirement.empty()
+                          ? kept.end()
+                          : std::ranges::find(kept, requirement, unmet_requirement_of);
+    if (same == kept.end()) {
+      kept.push_back(problem);
+    } else {
+      *same = with_parts_of(*same, problem);
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 Problem explain_missing_library(const std::string& name, const Environment& target,
@@ -115,8 +161,13 @@ Problems blame_unmet_dependencies(Problems problems, std::span<const LibraryResu
     if (lender) {
       auto cause = *missing;
       cause.comes_with = lender->str();
-      problem = {
-          cause, problem.certainty(), {problem.evidence().begin(), problem.evidence().end()}};
+      // Such as PyQt5 without its Qt: the bare import works, and nothing else.
+      const bool is_of_no_use = problem.certainty() == Certainty::possible &&
+                                target.package(lender->name) == nullptr &&
+                                most_modules_fail(libraries);
+      problem = {cause,
+                 is_of_no_use ? Certainty::certain : problem.certainty(),
+                 {problem.evidence().begin(), problem.evidence().end()}};
       if (problem.certainty() <= Certainty::possible) {
         lenders.push_back(*lender);
       }
@@ -144,7 +195,7 @@ Problems blame_unmet_dependencies(Problems problems, std::span<const LibraryResu
       problems.emplace_back(DependencyMissing{lender->str(), "", name}, Certainty::possible);
     }
   }
-  return problems;
+  return lenders.empty() ? problems : one_for_each_requirement(std::move(problems));
 }
 
 Problem explain_missing_glibc(const Strings& version_names, const Knowledge& rules) {

@@ -236,7 +236,7 @@ class TrialRunner : ImportScene {
   void allow_for_shared_symbols(Trial& trial) {
     for (const auto& name : dependencies) {
       if (m_first.may_share_symbols(trial) &&
-          !module_surely_imported_of(*facts.code, name).empty()) {
+          !modules_surely_imported_of(*facts.code, name, rules).empty()) {
         trial.result.symbols.clear();
         add_unique(trial.awaited, name);
       }
@@ -244,12 +244,13 @@ class TrialRunner : ImportScene {
   }
 
   /// A module for the stable ABI lacks nothing of Python's. So a name like Python's is that of the
-  /// dependency which it awaits, as PyEnumMeta_Check is PySide6's.
+  /// library which it awaits or misses, as PyEnumMeta_Check is PySide6's.
   void allow_for_names_like_pythons(Trial& trial) const {
     const auto is_nvidias = [&](const std::string& name) {
       return rules.cuda.brings_libraries(name);
     };
-    if (contains(trial.binary->path, ".abi3.") && !std::ranges::all_of(trial.awaited, is_nvidias)) {
+    if (contains(trial.binary->path, ".abi3.") &&
+        (!trial.result.libraries.empty() || !std::ranges::all_of(trial.awaited, is_nvidias))) {
       std::erase_if(trial.result.symbols,
                     [](const auto& missing) { return is_python_symbol(missing.symbol.name); });
     }

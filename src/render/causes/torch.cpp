@@ -271,8 +271,13 @@ struct TorchWording : Wording {
                    "Name one with --python, or describe one with --python-version and --torch.");
   }
 
-  Words operator()(const PackageNotInstalled& /*cause*/) const {
-    return {"it is not installed in this environment"};
+  Words operator()(const PackageNotInstalled& cause) const {
+    if (cause.is_module) {
+      return advised(fmt::format("it is a module of the package {}", cause.meant),
+                     "Name that package.");
+    }
+    return {"it is not installed in this environment" +
+            (cause.meant.empty() ? "" : "; did you mean " + cause.meant + "?")};
   }
 
   Words operator()(const PackagesNotAtHand& /*cause*/) const {

@@ -46,8 +46,25 @@ bool has_failing_plug_ins(const WheelReport& wheel) {
                              &Finding::problem);
 }
 
+bool wants_other_numpy(const Finding& finding) {
+  return finding.problem.is<RequiresOtherNumpy>() ||
+         (finding.problem.is<BuiltForNumpy1>() && finding.weight.severity == Severity::error);
+}
+
 bool counts_against(const WheelReport& wheel) {
   return !wheel.is_ignored && verdict_of(wheel.findings) != Verdict::fits;
+}
+
+/// A broken pin is one fault, which counts at its owner where that is listed.
+bool is_only_pinned_by_others(const WheelReport& wheel, const DoctorReport& report) {
+  return std::ranges::all_of(wheel.findings, [&](const Finding& finding) {
+    const auto* pin = finding.problem.as<PinBroken>();
+    return finding.weight.severity == Severity::note ||
+           (pin != nullptr && pin->user != wheel.name &&
+            std::ranges::any_of(report.wheels, [&](const WheelReport& other) {
+              return other.name == pin->user && counts_against(other);
+            }));
+  });
 }
 
 std::string headline_of(const DoctorReport& report) {
@@ -61,8 +78,12 @@ std::string headline_of(const DoctorReport& report) {
                        counted(move->packages.size(), "package"), move->from.minor().str());
   }
   const auto packages = counted(report.wheels.size(), "package");
-  if (const auto troubled = std::ranges::count_if(report.wheels, counts_against); troubled > 0) {
-    return fmt::format("{} of {} with native code", troubled, packages);
+  if (std::ranges::any_of(report.wheels, counts_against)) {
+    const auto troubled = std::ranges::count_if(report.wheels, [&](const WheelReport& wheel) {
+      return counts_against(wheel) &&
+             (report.packages_named || !is_only_pinned_by_others(wheel, report));
+    });
+    return fmt::format("{} of {} with native code", std::max<long>(troubled, 1), packages);
   }
   size_t libraries = 0;
   bool has_remarks = report.is_torch_ignored && !report.findings.empty();
@@ -109,8 +130,7 @@ class Causes {
       m_moved = {report.torch_move->packages.begin(), report.torch_move->packages.end()};
     }
     for (const auto& wheel : report.wheels) {
-      if (std::ranges::any_of(wheel.findings, &Problem::is<RequiresOtherNumpy>,
-                              &Finding::problem)) {
+      if (std::ranges::any_of(wheel.findings, wants_other_numpy)) {
         m_want_other_numpy.insert(wheel.name);
       }
     }
@@ -171,6 +191,11 @@ class Causes {
                       m_report.target.torch->version.str()),
           {},
           finding.problem.code() == Code::cuda_runtime ? std::vector<QuotedFix>() : words.fixes};
+    }
+    // The files have said why, and --verbose has Python's own words.
+    if (finding.problem.is<ImportRaised>() && severity == Severity::note &&
+        verdict_of(wheel.findings) == Verdict::incompatible) {
+      words = {"the real import fails too"};
     }
     const auto [place, is_new] =
         m_places.try_emplace({wheel.is_ignored, severity, code, words.message}, m_causes.size());

@@ -105,7 +105,7 @@ Actions fixes_for_missing_library(const LibraryNotFound& cause, Subject subject,
     return fresh_copy_of(cause.lost_by, target);
   }
   if (!cause.comes_with.empty()) {
-    return {FindWheel{FindWheel::Because::this_fails, cause.comes_with}};
+    return {FindWheel{FindWheel::Because::absent, cause.comes_with}};
   }
   if (!cause.prebuilt_in.empty()) {
     return {FindWheel{FindWheel::Because::has_library, cause.prebuilt_in}};
@@ -212,7 +212,7 @@ Actions fixes_for_numpy(const Problem& problem, const Environment& target, const
 Actions fixes_for_packages(const Problem& problem, const Environment& target,
                            const Knowledge& rules) {
   if (const auto* cause = problem.as<DependencyMissing>()) {
-    return {FindWheel{FindWheel::Because::this_fails, cause->requirement}};
+    return {FindWheel{FindWheel::Because::absent, cause->requirement}};
   }
   if (const auto* cause = problem.as<NeedsRealPackage>();
       cause != nullptr && cause->real == NeedsRealPackage::Real::not_sought) {
@@ -251,8 +251,10 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   if (const auto* cause = problem.as<SyncWouldUndo>()) {
     return {ChangePackages{Packages::add_to_project, cause->requirements}};
   }
-  if (const auto* cause = problem.as<PackageNotInstalled>()) {
-    return {FindWheel{FindWheel::Because::this_fails, cause->name}};
+  // A name with a slip in it may be a stranger's package.
+  if (const auto* cause = problem.as<PackageNotInstalled>();
+      cause != nullptr && (cause->meant.empty() || !rules.package(cause->name).name.empty())) {
+    return {FindWheel{FindWheel::Because::absent, cause->name}};
   }
   if (const auto* cause = problem.as<StartsSourceBuild>();
       cause != nullptr && cause->has_other_wheels) {

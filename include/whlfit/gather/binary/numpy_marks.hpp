@@ -22,4 +22,7 @@ Binary::Numpy read_numpy(const Binary& binary, ByteSource& source, Extent consta
 /// Does not throw: `unread` where the file is damaged, or only its facts are at hand.
 Binary::Numpy read_installed_numpy(const Binary& binary);
 
+/// Whether an installed module imports the C interface of any NumPy.
+bool imports_numpy(const Binary& binary);
+
 }  // namespace whlfit

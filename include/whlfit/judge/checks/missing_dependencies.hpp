@@ -7,6 +7,7 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/knowledge.hpp"
 
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ bool is_named_as_part(const std::string& name, const std::string& whole);
 
 /// An import hook may still supply a module, and the system a library, so none is sure.
 Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
-                                    const Environment& target, std::vector<Unread>& unread);
+                                    const Environment& target, const Knowledge& rules,
+                                    std::vector<Unread>& unread);
 
 }  // namespace whlfit

@@ -31,9 +31,10 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts,
                                         std::span<const std::string> coming,
                                         const Environment& target);
 
-/// One that is named after the package, as `_cffi_backend` is after cffi. Empty where there is
-/// none.
-std::string module_surely_imported_of(const PythonCode& code, const std::string& package);
+/// Those that the rules give to the package, or that are named after it, as `_cffi_backend` is
+/// after cffi and `zmq` after pyzmq.
+Strings modules_surely_imported_of(const PythonCode& code, const std::string& package,
+                                   const Knowledge& rules);
 
 /// Whether the code names the library, imports something that loads it, or opens libraries by hand
 /// at all.

@@ -222,6 +222,8 @@ struct NoPython {
 struct PackageNotInstalled {
   static constexpr Code k_code = Code::package_missing;
   std::string name;
+  std::string meant;       ///< An installed one that it may stand for, or empty.
+  bool is_module = false;  ///< The name is that of a module of `meant`.
 };
 
 /// A profile or a description holds no package's files.
