@@ -308,9 +308,12 @@ def test_a_part_that_its_own_importer_must_start_gets_no_note(tmp_path, bare):
 
 
 def test_a_name_that_is_not_installed_is_led_to_the_one_meant(tmp_path, bare):
-    bare.unpack(wheel(tmp_path, {"sight/__init__.py": ""}, "vision_headless"))
-    report = whlfit("doctor", "sight", *bare.option)
-    assert (report.says("a module of the package vision-headless"), report.commands) == (True, [])
+    bare.unpack(wheel(tmp_path, name="vision_headless"))
+    bare.unpack(wheel(tmp_path, {"cv2/__init__.py": ""}, "opencv_python"))
+    (record,) = bare.site.glob("opencv*-info/RECORD")
+    record.write_text("cv2/__init__.py,,\n")
+    report = whlfit("doctor", "cv2", *bare.option)
+    assert (report.says("a module of the package opencv-python"), report.commands) == (True, [])
     for name in ("vision", "vison-headless"):
         report = whlfit("doctor", name, *bare.option)
         assert (report.says("did you mean vision-headless?"), report.commands) == (True, [])

@@ -38,6 +38,7 @@ def sha256(content):
 def tls_context(client=None):
     """For 127.0.0.1, with a certificate that it writes to `cert`, and that is its own authority."""
     request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=x -addext subjectAltName=IP:127.0.0.1"
+    request += " -addext basicConstraints=CA:FALSE"  # uv takes no authority's for a server's.
     subprocess.run(
         [Path(CXX).with_name("openssl"), *request.split()], check=True, capture_output=True
     )
