@@ -507,6 +507,8 @@ def test_a_removed_dependency_whose_module_has_another_name(tmp_path, bare, need
     report = whlfit("doctor", *bare.option)
     assert (report.outcome, bool(bare.import_error())) == (INCOMPATIBLE, True)
     assert report.commands[0].startswith(f"whlfit install {needs}")
+    (bare.site / "__editable___fork_finder.py").touch()
+    assert whlfit("doctor", *bare.option).outcome == RISKY
     (bare.site / f"{module}.py").touch()
     assert (whlfit("doctor", *bare.option).outcome, bool(bare.import_error())) == (FITS, False)
 
@@ -552,6 +554,23 @@ def test_an_absent_lender_is_one_error(tmp_path, bare, source):
     report = whlfit("doctor", *bare.option)
     assert (report.outcome, len(report.problems)) == (INCOMPATIBLE, 1)
     assert report.commands[0].startswith("whlfit install base")
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("try: from . import Core, Gui\nexcept ImportError: pass", ["Core", "Gui"]),
+        ("def fast(): from . import Core", ["Core"]),
+    ],
+)
+def test_an_absent_lender_of_an_optional_part_is_a_warning(tmp_path, bare, source, names):
+    files = {
+        f"demo/{name}.abi3.so": library(exports(f"PyInit_{name}"), needs=gone("libbase.so"))
+        for name in names
+    }
+    files["demo/__init__.py"] = source
+    bare.unpack(package(tmp_path, importable(), files, metadata="Requires-Dist: base"))
+    assert (whlfit("doctor", *bare.option).outcome, bool(bare.import_error())) == (RISKY, False)
 
 
 OPENS_PART = "import ctypes, os\nctypes.CDLL(os.path.join(__path__[0] + 'lib', 'libown.so'))"

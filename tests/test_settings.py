@@ -458,11 +458,45 @@ def test_pip_gets_uvs_private_dependency_first(pip):
     assert list(pip.env.prefix.rglob("demo-1.dist-info"))
 
 
+def add_app_with_a_public_dependency(world):
+    needs = "Requires-Dist: demo\nRequires-Dist: common"
+    world.server.repository("/one", pure("1", "app", metadata=needs))
+    world.server.repository("/nine", pure("1", "common"))
+
+
+@pytest.mark.parametrize("option", ["--index", "--extra-index"])
+def test_a_typed_index_comes_before_pips_in_uv(uv, option):
+    add_app_with_a_public_dependency(uv)
+    uv.set({USER: conf("index-url = <nine>")})
+    assert whlfit("install", "app", option, uv.places["one"], *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-1.dist-info"))
+
+
+def test_pip_does_not_lose_the_order_of_two_of_uvs_indexes(pip):
+    add_app_with_a_public_dependency(pip)
+    pip.set({"uv.toml": index("<one>") + index("<nine>") + index("<empty>", "default = true")})
+    assert whlfit("install", "app", *pip.env.option).exit == 1
+    assert whlfit("install", "app", "demo", "common", *pip.env.option).exit == 0
+    assert list(pip.env.prefix.rglob("demo-1.dist-info"))
+
+
+def test_an_override_by_url_is_not_installed_for_another_wheel(uv):
+    table = '[tool.uv]\noverride-dependencies = ["demo @ <one>/demo-1-py3-none-any.whl"]'
+    uv.set({"UV_DEFAULT_INDEX": "<nine>", "pyproject.toml": project(table)})
+    report = whlfit("install", pure("5"), *uv.env.option)
+    installed = [path.name for path in uv.env.prefix.rglob("demo-*.dist-info")]
+    assert installed == (["demo-5.dist-info"] if report.exit == 0 else [])
+
+
+def test_a_repositorys_key_is_no_secret(pip):
+    url = pip.server.repository("/team-local", pure("1"))
+    options = ["--index", url, "--format", "url", *pip.env.option]
+    assert url in text("resolve", "demo", *options, env={"REPO_KEY": "team-local"}).stdout
+
+
 @pytest.mark.parametrize("kind", ["", 'format = "flat"'])
 def test_pip_takes_no_public_namesake_of_uvs_private_dependency(pip, kind):
-    needs = "Requires-Dist: demo\nRequires-Dist: common"
-    pip.server.repository("/one", pure("1", "app", metadata=needs))
-    pip.server.repository("/nine", pure("1", "common"))
+    add_app_with_a_public_dependency(pip)
     pip.server.files["/one"] = pip.server.files["/one/app/"] + pip.server.files["/one/demo/"]
     pip.set({"uv.toml": index("<one>", kind) + index("<nine>", "default = true")})
     assert whlfit("install", "app", *pip.env.option).says("Name demo in the command too")
@@ -665,10 +699,13 @@ def test_a_certificate_of_ones_own(request, installer, settings, version):
     secure.close()
 
 
-def test_uv_is_given_the_certificate_of_pips_index(uv):
+@pytest.mark.parametrize("is_pips", [True, False])
+def test_uv_is_given_pips_certificate(uv, is_pips):
     secure = Server(tls_context())
     url = secure.repository("/one", pure("1", "app", metadata="Requires-Dist: demo"), pure("2"))
     uv.set({USER: conf(f"index-url = {url}\ncert = <here>/cert")})
+    if not is_pips:
+        uv.set({"UV_DEFAULT_INDEX": url})
     assert whlfit("install", "app", *uv.env.option).exit == 0
     assert list(uv.env.prefix.rglob("demo-2.dist-info"))
     secure.close()

@@ -31,8 +31,8 @@ bool is_named_as_secret(std::string_view name) {
 /// Stricter than for a query, where GIT_AUTHOR_NAME and CACHE_KEY do not occur.
 bool is_secret_variable(const std::string& name) {
   static const Regex words(
-      "(?i)token|secret|passw|cred|(api|access|private)_?key|(?<!cache)_key$|(^|_)(pass|pat|auth)(_"
-      "|$)");
+      "(?i)token|secret|passw|cred|(api|access|private)_?key|(^|_)(pass|pat|auth)(_|$)|"
+      "(?<!cache|repo|repository|project)_key$");
   return words.search(name).has_value();
 }
 

@@ -47,9 +47,14 @@ SourceKind kind_of_source(const std::string& source, const ResolveJob& job, Http
   }
 }
 
-Variables variables_for(const InstallerSettings& settings) {
-  const auto& route = settings.route;
-  Variables variables;
+Variables certificate_variable(const Route& route) {
+  const auto path = route.chosen_certificates();
+  return path.empty() ? Variables()
+                      : Variables{{is_folder(path) ? "SSL_CERT_DIR" : "SSL_CERT_FILE", path}};
+}
+
+Variables variables_for(const Route& route) {
+  auto variables = certificate_variable(route);
   const auto set = [&](const Strings& names, const std::string& value) {
     for (const auto& name : value.empty() ? Strings() : names) {
       variables[name] = value;
@@ -59,11 +64,6 @@ Variables variables_for(const InstallerSettings& settings) {
   set({"https_proxy", "HTTPS_PROXY"}, route.https_proxy);
   set({"no_proxy", "NO_PROXY"}, route.no_proxy);
   set({"SSL_CLIENT_CERT", "PIP_CLIENT_CERT"}, route.client_certificate);
-  set({is_folder(route.chosen_certificates()) ? "SSL_CERT_DIR" : "SSL_CERT_FILE"},
-      route.chosen_certificates());
-  if (settings.installer == Installer::pip) {
-    variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
-  }
   return variables;
 }
 
@@ -114,7 +114,12 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
   if (configured.has_others_indexes) {
     usual.index = mirrored(configured.index.url);
     usual.no_index = configured.no_index && settings.sources.indexes.empty();
-    usual.variables = variables_for(configured);
+    usual.variables = variables_for(configured.route);
+    // pip's indexes are equals, but none of them may beat one that was typed.
+    if (configured.installer == Installer::pip && settings.sources.indexes.empty() &&
+        settings.sources.extra_indexes.empty() && read_variable("UV_INDEX_STRATEGY").empty()) {
+      usual.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
+    }
     const bool comes_first =
         configured.strategy != IndexStrategy::best_of_all && settings.sources.indexes.empty();
     for (const auto& index : configured.extra_indexes) {
@@ -122,6 +127,8 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
       (index.is_flat ? usual.links : repositories).push_back(mirrored(index.url));
     }
     append(usual.trusted_hosts, configured.route.trusted_hosts);
+  } else if (configured.installer == Installer::uv && !configured.route.certificates.empty()) {
+    usual.variables = certificate_variable(configured.route);
   }
   if (usual.index.empty() && !settings.mirrors.empty()) {
     const auto own =
@@ -158,8 +165,9 @@ Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const Re
   }
   const auto& target = job.judge.target();
   const auto own = job.services.installer(target, job.requirements);
+  const bool asked_one = asked.is_alone && asked.extra_indexes.empty() && asked.links.empty();
   const bool has_lost_order =
-      own.has_others_indexes && own.strategy != IndexStrategy::best_of_all && !asked.is_alone;
+      own.has_others_indexes && own.strategy != IndexStrategy::best_of_all && !asked_one;
   const auto is_on_earlier_index = [&](const std::string& name) {
     const auto& listing =
         job.services.supply(target, job.requirements).list(name, target, Scope::installer);

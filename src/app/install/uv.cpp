@@ -9,6 +9,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
@@ -40,6 +41,10 @@ Strings uv_install(const Python& python) {
     command.emplace_back("--break-system-packages");
   }
   return command;
+}
+
+std::string place_of(const std::string& url) {
+  return local_path(without_login(std::string(cut(url, "#").first)));
 }
 
 class UvDriver : public InstallerDriver {
@@ -128,8 +133,10 @@ class UvDriver : public InstallerDriver {
     for (const auto& text : read_installer_settings(target(), Installer::uv).overrides) {
       const auto overridden = Requirement::parse(text);
       for (const auto* wheel : question().wheels) {
-        if (overridden.name == wheel->candidate.file().name &&
-            (overridden.url.empty() || !overridden.applies(target().markers()))) {
+        // uv refuses two URLs for one package, even of the same file.
+        const bool is_chosen = place_of(overridden.url) == place_of(wheel->candidate.listed.url) &&
+                               overridden.applies(target().markers());
+        if (overridden.name == wheel->candidate.file().name && !is_chosen) {
           lines += requirement_line(*wheel, question().has_hashes) + "\n";
         }
       }

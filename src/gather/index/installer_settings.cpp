@@ -34,7 +34,8 @@ void note_secrets_of(const InstallerSettings& settings) {
 /// uv has no such setting. A file that pip itself could not read names none.
 std::string pip_certificates(const Environment& target) {
   try {
-    return read_pip_settings(target).route.certificates;
+    const auto path = read_pip_settings(target).route.certificates;
+    return is_file(path) || is_folder(path) ? path : "";
   } catch (const Error&) {
     return {};
   }

@@ -48,10 +48,13 @@ Problem explain_torch_library(const std::string& name, const Environment& target
   return {TorchNotImported{name}, Certainty::certain};
 }
 
-bool most_modules_fail(std::span<const LibraryResult> libraries) {
-  const auto fails = [](const LibraryResult& one) { return one.is_module && one.loads == false; };
-  return 2 * std::ranges::count_if(libraries, fails) >
-         std::ranges::count_if(libraries, &LibraryResult::is_module);
+/// A lone module, or one under `try`, may be only a faster way.
+bool most_modules_fail(std::span<const LibraryResult> libraries, const WheelFacts& facts) {
+  const auto failing = std::ranges::count_if(libraries, [&](const LibraryResult& one) {
+    return one.is_module && one.loads == false && facts.code &&
+           reach_in(facts.code->imported, one.path) != Reach::guarded;
+  });
+  return failing > 1 && 2 * failing > std::ranges::count_if(libraries, &LibraryResult::is_module);
 }
 
 /// The requirement whose absence a problem comes of, or nothing.
@@ -164,7 +167,7 @@ Problems blame_unmet_dependencies(Problems problems, std::span<const LibraryResu
       // Such as PyQt5 without its Qt: the bare import works, and nothing else.
       const bool is_of_no_use = problem.certainty() == Certainty::possible &&
                                 target.package(lender->name) == nullptr &&
-                                most_modules_fail(libraries);
+                                most_modules_fail(libraries, facts);
       problem = {cause,
                  is_of_no_use ? Certainty::certain : problem.certainty(),
                  {problem.evidence().begin(), problem.evidence().end()}};

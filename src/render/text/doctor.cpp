@@ -193,7 +193,8 @@ class Causes {
           finding.problem.code() == Code::cuda_runtime ? std::vector<QuotedFix>() : words.fixes};
     }
     // The files have said why, and --verbose has Python's own words.
-    if (finding.problem.is<ImportRaised>() && severity == Severity::note &&
+    if (const auto* raised = finding.problem.as<ImportRaised>();
+        raised != nullptr && !contains(raised->modules.at(0), ".") && severity == Severity::note &&
         verdict_of(wheel.findings) == Verdict::incompatible) {
       words = {"the real import fails too"};
     }

@@ -17,7 +17,7 @@ namespace whlfit {
 /// As pyqt5-sip is of pyqt5, eccodeslib of eccodes, and libcudf-cu12 of cudf-cu12.
 bool is_named_as_part(const std::string& name, const std::string& whole);
 
-/// An import hook may still supply a module, and the system a library, so none is sure.
+/// Sure only for a module that the import needs, and that no import hook could supply.
 Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
                                     const Environment& target, const Knowledge& rules,
                                     std::vector<Unread>& unread);
