@@ -5,6 +5,7 @@ from support.binaries import (
     NUMPY1,
     SUFFIX,
     container,
+    exports,
     importable,
     library,
     package,
@@ -14,6 +15,8 @@ from support.binaries import (
 )
 from support.program import FITS, INCOMPATIBLE, RISKY, text, whlfit
 from support.torches import extension_wheel
+
+NO_SUCH_NAME = "cannot import name 'Inf' from 'numpy' (/env/site-packages/numpy/__init__.py)"
 
 
 @pytest.fixture
@@ -122,6 +125,7 @@ def test_the_project_may_ignore_it(tmp_path, broken, content, code):
         ("raise RuntimeError('too old')", "RuntimeError: too old"),
         ("import ctypes; ctypes.CDLL('libgone.so.3')", "libgone.so.3 is not found"),
         ("raise AttributeError('`np.Inf` was removed in the NumPy 2.0 release')", "uses np.Inf"),
+        (f"raise ImportError({NO_SUCH_NAME!r})", "another NumPy imports Inf"),
         ("import os; os.abort()", "crashed"),
         ("import time; time.sleep(100)", "did not finish in time"),
     ],
@@ -276,6 +280,21 @@ def test_real_failures_that_were_foreseen_share_one_line(tmp_path, broken):
     output = text("doctor", "--import", "--offline", *broken.option).stdout
     assert "demo 1.0 and mpi-thing 1.0: the real import fails too" in output
     assert "ImportError" in text("doctor", "--import", "--verbose", *broken.option).stdout
+
+
+def test_a_part_that_fails_is_not_told_as_the_packages_import(tmp_path, bare):
+    files = {
+        f"demo/{name}.abi3.so": library(
+            exports(f"PyInit_{name}"), needs=[library("", "libbase.so")]
+        )
+        for name in ("Core", "Gui")
+    }
+    files[f"demo/b/_C{SUFFIX}"] = importable()
+    files["demo/b/__init__.py"] = "raise ValueError('second')"
+    bare.unpack(wheel(tmp_path, files, metadata="Requires-Dist: base"))
+    result = text("doctor", "--import", "--offline", *bare.option)
+    assert (result.returncode, bool(bare.import_error())) == (1, False)
+    assert ("importing demo.b" in result.stdout, "fails too" in result.stdout) == (True, False)
 
 
 @pytest.mark.parametrize(("name", "listed"), [("libgone.so.3", ["demo"]), ("libm.so.6", [])])

@@ -711,6 +711,16 @@ def test_uv_is_given_pips_certificate(uv, is_pips):
     secure.close()
 
 
+def test_pips_certificate_that_is_gone_does_not_count_with_uv(uv):
+    secure = Server(tls_context())
+    url = secure.repository("/one", pure("1"))
+    uv.set({"UV_DEFAULT_INDEX": url})
+    without = whlfit("resolve", "demo", *uv.env.option).part["findings"]
+    uv.set({USER: conf("cert = <here>/gone")})
+    assert whlfit("resolve", "demo", *uv.env.option).part["findings"] == without != []
+    secure.close()
+
+
 @pytest.mark.parametrize("version", ["1", None])
 def test_a_client_certificate(pip, version):
     secure = Server(tls_context("client.pem"))

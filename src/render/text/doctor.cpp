@@ -83,7 +83,8 @@ std::string headline_of(const DoctorReport& report) {
       return counts_against(wheel) &&
              (report.packages_named || !is_only_pinned_by_others(wheel, report));
     });
-    return fmt::format("{} of {} with native code", std::max<long>(troubled, 1), packages);
+    return fmt::format("{} of {} with native code or bindings", std::max<long>(troubled, 1),
+                       packages);
   }
   size_t libraries = 0;
   bool has_remarks = report.is_torch_ignored && !report.findings.empty();
