@@ -472,6 +472,39 @@ def test_a_typed_index_comes_before_pips_in_uv(uv, option):
     assert list(uv.env.prefix.rglob("demo-1.dist-info"))
 
 
+@pytest.mark.parametrize("how", ["", "--extra-index", "--index", "folder", "UV_INDEX_STRATEGY"])
+def test_pips_indexes_stay_equals_in_uv(uv, how):
+    app = pure("1", "app", metadata="Requires-Dist: demo")
+    uv.server.repository("/two", app)
+    uv.set({USER: conf("index-url = <two>\nextra-index-url = <one>")})
+    options = [how, uv.server.repository("/typed", app)] if how.startswith("--") else []
+    if how == "folder":
+        Path("links").mkdir()
+        options = ["--index", app.rename(Path("links", app.name)).parent]
+    elif how == "UV_INDEX_STRATEGY":
+        uv.set({how: "first-index"})
+    assert whlfit("install", "app", *options, *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-2.dist-info"))
+
+
+def test_a_typed_index_does_not_lose_to_the_best_of_pips_in_uv(uv):
+    add_app_with_a_public_dependency(uv)
+    uv.set({USER: conf("index-url = <nine>\nextra-index-url = <empty>")})
+    options = ["--index", uv.places["one"], *uv.env.option]
+    assert whlfit("install", "app", *options).says("Name demo in the command too")
+    assert whlfit("install", "app", "demo", *options).exit == 0
+    assert list(uv.env.prefix.rglob("demo-1.dist-info"))
+
+
+def test_pip_takes_a_dependency_that_only_one_of_uvs_indexes_has(pip):
+    app = pure("1", "app", metadata="Requires-Dist: own\nRequires-Dist: common")
+    pip.server.repository("/one", app, pure("1", "own"))
+    pip.server.repository("/nine", pure("1", "common"))
+    pip.set({"uv.toml": index("<one>") + index("<empty>") + index("<nine>", "default = true")})
+    assert whlfit("install", "app", *pip.env.option).exit == 0
+    assert list(pip.env.prefix.rglob("own-1.dist-info"))
+
+
 def test_pip_does_not_lose_the_order_of_two_of_uvs_indexes(pip):
     add_app_with_a_public_dependency(pip)
     pip.set({"uv.toml": index("<one>") + index("<nine>") + index("<empty>", "default = true")})
@@ -488,10 +521,31 @@ def test_an_override_by_url_is_not_installed_for_another_wheel(uv):
     assert installed == (["demo-5.dist-info"] if report.exit == 0 else [])
 
 
-def test_a_repositorys_key_is_no_secret(pip):
-    url = pip.server.repository("/team-local", pure("1"))
-    options = ["--index", url, "--format", "url", *pip.env.option]
-    assert url in text("resolve", "demo", *options, env={"REPO_KEY": "team-local"}).stdout
+@pytest.mark.parametrize("wanted", ["demo", "<one>/demo-1%2Bcpu-py3-none-any.whl"])
+def test_an_override_by_url_for_each_system(uv, wanted):
+    uv.server.add(pure("1+cpu"), "/one")
+    lines = [
+        "demo @ <one>/demo-1+cpu-py3-none-any.whl ; sys_platform == 'linux'",
+        "demo @ <two>/demo-2-py3-none-any.whl ; sys_platform == 'win32'",
+    ]
+    table = f"[tool.uv]\noverride-dependencies = {json.dumps(lines)}"
+    uv.set({"UV_DEFAULT_INDEX": "<nine>", "pyproject.toml": project(table)})
+    assert whlfit("install", wanted.replace("<one>", uv.places["one"]), *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-1+cpu.dist-info"))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "is_shown"),
+    [
+        ("REPO_KEY", "team-local", True),
+        ("REPO_KEY", "k7f3q9x2m4w8z1", False),
+        ("SECRET_REPO_KEY", "team-local", False),
+    ],
+)
+def test_a_repositorys_key_is_no_secret_where_it_is_a_name(pip, name, key, is_shown):
+    url = pip.server.repository(f"/{key}", pure("1"))
+    result = text("resolve", "demo", "--index", url, *pip.env.option, env={name: key})
+    assert (key in result.stdout + result.stderr, result.returncode == 0) == (is_shown, is_shown)
 
 
 @pytest.mark.parametrize("kind", ["", 'format = "flat"'])
@@ -699,14 +753,24 @@ def test_a_certificate_of_ones_own(request, installer, settings, version):
     secure.close()
 
 
-@pytest.mark.parametrize("is_pips", [True, False])
-def test_uv_is_given_pips_certificate(uv, is_pips):
+def test_uv_is_given_the_certificate_of_pips_index(uv):
     secure = Server(tls_context())
     url = secure.repository("/one", pure("1", "app", metadata="Requires-Dist: demo"), pure("2"))
     uv.set({USER: conf(f"index-url = {url}\ncert = <here>/cert")})
-    if not is_pips:
-        uv.set({"UV_DEFAULT_INDEX": url})
     assert whlfit("install", "app", *uv.env.option).exit == 0
+    assert list(uv.env.prefix.rglob("demo-2.dist-info"))
+    secure.close()
+
+
+def test_uv_keeps_its_own_certificates_for_its_own_index(uv):
+    tls_context()
+    Path("cert").rename("pips")
+    secure = Server(tls_context())
+    url = secure.repository("/one", pure("2"))
+    uv.set({USER: conf("cert = <here>/pips"), "PIP_CERT": "<here>/pips"})
+    uv.set({"UV_DEFAULT_INDEX": url, "SSL_CERT_FILE": "<here>/cert"})
+    app = pure("1", "app", metadata="Requires-Dist: demo")
+    assert whlfit("install", app, *uv.env.option).exit == 0
     assert list(uv.env.prefix.rglob("demo-2.dist-info"))
     secure.close()
 

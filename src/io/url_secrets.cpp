@@ -29,11 +29,15 @@ bool is_named_as_secret(std::string_view name) {
 }
 
 /// Stricter than for a query, where GIT_AUTHOR_NAME and CACHE_KEY do not occur.
-bool is_secret_variable(const std::string& name) {
+bool is_secret_variable(const std::string& name, const std::string& value) {
   static const Regex words(
       "(?i)token|secret|passw|cred|(api|access|private)_?key|(^|_)(pass|pat|auth)(_|$)|"
-      "(?<!cache|repo|repository|project)_key$");
-  return words.search(name).has_value();
+      "(?<!cache)_key$");
+  // Artifactory calls a repository's name its key.
+  static const Regex of_place("(?i)(repo|repository|project)_key$");
+  static const Regex plain_name(R"(\A(?>[a-z]+\d{0,3}|[A-Z]+)([-_.](?>[a-z]+\d{0,3}|\d+))*\z)");
+  const auto word = words.search(name);
+  return word && !(of_place.search(name) && word->end == name.size() && plain_name.search(value));
 }
 
 /// In names, letters of one case and digits come in runs. In a random text they do not.
@@ -134,7 +138,7 @@ void note_secrets_in(std::string_view text) {
   for (const auto& name : variable_names()) {
     const auto value = read_variable(name);
     if (contains(cut(rest, "/").second, value) &&
-        (is_secret_variable(name) || (is_named_as_secret(name) && is_long_code(value)))) {
+        (is_secret_variable(name, value) || (is_named_as_secret(name) && is_long_code(value)))) {
       note_token(value);
     }
   }

@@ -7,10 +7,12 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
+#include "whlfit/gather/index/sources.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/http.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <string>
@@ -47,14 +49,8 @@ SourceKind kind_of_source(const std::string& source, const ResolveJob& job, Http
   }
 }
 
-Variables certificate_variable(const Route& route) {
-  const auto path = route.chosen_certificates();
-  return path.empty() ? Variables()
-                      : Variables{{is_folder(path) ? "SSL_CERT_DIR" : "SSL_CERT_FILE", path}};
-}
-
 Variables variables_for(const Route& route) {
-  auto variables = certificate_variable(route);
+  Variables variables;
   const auto set = [&](const Strings& names, const std::string& value) {
     for (const auto& name : value.empty() ? Strings() : names) {
       variables[name] = value;
@@ -64,7 +60,28 @@ Variables variables_for(const Route& route) {
   set({"https_proxy", "HTTPS_PROXY"}, route.https_proxy);
   set({"no_proxy", "NO_PROXY"}, route.no_proxy);
   set({"SSL_CLIENT_CERT", "PIP_CLIENT_CERT"}, route.client_certificate);
+  set({is_folder(route.chosen_certificates()) ? "SSL_CERT_DIR" : "SSL_CERT_FILE"},
+      route.chosen_certificates());
   return variables;
+}
+
+/// How many of the configured indexes that were asked have the project, or cannot say.
+size_t count_indexes_with(const std::string& project, const InstallerSettings& configured,
+                          const Indexes& asked, const ResolveJob& job) {
+  auto indexes = configured.extra_indexes;
+  if (!asked.is_alone) {
+    indexes.push_back(configured.index);
+  }
+  const auto& target = job.judge.target();
+  return static_cast<size_t>(std::ranges::count_if(indexes, [&](const ConfiguredIndex& index) {
+    const auto only_this = [&] {
+      return InstallerSettings{.installer = configured.installer, .index = index};
+    };
+    Sources sources(job.services.network(target), {.freshness = Freshness::now}, only_this,
+                    job.services.rules());
+    const auto& listing = sources.list(project, target, Scope::installer);
+    return !listing.files.empty() || !listing.source_archives.empty() || !listing.outages.empty();
+  }));
 }
 
 }  // namespace
@@ -115,11 +132,6 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
     usual.index = mirrored(configured.index.url);
     usual.no_index = configured.no_index && settings.sources.indexes.empty();
     usual.variables = variables_for(configured.route);
-    // pip's indexes are equals, but none of them may beat one that was typed.
-    if (configured.installer == Installer::pip && settings.sources.indexes.empty() &&
-        settings.sources.extra_indexes.empty() && read_variable("UV_INDEX_STRATEGY").empty()) {
-      usual.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
-    }
     const bool comes_first =
         configured.strategy != IndexStrategy::best_of_all && settings.sources.indexes.empty();
     for (const auto& index : configured.extra_indexes) {
@@ -127,8 +139,6 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
       (index.is_flat ? usual.links : repositories).push_back(mirrored(index.url));
     }
     append(usual.trusted_hosts, configured.route.trusted_hosts);
-  } else if (configured.installer == Installer::uv && !configured.route.certificates.empty()) {
-    usual.variables = certificate_variable(configured.route);
   }
   if (usual.index.empty() && !settings.mirrors.empty()) {
     const auto own =
@@ -150,6 +160,11 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
   auto alone = usual;
   append(usual.extra_indexes, named);
   append(usual.extra_indexes, others_extras);
+  // pip's indexes are equals. uv would take the first extra one's, which may be the public one.
+  if (configured.installer == Installer::pip && !others_extras.empty()) {
+    usual.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
+    usual.may_pass_typed = !named.empty();
+  }
   if (named.empty()) {
     return {usual};
   }
@@ -160,25 +175,37 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
 }
 
 Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const ResolveJob& job) {
-  if (dependencies.empty() || !job.services.settings.sources.indexes.empty()) {
+  const bool is_typed = !job.services.settings.sources.indexes.empty();
+  if (dependencies.empty() || (is_typed && !asked.may_pass_typed)) {
     return {};
   }
   const auto& target = job.judge.target();
   const auto own = job.services.installer(target, job.requirements);
+  const auto listing_of = [&](const std::string& name) -> const ProjectListing& {
+    return job.services.supply(target, job.requirements).list(name, target, Scope::installer);
+  };
+  if (is_typed) {
+    std::erase_if(dependencies, [&](const std::string& name) {
+      const auto& typed = listing_of(name);
+      return (typed.files.empty() && typed.source_archives.empty()) ||
+             count_indexes_with(name, own, asked, job) == 0;
+    });
+    return dependencies;
+  }
   const bool asked_one = asked.is_alone && asked.extra_indexes.empty() && asked.links.empty();
   const bool has_lost_order =
       own.has_others_indexes && own.strategy != IndexStrategy::best_of_all && !asked_one;
-  const auto is_on_earlier_index = [&](const std::string& name) {
-    const auto& listing =
-        job.services.supply(target, job.requirements).list(name, target, Scope::installer);
-    return std::ranges::any_of(listing.files, &ListedFile::precedence) ||
-           std::ranges::any_of(listing.source_archives, &ListedFile::precedence,
-                               &ListedSources::file);
+  const auto has_later_rival = [&](const std::string& name) {
+    const auto& listing = listing_of(name);
+    const bool is_on_earlier_index =
+        std::ranges::any_of(listing.files, &ListedFile::precedence) ||
+        std::ranges::any_of(listing.source_archives, &ListedFile::precedence, &ListedSources::file);
+    return is_on_earlier_index && count_indexes_with(name, own, asked, job) > 1;
   };
   std::erase_if(dependencies, [&](const std::string& name) {
     const auto pin = own.pinned.find(name);
     return pin != own.pinned.end() ? own.asks_first(pin->second) && !has_lost_order
-                                   : !has_lost_order || !is_on_earlier_index(name);
+                                   : !has_lost_order || !has_later_rival(name);
   });
   return dependencies;
 }

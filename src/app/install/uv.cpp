@@ -6,6 +6,7 @@
 #include "whlfit/app/install/installer.hpp"
 #include "whlfit/app/install/stage.hpp"
 #include "whlfit/app/install/watch.hpp"
+#include "whlfit/base/encoding.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
@@ -22,11 +23,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace whlfit {
 namespace {
@@ -44,7 +47,8 @@ Strings uv_install(const Python& python) {
 }
 
 std::string place_of(const std::string& url) {
-  return local_path(without_login(std::string(cut(url, "#").first)));
+  const auto plain = without_login(std::string(cut(url, "#").first));
+  return is_http(plain) ? percent_decode(plain) : local_path(plain);
 }
 
 class UvDriver : public InstallerDriver {
@@ -129,16 +133,21 @@ class UvDriver : public InstallerDriver {
 
   /// An override would replace a chosen file by the index's, unless another one names that file.
   Strings override_options() const {
-    std::string lines;
+    std::vector<Requirement> overrides;
     for (const auto& text : read_installer_settings(target(), Installer::uv).overrides) {
-      const auto overridden = Requirement::parse(text);
-      for (const auto* wheel : question().wheels) {
-        // uv refuses two URLs for one package, even of the same file.
-        const bool is_chosen = place_of(overridden.url) == place_of(wheel->candidate.listed.url) &&
-                               overridden.applies(target().markers());
-        if (overridden.name == wheel->candidate.file().name && !is_chosen) {
-          lines += requirement_line(*wheel, question().has_hashes) + "\n";
-        }
+      overrides.push_back(Requirement::parse(text));
+    }
+    std::string lines;
+    for (const auto* wheel : question().wheels) {
+      const auto& name = wheel->candidate.file().name;
+      // uv refuses two URLs for one package, even of the same file.
+      const auto names_it = [&](const Requirement& one) {
+        return one.name == name && one.applies(target().markers()) &&
+               place_of(one.url) == place_of(wheel->candidate.listed.url);
+      };
+      if (std::ranges::find(overrides, name, &Requirement::name) != overrides.end() &&
+          std::ranges::none_of(overrides, names_it)) {
+        lines += requirement_line(*wheel, question().has_hashes) + "\n";
       }
     }
     if (lines.empty()) {

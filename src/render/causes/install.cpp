@@ -87,9 +87,8 @@ struct InstallWording : Wording {
   Words operator()(const DependenciesTiedToIndex& cause) const {
     const auto names = listed(cause.packages, "and", cause.packages.size());
     return advised(
-        fmt::format(
-            "your uv settings take {} from a certain index, but a dependency may come from another",
-            names),
+        fmt::format("uv would take {} from a certain index, but a dependency may come from another",
+                    names),
         fmt::format("Name {} in the command too.", names));
   }
 

@@ -17,8 +17,9 @@ struct Indexes {
   Strings trusted_hosts;
   bool no_index = false;
   bool offline = false;
-  bool is_alone = false;  ///< The installer's own main index is left out.
-  Variables variables;    ///< What else it must be told of the other installer's settings.
+  bool is_alone = false;        ///< The installer's own main index is left out.
+  bool may_pass_typed = false;  ///< uv is to take the best of all, though --index names one.
+  Variables variables;          ///< What else it must be told of the other installer's settings.
 
   /// As the top of a requirements file, where no other user can see a password.
   std::string lines() const;
@@ -30,7 +31,7 @@ struct Indexes {
 /// names is tried alone first, and then beside the installer's own, so there may be two answers.
 std::vector<Indexes> indexes_to_try(const ResolveJob& job);
 
-/// Those of the planned dependencies that, by uv's settings, belong to a certain index, where the
+/// Those of the planned dependencies that uv would take from a certain index, where the
 /// installer may have taken another's.
 Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const ResolveJob& job);
 
