@@ -324,3 +324,11 @@ def test_tensorflows_warning_counts_only_where_nothing_else_failed():
     assert explain(warning).says("libnvinfer.so.7 is not found")
     report = explain(warning + error)
     assert (report.says("libGL.so.1 is not found"), report.says("libnvinfer")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("module", "is_numpy"), [("numpy", True), ("numpy.lib", True), ("numpyro.distributions", False)]
+)
+def test_only_numpys_own_names_are_blamed_on_it(module, is_numpy):
+    error = f"ImportError: cannot import name 'Inf' from '{module}' (/env/site-packages/x/y.py)"
+    assert explain(error).says("another NumPy") == is_numpy

@@ -507,7 +507,10 @@ def test_a_removed_dependency_whose_module_has_another_name(tmp_path, bare, need
     report = whlfit("doctor", *bare.option)
     assert (report.outcome, bool(bare.import_error())) == (INCOMPATIBLE, True)
     assert report.commands[0].startswith(f"whlfit install {needs}")
-    (bare.site / "__editable___fork_finder.py").touch()
+    hook = bare.site / "__editable___fork_finder.py"
+    hook.write_text(f"MAPPING = {{'{module}_tools': '/src/{module}'}}")
+    assert whlfit("doctor", *bare.option).outcome == INCOMPATIBLE
+    hook.write_text(f"MAPPING = {{'{module}': '/src/{module}'}}")
     assert whlfit("doctor", *bare.option).outcome == RISKY
     (bare.site / f"{module}.py").touch()
     assert (whlfit("doctor", *bare.option).outcome, bool(bare.import_error())) == (FITS, False)

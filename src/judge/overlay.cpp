@@ -71,6 +71,9 @@ class WheelOverlay : public LibraryStore {
     const auto own = m_by_package.find(package.name);
     return own == m_by_package.end() ? m_below->libraries_of(package) : own->second;
   }
+  bool is_hooked(const std::string& module, const std::string& site) override {
+    return m_below->is_hooked(module, site);
+  }
 
  private:
   std::shared_ptr<LibraryStore> m_below;

@@ -143,6 +143,9 @@ class Overlay : public LibraryStore {
   std::optional<Strings> libraries_of(const Distribution& package) override {
     return m_below ? m_below->libraries_of(package) : std::nullopt;
   }
+  bool is_hooked(const std::string& module, const std::string& site) override {
+    return m_below && m_below->is_hooked(module, site);
+  }
 
  protected:
   virtual Made make(const std::string& path, const std::string& name) = 0;

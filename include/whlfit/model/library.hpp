@@ -212,6 +212,10 @@ class LibraryStore {
   virtual std::optional<Strings> libraries_of(const Distribution& /*package*/) {
     return std::nullopt;
   }
+  /// Whether an editable install's import hook in `site` may supply the top-level module.
+  virtual bool is_hooked(const std::string& /*module*/, const std::string& /*site*/) {
+    return false;
+  }
 };
 
 /// The names in `folder` that lead to the keys of `files`, which are normal paths.

@@ -2,6 +2,7 @@
 
 #include "whlfit/base/bytes.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
@@ -95,6 +96,17 @@ Strings DiskStore::list(const std::string& folder) {
 
 std::optional<Strings> DiskStore::libraries_of(const Distribution& package) {
   return package.info_folder.empty() ? std::nullopt : std::optional(native_files(package));
+}
+
+/// Each back end has "editable" in the name of its hook, and the modules in quotes there.
+bool DiskStore::is_hooked(const std::string& module, const std::string& site) {
+  return std::ranges::any_of(list(site), [&](const std::string& name) {
+    const auto hook =
+        name.ends_with(".py") && contains(name, "editable")
+            ? replace_all(try_read_file(join_path(site, name)).value_or(""), "\"", "'")
+            : "";
+    return contains(hook, "'" + module + "'") || contains(hook, "'" + module + ".");
+  });
 }
 
 }  // namespace whlfit

@@ -33,6 +33,9 @@ class SplitStore : public LibraryStore {
   std::optional<Strings> libraries_of(const Distribution& package) override {
     return m_live->libraries_of(package);
   }
+  bool is_hooked(const std::string& module, const std::string& site) override {
+    return m_live->is_hooked(module, site);
+  }
   Strings cached(const std::string& name) override {
     return (name.starts_with("libpython3") ? m_live : m_machine)->cached(name);
   }

@@ -23,13 +23,6 @@ bool is_on_path(const std::string& module, const Environment& target) {
   });
 }
 
-/// Each build back end has "editable" in the name of its import hook.
-bool has_import_hook(const Environment& target) {
-  return std::ranges::any_of(target.libraries->list(target.site()), [](const std::string& name) {
-    return name.ends_with(".py") && contains(name, "editable");
-  });
-}
-
 /// As polars-runtime-64 stands in for polars-runtime-32, and jaxlib-nightly for jaxlib.
 bool has_stand_in(const Requirement& part, const WheelFacts& facts, const Environment& target) {
   const auto stem = part.name.substr(0, part.name.rfind('-') + 1);
@@ -89,8 +82,9 @@ Problems judge_missing_dependencies(const WheelFacts& facts, const Pins& pins,
     const auto modules = modules_surely_imported_of(*facts.code, need.name, rules);
     const auto is_absent = [&](const std::string& module) { return !is_on_path(module, target); };
     if (const auto absent = std::ranges::find_if(modules, is_absent); absent != modules.end()) {
+      const bool is_hooked = target.libraries->is_hooked(*absent, target.site());
       problems.emplace_back(DependencyMissing{need.str(), *absent},
-                            has_import_hook(target) ? Certainty::possible : Certainty::certain);
+                            is_hooked ? Certainty::possible : Certainty::certain);
     } else if (need.name == k_numpy && is_absent(need.name) &&
                std::ranges::any_of(facts.binary_list(), &Binary::imports_absent_numpy)) {
       problems.emplace_back(DependencyMissing{need.str(), need.name}, Certainty::possible);

@@ -21,6 +21,7 @@ class DiskStore : public LibraryStore {
   Strings cached(const std::string& name) override;
   Strings list(const std::string& folder) override;
   std::optional<Strings> libraries_of(const Distribution& package) override;
+  bool is_hooked(const std::string& module, const std::string& site) override;
 
   const LoaderCache& loader_cache();
 
