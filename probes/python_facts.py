@@ -64,6 +64,7 @@ def facts() -> "list[tuple[str, str]]":
         ("stdlib", os.path.dirname(os.__file__)),
         ("site", site.getsitepackages()[0]),
         ("libc", libc),
+        ("built_in", " ".join(sys.builtin_module_names)),
         *(("path", path) for path in sys.path),
         *(("python_path", path) for path in folders_in_front()),
         # A wrapper script may have changed these on the way.

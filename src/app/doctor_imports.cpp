@@ -169,8 +169,10 @@ void judge_as_imported(Examined& examined, const Judge& judge) {
     examined.assessment =
         std::move(assess_reading_on({readable(facts, *examined.package, judge)}, judge).wheels[0]);
   }
-  std::erase_if(examined.assessment.problems,
-                [](const Problem& problem) { return problem.has(Circumstance::opened_by_name); });
+  std::erase_if(examined.assessment.problems, [](const Problem& problem) {
+    return problem.has(Circumstance::opened_by_name) || problem.is<UsesDroppedName>() ||
+           problem.is<ImportsUndeclared>();
+  });
 }
 
 /// Healthy packages have compiled parts that cannot be imported by themselves.

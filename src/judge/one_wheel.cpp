@@ -3,6 +3,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/borrowings.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/checks/installability.hpp"
 #include "whlfit/judge/checks/label_truth.hpp"
@@ -84,6 +85,10 @@ class WheelJudge {
     }
     if (m_facts.binaries) {
       judge_dependencies();
+      // A build for NumPy 1 is told so already.
+      if (!has_code(m_problems, Code::numpy_abi)) {
+        add(judge_dropped_names(m_facts, m_setting.pins, m_target, m_rules));
+      }
     }
     // A described torch has no files for these to be tried with.
     if (m_target.torch && m_target.torch->described && m_rules.cuda.is_package(m_facts.name())) {
@@ -425,6 +430,7 @@ class WheelJudge {
     m_problems = tell_lost_from_absent(m_problems, gone, m_facts.name());
     m_problems = blame_unmet_dependencies(std::move(m_problems), m_details.libraries, m_facts,
                                           m_target, m_rules);
+    add(judge_undeclared_imports(m_facts, m_problems, m_setting.pins, m_target, m_rules));
     // An image may get its sources only when it is run.
     if (!m_facts.sources_gone.empty()) {
       m_problems.emplace_back(SourcesGone{m_facts.sources_gone}, Certainty::possible);

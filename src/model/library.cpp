@@ -3,6 +3,7 @@
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
 
 #include <algorithm>
@@ -93,6 +94,18 @@ WantedSymbols Library::wanted_symbols(const std::vector<const Library*>& /*scope
 
 void Library::strike_exports(std::vector<SymbolQuery>& queries) const {
   std::erase_if(queries, [&](const SymbolQuery& query) { return exports(query).value_or(false); });
+}
+
+Strings cached_paths(const LoaderCache& cache, const std::string& name) {
+  const auto start = cut(name, "*").first;
+  Strings paths;
+  for (auto entry = cache.lower_bound(start);
+       entry != cache.end() && entry->first.starts_with(start); ++entry) {
+    if (entry->first == name || (start != name && matches_any(entry->first, {name}))) {
+      append(paths, entry->second);
+    }
+  }
+  return paths;
 }
 
 Strings names_in(const std::map<std::string, LibraryPtr>& files, const std::string& folder) {

@@ -37,6 +37,21 @@ std::string module_name(std::string_view path) {
   return std::ranges::all_of(split(name, '/'), is_name) ? replace_all(name, "/", ".") : "";
 }
 
+std::string_view parent_module(std::string_view name) {
+  return name.substr(0, contains(name, ".") ? name.rfind('.') : 0);
+}
+
+std::string absolute_name(std::string_view written, std::string_view package) {
+  if (!written.starts_with('.')) {
+    return std::string(written);
+  }
+  for (written.remove_prefix(1); written.starts_with('.'); written.remove_prefix(1)) {
+    package = parent_module(package);
+  }
+  return std::string(package) + (package.empty() || written.empty() ? "" : ".") +
+         std::string(written);
+}
+
 std::string_view library_stem(std::string_view path) {
   return cut(base_name(path), ".").first;
 }

@@ -177,7 +177,7 @@ class ProfileStore : public LibraryStore {
     const auto found = m_files.find(normal_path(path));
     return found == m_files.end() ? nullptr : found->second;
   }
-  Strings cached(const std::string& name) override { return m_cache[name]; }
+  Strings cached(const std::string& name) override { return cached_paths(m_cache, name); }
   Strings list(const std::string& folder) override { return names_in(m_files, folder); }
 
  private:

@@ -8,6 +8,7 @@
 #include "whlfit/model/wheel_facts.hpp"
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -94,6 +95,9 @@ Json content_to_json(const WheelFacts& facts) {
           {"hash_unchecked", facts.hash_unchecked},
           {"flaws", json_array(facts.flaws, flaw)},
           {"false_modules", facts.false_modules},
+          {"borrowed", facts.borrowings.names},
+          {"assigned", facts.borrowings.assigned},
+          {"steers_imports", facts.borrowings.steers_imports},
           {"code", facts.code ? code_to_json(*facts.code) : Json()},
           {"binaries", facts.binaries ? json_array(*facts.binaries, binary) : Json()}};
 }
@@ -114,6 +118,11 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
     }
   }
   facts.false_modules = json["false_modules"].texts();
+  const auto names = [&](std::string_view key) {
+    const auto list = json[key].texts();
+    return std::set(list.begin(), list.end());
+  };
+  facts.borrowings = {names("borrowed"), names("assigned"), json["steers_imports"].flag()};
   if (json["code"].present()) {
     facts.code = code_from_json(json["code"]);
   }

@@ -51,7 +51,7 @@ void put_first(std::vector<Row>& rows, const JsonView& list) {
 
 Knowledge::Knowledge(const std::vector<JsonView>& user_files) {
   for (const char* name : {"torch.json", "cuda.json", "systems.json", "publishers.json",
-                           "packages.json", "gpus.json", "installers.json"}) {
+                           "packages.json", "modules.json", "gpus.json", "installers.json"}) {
     add(built_in_file(name));
   }
   for (auto& publisher : publishers) {
@@ -74,13 +74,15 @@ void Knowledge::add(const JsonView& file) {
   // The two keys on variants are those of earlier rules files, and have no effect.
   file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
                    "torch", "cuda", "systems", "install", "refusals", "variant_words",
-                   "variant_suffixes", "stray_modules", "test_folders", "development_extras"});
+                   "variant_suffixes", "stray_modules", "test_folders", "development_extras",
+                   "module_owners"});
   lay_over(date, file["date"]);
   lay_over(stray_modules, file["stray_modules"]);
   lay_over(test_folders, file["test_folders"]);
   lay_over(development_extras, file["development_extras"]);
   put_first(publishers, file["publishers"]);
   put_first(packages, file["packages"]);
+  put_first(module_owners, file["module_owners"]);
   put_first(gpus, file["gpus"]);
   put_first(m_user_signatures, file["signatures"]);
   if (file["torch"].present()) {

@@ -113,16 +113,27 @@ bool PackageRules::is_prebuilt_in(const Environment& target) const {
   });
 }
 
+ModuleOwner ModuleOwner::read(const JsonView& row) {
+  row.allow_only({"name", "source", "modules", "dropped"});
+  ModuleOwner owner{normal_name(row["name"].required_text()), row["modules"].texts()};
+  for (const auto& gone : row["dropped"].items()) {
+    gone.allow_only({"from", "until", "module", "names"});
+    owner.dropped.push_back({version_at(gone["from"]), optional_version(gone["until"]),
+                             gone["module"].text(), gone["names"].texts()});
+  }
+  return owner;
+}
+
 PackageRules PackageRules::read(const JsonView& row) {
-  row.allow_only({"name",          "source",         "modules",
-                  "optional",      "chosen_by_gpu",  "unused_from_torch",
-                  "gpu_limits",    "version_limits", "opens_libraries",
-                  "needs_nvcc",    "prebuilt_in",    "needs_cuda",
-                  "follows_torch", "source_only",    "on_default_index",
-                  "build",         "alternative",    "torch_for",
-                  "smoke_test",    "compiled",       "namesake",
-                  "placeholder",   "needs",          "fails_beside",
-                  "prebuilt_for"});
+  row.allow_only({"name",          "source",          "modules",
+                  "optional",      "chosen_by_gpu",   "unused_from_torch",
+                  "gpu_limits",    "version_limits",  "opens_libraries",
+                  "needs_nvcc",    "prebuilt_in",     "needs_cuda",
+                  "follows_torch", "source_only",     "on_default_index",
+                  "build",         "alternative",     "torch_for",
+                  "smoke_test",    "compiled",        "namesake",
+                  "placeholder",   "needs",           "fails_beside",
+                  "prebuilt_for",  "opens_unless_set"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }
@@ -133,6 +144,7 @@ PackageRules PackageRules::read(const JsonView& row) {
                        .optional = row["optional"].texts(),
                        .chosen_by_gpu = row["chosen_by_gpu"].texts(),
                        .opens_libraries = row["opens_libraries"].texts(),
+                       .opens_unless_set = row["opens_unless_set"].text(),
                        .needs_nvcc = row["needs_nvcc"].flag(),
                        .prebuilt_in = project_names(row["prebuilt_in"]),
                        .prebuilt_for = specifier_at(row["prebuilt_for"]),

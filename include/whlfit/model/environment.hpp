@@ -44,6 +44,7 @@ struct Python {
   bool externally_managed = false;
   std::string uv_project;  ///< The folder of the uv project that owns this environment.
 
+  Strings built_in;      ///< The modules that have no file. Known only for one that was started.
   std::string launcher;  ///< As it was found: perhaps a script that sets variables and starts it.
   Strings python_path;   ///< The folders that PYTHONPATH puts in front of the site.
   /// The top-level modules in those folders, by their names as a package would have them.

@@ -204,7 +204,7 @@ class LibraryStore {
 
   /// Null where there is no file. One file gives one object, by whatever path.
   virtual LibraryPtr open(const std::string& path) = 0;
-  /// The paths that ld.so.cache gives for a name.
+  /// The paths that ld.so.cache gives for a name, or a pattern of names.
   virtual Strings cached(const std::string& name) = 0;
   /// The names in a folder; none where it is not there.
   virtual Strings list(const std::string& folder) = 0;
@@ -223,6 +223,9 @@ Strings names_in(const std::map<std::string, LibraryPtr>& files, const std::stri
 
 /// From library name to paths, best first.
 using LoaderCache = std::map<std::string, Strings, std::less<>>;
+
+/// `name` may be a pattern.
+Strings cached_paths(const LoaderCache& cache, const std::string& name);
 
 /// What a profile keeps of a file system.
 struct SavedFiles {

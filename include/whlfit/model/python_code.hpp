@@ -27,6 +27,14 @@ using Reaches = std::map<std::string, Reach, std::less<>>;
 void raise_reach(Reaches& reaches, std::string_view key, Reach reach);
 Reach reach_in(const Reaches& reaches, std::string_view key);
 
+/// What `import package` surely takes from other packages and the standard library.
+struct Borrowings {
+  /// Dotted, as far as the code spells them out: `numpy`, `numpy.float_`, `torch._six.inf`.
+  std::set<std::string> names;
+  std::set<std::string> assigned;  ///< Such names that it sets itself, however surely.
+  bool steers_imports = false;     ///< It changes `sys.path`, `sys.modules` or the finders.
+};
+
 struct PythonCode {
   Reaches imported;  ///< Its own compiled files, by path.
   Reaches outside;   ///< Other packages' top-level modules.
@@ -44,6 +52,11 @@ std::string without_ending(std::string_view path);
 
 /// `a.b._C` for `a/b/_C.abi3.so`, and `a` for `a/__init__.py`. Empty where no import can name it.
 std::string module_name(std::string_view path);
+
+std::string_view parent_module(std::string_view name);
+
+/// `a.c` for `..c` in the package `a.b`.
+std::string absolute_name(std::string_view written, std::string_view package);
 
 /// "libfoo" for `lib/libfoo.so.2`.
 std::string_view library_stem(std::string_view path);

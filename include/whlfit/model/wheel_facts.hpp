@@ -160,6 +160,7 @@ struct WheelFacts {
   std::vector<PackagingFlaw> flaws;
   Strings false_modules;           ///< Files that are named like modules, and are not ELF files.
   std::optional<PythonCode> code;  ///< Nothing until it is asked for.
+  Borrowings borrowings;           ///< Read where it has native code that is cheap to get at.
   std::optional<Unknown> stopped;  ///< Why a ReadRequest could not be met.
 
   // From the environment.

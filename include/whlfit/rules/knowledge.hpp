@@ -67,6 +67,7 @@ class Knowledge {
   InstallRules install;
   std::vector<Publisher> publishers;
   std::vector<PackageRules> packages;
+  std::vector<ModuleOwner> module_owners;
   std::vector<GpuKind> gpus;
   std::map<PackagingFlaw::Kind, InstallerRefusal> refusals;
   Strings stray_modules;       ///< Top-level names that wheels hold by mistake.

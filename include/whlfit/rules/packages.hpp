@@ -1,4 +1,5 @@
-// What rules/packages.json and rules/publishers.json know. docs/rules.md describes the keys.
+// What packages.json, modules.json and publishers.json in rules/ know. docs/rules.md describes the
+// keys.
 
 #pragma once
 
@@ -90,7 +91,8 @@ struct PackageRules {
   std::optional<Version> unused_from_torch;  ///< With which it loads none of its libraries.
   std::vector<GpuLimit> gpu_limits;
   std::vector<VersionLimit> version_limits;
-  Strings opens_libraries;  ///< The system's, by name, as it is imported.
+  Strings opens_libraries;       ///< The system's, by name, as it is imported.
+  std::string opens_unless_set;  ///< A variable that tells it where those are.
   bool needs_nvcc = false;
   /// A package beside which a part of this one fails, unless a third is there too.
   struct Clash {
@@ -128,6 +130,23 @@ struct PackageRules {
   bool is_prebuilt_in(const Environment& target) const;
 
   static PackageRules read(const JsonView& row);
+};
+
+/// A package whose modules others import, often without requiring it.
+struct ModuleOwner {
+  /// Dotted names that its releases lack from one on, and perhaps only until another.
+  struct Dropped {
+    Version from;
+    std::optional<Version> until;
+    std::string module;  ///< That the names are in. Empty for top-level modules.
+    Strings names;
+  };
+
+  std::string name;
+  Strings modules;  ///< Beside the one of its name.
+  std::vector<Dropped> dropped;
+
+  static ModuleOwner read(const JsonView& row);
 };
 
 /// Which of pip and uv stop at a flaw in a wheel's packaging.

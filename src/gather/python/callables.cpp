@@ -218,6 +218,20 @@ Meanings Callables::meanings_of(std::string_view name) const {
   return meanings;
 }
 
+std::string Callables::imported_as(std::string_view name) const {
+  const auto [first, rest] = cut(name, ".");
+  const auto meanings = meanings_of(first);
+  // A star import is only a guess at where a name is from.
+  const auto is_starred = [&](const std::string& module) {
+    return dotted(module, first) == meanings[0].imported;
+  };
+  if (meanings.size() != 1 || meanings[0].imported.empty() ||
+      std::ranges::any_of(m_stars, is_starred)) {
+    return {};
+  }
+  return dotted(meanings[0].imported, rest);
+}
+
 Meanings Callables::callees(std::string_view name) const {
   Meanings callees;
   for (const auto& meaning : meanings_of(name)) {

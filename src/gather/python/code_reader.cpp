@@ -23,22 +23,6 @@ namespace {
 constexpr size_t k_largest_helper = 256 * k_kib;
 constexpr int k_longest_call_chain = 10;
 
-std::string_view parent_module(std::string_view name) {
-  return name.substr(0, contains(name, ".") ? name.rfind('.') : 0);
-}
-
-/// `a.c` for `..c` in the package `a.b`.
-std::string absolute_name(std::string_view written, std::string_view package) {
-  if (!written.starts_with('.')) {
-    return std::string(written);
-  }
-  for (written.remove_prefix(1); written.starts_with('.'); written.remove_prefix(1)) {
-    package = parent_module(package);
-  }
-  return std::string(package) + (package.empty() || written.empty() ? "" : ".") +
-         std::string(written);
-}
-
 /// Of files with one name, as a source tree may have, the lowest counts whichever is read first.
 auto rank_of(std::string_view path) {
   return std::tuple{library_stem(path) != "__init__", std::ranges::count(path, '/'), path.size(),

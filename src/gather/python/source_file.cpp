@@ -1,6 +1,7 @@
 #include "whlfit/gather/python/source_file.hpp"
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/python/borrowings.hpp"
 #include "whlfit/gather/python/callables.hpp"
 #include "whlfit/gather/python/conditions.hpp"
 #include "whlfit/gather/python/statements.hpp"
@@ -149,7 +150,8 @@ std::vector<ListedName> listed_names(PythonTokens tokens) {
 
 class SourceWalker {
  public:
-  explicit SourceWalker(const LibraryNames& libraries) : m_libraries(libraries) {}
+  explicit SourceWalker(const LibraryNames& libraries, bool skims = false)
+      : m_libraries(libraries), m_skims(skims) {}
 
   SourceFile run(Statements all, const SourceFile::Calls& called) && {
     walk(all, Reach::surely, 0);
@@ -268,6 +270,9 @@ class SourceWalker {
         })) {
       reach = std::min(reach, Reach::perhaps);
     }
+    if (m_skims) {
+      note_borrowings(tokens, reach, m_callables, m_file.borrowings);
+    }
     // A name that is only put by may never be opened.
     const bool opens = reach > Reach::later && has_any_word(tokens, k_openers);
     const auto naming = std::min({reach, m_past_opening, opens ? Reach::surely : Reach::perhaps});
@@ -356,7 +361,9 @@ class SourceWalker {
       const bool waits = cap == Reach::surely && is_generator(body);
       m_callables.add_function(head, body, reach, waits ? Reach::later : cap);
     }
-    if (m_defined.insert(head.data()).second) {
+    if (m_skims) {
+      note_borrowings(head, reach, m_callables, m_file.borrowings);
+    } else if (m_defined.insert(head.data()).second) {
       walk(body, Reach::later, depth + 1);
     }
   }
@@ -400,6 +407,7 @@ class SourceWalker {
   }
 
   const LibraryNames& m_libraries;
+  bool m_skims;
   SourceFile m_file;
   Reaches m_exact;
   Reaches m_loose;
@@ -417,6 +425,10 @@ class SourceWalker {
 SourceFile read_source_file(std::string_view source, const LibraryNames& libraries,
                             const SourceFile::Calls& called) {
   return SourceWalker(libraries).run(python_statements(source), called);
+}
+
+SourceFile skim_source_file(std::string_view source) {
+  return SourceWalker({}, true).run(python_statements(source), {});
 }
 
 }  // namespace whlfit

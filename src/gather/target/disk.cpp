@@ -81,8 +81,7 @@ const LoaderCache& DiskStore::loader_cache() {
 }
 
 Strings DiskStore::cached(const std::string& name) {
-  const auto found = loader_cache().find(name);
-  return found == loader_cache().end() ? Strings() : found->second;
+  return cached_paths(loader_cache(), name);
 }
 
 Strings DiskStore::list(const std::string& folder) {

@@ -82,6 +82,10 @@ void add_run_time_facts(Environment& target, const Knowledge& rules) {
     }
   }
   for (const auto& package : rules.packages) {
+    if (const auto& name = package.opens_unless_set;
+        !name.empty() && !read_variable(name).empty()) {
+      add_unique(target.switches, name);
+    }
     for (const auto& limit : package.version_limits) {
       if (!limit.unless_set.empty() && read_variable(limit.unless_set) == "1") {
         add_unique(target.switches, limit.unless_set);

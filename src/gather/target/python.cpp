@@ -104,6 +104,7 @@ void PythonQuery::finish(Environment& target) {
   python.base_prefix = facts["base_prefix"];
   python.kind = kind_of(python);
   python.site = facts["site"];
+  python.built_in = words(facts["built_in"]);
   python.modules_in_front = modules_in(python.python_path);
   python.externally_managed =
       !python.is_virtual() && is_file(facts["stdlib"] + "/EXTERNALLY-MANAGED");

@@ -11,6 +11,7 @@
 #include "whlfit/gather/binary/numpy_marks.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
 #include "whlfit/gather/binary/torch_marks.hpp"
+#include "whlfit/gather/python/borrowings.hpp"
 #include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/python/main_modules.hpp"
 #include "whlfit/gather/python/source_file.hpp"
@@ -210,6 +211,16 @@ PythonCode read_installed_code(const Distribution& package, const WheelFacts& fa
   return reader.finish();
 }
 
+Borrowings installed_borrowings(const Distribution& package, const WheelFacts& facts,
+                                const ModuleNames& names, const Knowledge& rules) {
+  ModuleFiles sources;
+  for (auto& path : files_of(package, is_python_source)) {
+    sources.emplace(names.of(path_from_site(path, package)), std::move(path));
+  }
+  const auto read = [](const std::string& path) { return try_read_file(path).value_or(""); };
+  return read_borrowings(sources, facts, read, rules);
+}
+
 /// Its libraries that do not have their recorded size.
 Strings changed_libraries(const Distribution& package) {
   Strings paths;
@@ -376,6 +387,9 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     binary.is_stray = names.is_stray(binary.path);
   }
   facts.binaries = {std::move(binaries), Origin::content};
+  if (!facts.binaries->empty() && package.name != k_torch) {
+    facts.borrowings = installed_borrowings(package, facts, names, rules);
+  }
   note_overwritten_module(facts, package, target);
   return facts;
 }

@@ -5,6 +5,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/python/borrowings.hpp"
 #include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/wheel/member.hpp"
 #include "whlfit/gather/wheel/packaging.hpp"
@@ -95,6 +96,28 @@ void read_metadata(WheelArchive& archive, WheelFacts& facts) {
       layout.members, [&](const std::string& name) { return is_under(name, folder.name); });
   facts.flaws = packaging_flaws(layout);
   facts.declared_tags = tags_in_wheel_file(layout.wheel_file);
+}
+
+Borrowings read_borrowings(WheelArchive& archive, const WheelFacts& facts, const Knowledge& rules) {
+  // Each file would be a request of its own. A tiny wheel has come whole.
+  if (archive.is_remote && archive.source->size() > k_tiny) {
+    return {};
+  }
+  ModuleFiles sources;
+  for (const auto& entry : archive.entries) {
+    if (is_worth_reading(entry.name) && entry.size <= k_largest_text) {
+      sources.emplace(module_name(installed_path(entry.name)), entry.name);
+    }
+  }
+  const auto read = [&](const std::string& path) {
+    std::string text;
+    with_member(*archive.source, *std::ranges::find(archive.entries, path, &ZipEntry::name),
+                [&](ByteSource& source, const ZipEntry& entry) {
+                  text = MemberSource(source, entry).read(0, entry.size);
+                });
+    return text;
+  };
+  return read_borrowings(sources, facts, read, rules);
 }
 
 PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts,

@@ -41,7 +41,7 @@ namespace whlfit {
 namespace {
 
 /// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
-constexpr int k_facts_format = 9;
+constexpr int k_facts_format = 10;
 
 constexpr RemoteFile::Budget k_budget{4, 128'000'000};
 constexpr RemoteFile::Budget k_budget_before_download{10, 16'000'000};
@@ -205,6 +205,7 @@ void WheelReader::read_to(Depth depth) {
                       Origin::content};
     facts.false_modules = false_modules(m_archive, *facts.binaries);
     facts.code.reset();
+    facts.borrowings = read_borrowings(m_archive, facts, m_rules);
     facts.has_programs = holds_programs(m_archive);
     facts.stopped.reset();
     m_exhausted = {};

@@ -14,15 +14,6 @@ namespace whlfit {
 
 namespace {
 
-/// Another package may have brought it, as tensorflow-cpu does for tensorflow.
-bool is_on_path(const std::string& module, const Environment& target) {
-  return std::ranges::any_of(target.python->paths, [&](const std::string& folder) {
-    return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
-      return library_stem(name) == module;
-    });
-  });
-}
-
 /// As polars-runtime-64 stands in for polars-runtime-32, and jaxlib-nightly for jaxlib.
 bool has_stand_in(const Requirement& part, const WheelFacts& facts, const Environment& target) {
   const auto stem = part.name.substr(0, part.name.rfind('-') + 1);
@@ -51,6 +42,14 @@ bool may_need_unseen(const Requirement& part, const WheelFacts& facts, const Env
 }
 
 }  // namespace
+
+bool is_on_path(const std::string& module, const Environment& target) {
+  return std::ranges::any_of(target.python->paths, [&](const std::string& folder) {
+    return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
+      return library_stem(name) == module;
+    });
+  });
+}
 
 bool is_named_as_part(const std::string& name, const std::string& whole) {
   return name.starts_with(whole + "-") || name == whole + "lib" || name == "lib" + whole;

@@ -1,6 +1,7 @@
 #include "whlfit/judge/checks/own_checks.hpp"
 
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/model/causes/importing.hpp"
@@ -20,10 +21,23 @@ namespace {
 /// Such a build does not open it by name. auditwheel puts a hash into the name of its copy.
 bool holds_or_links(const WheelFacts& facts, std::string_view library) {
   const auto is_it = [&](std::string_view path) {
-    return base_name(path).starts_with(library_stem(library));
+    return base_name(path).starts_with(cut(library_stem(library), "*").first);
   };
   return std::ranges::any_of(facts.binary_list(), [&](const Binary& binary) {
     return is_it(binary.path) || std::ranges::any_of(binary.needed_names(), is_it);
+  });
+}
+
+/// A name with a `*` is one that the package searches for, as ctypes.util.find_library does.
+bool can_open(const std::string& name, const Process& python, const Environment& target) {
+  const auto& program = *python.objects()[0];
+  if (!contains(name, "*")) {
+    return python.find(name, program).has_value();
+  }
+  return std::ranges::any_of(python.search(name, program), [&](const SearchStep& step) {
+    return step.found ||
+           std::ranges::any_of(target.libraries->list(dir_name(step.path)),
+                               [&](const auto& file) { return matches_any(file, {name}); });
   });
 }
 
@@ -51,11 +65,12 @@ Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
     return {};
   }
   Problems problems;
-  const auto& python = startup.bare.objects();
-  for (const auto& entry : python.empty() ? Strings() : package.opens_libraries) {
+  const bool can_tell =
+      !startup.bare.objects().empty() && !has(target.switches, package.opens_unless_set);
+  for (const auto& entry : can_tell ? package.opens_libraries : Strings()) {
     const auto names = split(entry, '|');
     const auto is_there = [&](std::string_view name) {
-      return holds_or_links(facts, name) || startup.bare.find(std::string(name), *python[0]);
+      return holds_or_links(facts, name) || can_open(std::string(name), startup.bare, target);
     };
     if (std::ranges::none_of(names, is_there)) {
       const std::string name(names.at(0));

@@ -95,6 +95,21 @@ struct ImportingWording : Wording {
             {cause.reason}};
   }
 
+  Words operator()(const UsesDroppedName& cause) const {
+    return {fmt::format("its import uses {}, which {} {} no longer has",
+                        listed(cause.names, "and", 3), cause.pin.package, cause.pin.have.str())};
+  }
+
+  Words operator()(const ImportsUndeclared& cause) const {
+    Words words{fmt::format("it imports {}, which is not installed", cause.module)};
+    // A package of the module's name may be a stranger's.
+    if (cause.requirement.empty()) {
+      words.fixes.push_back(
+          {"Install the package that has this module, if its documents name one."});
+    }
+    return words;
+  }
+
   Words operator()(const CompilesWithoutNvcc& /*cause*/) const {
     if (certainty() == Certainty::remark) {
       return {"it compiles its kernels at first use, for which that machine needs nvcc"};

@@ -214,6 +214,19 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
   if (const auto* cause = problem.as<DependencyMissing>()) {
     return {FindWheel{FindWheel::Because::absent, cause->requirement}};
   }
+  if (const auto* cause = problem.as<ImportsUndeclared>();
+      cause != nullptr && !cause->requirement.empty()) {
+    return {FindWheel{FindWheel::Because::absent, cause->requirement}};
+  }
+  if (const auto* cause = problem.as<UsesDroppedName>()) {
+    const auto& pin = cause->pin;
+    Actions fixes{FindWheel{FindWheel::Because::this_fails, pin.user}};
+    if (pin.package != k_torch && !rules.package(pin.package).follows_torch) {
+      fixes.emplace_back(
+          FindWheel{FindWheel::Because::pin_broken, pin.package + pin.allowed.str()});
+    }
+    return fixes;
+  }
   if (const auto* cause = problem.as<NeedsRealPackage>();
       cause != nullptr && cause->real == NeedsRealPackage::Real::not_sought) {
     return {FindWheel{FindWheel::Because::this_fails, cause->requirement}};

@@ -68,6 +68,8 @@ class Callables {
 
   /// The functions and imports that a call of the dotted name may run.
   Meanings callees(std::string_view name) const;
+  /// "numpy.int" for `np.int`. Empty unless the name surely stands for an import.
+  std::string imported_as(std::string_view name) const;
 
  private:
   void bind(std::string_view name, const Meanings& meanings, Reach reach);

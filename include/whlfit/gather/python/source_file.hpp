@@ -27,11 +27,15 @@ struct SourceFile {
   Reaches openings;
   Reaches libraries;
   Reach opens = Reach::unseen;
-  Calls calls;  ///< Of what it imported, by the whole name as written.
+  Calls calls;            ///< Of what it imported, by the whole name as written.
+  Borrowings borrowings;  ///< Only from a skim. Its own package's names are among them.
 };
 
 /// `called` are its functions and classes that other files call while they are imported.
 SourceFile read_source_file(std::string_view source, const LibraryNames& libraries,
                             const SourceFile::Calls& called = {});
+
+/// Faster, since it leaves out the functions that the file does not call.
+SourceFile skim_source_file(std::string_view source);
 
 }  // namespace whlfit

@@ -16,4 +16,7 @@ void read_metadata(WheelArchive& archive, WheelFacts& facts);
 /// The binaries must have been read.
 PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts, const Knowledge& rules);
 
+/// Empty for all but a tiny wheel on a server. The binaries must have been read.
+Borrowings read_borrowings(WheelArchive& archive, const WheelFacts& facts, const Knowledge& rules);
+
 }  // namespace whlfit

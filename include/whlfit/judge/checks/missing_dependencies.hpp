@@ -14,6 +14,9 @@
 
 namespace whlfit {
 
+/// Whichever package brought it, as tensorflow-cpu does tensorflow.
+bool is_on_path(const std::string& module, const Environment& target);
+
 /// As pyqt5-sip is of pyqt5, eccodeslib of eccodes, and libcudf-cu12 of cudf-cu12.
 bool is_named_as_part(const std::string& name, const std::string& whole);
 

@@ -84,6 +84,20 @@ struct RefusesVersion {
   std::string reason;
 };
 
+/// Its import takes a name from another package, whose installed release lacks that.
+struct UsesDroppedName {
+  static constexpr Code k_code = Code::version_conflict;
+  PinBroken pin;
+  Strings names;
+};
+
+/// Its import needs a module that it does not require, and that is nowhere on the path.
+struct ImportsUndeclared {
+  static constexpr Code k_code = Code::package_missing;
+  std::string module;
+  std::string requirement;  ///< That would bring it. Empty where no rule says.
+};
+
 struct CompilesWithoutNvcc {
   static constexpr Code k_code = Code::build_toolkit;
 };
@@ -102,8 +116,9 @@ struct IgnoresAbsentPackage {
   std::string meant;  ///< An installed one that it may stand for, or empty.
 };
 
-using ImportingCauses = CauseList<NoVariant, ModuleMissing, ModuleOverwritten, AwaitsDependency,
-                                  DependencyMissing, PinBroken, RefusesVersion, CompilesWithoutNvcc,
-                                  ImportRaised, IgnoresAbsentPackage, SourcesGone>;
+using ImportingCauses =
+    CauseList<NoVariant, ModuleMissing, ModuleOverwritten, AwaitsDependency, DependencyMissing,
+              PinBroken, RefusesVersion, CompilesWithoutNvcc, ImportRaised, IgnoresAbsentPackage,
+              SourcesGone, UsesDroppedName, ImportsUndeclared>;
 
 }  // namespace whlfit
