@@ -3,13 +3,14 @@
 import json
 
 import pytest
-from support.binaries import importable, library, package, wheel
+from support.binaries import SUFFIX, importable, library, package, wheel
 from support.program import FITS, INCOMPATIBLE, RISKY, whlfit
 
 
 def demo(folder, source, **options):
     files = {
         "demo/__init__.py": f"from . import _C\n{source}\n",
+        "demo/compat.py": "def patch():\n    import numpy\n    numpy.float_ = float",
         "demo/helper.py": "from numpy import float_",
     }
     return package(folder, importable(), files, **options)
@@ -28,6 +29,15 @@ def numpy(folder, version, source=""):
         ("import numpy as np\nclass A:\n    kinds = {'a': np.float_}", INCOMPATIBLE),
         ("import numpy\ndef f(a, kind=numpy.float_): pass", INCOMPATIBLE),
         ("import numpy as np\ndef f(): return np.float_\nf()", INCOMPATIBLE),
+        ("import numpy as np\nT = {}\nT.update({'f': np.float_})", INCOMPATIBLE),
+        ("import numpy as np\ndef f(a: int = (np.float_,)): pass", INCOMPATIBLE),
+        ("import numpy as np, sys\nlist(sys.path), sys.modules[__name__], np.float_", INCOMPATIBLE),
+        ("import numpy as np\nfrom .compat import patch\npatch()\nnp.float_", FITS),
+        ("import numpy as np\nnp.int0, np.float_ = int, float", FITS),
+        ("import numpy as np\nfor n in ['float_']: setattr(np, n, 1)\nnp.float_", RISKY),
+        ("import numpy as np\nif np.array: pass\nelif np.float_: pass", FITS),
+        ("import numpy as np\ntry: pass\nexcept np.AxisError: pass", FITS),
+        ("import numpy as np\n[np.float_ for _ in ()]\nassert 1, np.float_", FITS),
         ("import numpy as np\ndef f(): return np.float_", FITS),
         ("import numpy as np\nnp.float_ = float\nfrom . import helper", FITS),
         ("import numpy as np\nsetattr(np, 'float_', float)\nfrom . import helper", FITS),
@@ -87,6 +97,9 @@ def test_the_real_import_overrules_the_rules(tmp_path, bare):
         ("import packaging.version", INCOMPATIBLE, "install packaging"),
         ("import os, unheard_of", RISKY, None),
         ("import os.path, sys, itertools, _struct, xml.dom, __main__", FITS, None),
+        ("def import_module(name): pass\nimport_module('torch')", FITS, None),
+        ("import importlib\nimportlib.import_module(f'{__name__}._C')", FITS, None),
+        ("from contextlib import suppress as s\nwith s(ImportError): import torch", FITS, None),
         ("try: import packaging\nexcept ImportError: pass", FITS, None),
         ("import sys\nif sys.version_info < (3, 8): import packaging", FITS, None),
         ("import sys\nsys.path.insert(0, __path__[0])\nimport _C as c", FITS, None),
@@ -105,6 +118,28 @@ def test_setuptools_without_pkg_resources(tmp_path, bare):
     bare.unpack(setuptools, demo(tmp_path, "import pkg_resources"))
     report = whlfit("doctor", "--offline", *bare.option)
     assert (report.codes, "'setuptools<82'" in report.commands[-1]) == (["version-conflict"], True)
+
+
+def test_a_dropped_module_that_another_package_brings(tmp_path, bare):
+    bare.unpack(wheel(tmp_path, name="setuptools", version="82.0.0"))
+    bare.unpack(wheel(tmp_path, name="pkg_resources"), demo(tmp_path, "import pkg_resources"))
+    assert (whlfit("doctor", *bare.option).outcome, bare.import_error()) == (FITS, "")
+
+
+def test_a_compiled_main_module_is_not_judged_by_its_siblings(tmp_path, bare):
+    files = {
+        f"solo{SUFFIX}": importable("#define PyInit__C PyInit_solo"),
+        "solo_envs/__init__.py": "import unheard_of",
+    }
+    bare.unpack(wheel(tmp_path, files, "solo"))
+    (bare.site / "solo/__init__.py").unlink()
+    assert (whlfit("doctor", *bare.option).outcome, bare.import_error("solo")) == (FITS, "")
+
+
+def test_a_missing_numpy_is_not_taken_for_numpy_2():
+    paste = "No module named 'numpy'\nImportError: numpy.core.multiarray failed to import"
+    assert "numpy-abi" not in whlfit("explain", input=paste).codes
+    assert "numpy-abi" in whlfit("explain", input=paste.split("\n")[1]).codes
 
 
 def test_a_library_that_is_searched_for_by_a_pattern(tmp_path, bare):

@@ -163,7 +163,8 @@ void judge_as_imported(Examined& examined, const Judge& judge) {
       }
     }
     for (auto& [name, reach] : facts.code->outside) {
-      reach = std::min(reach, Reach::perhaps);
+      // One that is there may be what the package is built on.
+      reach = judge.pins().stays(name) ? reach : std::min(reach, Reach::perhaps);
     }
     facts.code->opens = std::min(facts.code->opens, Reach::guarded);
     examined.assessment =

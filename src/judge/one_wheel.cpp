@@ -87,7 +87,7 @@ class WheelJudge {
       judge_dependencies();
       // A build for NumPy 1 is told so already.
       if (!has_code(m_problems, Code::numpy_abi)) {
-        add(judge_dropped_names(m_facts, m_setting.pins, m_target, m_rules));
+        add(judge_dropped_names(m_facts, m_setting.pins, m_target, m_rules, m_unread));
       }
     }
     // A described torch has no files for these to be tried with.
@@ -430,7 +430,9 @@ class WheelJudge {
     m_problems = tell_lost_from_absent(m_problems, gone, m_facts.name());
     m_problems = blame_unmet_dependencies(std::move(m_problems), m_details.libraries, m_facts,
                                           m_target, m_rules);
-    add(judge_undeclared_imports(m_facts, m_problems, m_setting.pins, m_target, m_rules));
+    if (!has_failure(m_problems) && !has_code(m_problems, Code::package_missing)) {
+      add(judge_undeclared_imports(m_facts, m_setting.pins, m_target, m_rules, m_unread));
+    }
     // An image may get its sources only when it is run.
     if (!m_facts.sources_gone.empty()) {
       m_problems.emplace_back(SourcesGone{m_facts.sources_gone}, Certainty::possible);

@@ -35,6 +35,11 @@ std::optional<Binary::Bookmarks> bookmarks_from_json(const JsonView& json) {
   return {{range(json["constants"]), range(json["gpu_code"]), json["gpu_spots"].number()}};
 }
 
+std::set<std::string> set_at(const JsonView& list) {
+  const auto texts = list.texts();
+  return {texts.begin(), texts.end()};
+}
+
 Json code_to_json(const PythonCode& code) {
   return {{"imported", code.imported},
           {"outside", code.outside},
@@ -42,7 +47,9 @@ Json code_to_json(const PythonCode& code) {
           {"lost", code.lost},
           {"opens", code.opens},
           {"with_source", code.with_source},
-          {"main_modules", code.main_modules}};
+          {"main_modules", code.main_modules},
+          {"patched", code.patches.attributes},
+          {"steers_imports", code.patches.steers_imports}};
 }
 
 PythonCode code_from_json(const JsonView& json) {
@@ -53,14 +60,14 @@ PythonCode code_from_json(const JsonView& json) {
     }
     return found;
   };
-  const auto with_source = json["with_source"].texts();
   return {reaches("imported"),
           reaches("outside"),
           reaches("named"),
           reaches("lost"),
           static_cast<Reach>(json["opens"].number()),
-          {with_source.begin(), with_source.end()},
-          json["main_modules"].texts()};
+          set_at(json["with_source"]),
+          json["main_modules"].texts(),
+          {set_at(json["patched"]), json["steers_imports"].flag()}};
 }
 
 }  // namespace
@@ -95,9 +102,7 @@ Json content_to_json(const WheelFacts& facts) {
           {"hash_unchecked", facts.hash_unchecked},
           {"flaws", json_array(facts.flaws, flaw)},
           {"false_modules", facts.false_modules},
-          {"borrowed", facts.borrowings.names},
-          {"assigned", facts.borrowings.assigned},
-          {"steers_imports", facts.borrowings.steers_imports},
+          {"borrowings", facts.borrowings},
           {"code", facts.code ? code_to_json(*facts.code) : Json()},
           {"binaries", facts.binaries ? json_array(*facts.binaries, binary) : Json()}};
 }
@@ -118,11 +123,7 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
     }
   }
   facts.false_modules = json["false_modules"].texts();
-  const auto names = [&](std::string_view key) {
-    const auto list = json[key].texts();
-    return std::set(list.begin(), list.end());
-  };
-  facts.borrowings = {names("borrowed"), names("assigned"), json["steers_imports"].flag()};
+  facts.borrowings = set_at(json["borrowings"]);
   if (json["code"].present()) {
     facts.code = code_from_json(json["code"]);
   }

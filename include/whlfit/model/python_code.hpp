@@ -27,12 +27,14 @@ using Reaches = std::map<std::string, Reach, std::less<>>;
 void raise_reach(Reaches& reaches, std::string_view key, Reach reach);
 Reach reach_in(const Reaches& reaches, std::string_view key);
 
-/// What `import package` surely takes from other packages and the standard library.
-struct Borrowings {
-  /// Dotted, as far as the code spells them out: `numpy`, `numpy.float_`, `torch._six.inf`.
-  std::set<std::string> names;
-  std::set<std::string> assigned;  ///< Such names that it sets itself, however surely.
-  bool steers_imports = false;     ///< It changes `sys.path`, `sys.modules` or the finders.
+/// What `import package` surely takes from other packages and the standard library. The names are
+/// dotted, as far as the code spells them out: `numpy`, `numpy.float_`, `torch._six.inf`.
+using Borrowings = std::set<std::string>;
+
+/// What code does to other modules, by which it may get what they lack.
+struct Patches {
+  std::set<std::string> attributes;  ///< That it sets on a module, and "*" for a computed one.
+  bool steers_imports = false;       ///< It changes `sys.path`, `sys.modules` or the finders.
 };
 
 struct PythonCode {
@@ -45,6 +47,7 @@ struct PythonCode {
   /// Compiled files for which Python can fall back on a source file.
   std::set<std::string> with_source;
   Strings main_modules;
+  Patches patches;  ///< In the files that the import may get to.
 };
 
 /// What a module's source and its compiled form have in common. For a package, its folder.

@@ -72,7 +72,8 @@ struct Binary {
   std::string damage;
   /// It lies in an editable package's sources, and the install leads no import to it.
   bool is_stray = false;
-  /// It imports NumPy's C interface. Read only where NumPy is required, and not installed.
+  /// It imports NumPy's C interface. Read only where that is absent, and is required or
+  /// the module is a top-level one.
   bool imports_absent_numpy = false;
 
   /// For reading on in a large library.

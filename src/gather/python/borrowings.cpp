@@ -12,6 +12,8 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace whlfit {
 
@@ -20,32 +22,40 @@ namespace {
 /// Of one package. The files nearest to its front come first.
 constexpr size_t k_most_source = k_mib;
 
-bool steers_imports(std::string_view name, PythonTokens rest) {
-  const bool sets_item = !rest.empty() && rest[0].is("[") &&
-                         std::ranges::any_of(rest, [](const auto& one) { return one.is("="); });
-  return name.starts_with("sys.path") || name.starts_with("sys.meta_path") ||
-         (name == "sys.modules" && sets_item) ||
-         has(std::array{"sys.modules.update", "sys.modules.setdefault", "site.addsitedir"}, name);
+bool has_sign(PythonTokens tokens, std::string_view code) {
+  return std::ranges::any_of(tokens, [&](const PythonToken& one) { return one.is(code); });
 }
 
-/// An annotation may never be worked out. In a `def`, only the defaults are.
-bool is_worked_out(PythonTokens tokens, size_t at) {
-  if (tokens[0].is("def")) {
-    return tokens[at - 1].is("=");
+/// An annotation may never be worked out. One starts at a colon outside brackets, or among the
+/// parameters of a `def` or at its arrow, and goes on to a `=` or a comma.
+std::vector<bool> annotated(PythonTokens tokens) {
+  const int level = tokens[0].is("def") ? 1 : 0;
+  std::vector<bool> marks(tokens.size());
+  int depth = 0;
+  bool is_inside = false;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    const auto& token = tokens[at];
+    depth += token.is("(") || token.is("[") || token.is("{") ? 1 : 0;
+    depth -= token.is(")") || token.is("]") || token.is("}") ? 1 : 0;
+    if ((depth == level && token.is(":")) || (depth < level && token.is(">"))) {
+      is_inside = true;
+    } else if (depth == level && (token.is("=") || token.is(","))) {
+      is_inside = false;
+    }
+    marks[at] = is_inside;
   }
-  const auto before = tokens.first(at);
-  return std::ranges::none_of(before, [](const auto& one) { return one.is(":"); }) ||
-         std::ranges::any_of(before, [](const auto& one) { return one.is("="); });
+  return marks;
 }
 
 }  // namespace
 
-void note_borrowings(PythonTokens tokens, Reach reach, const Callables& callables,
-                     Borrowings& found) {
-  if (tokens.size() > 4 && tokens[0].is("setattr") && tokens[4].kind == PythonToken::Kind::text) {
-    found.assigned.insert(callables.imported_as(tokens[2].text) + "." +
-                          std::string(tokens[4].text));
+void note_borrowings(PythonTokens tokens, const Callables& callables, Borrowings& found) {
+  // Only a part of such a statement is sure to run.
+  if (has(std::array{"elif", "except", "assert"}, tokens[0].text) ||
+      has_sign(tokens.subspan(1), "for") || has_sign(tokens, "lambda")) {
+    return;
   }
+  std::vector<bool> is_annotation;
   for (size_t at = 0; at + 2 < tokens.size(); ++at) {
     if (!tokens[at + 1].is(".") || tokens[at].kind != PythonToken::Kind::word ||
         (at > 0 && tokens[at - 1].is("."))) {
@@ -55,16 +65,12 @@ void note_borrowings(PythonTokens tokens, Reach reach, const Callables& callable
     while (end + 1 < tokens.size() && tokens[end].is(".")) {
       end += 2;
     }
-    const auto name = callables.imported_as(name_called_at(tokens.subspan(at), end - at));
-    const auto rest = tokens.subspan(end);
-    if (name.empty()) {
-      continue;
-    }
-    found.steers_imports = found.steers_imports || steers_imports(name, rest);
-    if (at == 0 && !rest.empty() && rest[0].is("=")) {
-      found.assigned.insert(name);
-    } else if (reach == Reach::surely && is_worked_out(tokens, at)) {
-      found.names.insert(name);
+    if (auto name = callables.imported_as(name_called_at(tokens.subspan(at), end - at));
+        !name.empty()) {
+      is_annotation = is_annotation.empty() ? annotated(tokens) : is_annotation;
+      if (!is_annotation[at]) {
+        found.insert(std::move(name));
+      }
     }
   }
 }
@@ -76,13 +82,16 @@ Borrowings read_borrowings(const ModuleFiles& sources, const WheelFacts& facts,
   if (facts.binary_list().empty() || facts.name() == k_torch) {
     return {};
   }
-  std::set<std::string, std::less<>> own;
+  auto modules = sources;
   std::set<std::string> compiled;
-  for (const auto& [name, path] : sources) {
-    own.emplace(cut(name, ".").first);
-  }
   for (const auto& binary : facts.binary_list()) {
-    own.emplace(cut(*compiled.insert(module_name(installed_path(binary.path))).first, ".").first);
+    if (const auto name = module_name(installed_path(binary.path)); binary.python_module) {
+      modules.emplace(*compiled.insert(name).first, binary.path);
+    }
+  }
+  std::set<std::string, std::less<>> own;
+  for (const auto& [name, path] : modules) {
+    own.emplace(cut(name, ".").first);
   }
   std::deque<const ModuleFiles::value_type*> waiting;
   std::set<std::string_view> seen;
@@ -96,7 +105,7 @@ Borrowings read_borrowings(const ModuleFiles& sources, const WheelFacts& facts,
       }
     }
   };
-  for (const auto& [name, path] : main_modules_among(sources, facts.name(), rules)) {
+  for (const auto& [name, path] : main_modules_among(modules, facts.name(), rules)) {
     enter(name);
   }
   Borrowings all;
@@ -111,15 +120,13 @@ Borrowings read_borrowings(const ModuleFiles& sources, const WheelFacts& facts,
       for (const auto& [written, reach] : *imports) {
         if (reach == Reach::surely) {
           enter(absolute_name(written, package));
-          file.borrowings.names.insert(written);
+          file.borrowings.insert(written);
         }
       }
     }
-    all.names.merge(file.borrowings.names);
-    all.assigned.merge(file.borrowings.assigned);
-    all.steers_imports = all.steers_imports || file.borrowings.steers_imports;
+    all.merge(file.borrowings);
   }
-  std::erase_if(all.names, [&](const std::string& name) {
+  std::erase_if(all, [&](const std::string& name) {
     return name.starts_with('.') || own.contains(cut(name, ".").first);
   });
   return all;

@@ -165,6 +165,10 @@ void CodeReader::follow(const std::string& name, Module& module) {
     import(member, std::min(own, reach), opening_in(written),
            is_package && parent_module(member) == name);
   }
+  if (const auto& [attributes, steers_imports] = module.source.patches; own > Reach::later) {
+    m_code.patches.attributes.insert(attributes.begin(), attributes.end());
+    m_code.patches.steers_imports = m_code.patches.steers_imports || steers_imports;
+  }
   m_code.opens = std::max(m_code.opens, std::min(opening, module.source.opens));
   for (const auto& [stem, reach] : module.source.libraries) {
     raise_reach(m_code.named, stem, std::min(opening, reach));

@@ -4,6 +4,7 @@
 #include "whlfit/gather/python/borrowings.hpp"
 #include "whlfit/gather/python/callables.hpp"
 #include "whlfit/gather/python/conditions.hpp"
+#include "whlfit/gather/python/patches.hpp"
 #include "whlfit/gather/python/statements.hpp"
 #include "whlfit/model/python_code.hpp"
 
@@ -210,7 +211,8 @@ class SourceWalker {
       // Such as a helper from another file.
       m_opens = std::max(m_opens, std::min(opening, Reach::perhaps));
     }
-    if ((name == "import_module" || name == "__import__") && arguments.size() > 1 &&
+    // A function of that name may be the package's own, and catch what fails.
+    if (!m_skims && (name == "import_module" || name == "__import__") && arguments.size() > 1 &&
         arguments[0].kind == PythonToken::Kind::text &&
         (arguments[1].is(")") || arguments[1].is(","))) {
       note_import(m_file.modules, arguments[0].text, reach);
@@ -270,8 +272,8 @@ class SourceWalker {
         })) {
       reach = std::min(reach, Reach::perhaps);
     }
-    if (m_skims) {
-      note_borrowings(tokens, reach, m_callables, m_file.borrowings);
+    if (m_skims && reach == Reach::surely) {
+      note_borrowings(tokens, m_callables, m_file.borrowings);
     }
     // A name that is only put by may never be opened.
     const bool opens = reach > Reach::later && has_any_word(tokens, k_openers);
@@ -345,7 +347,9 @@ class SourceWalker {
     if (clause.is("except") || (clause.is("with") && has_word(clause.head, "suppress"))) {
       return std::min(reach, Reach::guarded);
     }
-    if (clause.is("class") || clause.is("with") || clause.is("finally")) {
+    // A package's own context manager may be there to swallow a failed import.
+    const bool may_swallow = m_skims && !has_word(clause.head, "catch_warnings");
+    if (clause.is("class") || (clause.is("with") && !may_swallow) || clause.is("finally")) {
       return reach;
     }
     return rest = std::min(reach, Reach::perhaps);
@@ -361,9 +365,9 @@ class SourceWalker {
       const bool waits = cap == Reach::surely && is_generator(body);
       m_callables.add_function(head, body, reach, waits ? Reach::later : cap);
     }
-    if (m_skims) {
-      note_borrowings(head, reach, m_callables, m_file.borrowings);
-    } else if (m_defined.insert(head.data()).second) {
+    if (m_skims && reach == Reach::surely) {
+      note_borrowings(head, m_callables, m_file.borrowings);
+    } else if (!m_skims && m_defined.insert(head.data()).second) {
       walk(body, Reach::later, depth + 1);
     }
   }
@@ -424,7 +428,10 @@ class SourceWalker {
 
 SourceFile read_source_file(std::string_view source, const LibraryNames& libraries,
                             const SourceFile::Calls& called) {
-  return SourceWalker(libraries).run(python_statements(source), called);
+  const auto statements = python_statements(source);
+  auto file = SourceWalker(libraries).run(statements, called);
+  file.patches = patches_in(statements);
+  return file;
 }
 
 SourceFile skim_source_file(std::string_view source) {

@@ -3,7 +3,6 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/missing_dependencies.hpp"
 #include "whlfit/model/causes/importing.hpp"
-#include "whlfit/model/code.hpp"
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/specifier.hpp"
@@ -17,10 +16,18 @@ namespace whlfit {
 namespace {
 
 bool uses(const Borrowings& borrowings, const std::string& name) {
-  const auto inside = borrowings.names.lower_bound(name + ".");
-  return !borrowings.assigned.contains(name) &&
-         (borrowings.names.contains(name) ||
-          (inside != borrowings.names.end() && inside->starts_with(name + ".")));
+  const auto inside = borrowings.lower_bound(name + ".");
+  return borrowings.contains(name) ||
+         (inside != borrowings.end() && inside->starts_with(name + "."));
+}
+
+/// Null until its code is read, which is asked for only where there is something to excuse.
+const Patches* patches_of(const WheelFacts& facts, const std::string& name,
+                          std::vector<Unread>& unread) {
+  if (!facts.code) {
+    unread.push_back({NotRead::Part::python_code, name, false});
+  }
+  return facts.code ? &facts.code->patches : nullptr;
 }
 
 Strings dropped_names_used(const Borrowings& borrowings, const ModuleOwner::Dropped& dropped) {
@@ -57,12 +64,10 @@ ModuleOwner owner_of(const std::string& module, const Knowledge& rules) {
 }  // namespace
 
 Problems judge_dropped_names(const WheelFacts& facts, const Pins& pins, const Environment& target,
-                             const Knowledge& rules) {
+                             const Knowledge& rules, std::vector<Unread>& unread) {
   Problems problems;
   for (const auto& owner : rules.module_owners) {
-    const auto have = owner.dropped.empty() || facts.borrowings.names.empty()
-                          ? std::nullopt
-                          : pins.version_of(owner.name);
+    const auto have = facts.borrowings.empty() ? std::nullopt : pins.version_of(owner.name);
     if (!have || owner.name == facts.name()) {
       continue;
     }
@@ -74,55 +79,75 @@ Problems judge_dropped_names(const WheelFacts& facts, const Pins& pins, const En
     }
     const auto is_met = [&](const Requirement& one) { return one.specifier.allows(*have); };
     // An installer would replace a release that the wheel refuses.
-    if (!names.empty() &&
-        (facts.is_installed() ||
-         std::ranges::all_of(target.requirements_on(owner.name, facts.requires_dist()), is_met))) {
+    if (names.empty() ||
+        (!facts.is_installed() &&
+         !std::ranges::all_of(target.requirements_on(owner.name, facts.requires_dist()), is_met))) {
+      continue;
+    }
+    const auto* patches = patches_of(facts, owner.name, unread);
+    std::erase_if(names, [&](const std::string& name) {
+      return patches == nullptr || patches->attributes.contains(name.substr(name.rfind('.') + 1)) ||
+             is_on_path(name, target);
+    });
+    if (!names.empty()) {
       const PinBroken pin{facts.name(), owner.name, releases_for(facts.borrowings, owner), *have};
-      problems.emplace_back(UsesDroppedName{pin, names}, facts.borrowings.steers_imports
-                                                             ? Certainty::possible
-                                                             : Certainty::certain);
+      const bool may_be_patched = patches->steers_imports || patches->attributes.contains("*");
+      problems.emplace_back(UsesDroppedName{pin, names},
+                            may_be_patched ? Certainty::possible : Certainty::certain);
     }
   }
   return problems;
 }
 
-Problems judge_undeclared_imports(const WheelFacts& facts, const Problems& known, const Pins& pins,
-                                  const Environment& target, const Knowledge& rules) {
-  const auto& borrowings = facts.borrowings;
+Problems judge_undeclared_imports(const WheelFacts& facts, const Pins& pins,
+                                  const Environment& target, const Knowledge& rules,
+                                  std::vector<Unread>& unread) {
   // What is in a zip file on the path is not known. Python's own is listed, and seldom there.
   const auto is_archive = [](const std::string& path) {
     return path.ends_with(".egg") || path.ends_with(".whl") || path.ends_with(".pex");
   };
-  if (target.python->built_in.empty() || has_failure(known) ||
-      has_code(known, Code::package_missing) ||
-      std::ranges::any_of(target.python->paths, is_archive)) {
+  if (target.python->built_in.empty() || std::ranges::any_of(target.python->paths, is_archive)) {
     return {};
   }
   std::set<std::string> modules;
-  for (const auto& name : borrowings.names) {
+  for (const auto& name : facts.borrowings) {
     modules.emplace(cut(name, ".").first);
   }
   // setuptools puts its own copies of some packages on the path.
-  const bool is_steered =
-      borrowings.steers_imports || std::ranges::any_of(modules, [&](const auto& one) {
-        return pins.stays("setuptools") && owner_of(one, rules).name == "setuptools";
-      });
+  const auto is_of_setuptools = [&](const std::string& module) {
+    return pins.stays("setuptools") && owner_of(module, rules).name == "setuptools";
+  };
   Problems problems;
   for (const auto& module : modules) {
     if (module == "__main__" || has(target.python->built_in, module) ||
         is_on_path(module, target) || target.libraries->is_hooked(module, target.site())) {
       continue;
     }
-    const auto owner = owner_of(module, rules);
     // An installed owner may serve it by a hook.
-    if (!owner.name.empty() && !pins.stays(owner.name)) {
+    const auto owner = owner_of(module, rules);
+    const auto* patches = pins.stays(owner.name) ? nullptr : patches_of(facts, module, unread);
+    if (patches == nullptr) {
+      continue;
+    }
+    const bool is_steered =
+        patches->steers_imports || std::ranges::any_of(modules, is_of_setuptools);
+    if (!owner.name.empty()) {
       problems.emplace_back(
-          ImportsUndeclared{module, owner.name + releases_for(borrowings, owner).str()},
+          ImportsUndeclared{module, owner.name + releases_for(facts.borrowings, owner).str()},
           is_steered ? Certainty::possible : Certainty::certain);
-    } else if (owner.name.empty() && !is_steered) {
+    } else if (!is_steered) {
       // Another package may bring it in a way that no file shows.
       problems.emplace_back(ImportsUndeclared{module}, Certainty::possible);
     }
+  }
+  // With no Python code in front of it, a module has nobody to catch its failure.
+  const auto needs_numpy = [](const Binary& binary) {
+    return binary.imports_absent_numpy && !contains(binary.path, "/");
+  };
+  if (std::ranges::any_of(facts.binary_list(), needs_numpy) &&
+      !modules.contains(std::string(k_numpy)) && !is_on_path(std::string(k_numpy), target)) {
+    problems.emplace_back(ImportsUndeclared{std::string(k_numpy), std::string(k_numpy)},
+                          Certainty::possible);
   }
   return problems;
 }

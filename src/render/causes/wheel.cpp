@@ -1,5 +1,6 @@
 #include "whlfit/model/causes/wheel.hpp"
 
+#include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
@@ -211,7 +212,19 @@ struct WheelWording : Wording {
     return cause.hint.empty() ? Words{cause.message} : advised(cause.message, cause.hint);
   }
 
-  Words operator()(const KnownError& cause) const { return {cause.message, {}, cause.fixes}; }
+  Words operator()(const KnownError& cause) const {
+    Words words{cause.message, {}, cause.fixes};
+    // A bare `python` may be another environment's.
+    const std::string general = "python -m pip install";
+    for (auto& fix : words.fixes) {
+      if (target.is_at_hand() && fix.command.starts_with(general)) {
+        fix.command.replace(
+            0, general.size(),
+            shell_command(installer_command(installer_of(target), target, "install")));
+      }
+    }
+    return words;
+  }
 };
 
 }  // namespace

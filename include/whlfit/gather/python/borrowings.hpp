@@ -15,9 +15,8 @@
 
 namespace whlfit {
 
-/// Notes the imported names in one statement, or the head of a block, that is reached so surely.
-void note_borrowings(PythonTokens tokens, Reach reach, const Callables& callables,
-                     Borrowings& found);
+/// Notes the imported names in a statement, or the head of a block, that is surely reached.
+void note_borrowings(PythonTokens tokens, const Callables& callables, Borrowings& found);
 
 /// `sources` are the package's Python files. Its binaries must have been read.
 Borrowings read_borrowings(const ModuleFiles& sources, const WheelFacts& facts,

@@ -29,6 +29,7 @@ struct SourceFile {
   Reach opens = Reach::unseen;
   Calls calls;            ///< Of what it imported, by the whole name as written.
   Borrowings borrowings;  ///< Only from a skim. Its own package's names are among them.
+  Patches patches;        ///< Not from a skim.
 };
 
 /// `called` are its functions and classes that other files call while they are imported.

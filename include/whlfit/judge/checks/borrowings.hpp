@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "whlfit/judge/checks/missing_dependencies.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
@@ -12,11 +13,11 @@ namespace whlfit {
 
 /// Names that the installed release of another package has dropped, by the rules.
 Problems judge_dropped_names(const WheelFacts& facts, const Pins& pins, const Environment& target,
-                             const Knowledge& rules);
+                             const Knowledge& rules, std::vector<Unread>& unread);
 
-/// For an installed package: modules that are nowhere on the path. `known` are the problems that
-/// it has already, which may say the same.
-Problems judge_undeclared_imports(const WheelFacts& facts, const Problems& known, const Pins& pins,
-                                  const Environment& target, const Knowledge& rules);
+/// For an installed package: modules that are nowhere on the path.
+Problems judge_undeclared_imports(const WheelFacts& facts, const Pins& pins,
+                                  const Environment& target, const Knowledge& rules,
+                                  std::vector<Unread>& unread);
 
 }  // namespace whlfit
