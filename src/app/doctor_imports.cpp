@@ -133,8 +133,11 @@ Problems causes_of(const ImportFailure& failure, const Environment& target,
   auto problems = reading.package.reported.empty()
                       ? Problems()
                       : judge_reported(reading.package, reading.target, rules);
-  std::erase_if(problems,
-                [](const Problem& problem) { return problem.certainty() != Certainty::observed; });
+  // A module says the same of a NumPy that is absent as of one that is too new.
+  std::erase_if(problems, [&](const Problem& problem) {
+    return problem.certainty() != Certainty::observed ||
+           (problem.code() == Code::numpy_abi && target.package(k_numpy) == nullptr);
+  });
   return problems;
 }
 

@@ -56,6 +56,11 @@ std::string without_ending(std::string_view path);
 /// `a.b._C` for `a/b/_C.abi3.so`, and `a` for `a/__init__.py`. Empty where no import can name it.
 std::string module_name(std::string_view path);
 
+/// Whether people import that file itself, with no package around it.
+inline bool is_public_top_module(std::string_view path) {
+  return !contains(path, "/") && !path.starts_with('_');
+}
+
 std::string_view parent_module(std::string_view name);
 
 /// `a.c` for `..c` in the package `a.b`.

@@ -73,7 +73,7 @@ struct Binary {
   /// It lies in an editable package's sources, and the install leads no import to it.
   bool is_stray = false;
   /// It imports NumPy's C interface. Read only where that is absent, and is required or
-  /// the module is a top-level one.
+  /// the module is a public top-level one.
   bool imports_absent_numpy = false;
 
   /// For reading on in a large library.

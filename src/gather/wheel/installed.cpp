@@ -370,7 +370,7 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     binary.python_module =
         damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.elf, path);
     binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary) : Binary::Numpy::any;
-    binary.imports_absent_numpy = (lacks_numpy || (!numpy && !contains(binary.path, "/"))) &&
+    binary.imports_absent_numpy = (lacks_numpy || (!numpy && is_public_top_module(binary.path))) &&
                                   !damaged && binary.python_module && imports_numpy(binary);
     if (with_gpu_code && !damaged) {
       FileSource file(path);

@@ -142,7 +142,7 @@ Problems judge_undeclared_imports(const WheelFacts& facts, const Pins& pins,
   }
   // With no Python code in front of it, a module has nobody to catch its failure.
   const auto needs_numpy = [](const Binary& binary) {
-    return binary.imports_absent_numpy && !contains(binary.path, "/");
+    return binary.imports_absent_numpy && is_public_top_module(binary.path);
   };
   if (std::ranges::any_of(facts.binary_list(), needs_numpy) &&
       !modules.contains(std::string(k_numpy)) && !is_on_path(std::string(k_numpy), target)) {
