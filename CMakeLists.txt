@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(whlfit VERSION 0.1.0 LANGUAGES CXX)
 
 option(WHLFIT_TESTS "Build the unit tests and the fuzzer on request" ON)
-option(WHLFIT_STATIC_LIBARCHIVE "Link only libarchive's zip reader, for a small package" OFF)
+option(WHLFIT_STATIC_LIBARCHIVE "Link only libarchive's zip and tar code, for a small package" OFF)
 option(WHLFIT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -28,10 +28,13 @@ endfunction()
 
 whlfit_link(LIEF LIEF/ELF/Parser.hpp LIEF)
 whlfit_link(ISAL isa-l/igzip_lib.h isal)
+whlfit_link(YAML yaml-cpp/yaml.h yaml-cpp)
 whlfit_link(PCRE2 pcre2.h pcre2-8)
 target_compile_definitions(whlfit-dependencies INTERFACE PCRE2_CODE_UNIT_WIDTH=8)
 if(WHLFIT_STATIC_LIBARCHIVE)
   whlfit_link(ARCHIVE archive.h libarchive.a)
+  # Its zip writer refers to the writers of all formats, and those to libxml2.
+  target_link_options(whlfit-dependencies INTERFACE LINKER:--gc-sections)
   whlfit_link(ZLIB zlib.h z)
   foreach(name IN ITEMS bz2 lzma zstd)
     whlfit_link(${name} archive.h ${name})

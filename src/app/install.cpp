@@ -127,6 +127,26 @@ bool is_out_of_date(const Environment& target, const Destination& destination) {
   return std::ranges::none_of(paths, is_site) || find_distributions(paths) != target.packages;
 }
 
+ResolveReport chosen_in(const Move& move, const Environment& target) {
+  if (move.before != target.packages) {
+    fail_usage("the environment has changed since the plan was made", "Run the command again.");
+  }
+  auto report = move.report;
+  report.target.python = target.python;
+  report.target.is_judged_again = true;
+  return report;
+}
+
+void choose_wheels(ResolveJob& job, const ResolveRequest& wheels, Installation& installation) {
+  job.choose(wheels, installation.head_start());
+  if (const auto& torch = job.judge.target().torch; torch && torch->described) {
+    add_findings(job.report, {{TorchNotInstalled{*torch}, Certainty::certain}},
+                 job.services.rules());
+  }
+  look_among_allowed(job);
+  prefer_versions_for_this_torch(job);
+}
+
 bool is_out_of_reach(const ResolveJob& job) {
   return job.services.settings.offline &&
          std::ranges::any_of(job.report.results, [](const Resolution& result) {
@@ -182,18 +202,20 @@ InstallReport install(const InstallRequest& request, Services& services) {
       wheels.keeps_met_lines = true;
       wheels.will_fetch = true;
       wheels.may_build = request.allowed_builds;
-      job.emplace(wheels, target, services);
-      if (target.torch && wheels.requirement_files.empty() && job->wanted.at(0).name == k_torch) {
+      if (request.move) {
+        job.emplace(chosen_in(*request.move, target), request.move->wanted, services);
+      } else {
+        job.emplace(wheels, target, services);
+      }
+      if (!request.move && target.torch && wheels.requirement_files.empty() &&
+          job->wanted.at(0).name == k_torch) {
         fail_usage("whlfit leaves torch alone", "Change torch with pip or uv.");
       }
       Installation installation(*job, request, destination, uv_settings,
                                 transaction ? &*transaction : nullptr);
-      job->choose(wheels, installation.head_start());
-      if (const auto& torch = job->judge.target().torch; torch && torch->described) {
-        add_findings(job->report, {{TorchNotInstalled{*torch}, Certainty::certain}}, rules);
+      if (!request.move) {
+        choose_wheels(*job, wheels, installation);
       }
-      look_among_allowed(*job);
-      prefer_versions_for_this_torch(*job);
       if (job->wanted.empty()) {
         problems.emplace_back(AlreadyMet{}, Certainty::remark);
       } else if (job->is_worth_fetching() && request.dry_run && is_out_of_reach(*job)) {

@@ -1,12 +1,14 @@
 #include "whlfit/app/resolve.hpp"
 
 #include "whlfit/app/install/fetch.hpp"
+#include "whlfit/app/project/job.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/base/curl.hpp"
 #include "whlfit/base/secrets.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/causes/supply.hpp"
@@ -21,9 +23,17 @@ namespace whlfit {
 ResolveReport resolve(const ResolveRequest& request, Services& services) {
   TargetQuery query(services.settings.target);
   // Any listing needs it, and a failure comes up again there.
-  [[maybe_unused]] const auto opening =
-      std::async(std::launch::async | std::launch::deferred, [] { curl(); });
-  ResolveJob job(request, query.finish(services.rules()), services);
+  const auto opening = std::async(std::launch::async | std::launch::deferred, [] { curl(); });
+  auto target = query.finish(services.rules());
+  if (const auto options =
+          with_python_of(find_upwards(".python-version"), services.settings.target, target);
+      options.python_version != services.settings.target.python_version) {
+    opening.wait();
+    target = gather_target(options, services.rules());
+    target.python = {*target.python,
+                     target.python->is_described() ? Origin::requirements : target.python.origin()};
+  }
+  ResolveJob job(request, std::move(target), services);
   job.choose(request);
   auto& http = services.network(job.report.target).http;
   for (auto& result : job.report.results) {

@@ -7,10 +7,13 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/project/pins.hpp"
+#include "whlfit/gather/project/pyproject.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/torch_health.hpp"
 #include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/project.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/wheel.hpp"
 #include "whlfit/model/environment.hpp"
@@ -20,10 +23,12 @@
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/rules/described_libraries.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
 #include "whlfit/solve/holds.hpp"
 #include "whlfit/solve/resolve_all.hpp"
+#include "whlfit/solve/torch_choice.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -87,6 +92,10 @@ RequirementsFile read_requirements(const ResolveRequest& request, const Environm
   }
   auto requirements = services.read_requirements(request.requirement_files, target);
   requirements.lines.insert(requirements.lines.begin(), named.lines.begin(), named.lines.end());
+  // A torch that is yet to be chosen must suit the project that it is chosen in.
+  if (!target.torch && request.requirement_files.empty()) {
+    append(requirements.constraints, nearest_torch_lines());
+  }
   if (request.keeps_met_lines && !request.requirement_files.empty()) {
     keep_met_lines(requirements, target, services.rules());
   }
@@ -101,7 +110,57 @@ Environment target_for(Environment target, const RequirementsFile& requirements,
     package.is_being_replaced =
         package.is_being_replaced || target.asked_for.contains(package.name);
   }
-  return with_torch_of(requirements, target, services);
+  target = with_torch_of(requirements, target, services);
+  // An installer would replace it, so it is no measure of the wheels.
+  if (const auto asked = AskedVersions(requirements, target).of(k_torch);
+      target.torch && !target.torch->described && !target.is_judged_again &&
+      !allows_build(asked, *target.torch)) {
+    target.torch = Fact<Torch>::found(std::nullopt, Origin::requirements);
+    std::erase_if(target.packages,
+                  [](const Distribution& package) { return package.name == k_torch; });
+  }
+  return target;
+}
+
+/// A project's own line has no wheel to find. In an answer that is a requirements file, neither has
+/// a line that is not bound to the machine any need of one.
+void leave_lines_to_installer(ResolveJob& job, const ResolveRequest& request) {
+  auto& report = job.report;
+  Problems problems;
+  for (size_t index = report.results.size(); index-- > 0;) {
+    const auto& wanted = job.wanted[index];
+    const auto& result = report.results[index];
+    const auto line =
+        std::ranges::find_if(job.requirements.lines, [&](const RequirementsFile::Line& one) {
+          return !one.place.empty() && one.requirement.name == wanted.name &&
+                 one.requirement.url == wanted.url;
+        });
+    if (line == job.requirements.lines.end()) {
+      continue;
+    }
+    const auto& rules = job.services.rules();
+    const auto* wheel = result.chosen ? &result.chosen->candidate : nullptr;
+    const bool is_ordinary =
+        !request.gives_one_url_each && wanted.url.empty() && !rules.is_bound_to_torch(wanted.name);
+    const bool is_built =
+        is_ordinary &&
+        std::ranges::any_of(result.findings, &Problem::is<NoWheel>, &Finding::problem) &&
+        job.resolver.supply()
+            .list(wanted.name, report.target, Scope::installer)
+            .has_sources_within(wanted.specifier);
+    if (is_built || (is_ordinary && wheel != nullptr && wheel->listed.from_default_index &&
+                     wheel->file().platform == "any")) {
+      report.plain_lines.insert(report.plain_lines.begin(), wanted.str());
+    }
+    if (is_built || (line->editable && report.results.size() > 1)) {
+      problems.emplace_back(
+          LineLeftToInstaller{is_built ? wanted.str() : "-e " + shown_url(wanted.url)},
+          Certainty::remark);
+      report.results.erase(report.results.begin() + static_cast<long>(index));
+      job.wanted.erase(job.wanted.begin() + static_cast<long>(index));
+    }
+  }
+  add_findings(report, problems, job.services.rules());
 }
 
 /// A line of a file asks for no wheel where that file says --no-binary.
@@ -172,8 +231,28 @@ ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Servic
   }
 }
 
+ResolveJob::ResolveJob(ResolveReport chosen, std::vector<Requirement> lines, Services& all_services)
+    : services(all_services),
+      judge(chosen.target, services.rules()),
+      resolver(services.supply(judge.target()),
+               {.official_only = services.settings.sources.official_only}),
+      wanted(std::move(lines)),
+      report(std::move(chosen)) {
+  requirements = services.read_requirements({}, judge.target());
+  resolver.expect(wanted);
+  resolver.expect_install();
+}
+
 void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& watcher) {
   if (wanted.empty() && requirements.has_met_lines) {
+    return;
+  }
+  const auto asked_torch = AskedVersions(requirements, judge.target()).of(k_torch);
+  if (!request.will_fetch && judge.target().python && wanted.size() == 1 &&
+      wanted[0].name == k_torch && wanted[0].url.empty()) {
+    const auto channel =
+        torch_channel_of(requirements, services.installer(judge.target(), requirements));
+    report = resolve_torch(asked_torch, channel, resolver.supply(), judge);
     return;
   }
   resolver.supply().will_download = request.will_fetch;
@@ -186,12 +265,14 @@ void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& w
   }
   auto to_be_built = requirements.formats.from_source;
   std::ranges::transform(request.may_build, std::back_inserter(to_be_built), normal_name);
-  report = resolve_all(resolver, wanted, to_be_built,
-                       AskedVersions(requirements, judge.target()).of(k_torch), judge,
+  report = resolve_all(resolver, wanted, to_be_built, asked_torch, judge,
                        {.effort = Resolver::Effort::second_look,
                         .downloads_favourite = watcher.on_download && !lacks_asked_torch,
                         .watcher = watcher});
   refuse_source_lines(report, wanted, requirements);
+  if (!request.will_fetch) {
+    leave_lines_to_installer(*this, request);
+  }
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
     add_findings(
         report,

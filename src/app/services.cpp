@@ -9,6 +9,7 @@
 #include "whlfit/base/until_exit.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
+#include "whlfit/gather/project/pyproject.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/io/cache.hpp"
@@ -141,12 +142,21 @@ InstallerSettings Services::installer(const Environment& target,
                              std::views::drop(forgets_extras ? requirements.before_index_url : 0)) {
     all.extra_indexes.push_back({url});
   }
+  for (const auto& [package, url] : requirements.pinned_indexes) {
+    all.pinned.try_emplace(package, ConfiguredIndex{url});
+  }
   append(all.links, requirements.links);
   all.no_index = all.no_index || requirements.no_index;
   return all;
 }
 
 RequirementsFile Services::read_requirements(const Strings& paths, const Environment& target) {
+  for (const auto& path : paths) {
+    if (const auto folder = is_folder(path) ? "" : uv_folder_of(path); !folder.empty()) {
+      const std::scoped_lock lock(m_mutex);
+      m_installer = read_installer_settings(target, Installer::uv, folder);
+    }
+  }
   const auto own = installer(target);
   RequirementsFile file;
   file.fetch = [this, &target](const std::string& url) { return fetch_text(network(target), url); };
@@ -172,7 +182,7 @@ RequirementsFile Services::read_requirements(const Strings& paths, const Environ
     }
   }
   for (const auto& path : paths) {
-    file.read(path);
+    read_project_file(path, settings.selection, file);
   }
   file.fetch = nullptr;
   if (installer_of(target) == Installer::pip) {

@@ -4,6 +4,7 @@
 
 #include "whlfit/app/cache.hpp"
 #include "whlfit/app/check.hpp"
+#include "whlfit/app/check_project.hpp"
 #include "whlfit/app/doctor.hpp"
 #include "whlfit/app/env.hpp"
 #include "whlfit/app/explain.hpp"
@@ -11,21 +12,28 @@
 #include "whlfit/app/inspect.hpp"
 #include "whlfit/app/install.hpp"
 #include "whlfit/app/install/watch.hpp"
+#include "whlfit/app/lock.hpp"
 #include "whlfit/app/probe.hpp"
+#include "whlfit/app/project/job.hpp"
 #include "whlfit/app/resolve.hpp"
 #include "whlfit/app/services.hpp"
+#include "whlfit/app/upgrade.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/until_exit.hpp"
 #include "whlfit/cli/options.hpp"
 #include "whlfit/cli/terminal.hpp"
 #include "whlfit/gather/index/remote.hpp"
+#include "whlfit/gather/project/pyproject.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/change.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/render/answers.hpp"
 #include "whlfit/render/json_report.hpp"
+#include "whlfit/render/lock_text.hpp"
 #include "whlfit/render/page.hpp"
 #include "whlfit/render/text/sheet.hpp"
 #include "whlfit/render/text_report.hpp"
@@ -73,6 +81,7 @@ Settings settings_of(const Options& options, Terminal& err) {
                     .sources = options.sources,
                     .mirrors = options.mirrors,
                     .rules_files = options.rules,
+                    .selection = options.selection,
                     .cache_folder = options.cache_dir,
                     .cache_limit = static_cast<uint64_t>(options.cache_gigabytes * 1e9),
                     .offline = options.offline,
@@ -101,16 +110,54 @@ class Commands {
       : m_options(options), m_out(out), m_err(err), m_services(settings_of(options, err)) {}
 
   int run_check() {
+    if (const auto projects = projects_to_check(); !projects.empty()) {
+      const auto report = check_project(projects, m_services);
+      return print(report, verdicts_in(report));
+    }
     const auto report =
         check({m_options.inputs, m_options.requirement_files, m_options.probe}, m_services);
     return print(report, verdicts_in(report));
   }
 
   int run_doctor() {
-    const auto report =
-        doctor({m_options.inputs, m_options.ignored, m_options.probe, m_options.really_import},
-               m_services);
+    const DoctorRequest request{m_options.inputs, m_options.ignored, m_options.probe,
+                                m_options.really_import};
+    if (m_options.fix) {
+      return print_install(doctor_fix(request, move_request(), m_services));
+    }
+    if (m_options.dry_run || m_options.yes) {
+      fail_usage("--dry-run and --yes go with --fix", "Without --fix, doctor changes nothing.");
+    }
+    const auto report = doctor(request, m_services);
     return print(report, verdicts_in(report));
+  }
+
+  int run_upgrade() {
+    return print_install(upgrade(m_options.to_torch, move_request(), m_services));
+  }
+
+  int run_lock() {
+    auto projects = m_options.inputs;
+    append(projects, m_options.requirement_files);
+    const auto& output = m_options.output;
+    const auto report = lock({projects, output}, m_services);
+    const int code = exit_code(verdicts_in(report), m_options);
+    std::optional<std::string> text;
+    if (code == 0) {
+      // Installers take the paths of a requirements file from the current folder.
+      text = lock_text(report, report.format == LockFormat::pylock ? dir_name(absolute_path(output))
+                                                                   : current_folder());
+    }
+    if (text && !output.empty()) {
+      write_file(output, *text);
+    }
+    if (m_options.json) {
+      m_out.write(to_json(report, m_options.command, m_services.rules(), text));
+    } else {
+      show(report, screen());
+      m_out.write(output.empty() ? text.value_or("") : "");
+    }
+    return code;
   }
 
   int run_resolve() {
@@ -123,8 +170,11 @@ class Commands {
     request.may_include_torch = format != AnswerFormat::url;
     request.gives_one_url_each = format == AnswerFormat::url;
     const auto report = resolve(request, m_services);
-    return print_with_answer(report,
-                             [&] { return answer_lines(report, format, m_services.rules()); });
+    return print_with_answer(report, [&] {
+      return answer_lines(report, format,
+                          format == AnswerFormat::uv ? nearest_uv_tables() : UvTables(),
+                          m_services.rules());
+    });
   }
 
   int run_download() {
@@ -144,19 +194,10 @@ class Commands {
       fail_usage("--recover has no dry run",
                  "`whlfit doctor` says whether there is anything to undo.");
     }
-    const auto report =
-        install({.wheels = m_options.recover ? ResolveRequest() : resolve_request(),
-                 .allowed_publishers = m_options.allowed_publishers,
-                 .allowed_builds = m_options.allowed_builds,
-                 .dry_run = m_options.dry_run,
-                 .break_system_packages = m_options.break_system_packages,
-                 .only_recover = m_options.recover,
-                 .ask_consent = [&](const Candidate& candidate) { return ask_consent(candidate); },
-                 .watcher = watcher()},
-                m_services);
-    return print_with_answer(report, [&] {
-      return m_options.quiet && !report.plan ? Strings() : installed_or_planned(report);
-    });
+    auto request = install_request();
+    request.wheels = m_options.recover ? ResolveRequest() : resolve_request();
+    request.only_recover = m_options.recover;
+    return print_install(install(request, m_services));
   }
 
   int run_explain() {
@@ -224,40 +265,96 @@ class Commands {
     return {m_options.inputs, m_options.requirement_files};
   }
 
+  /// Empty where only wheels, or the lines of requirements files, are to be checked.
+  Strings projects_to_check() const {
+    const auto is_of_other_kind = [](const std::string& path) {
+      return is_folder(path) || project_kind_of(path) != ProjectKind::requirements;
+    };
+    if (std::ranges::none_of(m_options.inputs, looks_like_project) &&
+        std::ranges::none_of(m_options.requirement_files, is_of_other_kind)) {
+      return {};
+    }
+    if (m_options.probe || !std::ranges::all_of(m_options.inputs, looks_like_project)) {
+      fail_usage("a project is checked by itself, with no wheel beside it and no --probe");
+    }
+    auto projects = m_options.inputs;
+    append(projects, m_options.requirement_files);
+    return projects;
+  }
+
+  InstallRequest install_request() const {
+    return {.allowed_publishers = m_options.allowed_publishers,
+            .allowed_builds = m_options.allowed_builds,
+            .dry_run = m_options.dry_run,
+            .break_system_packages = m_options.break_system_packages,
+            .ask_consent = [this](const Candidate& candidate) { return ask_consent(candidate); },
+            .watcher = watcher()};
+  }
+
+  MoveRequest move_request() {
+    MoveRequest request{install_request(), m_options.yes || can_ask()};
+    if (!m_options.yes) {
+      request.install.confirm = [this] { return ask("Make these changes?"); };
+    }
+    request.on_choice = [this](const ResolveReport& report) {
+      if (!m_options.quiet && !m_options.json) {
+        show_choice(report, screen());
+      }
+    };
+    return request;
+  }
+
+  int print_install(const InstallReport& report) {
+    return print_with_answer(report, [&] {
+      return m_options.quiet && !report.plan ? Strings() : installed_or_planned(report);
+    });
+  }
+
+  Screen screen() { return {m_out, m_err, detail_of(m_options), m_services.rules()}; }
+
+  bool can_ask() const { return m_err.is_interactive() && isatty(STDIN_FILENO) != 0; }
+
+  bool ask(const std::string& question) const {
+    m_err.write(question + " [y/N] ");
+    std::string reply;
+    return std::getline(std::cin, reply) && has(Strings{"y", "yes"}, lower(trim(reply)));
+  }
+
   Watcher watcher() const {
     const bool is_shown = !m_options.quiet && !m_options.json;
     const auto started = std::make_shared<std::chrono::steady_clock::time_point>();
-    return {.on_phase =
-                [=, this](Phase phase) {
-                  *started = std::chrono::steady_clock::now();
-                  if (is_shown) {
-                    m_err.line(phase_line(phase), 0, Style::dim);
-                  }
-                },
-            .on_plan =
-                [=, this](const Changes& changes) {
-                  for (const auto& line : is_shown ? change_lines(changes) : Strings()) {
-                    m_err.line(line);
-                  }
-                },
-            .on_tick =
-                [=, this](std::string_view last_line) {
-                  const auto elapsed = std::chrono::duration_cast<std::chrono::seconds>(
-                      std::chrono::steady_clock::now() - *started);
-                  if (!m_options.quiet && elapsed.count() > 0) {
-                    m_err.status(fmt::format("{:>4} s  {}", elapsed.count(), last_line));
-                  }
-                }};
+    return {
+        .on_phase =
+            [=, this](Phase phase) {
+              *started = std::chrono::steady_clock::now();
+              if (is_shown) {
+                m_err.line(phase_line(phase), 0, Style::dim);
+              }
+            },
+        .on_plan =
+            [=, this](const Changes& changes) {
+              const bool will_ask =
+                  m_options.command != "install" && !m_options.yes && !m_options.dry_run;
+              for (const auto& line : is_shown || will_ask ? change_lines(changes) : Strings()) {
+                m_err.line(line);
+              }
+            },
+        .on_tick =
+            [=, this](std::string_view last_line) {
+              const auto elapsed = std::chrono::duration_cast<std::chrono::seconds>(
+                  std::chrono::steady_clock::now() - *started);
+              if (!m_options.quiet && elapsed.count() > 0) {
+                m_err.status(fmt::format("{:>4} s  {}", elapsed.count(), last_line));
+              }
+            }};
   }
 
   std::optional<bool> ask_consent(const Candidate& candidate) const {
-    if (!m_err.is_interactive() || isatty(STDIN_FILENO) == 0) {
+    if (!can_ask()) {
       return std::nullopt;
     }
     m_err.paragraph(consent_question(candidate));
-    m_err.write("Install it? [y/N] ");
-    std::string reply;
-    return std::getline(std::cin, reply) && has(Strings{"y", "yes"}, lower(trim(reply)));
+    return ask("Install it?");
   }
 
   /// Returns the exit code.
@@ -269,7 +366,7 @@ class Commands {
     if (m_options.json) {
       m_out.write(to_json(report, m_options.command, m_services.rules()));
     } else {
-      show(report, {m_out, m_err, detail_of(m_options), m_services.rules()});
+      show(report, screen());
     }
     return exit_code(verdicts, m_options);
   }
@@ -299,7 +396,11 @@ int run_command(const Options& options, Terminal& out, Terminal& err) {
       {"env", &Commands::run_env},         {"explain", &Commands::run_explain},
       {"index", &Commands::run_index},     {"inspect", &Commands::run_inspect},
       {"install", &Commands::run_install}, {"probe", &Commands::run_probe},
-      {"resolve", &Commands::run_resolve}};
+      {"resolve", &Commands::run_resolve}, {"lock", &Commands::run_lock},
+      {"upgrade", &Commands::run_upgrade}};
+  if (has(Strings{"resolve", "download", "install", "doctor", "inspect"}, options.command)) {
+    require_no_project(options.inputs, options.command);
+  }
   Commands commands(options, out, err);
   return (commands.*by_name.at(options.command))();
 }

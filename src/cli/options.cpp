@@ -54,6 +54,29 @@ void add_requirement_files(CLI::App& app, Options& options) {
             "Also take the lines of a requirements file");
 }
 
+void add_selection(CLI::App& app, Options& options) {
+  add_value(app, "--extra", options.selection.extras, "NAME",
+            "Also this extra of the project; repeatable");
+  add_value(app, "--group", options.selection.groups, "NAME",
+            "Also this dependency group; repeatable");
+}
+
+/// Those of every command that changes an environment.
+void add_install_options(CLI::App& app, Options& options) {
+  app.add_flag("--dry-run", options.dry_run, "Print the plan and change nothing");
+  add_value(app, "--allow-publisher", options.allowed_publishers, "NAME",
+            "Trust this third party; repeatable");
+  add_value(app, "--allow-build", options.allowed_builds, "NAME",
+            "Build this dependency from source; repeatable");
+  app.add_flag("--break-system-packages", options.break_system_packages,
+               "Install into an externally managed Python");
+}
+
+void add_move_options(CLI::App& app, Options& options) {
+  app.add_flag("-y,--yes", options.yes, "Make the changes without asking");
+  add_install_options(app, options);
+}
+
 /// An action is a command's first word. It has no options or help of its own, so all that follows
 /// it falls through to the command.
 void add_actions(CLI::App& command, Options& options, const Strings& names) {
@@ -162,14 +185,14 @@ struct Command {
 std::vector<Command> commands() {
   return {
       {"check",
-       "Will this wheel import and run here?",
-       "WHEEL|URL...",
+       "Will this wheel or project import and run here?",
+       "WHEEL|URL...|PROJECT",
        {"whlfit check flash_attn-*.whl",
-        "whlfit check dist/*.whl --strict --torch 2.8.0 --gpu H100",
-        "whlfit check -r requirements.txt"},
+        "whlfit check dist/*.whl --strict --torch 2.8.0 --gpu H100", "whlfit check . --extra gpu"},
        [](CLI::App& app, Options& options) {
          add_inputs(app, options, "wheels", "Paths or URLs, judged as installed together");
          add_requirement_files(app, options);
+         add_selection(app, options);
          app.add_flag("--full", options.full, "Read every byte, and check every CRC");
          app.add_flag("--probe", options.probe, "Have the real driver load its GPU code");
        }},
@@ -204,19 +227,34 @@ std::vector<Command> commands() {
        [](CLI::App& app, Options& options) {
          add_inputs(app, options, "requirements", "Requirements, paths or URLs");
          add_requirement_files(app, options);
-         app.add_flag("--dry-run", options.dry_run, "Print the plan and change nothing");
-         add_value(app, "--allow-publisher", options.allowed_publishers, "NAME",
-                   "Trust this third party; repeatable");
-         add_value(app, "--allow-build", options.allowed_builds, "NAME",
-                   "Build this dependency from source; repeatable");
+         add_install_options(app, options);
          app.add_flag("--recover", options.recover, "Only undo an install that was cut short");
-         app.add_flag("--break-system-packages", options.break_system_packages,
-                      "Install into an externally managed Python");
+       }},
+      {"lock",
+       "Which complete set works for this project?",
+       "[PROJECT]",
+       {"whlfit lock -o requirements.lock",
+        "whlfit lock -r requirements.txt --gpu H100 -o pylock.toml"},
+       [](CLI::App& app, Options& options) {
+         add_inputs(app, options, "project", "A folder or its file, in place of this folder");
+         add_requirement_files(app, options);
+         add_selection(app, options);
+         add_value(app, "-o,--output", options.output, "FILE",
+                   "A pylock.toml, or a requirements file");
+       }},
+      {"upgrade",
+       "Move torch and all that is built on it",
+       "",
+       {"whlfit upgrade --dry-run", "whlfit upgrade --to 2.8 --yes"},
+       [](CLI::App& app, Options& options) {
+         add_value(app, "--to", options.to_torch, "TORCH",
+                   "In place of the newest that all have wheels for");
+         add_move_options(app, options);
        }},
       {"doctor",
        "What is broken here, and how do I mend it?",
        "[PACKAGE...]",
-       {"whlfit doctor", "whlfit doctor flash-attn --probe"},
+       {"whlfit doctor", "whlfit doctor flash-attn --probe", "whlfit doctor --fix"},
        [](CLI::App& app, Options& options) {
          add_inputs(app, options, "packages", "In place of all that have native code");
          app.add_flag("--probe", options.probe, "Also run kernels and attention on the GPU");
@@ -224,6 +262,8 @@ std::vector<Command> commands() {
                       "Also import each package, which runs its code");
          add_value(app, "--ignore", options.ignored, "PACKAGE",
                    "Report it, but do not count it; repeatable");
+         app.add_flag("--fix", options.fix, "Carry out the cure");
+         add_move_options(app, options);
        }},
       {"explain",
        "What does this pasted error mean?",

@@ -5,6 +5,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/borrowings.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
+#include "whlfit/judge/checks/indirect_pins.hpp"
 #include "whlfit/judge/checks/installability.hpp"
 #include "whlfit/judge/checks/label_truth.hpp"
 #include "whlfit/judge/checks/missing_dependencies.hpp"
@@ -78,6 +79,9 @@ class WheelJudge {
     add(judge_right_project(m_facts, m_target, m_rules));
     add(judge_refused_versions(m_facts, m_setting.pins, m_target, m_rules));
     add(judge_torch_pin(m_facts, m_target));
+    if (!has_code(m_problems, Code::torch_replaced)) {
+      add(judge_indirect_pins(m_facts, m_target, m_rules));
+    }
     add(judge_numpy_for_torch(m_facts, m_target, m_rules));
     add(judge_cpu_label(m_facts, m_target));
     if (m_facts.is_installed()) {

@@ -49,8 +49,9 @@ Weight usual_weight(const Problem& problem) {
 std::optional<Weight> weight_in_choosing(const Problem& problem) {
   // The answer goes to an installer, which would then do this harm to what is there.
   const bool spoils_numpy = problem.is<TorchNeedsNumpy1>() && problem.is_brought_by_wheel();
-  if (problem.is<PinReplacesTorch>() || problem.is<VersionConflict>() ||
-      problem.is<BreaksInstalled>() || problem.is<FailsBeside>() || spoils_numpy) {
+  if (problem.is<PinReplacesTorch>() || problem.is<PinMovesTorch>() ||
+      problem.is<VersionConflict>() || problem.is<BreaksInstalled>() || problem.is<FailsBeside>() ||
+      spoils_numpy) {
     return k_error;
   }
   if (problem.is<VariantWheel>() || problem.is<EmptyWheel>()) {

@@ -155,4 +155,20 @@ void Specifier::add(const Specifier& other) {
   append(m_clauses, other.m_clauses);
 }
 
+/// What it allows starts at zero, at a clause's version, just above that, or where a series ends.
+bool Specifier::can_be_met() const {
+  return allows(Version::of({0})) || std::ranges::any_of(m_clauses, [&](const Clause& clause) {
+           auto above = clause.version.base();
+           auto next = above;
+           above.release.resize(above.release.size() + 4);
+           ++above.release.back();
+           if (!next.release.empty()) {
+             ++next.release.back();
+           }
+           auto later_post = clause.version.without_local();
+           later_post.post = later_post.post.value_or(0) + 1;
+           return allows(clause.version) || allows(above) || allows(next) || allows(later_post);
+         });
+}
+
 }  // namespace whlfit

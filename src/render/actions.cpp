@@ -261,6 +261,15 @@ struct ActionWording : Backdrop {
                            rules.system.conda_libstdcxx})};
   }
 
+  QuotedFix operator()(const ChangeLines& action) const {
+    Strings edits;
+    for (const auto& [line, to] : action.edits) {
+      edits.push_back(to.empty() ? line : fmt::format("{} to {}", line, to));
+    }
+    return {fmt::format("{} {}. A set then exists.",
+                        action.edits.at(0).to.empty() ? "Take out" : "Change", listed(edits))};
+  }
+
   QuotedFix operator()(const AskUser& action) const {
     using To = AskUser::To;
     switch (action.to) {

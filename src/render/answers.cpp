@@ -31,36 +31,85 @@ std::string toml_string(const std::string& text) {
   return json_text(Json(text));
 }
 
-/// A torch that is installed stays out of the answer. A suggested one goes in, and into a
-/// Dockerfile a described one too.
+bool is_plain(const Choice& choice, const ResolveReport& report) {
+  return std::ranges::find(report.plain_lines, choice.candidate.file().name, project_required_by) !=
+         report.plain_lines.end();
+}
+
+/// A file of requirements always holds the torch that the wheels were chosen for. A Dockerfile
+/// leaves out one that is installed.
 std::optional<TorchSource> torch_to_include(const ResolveReport& report, AnswerFormat format,
                                             const Knowledge& rules) {
   const auto& torch = report.target.torch;
-  const bool for_new_image = format == AnswerFormat::dockerfile && torch && torch->described &&
-                             torch.origin() != Origin::profile;
-  if (torch.origin() != Origin::suggestion && !for_new_image) {
+  const auto is_torch = [](const Resolution& result) {
+    return result.chosen.value().candidate.file().name == k_torch;
+  };
+  if (!torch || std::ranges::any_of(report.results, is_torch) ||
+      (format == AnswerFormat::dockerfile &&
+       (!torch->described || torch.origin() == Origin::profile))) {
     return std::nullopt;
+  }
+  // No index has the torch of conda or of NVIDIA's containers.
+  const auto* installed = report.target.package(k_torch);
+  if (!torch->ngc.empty() || torch->version.is_prerelease() || torch->channel().empty() ||
+      (installed != nullptr && installed->installer == "conda")) {
+    return TorchSource{"torch==" +
+                       report.target.version_of(k_torch).value_or(torch->version).str()};
   }
   return source_of(*torch, {report.target, rules});
 }
 
+/// TOML takes no table twice. Where the project has [tool.uv], the pin goes into a wheel's own
+/// requirements instead.
+Strings holding_torch(const ResolveReport& report, const std::string& pin,
+                      const UvTables& has_already) {
+  const auto has_metadata = [](const Resolution& result) {
+    return static_cast<bool>(result.chosen.value().candidate.facts.metadata);
+  };
+  const auto holder = std::ranges::find_if(report.results, has_metadata);
+  const auto constraint = fmt::format("constraint-dependencies = [{}]", toml_string(pin));
+  if (!has_already.has_settings) {
+    return {"[tool.uv]", constraint, ""};
+  }
+  if (holder == report.results.end()) {
+    return {"# Add to [tool.uv]: " + constraint, ""};
+  }
+  const auto& facts = holder->chosen.value().candidate.facts;
+  Strings needs{toml_string(pin)};
+  std::ranges::transform(facts.requires_dist(), std::back_inserter(needs), toml_string);
+  return {"[[tool.uv.dependency-metadata]]", "name = " + toml_string(facts.name()),
+          "version = " + toml_string(facts.file.value().version.str()),
+          fmt::format("requires-dist = [{}]", join(needs, ", ")), ""};
+}
+
 /// uv allows no #sha256 here, and records the hash in its lock file instead.
-Strings as_uv_table(const ResolveReport& report, const std::optional<TorchSource>& torch) {
-  Strings lines;
-  if (torch) {
-    lines = {"[tool.uv]",
-             fmt::format("constraint-dependencies = [{}]", toml_string(torch->requirement)), ""};
-  }
-  lines.emplace_back("[tool.uv.sources]");
+Strings as_uv_table(const ResolveReport& report, const std::optional<TorchSource>& torch,
+                    const UvTables& has_already) {
+  auto lines = torch ? holding_torch(report, torch->requirement, has_already) : Strings();
+  append(lines, has_already.has_sources ? Strings() : Strings{"[tool.uv.sources]"});
+  const auto add_source = [&](const std::string& name, const std::string& key,
+                              const std::string& value) {
+    const auto entry = fmt::format("{} = {}", key, toml_string(value));
+    append(lines, has_already.has_sources
+                      ? Strings{fmt::format("[tool.uv.sources.{}]", name), entry}
+                      : Strings{fmt::format("{} = {{ {} }}", name, entry)});
+  };
   for (const auto& result : report.results) {
-    const auto& choice = result.chosen.value();
-    lines.push_back(fmt::format("{} = {{ {} = {} }}", choice.candidate.file().name,
-                                is_http(choice.url) ? "url" : "path",
-                                toml_string(local_path(choice.url))));
+    if (const auto& choice = result.chosen.value(); !is_plain(choice, report)) {
+      add_source(choice.candidate.file().name, is_http(choice.url) ? "url" : "path",
+                 local_path(choice.url));
+    }
   }
-  if (torch && !torch->index.empty()) {
-    append(lines, {R"(torch = { index = "pytorch" })", "", "[[tool.uv.index]]",
-                   R"(name = "pytorch")", "url = " + toml_string(torch->index), "explicit = true"});
+  if (!torch || torch->index.empty()) {
+    return lines;
+  }
+  const auto known = has_already.index_names.find(torch->index);
+  const bool is_known = known != has_already.index_names.end() && !known->second.empty();
+  const auto name = is_known ? known->second : uv_index_name(torch->index);
+  add_source(std::string(k_torch), "index", name);
+  if (!is_known) {
+    append(lines, {"", "[[tool.uv.index]]", "name = " + toml_string(name),
+                   "url = " + toml_string(torch->index), "explicit = true"});
   }
   return lines;
 }
@@ -90,18 +139,22 @@ Strings as_dockerfile(const Strings& wheels, const std::optional<TorchSource>& t
 
 }  // namespace
 
-Strings answer_lines(const ResolveReport& report, AnswerFormat format, const Knowledge& rules) {
+Strings answer_lines(const ResolveReport& report, AnswerFormat format, const UvTables& has_already,
+                     const Knowledge& rules) {
   Strings wheels;
   for (const auto& result : report.results) {
     const auto requirement = result.chosen.value().as_requirement();
-    wheels.push_back(format == AnswerFormat::url ? requirement.url : requirement.str());
+    if (!is_plain(*result.chosen, report)) {
+      wheels.push_back(format == AnswerFormat::url ? requirement.url : requirement.str());
+    }
   }
+  append(wheels, report.plain_lines);
   const auto torch = torch_to_include(report, format, rules);
   switch (format) {
     case AnswerFormat::requirement:
       return as_requirements(wheels, torch);
     case AnswerFormat::uv:
-      return as_uv_table(report, torch);
+      return as_uv_table(report, torch, has_already);
     case AnswerFormat::dockerfile:
       return as_dockerfile(wheels, torch);
     case AnswerFormat::url:

@@ -267,6 +267,29 @@ std::string to_json(const CheckReport& report, std::string_view command, const K
   return finish_document(check_document(report, command, rules));
 }
 
+std::string to_json(const ProjectReport& report, std::string_view command, const Knowledge& rules) {
+  auto document = check_document(report, command, rules);
+  const auto build_json = [](const auto& build) {
+    return Json{{"package", build.first},
+                {"kind", std::array{"unknown", "python", "native", "cuda"}.at(
+                             static_cast<size_t>(build.second))}};
+  };
+  const auto& change = report.torch_change;
+  document["project"] = {
+      {"path", report.path},
+      {"builds", json_array(report.built, build_json)},
+      {"torch_change", change ? Json{{"from", change->from}, {"to", change->to}} : Json()}};
+  return finish_document(document);
+}
+
+std::string to_json(const LockReport& report, std::string_view command, const Knowledge& rules,
+                    const std::optional<std::string>& text) {
+  auto document = resolve_document(report, command, rules);
+  document["serves"] = served_json(report.serves);
+  document["lock"] = or_null(text);
+  return finish_document(document);
+}
+
 std::string to_json(const DoctorReport& report, std::string_view command, const Knowledge& rules) {
   auto document = check_document(report, command, rules);
   if (report.probe) {

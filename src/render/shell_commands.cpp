@@ -1,6 +1,7 @@
 #include "whlfit/render/shell_commands.hpp"
 
 #include "whlfit/base/encoding.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/model/action.hpp"
@@ -203,11 +204,22 @@ TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop) {
 
 std::string torch_install_command(const TorchBuild& torch, const Backdrop& backdrop) {
   const auto [requirement, index] = source_of(torch, backdrop);
-  Strings arguments{requirement};
-  if (!index.empty()) {
-    append(arguments, {is_uv_project(backdrop.target) ? "--index" : "--index-url", index});
+  const auto& target = backdrop.target;
+  if (index.empty() || !is_uv_project(target)) {
+    return install_command(
+        target, index.empty() ? Strings{requirement} : Strings{requirement, "--index-url", index});
   }
-  return install_command(backdrop.target, arguments);
+  // `uv add --index` alone would put that index first for every package.
+  const auto& project = target.python->uv_project;
+  const auto name = uv_index_name(index);
+  return fmt::format(
+      "{} >> {} && {} && {}",
+      shell_command({"printf", R"(\n[[tool.uv.index]]\nname = "%s"\nurl = "%s"\nexplicit = true\n)",
+                     name, index}),
+      shell_quote(project + "/pyproject.toml"),
+      shell_command({"uv", "add", "--project", project, "--frozen", requirement, "--index",
+                     name + "=" + index}),
+      shell_command({"uv", "sync", "--project", project}));
 }
 
 std::string find_wheel_command(const Strings& requirements, const Backdrop& backdrop,
@@ -266,6 +278,22 @@ std::string source_build_command(const BuildFromSource& build, const Backdrop& b
              {package.build_from.empty() || (!build.requirement.url.empty() && !package.impostor)
                   ? build.requirement.str()
                   : package.name + " @ " + package.build_from});
+}
+
+std::string own_command(const Strings& words, const Backdrop& backdrop) {
+  const auto& target = backdrop.target;
+  Strings command{"whlfit"};
+  append(command, words);
+  add_each(command, "--index", target.named_indexes.by_option);
+  add_each(command, "--extra-index", target.named_indexes.extra_by_option);
+  if (target.python.origin() == Origin::python_option) {
+    append(command, {"--python", target.python->executable});
+  }
+  return shell_command(command);
+}
+
+std::string uv_index_name(const std::string& url) {
+  return "pytorch-" + replace_all(base_name(url), ".", "-");
 }
 
 }  // namespace whlfit

@@ -23,7 +23,7 @@ namespace {
 
 Words words_for_cause(const Finding& finding, const Backdrop& backdrop) {
   for (const auto family : {wheel_words, loading_words, importing_words, torch_words, gpu_words,
-                            supply_words, install_words}) {
+                            supply_words, install_words, project_words}) {
     if (auto words = family({finding, backdrop.target, backdrop.rules})) {
       return std::move(*words);
     }

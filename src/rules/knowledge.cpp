@@ -135,6 +135,13 @@ bool Knowledge::comes_from_elsewhere(const std::string& project) const {
          });
 }
 
+bool Knowledge::is_bound_to_torch(const std::string& project) const {
+  const auto& own = package(project);
+  // One that compiles at first use installs quickly from its sources.
+  return own.needs_cuda || own.follows_torch || !own.torch_for.empty() ||
+         (!own.needs_nvcc && (own.compiled || comes_from_elsewhere(project)));
+}
+
 bool Knowledge::is_published_elsewhere(const std::string& project) const {
   return std::ranges::any_of(publishers, [&](const Publisher& publisher) {
     return std::ranges::any_of(

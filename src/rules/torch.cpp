@@ -57,10 +57,10 @@ void TorchRules::add(const JsonView& json) {
     accelerator_marks[mark] = accelerator_named(kind.required_text());
   }
   for (const auto& row : json["releases"].items()) {
-    row.allow_only({"minor", "python", "cuda", "other_cuda", "glibc"});
+    row.allow_only({"minor", "python", "cuda", "other_cuda", "glibc", "triton"});
     put_row(releases,
             {version_at(row["minor"]), specifier_at(row["python"]), versions_at(row["cuda"]),
-             versions_at(row["other_cuda"]), version_at(row["glibc"])},
+             versions_at(row["other_cuda"]), version_at(row["glibc"]), specifier_at(row["triton"])},
             &TorchRelease::minor);
   }
   std::ranges::sort(releases, {}, &TorchRelease::minor);

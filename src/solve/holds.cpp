@@ -26,7 +26,7 @@ void walk_torchs_needs(const Environment& target,
                        const std::function<void(const std::string&, const Requirement&)>& visit) {
   std::set<std::pair<std::string, Strings>> seen;
   std::vector<Requirement> waiting{{.name = std::string(k_torch)}};
-  while (target.torch && !waiting.empty()) {
+  while (target.keeps_torch() && !waiting.empty()) {
     const auto next = std::move(waiting.back());
     waiting.pop_back();
     const auto* package = target.package(next.name);
@@ -54,7 +54,7 @@ const Change* change_of(const std::string& name, const Changes& changes) {
 
 std::set<std::string> needed_by_torch(const Environment& target) {
   std::set<std::string> names;
-  if (target.torch) {
+  if (target.keeps_torch()) {
     names.emplace(k_torch);
   }
   walk_torchs_needs(target, [&](const std::string& /*holder*/, const Requirement& requirement) {
@@ -78,8 +78,11 @@ std::vector<VersionConflict> held_for_torch(const Environment& target, const Kno
     return {};
   }
   const std::string torch(k_torch);
-  std::vector<VersionConflict> holds{
-      {torch, torch, exactly(target.version_of(torch).value_or(target.torch->version))}};
+  std::vector<VersionConflict> holds;
+  if (target.keeps_torch()) {
+    holds.push_back(
+        {torch, torch, exactly(target.version_of(torch).value_or(target.torch->version))});
+  }
   walk_torchs_needs(target, [&](const std::string& holder, const Requirement& requirement) {
     const auto have = target.version_of(requirement.name);
     const bool is_fixed = have && !target.package(requirement.name)->is_being_replaced &&
@@ -91,7 +94,7 @@ std::vector<VersionConflict> held_for_torch(const Environment& target, const Kno
   });
   // Such a torch does not say so in its metadata.
   if (target.torch->version.minor() < rules.torch.numpy2_from &&
-      target.version_of(k_numpy) < Version::of({2})) {
+      (target.moves_torch || target.version_of(k_numpy) < Version::of({2}))) {
     holds.push_back({torch, std::string(k_numpy), Specifier::parse("<2").value()});
   }
   return holds;

@@ -146,6 +146,10 @@ Resolver::Opened Resolver::open(Candidate candidate, const Judge& judge, const S
     download_if_favourite();
     assessment = judge.assess(candidate.facts);
     append(assessment.problems, torch_pins_of(extras, candidate.facts, judge.target()));
+    if (const auto objection =
+            m_options.objection ? m_options.objection(candidate) : std::nullopt) {
+      assessment.problems.push_back(*objection);
+    }
     const bool settled =
         std::ranges::any_of(own_problems(assessment.problems), [](const Problem& problem) {
           return problem.certainty() != Certainty::claimed &&

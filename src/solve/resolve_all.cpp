@@ -21,6 +21,7 @@
 #include "whlfit/solve/fixes/direct.hpp"
 #include "whlfit/solve/followers.hpp"
 #include "whlfit/solve/holds.hpp"
+#include "whlfit/solve/joint.hpp"
 #include "whlfit/solve/resolver.hpp"
 #include "whlfit/solve/torch_choice.hpp"
 
@@ -39,17 +40,7 @@ namespace whlfit {
 
 namespace {
 
-Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const Judge& judge,
-                       const Resolver::Options& options = {}) {
-  try {
-    return resolver.resolve(requirement, judge, options);
-  } catch (const Error& error) {
-    return {requirement.name.empty() ? shown_url(requirement.url) : requirement.str(),
-            weigh_all({problem_for(error)}, Purpose::choose)};
-  }
-}
-
-bool is_bound_to_torch(const Requirement& requirement, const Knowledge& rules) {
+bool links_to_torch(const Requirement& requirement, const Knowledge& rules) {
   const auto& package = rules.package(requirement.name);
   return package.needs_cuda || package.follows_torch;
 }
@@ -59,7 +50,7 @@ std::vector<size_t> order_of_work(const std::vector<Requirement>& wanted, const 
   std::vector<size_t> order(wanted.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](size_t index) {
-    return !is_bound_to_torch(wanted[index], rules) &&
+    return !links_to_torch(wanted[index], rules) &&
            rules.package(wanted[index].name).torch_for.empty();
   });
   return order;
@@ -67,9 +58,31 @@ std::vector<size_t> order_of_work(const std::vector<Requirement>& wanted, const 
 
 bool needs_a_torch(const Requirement& requirement, const Resolution& resolution,
                    const Knowledge& rules) {
-  return is_bound_to_torch(requirement, rules) ||
+  return links_to_torch(requirement, rules) ||
          (resolution.chosen && resolution.chosen->candidate.facts.names_its_torch()) ||
          std::ranges::any_of(resolution.findings, &Problem::is<NoTorch>, &Finding::problem);
+}
+
+/// Where the wheels rule each other out, takes other versions. Returns the clash that is left.
+std::optional<Problem> reconcile(std::vector<Resolution>& results, Resolver& resolver,
+                                 const std::vector<Requirement>& wanted, const Judge& judge) {
+  JointRequest request;
+  std::vector<size_t> places;
+  for (size_t index = 0; index < results.size(); ++index) {
+    if (results[index].chosen) {
+      places.push_back(index);
+      request.wanted.push_back(wanted[index]);
+      request.alone.push_back(results[index]);
+    }
+  }
+  if (places.size() < 2) {
+    return std::nullopt;
+  }
+  auto joint = choose_together(resolver, std::move(request), judge);
+  for (size_t index = 0; index < places.size(); ++index) {
+    results[places[index]] = std::move(joint.results[index]);
+  }
+  return joint.clash;
 }
 
 /// Nothing where no torch has wheels for all.
@@ -89,7 +102,8 @@ std::optional<ResolveReport> resolve_with_some_torch(Resolver& resolver,
       return results.emplace_back(resolve_one(resolver, requirement, with_torch))
           .chosen.has_value();
     };
-    if (std::ranges::all_of(wanted, has_wheel)) {
+    if (std::ranges::all_of(wanted, has_wheel) &&
+        !reconcile(results, resolver, wanted, with_torch)) {
       return ResolveReport{.target = with_torch.target(), .results = std::move(results)};
     }
   }
@@ -111,72 +125,7 @@ Findings environment_findings(const ResolveReport& report, const std::vector<Req
                       matters ? Purpose::choose : Purpose::mention, judge.target(), judge.rules());
 }
 
-/// The index of a result whose wheel rules out another's, that other's index, and what it allows.
-std::optional<std::tuple<size_t, size_t, Specifier>> first_clash(const ResolveReport& report) {
-  const auto& results = report.results;
-  std::map<std::string, size_t> chosen;
-  for (size_t index = 0; index < results.size(); ++index) {
-    if (const auto& wheel = results[index].chosen) {
-      chosen.emplace(wheel->candidate.file().name, index);
-    }
-  }
-  for (size_t user = 0; user < results.size(); ++user) {
-    const auto& wheel = results[user].chosen;
-    for (const auto& need :
-         wheel ? requirements_with(wheel->extras, wheel->candidate.facts.requires_dist(),
-                                   report.target)
-               : std::vector<Requirement>()) {
-      const auto used = chosen.find(need.name);
-      if (used != chosen.end() &&
-          !need.specifier.allows(results[used->second].chosen.value().candidate.file().version)) {
-        return std::tuple{user, used->second, need.specifier};
-      }
-    }
-    // A lender was chosen within the limits of all that comes with it.
-    for (const auto& lender :
-         wheel ? std::span(wheel->candidate.lenders) : std::span<const Candidate>()) {
-      const auto used = chosen.find(lender.file().name);
-      const auto version = lender.file().version.without_local();
-      if (used != chosen.end() &&
-          version < results[used->second].chosen.value().candidate.file().version.without_local()) {
-        return std::tuple{user, used->second, Specifier::parse("<=" + version.str()).value()};
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-/// Where one wheel rules out another, takes a version of that which it allows, or else an older one
-/// of its own.
-void reconcile(ResolveReport& report, Resolver& resolver, std::vector<Requirement> wanted,
-               const Judge& judge) {
-  constexpr int k_most_rounds = 30;
-  const auto narrow = [&](size_t index, const Specifier& specifier) {
-    auto narrower = wanted[index];
-    narrower.specifier.add(specifier);
-    auto result = narrower.url.empty() ? resolve_one(resolver, narrower, judge) : Resolution();
-    if (!result.chosen) {
-      return false;
-    }
-    result.requirement = report.results[index].requirement;
-    report.results[index] = std::move(result);
-    wanted[index] = std::move(narrower);
-    return true;
-  };
-  for (int round = 0; round < k_most_rounds; ++round) {
-    const auto clash = first_clash(report);
-    if (!clash) {
-      return;
-    }
-    const auto& [user, used, allowed] = *clash;
-    const auto version = report.results[user].chosen->candidate.file().version.without_local();
-    if (!narrow(used, allowed) && !narrow(user, Specifier::parse("!=" + version.str()).value())) {
-      return;
-    }
-  }
-}
-
-/// Each wheel was chosen by itself. This adds what fails only once all of them are installed.
+/// The choice went by metadata. This adds what fails only once all of them are installed.
 void judge_together(ResolveReport& report, const Knowledge& rules) {
   Wheels wheels;
   std::vector<Resolution*> results;
@@ -253,15 +202,18 @@ ResolveReport resolve_all(Resolver& resolver, std::vector<Requirement>& wanted,
     }
   }
 
-  if (!lacks_torch) {
-    reconcile(report, resolver, wanted, judge);
-  }
+  const auto clash =
+      lacks_torch ? std::nullopt : reconcile(report.results, resolver, wanted, judge);
   if (report.target.torch.origin() == Origin::suggestion) {
     add_followers(report, wanted, to_be_built, resolver, Judge(report.target, rules));
   } else {
     add_followers(report, wanted, to_be_built, resolver, judge);
   }
   judge_together(report, rules);
+  // An install hears of it from its installer, with what is held.
+  if (clash && verdict_of(report) <= Verdict::risky && !judge.target().is_judged_again) {
+    problems.push_back(*clash);
+  }
   report.findings = environment_findings(report, wanted, judge);
   for (size_t i = 0; i < wanted.size(); ++i) {
     auto& result = report.results[i];

@@ -249,6 +249,7 @@ Resolution Resolver::resolve_as_listed(const Requirement& requirement, const Jud
   }
 
   options.shortlist.official_only = options.shortlist.official_only || m_official_only;
+  options.shortlist.prefers_default_index = m_prefers_default_index;
   const auto& listing = m_supply.list(requirement.name, judge.target(), Scope::all);
   auto shortlist = make_shortlist(listing.files, requirement, judge, options.shortlist);
   auto& rejected = resolution.rejected = std::move(shortlist.rejected);

@@ -17,6 +17,7 @@
 #include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/rules/label.hpp"
 #include "whlfit/rules/torch.hpp"
+#include "whlfit/rules/torch_builds.hpp"
 #include "whlfit/solve/eligible.hpp"
 #include "whlfit/solve/ranking.hpp"
 #include "whlfit/solve/supply.hpp"
@@ -172,7 +173,36 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
     }
   }
   put_best_first(shortlist.contenders, target);
+  if (options.prefers_default_index && target.torch &&
+      is_default_build(*target.torch, *target.arch, judge.rules())) {
+    std::ranges::stable_sort(shortlist.contenders, std::greater(), [](const Contender& one) {
+      const auto& listed = one.candidate.listed;
+      return std::tuple{listed.precedence, one.candidate.file().version.without_local(),
+                        listed.from_default_index};
+    });
+  }
   return shortlist;
+}
+
+bool has_likely_wheel(const Requirement& requirement, Supply& supply, const Judge& judge,
+                      bool official_only) {
+  if (!requirement.url.empty()) {
+    return first_error(
+               judge.assess_name(named_by_user(requirement, supply, judge.rules()).facts).problems,
+               Purpose::choose) == nullptr;
+  }
+  const auto& known = judge.rules().package(requirement.name);
+  const auto& listing = supply.list(requirement.name, judge.target(), Scope::all);
+  // The rules leave out releases that are too old to matter, whose names then suit any torch.
+  const auto is_likely = [&](const Contender& one) {
+    const auto& facts = one.candidate.facts;
+    return known.torch_for.empty() || facts.names_its_torch() || requirement.specifier.pinned() ||
+           one.candidate.file().version > known.torch_for.rbegin()->first;
+  };
+  return std::ranges::any_of(
+      make_shortlist(listing.files, requirement, judge, {official_only, !known.needs_cuda})
+          .contenders,
+      is_likely);
 }
 
 }  // namespace whlfit

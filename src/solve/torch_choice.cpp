@@ -1,13 +1,19 @@
 #include "whlfit/solve/torch_choice.hpp"
 
+#include "whlfit/base/error.hpp"
 #include "whlfit/judge/checks/torch_health.hpp"
 #include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/finding.hpp"
+#include "whlfit/rules/described_libraries.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/label.hpp"
 #include "whlfit/rules/torch.hpp"
 #include "whlfit/rules/torch_builds.hpp"
+#include "whlfit/solve/eligible.hpp"
+#include "whlfit/solve/resolver.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -16,17 +22,24 @@
 
 namespace whlfit {
 
+namespace {
+
+bool suits(const Torch& torch, const Environment& target, const Knowledge& rules) {
+  const Environment trial{.python = target.python,
+                          .torch = {torch, Origin::suggestion},
+                          .arch = target.arch,
+                          .libc = target.libc,
+                          .gpus = target.gpus,
+                          .driver = target.driver};
+  return verdict_of(judge_torch_build(trial, rules), Purpose::choose) == Verdict::fits;
+}
+
+}  // namespace
+
 std::vector<Torch> suitable_torches(const Environment& target, const Knowledge& rules) {
-  Environment trial{.python = target.python,
-                    .arch = target.arch,
-                    .libc = target.libc,
-                    .gpus = target.gpus,
-                    .driver = target.driver};
   std::vector<Torch> torches;
   const auto consider = [&](const Torch& torch) {
-    trial.torch = {torch, Origin::suggestion};
-    if (torch.cuda &&
-        verdict_of(judge_torch_build(trial, rules), Purpose::choose) == Verdict::fits) {
+    if (torch.cuda && suits(torch, target, rules)) {
       torches.push_back(torch);
     }
   };
@@ -59,6 +72,133 @@ std::vector<Torch> other_suitable_torches(const Environment& target, const Knowl
     return std::pair{release_distance(torch.version, current.version), !is_same_release(torch)};
   });
   return torches;
+}
+
+bool allows_build(const Specifier& asked, const TorchBuild& torch) {
+  auto labelled = torch.version;
+  labelled.local = labelled.local.empty() ? torch.channel() : labelled.local;
+  return asked.allows(torch.version) || (asked.pinned() && asked.allows(labelled));
+}
+
+std::vector<Torch> torches_within(const Specifier& asked, std::string channel,
+                                  const Environment& target, const Knowledge& rules) {
+  const auto pinned = asked.pinned();
+  channel = pinned && !pinned->local.empty() ? pinned->local : channel;
+  const auto in_channel = [&](Version version) {
+    version.local = channel;
+    return describe_torch(version, *target.arch, rules);
+  };
+  std::vector<Torch> allowed;
+  for (const auto& build : rules.history().builds() | std::views::reverse) {
+    const auto* release = rules.torch.release(build.version);
+    if (const auto torch = in_channel(build.version);
+        build.from_pypi && release != nullptr && allows_build(asked, torch) &&
+        (!torch.cuda || channel.empty() || has(release->cuda, *torch.cuda) ||
+         has(release->other_cuda, *torch.cuda))) {
+      allowed.push_back(torch);
+    }
+  }
+  auto torches = channel.empty() ? suitable_torches(target, rules) : allowed;
+  std::erase_if(torches, [&](const Torch& torch) {
+    return !allows_build(asked, torch) || !suits(torch, target, rules);
+  });
+  if (torches.empty() && (pinned || !allowed.empty())) {
+    torches.push_back(pinned ? in_channel(*pinned) : allowed[0]);
+  }
+  return torches;
+}
+
+Resolution find_torch_wheel(Supply& supply, const Judge& judge) {
+  const auto& target = judge.target();
+  const auto& torch = *target.torch;
+  const auto& rules = judge.rules();
+  const Requirement wanted{.name = std::string(k_torch),
+                           .specifier = Specifier::parse("==" + torch.version.str()).value()};
+  const auto& listing = supply.list(wanted.name, target, Scope::all);
+  const bool is_default = is_default_build(torch, *target.arch, rules);
+  auto wheels = wheels_in(listing.files, wanted.name);
+  const size_t listed = wheels.size();
+  std::erase_if(wheels, [&](const ListedWheel& wheel) {
+    const auto& label = wheel.name.version.local;
+    // Elsewhere than on PyPI, a build without a label may be any.
+    const bool is_build = label.empty() ? is_default || !wheel.file->from_default_index
+                                        : label == torch.channel() || label == torch.version.local;
+    return wheel.version != torch.version.without_local() || !is_build ||
+           !wheel.name.variant.empty() || judge.tags().fit(wheel.name).mismatch;
+  });
+  Resolution result{wanted.str()};
+  Problems problems;
+  if (wheels.empty()) {
+    for (const auto& outage : listing.outages) {
+      problems.emplace_back(SourceUnavailable{outage}, Certainty::open);
+    }
+    if (problems.empty()) {
+      problems.emplace_back(
+          NoWheel{listed == 0 ? NoWheel::Reason::none_listed : NoWheel::Reason::none_fits, wanted,
+                  listed, listing.sources},
+          Certainty::certain);
+    }
+  } else {
+    const auto& best = *std::ranges::max_element(wheels, {}, [&](const ListedWheel& wheel) {
+      return std::tuple{
+          wheel.file->precedence, wheel.name.version.local.empty() == torch.version.local.empty(),
+          !wheel.file->yanked, -static_cast<long>(judge.tags().fit(wheel.name).priority),
+          wheel.name.build};
+    });
+    auto candidate = make_candidate(*best.file, best.name, rules);
+    try {
+      supply.read_metadata(candidate);
+      problems = about_publication(candidate);
+      const Served served{torch.gpu_code, torch.cuda ? (*torch.cuda)[0] : 0};
+      const WheelDetails details{.serves = served,
+                                 .basis = candidate.facts.metadata ? Basis::metadata : Basis::name,
+                                 .uses_gpu = torch.cuda.has_value()};
+      result.chosen = {std::move(candidate), supply.mirrored(best.file->url), details};
+    } catch (const Error& error) {
+      problems = {problem_for(error)};
+    }
+  }
+  result.findings = weigh_all(problems, Purpose::choose);
+  return result;
+}
+
+ResolveReport resolve_torch(const Specifier& asked, const std::string& channel, Supply& supply,
+                            const Judge& judge) {
+  const auto& rules = judge.rules();
+  const auto& given = judge.target();
+  const bool is_named = given.torch.origin() == Origin::option && allows_build(asked, *given.torch);
+  const Requirement wanted{.name = std::string(k_torch), .specifier = asked};
+  std::optional<ResolveReport> first;
+  for (const auto& torch :
+       is_named ? std::vector{*given.torch} : torches_within(asked, channel, given, rules)) {
+    const Judge with_it(with_described_torch(judge.without_packages(), torch,
+                                             is_named ? Origin::option : Origin::suggestion, rules),
+                        rules);
+    ResolveReport report{with_it.target(),
+                         weigh_all(judge_torch_build(with_it.target(), rules), Purpose::choose)};
+    auto& result = report.results.emplace_back(verdict_of(report.findings) == Verdict::incompatible
+                                                   ? Resolution()
+                                                   : find_torch_wheel(supply, with_it));
+    result.requirement = wanted.str();
+    if (result.chosen) {
+      // A better build may lie on a source that is down.
+      for (const auto& finding : first ? first->results[0].findings : Findings()) {
+        append(report.findings,
+               finding.problem.is<SourceUnavailable>()
+                   ? weigh_all({finding.problem.with(Certainty::possible)}, Purpose::choose)
+                   : Findings());
+      }
+      return report;
+    }
+    if (!first) {
+      first = std::move(report);
+    }
+  }
+  return first.value_or(ResolveReport{
+      given,
+      {},
+      {{wanted.str(), weigh_all({{NoWheel{NoWheel::Reason::none_fits, wanted}, Certainty::certain}},
+                                Purpose::choose)}}});
 }
 
 }  // namespace whlfit

@@ -9,8 +9,16 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 namespace whlfit {
+
+/// Wheels that were chosen beforehand, for an environment that may get another torch with them.
+struct Move {
+  std::vector<Distribution> before;
+  ResolveReport report;
+  std::vector<Requirement> wanted;  ///< In the order of its results.
+};
 
 struct InstallRequest {
   ResolveRequest wheels;
@@ -22,6 +30,9 @@ struct InstallRequest {
   /// Asks the user whether to trust a third party. Nothing where nobody can be asked.
   std::function<std::optional<bool>(const Candidate&)> ask_consent;
   Watcher watcher;
+  /// Asked once all changes have been shown. Where it is empty, they are simply made.
+  std::function<bool()> confirm;
+  std::optional<Move> move;  ///< In place of `wheels`.
 };
 
 /// Installs the wheels and their dependencies in one Transaction, with torch held where it is.

@@ -20,6 +20,9 @@ struct ResolveJob {
   /// Throws a usage Error where no requirement applies to the target.
   ResolveJob(const ResolveRequest& request, Environment target, Services& all_services);
 
+  /// For wheels that have been chosen already.
+  ResolveJob(ResolveReport chosen, std::vector<Requirement> lines, Services& all_services);
+
   /// Fills the report. With a `watcher`, each likely wheel is downloaded as it is chosen.
   void choose(const ResolveRequest& request, const FavouriteWatcher& watcher = {});
 

@@ -8,6 +8,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/gather/index/sources.hpp"
+#include "whlfit/gather/project/project_file.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/io/network.hpp"
@@ -31,6 +32,7 @@ struct Settings {
   SourceOptions sources;
   Strings mirrors;  ///< As "FROM=TO".
   Strings rules_files;
+  Selection selection;
   std::string cache_folder;
   uint64_t cache_limit = 0;
   bool offline = false;
@@ -57,7 +59,8 @@ class Services {
 
   /// The installer's settings, with the indexes of the requirements laid over them.
   InstallerSettings installer(const Environment& target, const RequirementsFile& requirements = {});
-  /// Reads the files, after the constraints and other choices of the installer's own settings.
+  /// Reads the files, of any kind, after the constraints and other choices of the installer's own
+  /// settings.
   RequirementsFile read_requirements(const Strings& paths, const Environment& target);
 
   const Settings settings;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "whlfit/gather/index/sources.hpp"
+#include "whlfit/gather/project/project_file.hpp"
 #include "whlfit/gather/target/gather.hpp"
 
 #include <optional>
@@ -36,6 +37,10 @@ struct Options {
   std::string format = "url";
   std::string folder = ".";
   std::string output;
+  Selection selection;
+  std::string to_torch;
+  bool fix = false;
+  bool yes = false;
   bool dry_run = false;
   bool recover = false;
   Strings allowed_publishers;

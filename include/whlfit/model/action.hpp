@@ -119,6 +119,15 @@ struct UpdateCondaLibstdcxx {
   std::string prefix;
 };
 
+/// Edit a project's requirements.
+struct ChangeLines {
+  struct Edit {
+    std::string line;
+    std::string to;  ///< Empty where it is to go.
+  };
+  std::vector<Edit> edits;
+};
+
 /// A step that only the user can take.
 struct AskUser {
   enum class To : uint8_t {
@@ -139,7 +148,7 @@ struct AskUser {
 
 using Action = std::variant<FindWheel, InstallWheels, ChangePackages, ChangeTorch, ChangePython,
                             BuildFromSource, RebuildEditable, SetVariable, MendOnPythonPath,
-                            RenameFile, ClearExecStack, UpdateCondaLibstdcxx, AskUser>;
+                            RenameFile, ClearExecStack, UpdateCondaLibstdcxx, AskUser, ChangeLines>;
 using Actions = std::vector<Action>;
 
 }  // namespace whlfit

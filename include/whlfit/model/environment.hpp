@@ -200,6 +200,7 @@ struct Environment {
   /// An installer will bring the NumPy or other half that a wheel needs, and the wheels are then
   /// judged again.
   bool is_judged_again = false;
+  bool moves_torch = false;  ///< `torch` is to take the place of the one among the packages.
   /// The packages that are to be installed together, each with its extras.
   std::map<std::string, Strings> asked_for;
   std::map<std::string, Specifier, std::less<>>
@@ -230,6 +231,8 @@ struct Environment {
   /// Whether a GPU was seen, and not only described. Only then must the driver's libraries be
   /// there.
   bool has_gpu_at_hand() const { return gpus && gpus.origin() != Origin::option; }
+  /// Whether it has a torch that an install must leave in place.
+  bool keeps_torch() const { return torch && !moves_torch; }
   /// Without a GPU, a CUDA torch shows that.
   bool is_meant_for_gpu() const { return gpus || (torch && torch->cuda); }
   /// The newest CUDA that the driver knows.

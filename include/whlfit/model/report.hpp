@@ -10,6 +10,7 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/package_set.hpp"
 #include "whlfit/model/probe_results.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
@@ -66,6 +67,13 @@ struct CheckReport {
   std::optional<ServedTogether> serves;
 };
 
+/// `wheels` has every package that the project's installer would take.
+struct ProjectReport : CheckReport {
+  std::string path;
+  std::map<std::string, BuildKind> built;
+  std::optional<Change> torch_change;
+};
+
 struct DoctorReport : CheckReport {
   bool packages_named = false;
   std::optional<Action> one_cure;  ///< Where several packages are mended by one command.
@@ -117,6 +125,24 @@ struct ResolveReport {
   Environment target;  ///< With the suggested torch, where there was none.
   Findings findings;
   std::vector<Resolution> results;
+  /// Lines of a file that an installer does better with than a URL would.
+  Strings plain_lines;
+};
+
+/// What a pyproject.toml has already, so that more can be put at its end.
+struct UvTables {
+  bool has_settings = false;
+  bool has_sources = false;
+  std::map<std::string, std::string> index_names;  ///< By URL.
+};
+
+/// `results` has torch and the packages that are bound to it first, and then all others.
+struct LockReport : ResolveReport {
+  size_t chosen_count = 0;
+  PackageSet packages;
+  std::string index;  ///< The one that the project names, for the packages that come from it.
+  LockFormat format = LockFormat::requirements;
+  std::optional<ServedTogether> serves;
 };
 
 struct InstallReport : ResolveReport {

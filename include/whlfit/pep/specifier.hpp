@@ -27,6 +27,8 @@ class Specifier {
   bool ends_at(const Version& version) const;
   /// Whether it allows all versions from some point on, and so whatever is the newest.
   bool is_open_ended() const;
+  /// Whether any version at all would meet it.
+  bool can_be_met() const;
   bool empty() const { return m_clauses.empty(); }
   std::string str() const;
   void add(const Specifier& other);

@@ -17,7 +17,8 @@ namespace whlfit {
 enum class AnswerFormat : uint8_t { url, requirement, uv, dockerfile };
 
 /// Every result must have a choice.
-Strings answer_lines(const ResolveReport& report, AnswerFormat format, const Knowledge& rules);
+Strings answer_lines(const ResolveReport& report, AnswerFormat format, const UvTables& has_already,
+                     const Knowledge& rules);
 
 /// The answer of `download`.
 Strings downloaded_paths(const ResolveReport& report);

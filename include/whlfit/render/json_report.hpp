@@ -5,6 +5,7 @@
 #include "whlfit/model/report.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ namespace whlfit {
 // Each gives one whole document. `command` is the name of the command that was run.
 
 std::string to_json(const CheckReport& report, std::string_view command, const Knowledge& rules);
+std::string to_json(const ProjectReport& report, std::string_view command, const Knowledge& rules);
+std::string to_json(const LockReport& report, std::string_view command, const Knowledge& rules,
+                    const std::optional<std::string>& text = {});
 std::string to_json(const DoctorReport& report, std::string_view command, const Knowledge& rules);
 std::string to_json(const ResolveReport& report, std::string_view command, const Knowledge& rules);
 std::string to_json(const InstallReport& report, std::string_view command, const Knowledge& rules);

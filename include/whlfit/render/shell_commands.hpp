@@ -36,4 +36,10 @@ std::string plain_build_command(const Requirement& requirement, const Backdrop& 
 /// For the target's GPUs only, and with no isolation or cached build.
 std::string source_build_command(const BuildFromSource& build, const Backdrop& backdrop);
 
+/// A command of whlfit's for a real environment, with the options that led to it and its sources.
+std::string own_command(const Strings& words, const Backdrop& backdrop);
+
+/// Such as "pytorch-cu128".
+std::string uv_index_name(const std::string& url);
+
 }  // namespace whlfit

@@ -18,6 +18,7 @@ struct Screen {
 };
 
 void show(const CheckReport& report, const Screen& screen);
+void show(const ProjectReport& report, const Screen& screen);
 void show(const DoctorReport& report, const Screen& screen);
 void show(const InspectReport& report, const Screen& screen);
 void show(const ProbeReport& report, const Screen& screen);
@@ -30,5 +31,9 @@ void show(const IndexReport& report, const Screen& screen);
 /// Only the remarks. render/answers.hpp has the answer, which is given only on success.
 void show(const ResolveReport& report, const Screen& screen);
 void show(const InstallReport& report, const Screen& screen);
+void show(const LockReport& report, const Screen& screen);
+
+/// What a move would change first, before its dependencies are known.
+void show_choice(const ResolveReport& report, const Screen& screen);
 
 }  // namespace whlfit

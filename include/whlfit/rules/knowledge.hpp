@@ -40,6 +40,8 @@ class Knowledge {
   const Publisher* own_publisher_of(std::string_view project) const;
   /// Whether its wheels are with a publisher, and not on the default index.
   bool comes_from_elsewhere(const std::string& project) const;
+  /// Whether its builds differ by torch or CUDA, so that whlfit chooses it, and no installer.
+  bool is_bound_to_torch(const std::string& project) const;
   /// Whether any publisher's index has it.
   bool is_published_elsewhere(const std::string& project) const;
   /// Defaults for a package that has no entry.

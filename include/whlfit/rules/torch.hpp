@@ -24,6 +24,7 @@ struct TorchRelease {
   std::vector<Version> cuda;
   std::vector<Version> other_cuda;  ///< Built outside the release's own matrix, and not suggested.
   Version glibc;
+  Specifier triton;  ///< What its CUDA builds pin lies within this.
 };
 
 struct TorchRules {

@@ -39,7 +39,9 @@ class Resolver {
  public:
   /// `always` holds for every requirement, besides its own options.
   Resolver(Supply& supply, ShortlistOptions always)
-      : m_supply(supply), m_official_only(always.official_only) {}
+      : m_supply(supply),
+        m_official_only(always.official_only),
+        m_prefers_default_index(always.prefers_default_index) {}
 
   enum class Effort : uint8_t { trust_names, second_look };
   struct Options {
@@ -49,6 +51,8 @@ class Resolver {
     /// read from afar would take some twenty requests, before the download that follows anyway.
     bool downloads_favourite = false;
     FavouriteWatcher watcher;
+    /// May turn a wheel down by its metadata, before its libraries are read.
+    std::function<std::optional<Problem>(const Candidate&)> objection;
   };
 
   /// With no choice, the findings name the obstacle; add_alternatives adds what would help. A wheel
@@ -102,6 +106,7 @@ class Resolver {
 
   Supply& m_supply;
   bool m_official_only;
+  bool m_prefers_default_index;
   bool m_will_install = false;
   bool m_gives_one_url_each = false;
   std::vector<Requirement> m_named;

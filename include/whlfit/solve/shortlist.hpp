@@ -31,6 +31,8 @@ struct ShortlistOptions {
   bool official_only = false;
   /// A bare name otherwise means the newest major version, since an older one is another interface.
   bool any_major = false;
+  /// Beside the default index's torch, its other wheels come before their like from elsewhere.
+  bool prefers_default_index = false;
 };
 
 /// For a requirement with a URL. Throws where that is not a wheel's.
@@ -39,6 +41,10 @@ Candidate named_by_user(const Requirement& requirement, Supply& supply, const Kn
 /// The judge's target must have a Python.
 Shortlist make_shortlist(const Listing& listing, const Requirement& requirement, const Judge& judge,
                          ShortlistOptions options);
+
+/// Whether any listed name suits the target. It is far cheaper than resolving.
+bool has_likely_wheel(const Requirement& requirement, Supply& supply, const Judge& judge,
+                      bool official_only);
 
 /// What rules a sound candidate out: another installed package's pin, or --official-only.
 Problems objections_to(const Candidate& candidate, const Judge& judge, ShortlistOptions options);

@@ -176,6 +176,9 @@ Installation::Try Installation::try_once() {
   if (m_transaction == nullptr || !m_job.passes_so_far()) {
     return result;
   }
+  if (m_request.confirm && !m_request.confirm()) {
+    throw InstallStopped({Declined{}, Certainty::certain});
+  }
   const auto [problems, failed_trial] =
       m_transaction->commit(*plan, m_work, [&](const Problems& found) {
         return verdict_of(found, Purpose::choose) <=

@@ -12,8 +12,10 @@
 #include "whlfit/io/http.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <iterator>
 #include <string>
 #include <vector>
@@ -24,7 +26,7 @@ namespace {
 enum class SourceKind : uint8_t { repository, links, only_for_whlfit };
 
 /// whlfit takes either kind by one option, and installers must be told which it is.
-SourceKind kind_of_source(const std::string& source, const ResolveJob& job, Http& http) {
+SourceKind kind_of_source(const std::string& source, const std::string& package, Http& http) {
   const auto address = cut(source, "?").first;
   if (address.ends_with(".html") || address.ends_with(".htm") || is_folder(local_path(source))) {
     return SourceKind::links;
@@ -37,7 +39,7 @@ SourceKind kind_of_source(const std::string& source, const ResolveJob& job, Http
     return SourceKind::repository;
   }
   try {
-    const auto page = http.keep_credentials(join_path(address, job.wanted.at(0).name + "/"));
+    const auto page = http.keep_credentials(join_path(address, package + "/"));
     if (http.get({page}).status == 200) {
       return SourceKind::repository;
     }
@@ -149,7 +151,7 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
   std::ranges::transform(file.links, std::back_inserter(usual.links), mirrored);
   const auto sort_into = [&](const Strings& sources, Strings& repositories) {
     for (const auto& source : sources) {
-      if (const auto kind = kind_of_source(source, job, network.http);
+      if (const auto kind = kind_of_source(source, job.wanted.at(0).name, network.http);
           kind != SourceKind::only_for_whlfit) {
         (kind == SourceKind::links ? usual.links : repositories).push_back(mirrored(source));
       }
@@ -208,6 +210,58 @@ Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const Re
                                    : !has_lost_order || !has_later_rival(name);
   });
   return dependencies;
+}
+
+std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environment& target,
+                                     Services& services) {
+  auto& network = services.network(target);
+  const auto mirrored = [&](const std::string& url) { return network.http.mirrored(url); };
+  const auto configured = services.installer(target, file);
+  if (configured.why_indexes_unknown) {
+    std::rethrow_exception(configured.why_indexes_unknown);
+  }
+  Indexes usual{.index = mirrored(configured.index.url.empty() && !services.settings.mirrors.empty()
+                                      ? default_index(target, network.cache)
+                                      : configured.index.url),
+                .trusted_hosts = file.trusted_hosts,
+                .no_index = configured.no_index,
+                .variables = variables_for(configured.route)};
+  append(usual.trusted_hosts, configured.route.trusted_hosts);
+  usual.variables["UV_INDEX_STRATEGY"] =
+      std::array{"unsafe-best-match", "first-index", "unsafe-first-match"}.at(
+          static_cast<size_t>(configured.strategy));
+  for (const auto& index : configured.extra_indexes) {
+    add_unique(index.is_flat ? usual.links : usual.extra_indexes, mirrored(index.url));
+  }
+  for (const auto& place : configured.links) {
+    if (is_http(place) || !real_path(local_path(place)).empty()) {
+      add_unique(usual.links, mirrored(place));
+    }
+  }
+  Strings named;
+  const auto& sources = services.settings.sources;
+  for (const auto& [given, repositories] :
+       {std::pair{&sources.indexes, &named}, {&sources.extra_indexes, &usual.extra_indexes}}) {
+    for (const auto& source : *given) {
+      const auto kind = kind_of_source(
+          source, file.lines.empty() ? "" : file.lines[0].requirement.name, network.http);
+      if (kind != SourceKind::only_for_whlfit) {
+        add_unique(kind == SourceKind::links ? usual.links : *repositories, mirrored(source));
+      }
+    }
+  }
+  if (named.empty()) {
+    return {usual};
+  }
+  auto alone = usual;
+  alone.index = named[0];
+  alone.extra_indexes.insert(alone.extra_indexes.begin(), named.begin() + 1, named.end());
+  alone.no_index = false;
+  alone.is_alone = true;
+  // What the named ones have must not give way to a public package of its name.
+  usual.extra_indexes.insert(usual.extra_indexes.begin(), named.begin(), named.end());
+  usual.variables["UV_INDEX_STRATEGY"] = "first-index";
+  return {alone, usual};
 }
 
 }  // namespace whlfit

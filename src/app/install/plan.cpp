@@ -359,7 +359,7 @@ class Planner {
   std::optional<Problem> forbidden_in(const Changes& changes) const {
     const auto& file = m_work.job.requirements;
     for (const auto& change : changes) {
-      if (change.name == k_torch && m_target.torch) {
+      if (change.name == k_torch && m_target.keeps_torch()) {
         return Problem(OverwritesTorch{change.name, change.name}, Certainty::certain);
       }
       if (file.requires_hashes && file.hashes_for(change.name).empty()) {

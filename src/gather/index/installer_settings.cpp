@@ -90,8 +90,10 @@ std::string index_in(const std::string& answer) {
 
 }  // namespace
 
-InstallerSettings read_installer_settings(const Environment& target, Installer installer) {
-  auto settings = installer == Installer::uv ? read_uv_settings(target) : read_pip_settings(target);
+InstallerSettings read_installer_settings(const Environment& target, Installer installer,
+                                          const std::string& uv_project) {
+  auto settings =
+      installer == Installer::uv ? read_uv_settings(target, uv_project) : read_pip_settings(target);
   if (installer == Installer::uv) {
     settings.route.certificates = pip_certificates(target);
   }

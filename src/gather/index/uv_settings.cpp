@@ -106,8 +106,10 @@ std::string with_login_for(std::string name, const std::string& url) {
 
 class UvSettingsReader {
  public:
-  explicit UvSettingsReader(const Environment& target)
-      : m_target(target), m_project(project_folder()), m_tables(read_tables(m_project)) {}
+  UvSettingsReader(const Environment& target, const std::string& project)
+      : m_target(target),
+        m_project(project.empty() ? project_folder() : project),
+        m_tables(read_tables(m_project)) {}
 
   InstallerSettings run() && {
     read_indexes();
@@ -274,8 +276,8 @@ class UvSettingsReader {
 
 }  // namespace
 
-InstallerSettings read_uv_settings(const Environment& target) {
-  return UvSettingsReader(target).run();
+InstallerSettings read_uv_settings(const Environment& target, const std::string& project) {
+  return UvSettingsReader(target, project).run();
 }
 
 }  // namespace whlfit

@@ -1,11 +1,10 @@
 #include "whlfit/gather/project/pins.hpp"
 
 #include "whlfit/base/path.hpp"
-#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/project/lock_files.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/io/file.hpp"
-#include "whlfit/io/toml.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/pep/marker.hpp"
@@ -22,22 +21,12 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 namespace whlfit {
 namespace {
-
-/// A version without a local part takes it from an index such as .../whl/cu121.
-Version with_channel(Version version, const Strings& indexes) {
-  const Regex channel(R"(/whl/(?<name>cu\d+|cpu|rocm[\d.]+|xpu)/?$)");
-  for (const auto& index : indexes) {
-    if (const auto match = channel.search(index); match && version.local.empty()) {
-      version.local = (*match)["name"];
-    }
-  }
-  return version;
-}
 
 /// A local version is greater than the plain one, so it wins from any index that has it.
 Version as_installer_takes(const Version& version, const InstallerSettings& settings,
@@ -58,22 +47,16 @@ Version as_installer_takes(const Version& version, const InstallerSettings& sett
   return taken;
 }
 
-std::optional<Version> locked_torch(const std::string& lock_file, const Environment& target) {
-  if (!contains(try_read_file(lock_file).value_or(""), "\"torch\"")) {
-    return std::nullopt;
-  }
-  for (const auto& package : read_toml(lock_file)["package"].items()) {
-    const auto markers = package["resolution-markers"].texts();
-    const auto here = [&](const std::string& marker) {
-      return evaluate_marker(marker, target.markers());
-    };
-    if (package["name"].text() == k_torch &&
-        (markers.empty() || std::ranges::any_of(markers, here))) {
-      return with_channel(Version::require(package["version"].text()),
-                          {package["source"]["registry"].text()});
-    }
-  }
-  return std::nullopt;
+/// Where extras fork it, a CUDA build that the machine can use comes before the others.
+std::optional<Version> locked_torch(const std::string& lock_file, const Environment& target,
+                                    const Knowledge& rules) {
+  const auto torches = torches_in_uv_lock(lock_file, target.markers());
+  const auto best = std::ranges::max_element(torches, {}, [&](const Version& version) {
+    const auto cuda = describe_torch(version, *target.arch, rules).cuda;
+    const auto driver = target.driver_cuda();
+    return std::tuple{cuda.has_value(), !cuda || !driver || (*cuda)[0] <= (*driver)[0], cuda};
+  });
+  return best == torches.end() ? std::nullopt : std::optional(*best);
 }
 
 /// A wheel's own version, an exact pin, or the last release of a pinned minor.
@@ -171,9 +154,10 @@ Environment with_pinned_torch(Environment target, const RequirementsFile& requir
   auto pinned = required_torch(requirements, asked, target, rules);
   auto origin = Origin::requirements;
   if (pinned) {
-    pinned = as_installer_takes(*pinned, installer(), rules);
+    pinned = as_installer_takes(with_channel(*pinned, {"/whl/" + requirements.torch_channel}),
+                                installer(), rules);
   } else if (const auto project = target.torch ? "" : find_upwards("uv.lock"); !project.empty()) {
-    pinned = locked_torch(join_path(project, "uv.lock"), target);
+    pinned = locked_torch(join_path(project, "uv.lock"), target, rules);
     origin = Origin::lock_file;
   }
   if (!pinned) {
@@ -181,6 +165,15 @@ Environment with_pinned_torch(Environment target, const RequirementsFile& requir
   }
   auto torch = describe_torch(*pinned, *target.arch, rules);
   return with_described_torch(std::move(target), std::move(torch), origin, rules);
+}
+
+std::string torch_channel_of(const RequirementsFile& requirements,
+                             const InstallerSettings& settings) {
+  const auto pinned = settings.pinned.find(std::string(k_torch));
+  return with_channel({}, {pinned == settings.pinned.end() ? "" : pinned->second.url,
+                           "/whl/" + requirements.torch_channel, "/whl/" + settings.torch_channel,
+                           settings.index.url})
+      .local;
 }
 
 }  // namespace whlfit

@@ -76,8 +76,13 @@ void RequirementsFile::add(std::string_view text, const std::string& place,
                            const std::string& folder) {
   Line line{place, {}, false};
   if (is_location(text)) {
+    static const Regex with_extras(R"(\A(?<place>.+)\[(?<extras>[\w\s,.-]*)\]\z)");
     const auto [target, marker] = cut(text, contains(text, "://") ? "; " : ";");
-    line.requirement.url = trim(target);
+    const auto parts = with_extras.search(trim(target));
+    line.requirement.url = parts ? (*parts)["place"] : std::string(trim(target));
+    if (parts) {
+      line.requirement.extras = Requirement::parse("a[" + (*parts)["extras"] + "]").extras;
+    }
     line.requirement.marker = trim(marker);
     if (const auto wheel = WheelName::parse(tidy_file_name(line.requirement.url))) {
       line.requirement.name = wheel->name;
@@ -113,6 +118,13 @@ bool FormatChoice::forbids_wheels(const std::string& package) const {
 void RequirementsFile::read(const std::string& path) {
   Strings including;
   read(path, false, including);
+}
+
+void RequirementsFile::read_line_of(const std::string& path, const std::string& text) {
+  Strings including;
+  for (const auto& [number, line] : logical_lines(text)) {
+    read_line(expand_variables(std::string(trim(line))), path, path, false, including);
+  }
 }
 
 void RequirementsFile::read_constraints(const std::string& path) {
@@ -220,7 +232,10 @@ void RequirementsFile::read_option(const FileOption& option, const std::string& 
     formats.add(value, name == "--no-binary");
     installers_formats.add(value, name == "--no-binary");
   } else if (name == "--editable") {
-    lines.push_back({place, {.url = value}, true});
+    add(contains(value, "/") || contains(value, "@") || value.starts_with('.') ? value
+                                                                               : "./" + value,
+        place);
+    lines.back().editable = true;
   }
   no_index = no_index || name == "--no-index";
   allows_prereleases =

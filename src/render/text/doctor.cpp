@@ -11,6 +11,7 @@
 #include "whlfit/render/actions.hpp"
 #include "whlfit/render/page.hpp"
 #include "whlfit/render/phrases.hpp"
+#include "whlfit/render/shell_commands.hpp"
 #include "whlfit/render/text/sheet.hpp"
 #include "whlfit/render/text_report.hpp"
 #include "whlfit/render/words.hpp"
@@ -272,23 +273,6 @@ void show_failing_plug_ins(const DoctorReport& report, const Sheet& sheet) {
   }
 }
 
-void show_served(const ServedTogether& served, const Sheet& sheet) {
-  constexpr size_t k_all = 30;
-  const auto driver = served.driver == 0 ? ""
-                                         : fmt::format("; driver {} or later, for {}",
-                                                       served.driver, served.driver_set_by);
-  sheet.fact("serves", served.gpus.empty()
-                           ? "no GPU"
-                           : fmt::format("{}{}", join(architectures(served.gpus), ", "), driver));
-  sheet.fact("", served.cards.empty() ? "" : "such as " + listed(served.cards, "and", k_all));
-  Strings limits;
-  for (const auto& [package, gpus] : served.narrowed_by) {
-    limits.push_back(
-        fmt::format("{} rules out {}", package, listed(architectures(gpus), "and", k_all)));
-  }
-  sheet.fact("", join(limits, "; "));
-}
-
 }  // namespace
 
 void show(const DoctorReport& report, const Screen& screen) {
@@ -319,11 +303,17 @@ void show(const DoctorReport& report, const Screen& screen) {
   if (one_cure) {
     sheet.fix("fix: ", *one_cure, 0);
   }
+  if (report.torch_move && report.target.is_at_hand() && !sheet.quiet()) {
+    sheet.fix(" or: ",
+              {"Have whlfit plan both ways, back and forward, and carry one out.",
+               own_command({"doctor", "--fix"}, sheet.backdrop)},
+              0);
+  }
   if (report.probe) {
     sheet.devices(*report.probe);
   }
   if (report.serves && !sheet.quiet() && !report.packages_named) {
-    show_served(*report.serves, sheet);
+    sheet.served_together(*report.serves);
   }
   sheet.target(report.not_checked);
 }

@@ -227,4 +227,21 @@ void Sheet::devices(const ProbeResults& results) const {
   }
 }
 
+void Sheet::served_together(const ServedTogether& served) const {
+  constexpr size_t k_all = 30;
+  const auto driver = served.driver == 0 ? ""
+                                         : fmt::format("; driver {} or later, for {}",
+                                                       served.driver, served.driver_set_by);
+  fact("serves", served.gpus.empty()
+                     ? "no GPU"
+                     : fmt::format("{}{}", join(architectures(served.gpus), ", "), driver));
+  fact("", served.cards.empty() ? "" : "such as " + listed(served.cards, "and", k_all));
+  Strings limits;
+  for (const auto& [package, gpus] : served.narrowed_by) {
+    limits.push_back(
+        fmt::format("{} rules out {}", package, listed(architectures(gpus), "and", k_all)));
+  }
+  fact("", join(limits, "; "));
+}
+
 }  // namespace whlfit

@@ -134,6 +134,8 @@ void show(const InstallReport& report, const Screen& screen) {
           std::ranges::find_if(report.findings, &Problem::is<Declined>, &Finding::problem);
       declined != report.findings.end()) {
     sheet.page.line(words_for(*declined, sheet.backdrop).message);
+  } else if (std::ranges::any_of(report.findings, &Problem::is<NeedsYes>, &Finding::problem)) {
+    show_choice(report, screen);
   } else if (report.results.empty() && report.findings.empty()) {
     sheet.page.line("there is no unfinished install here");
   } else if (verdict_of(report.findings) > Verdict::risky && !report.results.empty() &&

@@ -71,7 +71,9 @@ class WhatIf {
         m_options(options) {}
 
   Actions another_torch() const {
-    if (!m_target.torch) {
+    // A CUDA build is of no use on another maker's GPU.
+    if (!m_target.torch ||
+        (m_target.torch->lacks_cuda() && m_target.torch->accelerator != Accelerator::cpu)) {
       return {};
     }
     const auto listing = mentioning({"-" + m_target.python->abi + "-", "-abi3-", "-none-"});

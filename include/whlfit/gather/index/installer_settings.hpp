@@ -66,7 +66,9 @@ struct InstallerSettings {
   }
 };
 
-InstallerSettings read_installer_settings(const Environment& target, Installer installer);
+/// `uv_project` is the folder of one that was named.
+InstallerSettings read_installer_settings(const Environment& target, Installer installer,
+                                          const std::string& uv_project = {});
 
 /// For settings that name no index. A private package must not give way to a public one of its
 /// name only because the other installer is the one that was told of its index.

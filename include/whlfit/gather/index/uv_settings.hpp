@@ -6,9 +6,12 @@
 #include "whlfit/gather/index/installer_settings.hpp"
 #include "whlfit/model/environment.hpp"
 
+#include <string>
+
 namespace whlfit {
 
-/// Throws an unreadable Error for a file that is not TOML.
-InstallerSettings read_uv_settings(const Environment& target);
+/// `project` is its folder, where that is not the nearest. Throws an unreadable Error for a file
+/// that is not TOML.
+InstallerSettings read_uv_settings(const Environment& target, const std::string& project = {});
 
 }  // namespace whlfit

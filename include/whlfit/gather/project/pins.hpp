@@ -42,4 +42,8 @@ Environment with_pinned_torch(Environment target, const RequirementsFile& requir
                               const std::function<InstallerSettings()>& installer,
                               const Knowledge& rules);
 
+/// The one of torch's own indexes that the installer is kept to, such as "cu128". Else empty.
+std::string torch_channel_of(const RequirementsFile& requirements,
+                             const InstallerSettings& settings);
+
 }  // namespace whlfit

@@ -41,6 +41,11 @@ struct RequirementsFile {
   FormatChoice formats;
   FormatChoice installers_formats;  ///< The same, on top of the installer's own settings.
   bool has_installers_constraints = false;
+  std::map<std::string, std::string>
+      pinned_indexes;         ///< By package: the only one that it comes from.
+  std::string torch_channel;  ///< Such as cu118, where a conda file names the CUDA.
+  Strings from_conda;         ///< The packages among the lines that conda would install.
+  Strings unchosen_extras;    ///< Those that exclude each other, where none of them was asked for.
   bool no_index = false;
   bool allows_prereleases = false;
   bool prefers_binary = false;
@@ -61,6 +66,8 @@ struct RequirementsFile {
   /// Adds a file. Relative paths in it become absolute.
   void read(const std::string& path);
   void read_constraints(const std::string& path);
+  /// Adds one line of such a file, as if it stood in the one at `path`.
+  void read_line_of(const std::string& path, const std::string& text);
   /// Adds one requirement, wheel path or URL.
   void add(std::string_view text, const std::string& place, const std::string& folder = {});
 

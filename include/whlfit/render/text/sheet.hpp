@@ -45,6 +45,7 @@ struct Sheet {
   /// The target's facts, grouped by where they came from.
   void target(const std::vector<Unchecked>& not_checked) const;
   void served_gpus(const Served& served) const;
+  void served_together(const ServedTogether& served) const;
   /// Only for a sample.
   void share_seen(const GpuCode& code) const;
   void devices(const ProbeResults& results) const;

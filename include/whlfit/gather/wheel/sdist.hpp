@@ -1,0 +1,14 @@
+// What an archive of sources says of itself. Nothing in it is run.
+
+#pragma once
+
+#include "whlfit/io/network.hpp"
+#include "whlfit/model/candidate.hpp"
+#include "whlfit/model/package_set.hpp"
+
+namespace whlfit {
+
+/// Fetches it, and remembers the answer. What cannot be fetched or read is unknown.
+SourceFacts read_sdist(Network& network, const ListedFile& file);
+
+}  // namespace whlfit

@@ -1,0 +1,289 @@
+#include "whlfit/app/check_project.hpp"
+
+#include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/project/job.hpp"
+#include "whlfit/app/project/rest.hpp"
+#include "whlfit/app/project/set_judge.hpp"
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/gather/project/lock_files.hpp"
+#include "whlfit/gather/project/pins.hpp"
+#include "whlfit/gather/project/pyproject.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/served_together.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/project.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/rules/described_libraries.hpp"
+#include "whlfit/rules/label.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/pip_choice.hpp"
+#include "whlfit/solve/shortlist.hpp"
+#include "whlfit/solve/torch_choice.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace whlfit {
+
+namespace {
+
+using From = LockedPackage::From;
+
+class ProjectCheck {
+ public:
+  explicit ProjectCheck(const ProjectJob& job)
+      : m_job(job),
+        m_rules(job.rules),
+        m_target(job.target),
+        m_problems(job.problems),
+        m_file(job.requirements) {}
+
+  ProjectReport run() {
+    ProjectReport report{{m_target}, m_job.files[0]};
+    if (auto set = m_target.python && !has_failure(m_problems) ? find_set() : std::nullopt) {
+      SetJudge judge(m_job);
+      judge.complete(*set);
+      take_torch(*set, report);
+      add_packages(*set, judge.judge(*set, m_target, {}), report);
+    }
+    report.target = m_target;
+    report.findings = findings_for(m_problems, purpose(), m_target, m_rules);
+    if (!m_target.gpus) {
+      add_unique(report.not_checked, Unchecked::gpu);
+    }
+    return report;
+  }
+
+ private:
+  Purpose purpose() const {
+    return m_job.services.settings.strict ? Purpose::check_strictly : Purpose::check;
+  }
+
+  /// The first line of the pyproject.toml beside a uv.lock that the lock does not meet.
+  std::optional<Requirement> unmet_by(const PackageSet& set, const std::string& pyproject) {
+    RequirementsFile own;
+    own.markers = m_target.markers();
+    read_pyproject(pyproject, m_job.services.settings.selection, own);
+    if (!own.unchosen_extras.empty()) {
+      m_problems.emplace_back(ExtrasLeftOut{own.unchosen_extras}, Certainty::remark);
+    }
+    const AskedVersions asked(own, m_target);
+    for (const auto& [place, line, editable] : own.lines) {
+      const auto* package = find_package(set, line.name);
+      if (line.applies(*own.markers) &&
+          (package == nullptr ||
+           (package->version && !asked.of(line.name).allows(*package->version)))) {
+        m_file = own;
+        return line;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<PackageSet> find_set() {
+    const auto& file = m_job.files[0];
+    const auto kind = project_kind_of(file);
+    if (m_job.files.size() > 1 || (kind != ProjectKind::uv_lock && kind != ProjectKind::pylock)) {
+      return resolve({});
+    }
+    auto set = read_lock_file(file, m_job.services.settings.selection, m_target.markers());
+    const auto pyproject = join_path(dir_name(file), "pyproject.toml");
+    // `uv sync` would then lock again.
+    if (const auto line =
+            kind == ProjectKind::uv_lock && is_file(pyproject) && lists_dependencies(pyproject)
+                ? unmet_by(set, pyproject)
+                : std::nullopt) {
+      m_problems.emplace_back(LockIsStale{line->str()}, Certainty::possible);
+      return resolve(versions_in_lock(file));
+    }
+    for (auto& package : set) {
+      const bool is_there = package.version && m_target.package(package.name) != nullptr &&
+                            m_target.version_of(package.name) == package.version;
+      package = is_there ? LockedPackage{package.name, package.version, From::installed} : package;
+    }
+    return set;
+  }
+
+  static Fixed as_fixed(const Candidate& wheel) {
+    return {{.name = wheel.file().name,
+             .version = wheel.file().version,
+             .from = From::url,
+             .wheels = {wheel.listed}},
+            wheel.facts.requires_dist()};
+  }
+
+  /// A wheel that a URL names, or that uv would take from one certain index.
+  std::optional<Fixed> wheel_for(const Requirement& line, const Judge& judge) {
+    auto& supply = m_job.services.supply(m_job.target, m_job.requirements);
+    std::optional<Candidate> wheel;
+    if (!line.url.empty()) {
+      wheel = named_by_user(line, supply, m_rules);
+    } else {
+      const auto& listing = supply.list(line.name, judge.target(), Scope::installer);
+      if (const auto listed = what_pip_would_take(listing.files, line, judge)) {
+        wheel =
+            make_candidate(*listed, WheelName::parse(tidy_file_name(listed->url)).value(), m_rules);
+      } else if (listing.outages.empty()) {
+        m_problems.emplace_back(
+            NoWheel{NoWheel::Reason::none_fits, line, listing.files.size(), listing.sources},
+            Certainty::certain);
+      } else {
+        m_problems.emplace_back(SourceUnavailable{listing.outages[0]}, Certainty::open);
+      }
+    }
+    if (wheel) {
+      supply.read_metadata(*wheel);
+    }
+    return wheel ? std::optional(as_fixed(*wheel)) : std::nullopt;
+  }
+
+  /// One that comes from conda, from uv's torch-backend or from an option is taken as it is told.
+  std::optional<Fixed> told_torch(const InstallerSettings& settings) const {
+    auto torch =
+        m_target.torch.origin() == Origin::option ? std::optional(*m_target.torch) : std::nullopt;
+    if (!torch && (has(m_file.from_conda, k_torch) || settings.has_torch_backend)) {
+      const auto asked = AskedVersions(m_file, m_target).of(k_torch);
+      const auto all = torches_within(asked, torch_channel_of(m_file, settings), m_target, m_rules);
+      torch = all.empty() ? std::nullopt : std::optional(all[0]);
+    }
+    return torch ? std::optional(Fixed{{.name = std::string(k_torch),
+                                        .version = torch->version,
+                                        .from = From::installed}})
+                 : std::nullopt;
+  }
+
+  std::optional<PackageSet> resolve(const std::map<std::string, Version>& preferred) {
+    const auto settings = m_job.services.installer(m_job.target, m_file);
+    RestQuestion question{.constraints = m_file.constraints, .preferred = preferred};
+    if (const auto torch = told_torch(settings)) {
+      (m_target.torch.origin() == Origin::option ? question.at_hand : question.fixed)
+          .push_back(*torch);
+    }
+    for (const auto& package : m_target.packages) {
+      if (const auto version = Version::parse(package.version);
+          version && is_project_name(package.name)) {
+        question.at_hand.push_back(
+            {{package.name, version, From::installed}, package.requires_dist});
+      }
+    }
+    const Judge judge(m_job.empty_target(), m_rules);
+    const AskedVersions asked(m_file, m_target);
+    for (auto [place, line, editable] : m_file.lines) {
+      if (!line.applies(m_target.markers()) ||
+          (has(m_file.from_conda, line.name) && line.name != k_torch)) {
+        continue;
+      }
+      question.lines.push_back(line);
+      line.specifier = asked.of(line.name);
+      const bool is_new = std::ranges::none_of(
+          question.fixed,
+          [&, &name = line.name](const Fixed& one) { return one.package.name == name; });
+      if (is_new && !names_sources(line) &&
+          (!line.url.empty() || settings.pinned.contains(line.name))) {
+        const auto wheel = wheel_for(line, judge);
+        if (!wheel) {
+          return std::nullopt;
+        }
+        question.fixed.push_back(*wheel);
+      }
+    }
+    auto answer = RestResolver(m_job, false).resolve(question);
+    if (answer.failure) {
+      m_problems.push_back(*answer.failure);
+      return std::nullopt;
+    }
+    return std::move(answer.packages);
+  }
+
+  void take_torch(const PackageSet& set, ProjectReport& report) {
+    const auto* package = find_package(set, k_torch);
+    if (package == nullptr || !package->version ||
+        (package->from == From::installed && m_target.torch &&
+         m_target.version_of(k_torch) == package->version)) {
+      return;
+    }
+    if (m_target.torch) {
+      report.torch_change = {std::string(k_torch), m_target.torch->version.str(),
+                             package->version->str()};
+    }
+    m_target = with_described_torch(std::move(m_target),
+                                    describe_torch(*package->version, *m_job.target.arch, m_rules),
+                                    Origin::requirements, m_rules);
+  }
+
+  Problems problems_of(const LockedPackage& package, const Judged& judged,
+                       const ProjectReport& report) const {
+    auto problems = judged.problems;
+    if (package.name == k_torch && report.torch_change) {
+      problems.emplace_back(
+          LineReplacesTorch{Version::require(report.torch_change->from), package.version.value()},
+          Certainty::possible);
+    }
+    if (package.is_built() && package.sources.url.empty()) {
+      problems.emplace_back(StartsSourceBuild{.requirement = package.name, .lacks_sources = true},
+                            Certainty::certain);
+    } else if (package.is_built()) {
+      problems.push_back(about_build(
+          package, package.from == From::index && m_rules.is_bound_to_torch(package.name)));
+      if (!package.build.requires_dist && package.commit.empty() &&
+          project_kind_of(m_job.files[0]) != ProjectKind::uv_lock) {
+        problems.emplace_back(DependenciesUnknown{}, Certainty::possible);
+      }
+    }
+    return problems;
+  }
+
+  void add_packages(const PackageSet& set, JudgedSet judged, ProjectReport& report) {
+    for (size_t index = 0; index < set.size(); ++index) {
+      const auto& package = set[index];
+      auto& one = judged.packages[index];
+      const auto& place = package.wheels.empty() ? package.sources : package.wheels[0];
+      auto findings = findings_for(problems_of(package, one, report), purpose(), m_target, m_rules);
+      // A project is mended in its files. The summary points to `lock`.
+      for (auto& finding : findings) {
+        std::erase_if(finding.fixes,
+                      [](const Action& fix) { return !std::holds_alternative<SetVariable>(fix); });
+      }
+      for (const auto unchecked : one.details.not_checked) {
+        add_unique(report.not_checked, unchecked);
+      }
+      if (package.is_built()) {
+        report.built[package.name.empty() ? shown_url(place.url) : package.name] =
+            package.build.kind;
+      }
+      report.wheels.push_back({shown_url(place.url), package.name,
+                               package.version ? package.version->str() : "", std::move(findings),
+                               std::move(one.details)});
+    }
+    const bool uses_torch = find_package(set, k_torch) != nullptr ||
+                            std::ranges::any_of(report.wheels, [](const WheelReport& wheel) {
+                              return wheel.details.builds_on_torch;
+                            });
+    append(m_problems, uses_torch ? judged.environment : Problems());
+    report.serves = served_together(report.wheels, m_target, m_rules);
+  }
+
+  const ProjectJob& m_job;
+  const Knowledge& m_rules;
+  Environment m_target;
+  Problems m_problems;
+  RequirementsFile m_file;
+};
+
+}  // namespace
+
+ProjectReport check_project(const Strings& paths, Services& services) {
+  const ProjectJob job(paths, Locks::first, services);
+  return ProjectCheck(job).run();
+}
+
+}  // namespace whlfit

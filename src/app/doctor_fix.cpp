@@ -1,0 +1,213 @@
+#include "whlfit/app/move/carry.hpp"
+#include "whlfit/app/move/planner.hpp"
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/app/upgrade.hpp"
+#include "whlfit/gather/project/tool_settings.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/project.hpp"
+#include "whlfit/rules/torch.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/holds.hpp"
+#include "whlfit/solve/joint.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr size_t k_most_torches_planned = 4;
+
+/// What the findings of `doctor` ask for, as far as an install can do it.
+struct Cures {
+  Strings other_wheel;  ///< Packages, in their own versions where possible.
+  std::vector<Requirement> requirements;
+  std::optional<Torch> torch;  ///< Where torch itself is at fault.
+
+  void add(const std::string& text) {
+    const auto line = Requirement::parse(text);
+    const auto known = std::ranges::find(requirements, line.name, &Requirement::name);
+    if (known == requirements.end()) {
+      requirements.push_back(line);
+    } else {
+      known->specifier.add(line.specifier);
+    }
+  }
+};
+
+void note_cure(const Finding& finding, const std::string& package, const DoctorReport& report,
+               const Knowledge& rules, Cures& cures) {
+  using Aim = ChangePackages::Aim;
+  const auto& target = report.target;
+  if (finding.weight.severity == Severity::note) {
+    return;
+  }
+  if (!package.empty() && package != k_torch && is_cured_by_another_wheel(finding)) {
+    add_unique(cures.other_wheel, package);
+    return;
+  }
+  // The first is the one that doctor would have the user run.
+  const auto* fix = finding.fixes.empty() ? nullptr : finding.fixes.data();
+  if (const auto* find = std::get_if<FindWheel>(fix); find != nullptr && find->package != k_torch) {
+    cures.add(find->package);
+  } else if (const auto* torch = std::get_if<ChangeTorch>(fix)) {
+    cures.torch = describe_torch(torch->torch.version, *target.arch, rules);
+  } else if (const auto* change = std::get_if<ChangePackages>(fix);
+             change != nullptr && change->aim != Aim::add_to_project) {
+    for (const auto& line : change->requirements) {
+      if (project_required_by(line) == k_torch) {
+        cures.torch = describe_torch(target.torch->version, *target.arch, rules);
+      } else {
+        cures.add(line);
+      }
+    }
+  }
+}
+
+Cures cures_in(const DoctorReport& report, const Knowledge& rules) {
+  Cures cures;
+  for (const auto& finding : report.findings) {
+    note_cure(finding, "", report, rules, cures);
+  }
+  for (const auto& wheel : report.wheels) {
+    for (const auto& finding : wheel.is_ignored ? Findings() : wheel.findings) {
+      note_cure(finding, wheel.name, report, rules, cures);
+    }
+  }
+  return cures;
+}
+
+/// The other torches under which fewer packages fail, the fewest first.
+std::vector<std::pair<Torch, Strings>> torches_to_go_back_to(const MovePlanner& planner,
+                                                             size_t failing_now,
+                                                             const DoctorReport& report) {
+  const auto& own = *planner.target().torch;
+  std::vector<std::pair<Torch, Strings>> found;
+  std::set<std::pair<Version, uint64_t>> seen;
+  auto torches = planner.torches({});
+  // Extensions from PyPI were built for PyPI's torch.
+  std::ranges::stable_partition(torches,
+                                [](const Torch& torch) { return torch.version.local.empty(); });
+  for (const auto& torch : torches) {
+    if (seen.emplace(torch.version.base(), torch.cuda ? (*torch.cuda)[0] : 0).second) {
+      if (auto failing = planner.failing_with(torch); failing.size() < failing_now) {
+        found.emplace_back(torch, std::move(failing));
+      }
+    }
+  }
+  const auto& near = report.torch_move ? report.torch_move->from : own.version;
+  std::ranges::stable_sort(found, {}, [&](const auto& one) {
+    return std::pair{one.second.size(), release_distance(one.first.version, near)};
+  });
+  found.resize(std::min(found.size(), k_most_torches_planned));
+  return found;
+}
+
+/// Each would mend all that has a cure. `obstacles` gets why the one that keeps torch is not among
+/// them.
+std::vector<Move> ways_to_mend(const Cures& cures, const DoctorReport& report, MovePlanner& planner,
+                               Findings& obstacles) {
+  const bool can_move = planner.can_move_torch();
+  const auto over_torch = planner.target().torch ? planner.failing_with(std::nullopt) : Strings();
+  auto others = cures.other_wheel;
+  std::erase_if(others, [&](const std::string& name) { return has(over_torch, name); });
+  const auto needed = needed_by_torch(planner.target());
+  const auto plan = [&](const std::optional<Torch>& torch, Strings failing) {
+    std::ranges::for_each(others, [&](const std::string& name) { add_unique(failing, name); });
+    auto also = cures.requirements;
+    // Another torch brings its own.
+    std::erase_if(also, [&](const Requirement& line) { return torch && has(needed, line.name); });
+    return planner.plan(torch, failing, also, false);
+  };
+  std::vector<Move> ways;
+  const auto first = can_move ? cures.torch : std::nullopt;
+  auto outcome = plan(first, first ? planner.failing_with(first) : over_torch);
+  if (outcome.move) {
+    ways.push_back(std::move(*outcome.move));
+  }
+  obstacles = std::move(outcome.findings);
+  if (can_move && !first && !over_torch.empty()) {
+    for (const auto& [torch, failing] : torches_to_go_back_to(planner, over_torch.size(), report)) {
+      if (auto back = plan(torch, failing).move) {
+        ways.push_back(std::move(*back));
+        break;
+      }
+    }
+  }
+  std::ranges::stable_sort(ways, {}, [](const Move& way) { return way.wanted.size(); });
+  return ways;
+}
+
+/// One for each cause, with the packages that have it.
+Problems left_in(const DoctorReport& report) {
+  std::map<std::pair<Code, bool>, Strings> packages;
+  const auto note = [&](const Findings& findings, const std::string& name) {
+    for (const auto& finding : findings) {
+      if (finding.weight.severity != Severity::note) {
+        add_unique(packages[{finding.problem.code(), finding.weight.severity == Severity::error}],
+                   name);
+      }
+    }
+  };
+  note(report.findings, "");
+  for (const auto& wheel : report.wheels) {
+    note(wheel.is_ignored ? Findings() : wheel.findings, wheel.name);
+  }
+  Problems problems;
+  for (const auto& [cause, names] : packages) {
+    problems.emplace_back(NotMended{cause.first, names},
+                          cause.second ? Certainty::certain : Certainty::possible);
+  }
+  return problems;
+}
+
+}  // namespace
+
+InstallReport doctor_fix(const DoctorRequest& examination, MoveRequest request,
+                         Services& services) {
+  const auto& rules = services.rules();
+  auto target = target_to_change(request, services);
+  const auto before = doctor(examination, services);
+  const auto cures = cures_in(before, rules);
+  auto ignored = packages_ignored_by_project();
+  std::ranges::transform(examination.ignored, std::back_inserter(ignored), normal_name);
+  InstallReport report{{target}};
+  std::vector<Move> ways;
+  if (!cures.other_wheel.empty() || !cures.requirements.empty() || cures.torch) {
+    MovePlanner planner(std::move(target), ignored, services);
+    ways = ways_to_mend(cures, before, planner, report.findings);
+  }
+  if (ways.empty() || ways[0].wanted.empty()) {
+    const auto left = left_in(before);
+    append(report.findings,
+           weigh_all(left.empty() ? Problems{{NothingToChange{}, Certainty::remark}} : left,
+                     Purpose::examine));
+    return report;
+  }
+  Problems remarks;
+  if (ways.size() > 1) {
+    OtherWay other{*ways[1].report.target.torch};
+    std::ranges::transform(ways[1].wanted, std::back_inserter(other.packages), &Requirement::name);
+    remarks.emplace_back(other, Certainty::remark);
+  }
+  const bool is_dry_run = request.install.dry_run;
+  report = carry_out_move(std::move(ways[0]), remarks, std::move(request), services);
+  if (!is_dry_run && verdict_of(report) <= Verdict::risky) {
+    append(report.findings, weigh_all(left_in(doctor(examination, services)), Purpose::examine));
+    put_in_order(report.findings);
+  }
+  return report;
+}
+
+}  // namespace whlfit

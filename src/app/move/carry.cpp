@@ -1,0 +1,44 @@
+#include "whlfit/app/move/carry.hpp"
+
+#include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/gather/target/gather.hpp"
+#include "whlfit/model/causes/project.hpp"
+
+#include <utility>
+
+namespace whlfit {
+
+Environment target_to_change(const MoveRequest& request, Services& services) {
+  const auto& given = services.settings.target;
+  if (given.python_is_blank) {
+    fail_usage("--python is empty", "Name the environment to change, or leave the option out.");
+  }
+  auto target = gather_target({.python = given.python,
+                               .gpus = given.gpus,
+                               .driver = given.driver,
+                               .named_indexes = given.named_indexes},
+                              services.rules());
+  require_python(target);
+  if (!given.torch.empty() || !given.profile.empty()) {
+    fail_usage("this command changes a real environment, so it takes no --torch or --profile",
+               "To name the torch to move to, use `whlfit upgrade --to VERSION`.");
+  }
+  require_permission(target, request.install.break_system_packages);
+  return target;
+}
+
+InstallReport carry_out_move(Move move, const Problems& remarks, MoveRequest request,
+                             Services& services) {
+  add_findings(move.report, remarks, services.rules());
+  if (!request.install.dry_run && !request.can_go_ahead) {
+    add_findings(move.report, {{NeedsYes{}, Certainty::certain}}, services.rules());
+    return {std::move(move.report)};
+  }
+  request.on_choice(move.report);
+  request.install.move = std::move(move);
+  return install(request.install, services);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,201 @@
+#include "whlfit/app/project/resolver_program.hpp"
+
+#include "whlfit/base/embedded.hpp"
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json_building.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/gather/project/lock_files.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace whlfit {
+
+namespace {
+
+constexpr int k_seconds = 1800;
+
+std::string written(const std::string& folder, const std::string& name, const std::string& text) {
+  write_file(join_path(folder, name), text + "\n");
+  return join_path(folder, name);
+}
+
+std::string python_to_run(const Environment& target) {
+  return is_file(target.python->executable) ? target.python->executable : find_program("python3");
+}
+
+bool is_this_machine(const Environment& target) {
+  return !target.python->is_described() && target.python.origin() != Origin::profile &&
+         target.libc.origin() == Origin::this_machine;
+}
+
+/// uv has a name for only some versions of glibc. The wheels in between are rare.
+std::string platform_for_uv(const Environment& target) {
+  constexpr uint64_t k_all_from = 31;
+  constexpr uint64_t k_newest = 40;
+  if (!target.glibc()) {
+    return *target.arch + (target.has_musl() ? "-unknown-linux-musl" : "-unknown-linux-gnu");
+  }
+  const uint64_t minor = (*target.glibc())[1];
+  const uint64_t older = minor >= 28 ? 28 : 17;
+  return fmt::format("{}-manylinux_2_{}", *target.arch,
+                     minor >= k_all_from ? std::min(minor, k_newest) : older);
+}
+
+Variables variables_for(const ResolverInput& input) {
+  auto variables = input.indexes.variables;
+  variables.insert({{"NO_COLOR", "1"},
+                    {"COLUMNS", "1000"},
+                    {"FORCE_COLOR", std::nullopt},
+                    {"CLICOLOR_FORCE", std::nullopt}});
+  return variables;
+}
+
+/// The options that both programs spell alike.
+Strings common_options(const ResolverInput& input, const std::string& folder,
+                       const ProjectJob& job) {
+  Strings options{"-c", written(folder, "constraints.txt", join(input.constraints, "\n"))};
+  for (const auto& name : job.requirements.installers_formats.from_wheels) {
+    options.push_back("--only-binary=" + name);
+  }
+  for (const auto& host : input.indexes.trusted_hosts) {
+    options.push_back("--trusted-host=" + host);
+  }
+  return options;
+}
+
+ResolverOutput run_uv(const ResolverInput& input, const std::string& folder,
+                      const ProjectJob& job) {
+  const auto& target = job.target;
+  // uv keeps the versions in the file that it is to write.
+  std::string earlier = "lock-version = '1.0'\ncreated-by = 'whlfit'\n";
+  for (const auto& [name, version] : input.preferred) {
+    earlier += is_project_name(name)
+                   ? fmt::format("[[packages]]\nname = '{}'\nversion = '{}'\n", name, version.str())
+                   : "";
+  }
+  const auto answer = written(folder, "pylock.toml", earlier);
+  auto command = words(
+      "uv pip compile --quiet --no-header --no-build-isolation --no-python-downloads --deps "
+      "--no-upgrade");
+  append(command,
+         {"--directory", folder, "-o", answer,
+          written(folder, "requirements.txt", input.indexes.lines() + join(input.lines, "\n"))});
+  append(command, common_options(input, folder, job));
+  if (const auto python = python_to_run(target); !python.empty()) {
+    command.push_back("--python=" + python);
+  }
+  if (!is_this_machine(target)) {
+    append(command, {"--python-version", target.python->version.str(), "--python-platform",
+                     platform_for_uv(target)});
+  }
+  if (!input.overrides.empty()) {
+    command.push_back("--overrides=" +
+                      written(folder, "overrides.txt", join(input.overrides, "\n")));
+  }
+  for (const auto& [option, is_wanted] :
+       {std::pair{"--prerelease=allow", job.requirements.allows_prereleases},
+        {"--offline", job.services.settings.offline},
+        {"--no-config", !input.indexes.index.empty()}}) {
+    append(command, is_wanted ? Strings{option} : Strings());
+  }
+  auto variables = variables_for(input);
+  for (const char* name :
+       {"UV_CONSTRAINT", "UV_TORCH_BACKEND", "UV_PROJECT", "UV_INDEX", "UV_EXTRA_INDEX_URL",
+        "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_PYTHON"}) {
+    variables[name] = std::nullopt;
+  }
+  variables["UV_NO_WRAP"] = "1";
+  // No build can start with this, and uv names the package. Its own look at Python ignores it.
+  // --no-build would instead make it pass over such a package's newer users without a word.
+  variables["PYTHONHOME"] = join_path(folder, "no-builds");
+  ResolverOutput output{{}, Child(command, variables).wait(time_limit(k_seconds))};
+  if (output.outcome.ok()) {
+    output.packages = read_lock_file(answer, {}, target.markers());
+  }
+  return output;
+}
+
+Strings platform_options_for_pip(const Environment& target) {
+  Strings options{"--python-version=" + target.python->version.str(), "--implementation=cp",
+                  "--abi=" + target.python->abi};
+  for (const auto& tag : target.tags().all()) {
+    if (const auto platform = tag.substr(tag.rfind('-') + 1); platform != "any") {
+      add_unique(options, "--platform=" + platform);
+    }
+  }
+  return options;
+}
+
+ResolverOutput run_pip(ResolverInput input, const std::string& folder, const ProjectJob& job) {
+  const auto& target = job.target;
+  if (python_to_run(target).empty() || !input.overrides.empty()) {
+    fail_usage(input.overrides.empty() ? "there is no uv or pip here to resolve the project with"
+                                       : "this project has overrides, which only uv can resolve",
+               "Put uv on PATH.");
+  }
+  Json given{{"markers", target.markers()}, {"preferred", Json::object()}};
+  for (const auto& [name, version] : input.preferred) {
+    given["preferred"][name] = version.str();
+  }
+  input.indexes.offline = job.services.settings.offline;
+  input.indexes.no_index = input.indexes.no_index || input.indexes.offline;
+  const auto answer = join_path(folder, "urls.txt");
+  Strings command{
+      python_to_run(target),
+      "-B",
+      "-c",
+      std::string(embedded("probes/pip_resolve.py")),
+      written(folder, "given.json", json_text(given)),
+      answer,
+      "download",
+      "--dest",
+      folder,
+      "--no-input",
+      "--disable-pip-version-check",
+      "--progress-bar=off",
+      "-r",
+      written(folder, "requirements.txt", input.indexes.lines() + join(input.lines, "\n"))};
+  append(command, common_options(input, folder, job));
+  append(command, is_this_machine(target) ? Strings() : platform_options_for_pip(target));
+  append(command, job.requirements.allows_prereleases ? Strings{"--pre"} : Strings());
+  auto variables = variables_for(input);
+  variables.insert({{"PIP_CONSTRAINT", "/dev/null"},
+                    {"PIP_NO_DEPS", "0"},
+                    {"PIP_REQUIRE_HASHES", "0"},
+                    {"PIP_REQUIRE_VIRTUALENV", "0"},
+                    {"PIP_QUIET", "0"}});
+  if (input.indexes.offline) {
+    variables["PIP_FIND_LINKS"] = file_url(folder);
+  }
+  ResolverOutput output{{}, Child(command, variables).wait(time_limit(k_seconds))};
+  for (auto url : words(output.outcome.ok() ? read_file(answer) : "")) {
+    auto hash = take_sha256(url);
+    const auto wheel = WheelName::parse(tidy_file_name(url)).value();
+    output.packages.push_back(
+        {.name = wheel.name, .version = wheel.version, .wheels = {{url, std::move(hash)}}});
+  }
+  std::ranges::sort(output.packages, {}, &LockedPackage::name);
+  return output;
+}
+
+}  // namespace
+
+Installer resolver_at_hand() {
+  return find_program("uv").empty() ? Installer::pip : Installer::uv;
+}
+
+ResolverOutput run_resolver(Installer program, const ResolverInput& input,
+                            const std::string& folder, const ProjectJob& job) {
+  return program == Installer::uv ? run_uv(input, folder, job) : run_pip(input, folder, job);
+}
+
+}  // namespace whlfit

@@ -1,0 +1,365 @@
+#include "whlfit/app/project/search.hpp"
+
+#include "whlfit/app/resolve_job.hpp"
+#include "whlfit/gather/project/lock_files.hpp"
+#include "whlfit/gather/project/pins.hpp"
+#include "whlfit/judge/assess.hpp"
+#include "whlfit/judge/checks/torch_health.hpp"
+#include "whlfit/judge/verdict.hpp"
+#include "whlfit/model/causes/project.hpp"
+#include "whlfit/pep/wheel_name.hpp"
+#include "whlfit/rules/described_libraries.hpp"
+#include "whlfit/rules/torch_builds.hpp"
+#include "whlfit/solve/shortlist.hpp"
+#include "whlfit/solve/torch_choice.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+using End = Attempt::End;
+
+constexpr size_t k_most_attempts = 12;
+constexpr size_t k_most_changes_tried = 6;
+
+std::vector<Requirement> bound_lines(const SetWork& work) {
+  const auto pinned = work.job.services.installer(work.job.target, work.file).pinned;
+  auto lines = wanted_requirements(work.file, work.target);
+  std::erase_if(lines, [&](const Requirement& line) {
+    const bool is_own = !line.url.empty() || pinned.contains(line.name) ||
+                        work.job.rules.is_bound_to_torch(line.name);
+    return line.name == k_torch || names_sources(line) || !is_own ||
+           work.file.installers_formats.forbids_wheels(line.name);
+  });
+  return lines;
+}
+
+class TorchSearch {
+ public:
+  explicit TorchSearch(SetWork work) : m_work(std::move(work)), m_rules(m_work.job.rules) {
+    m_work.target.gets_needs_from_elsewhere = true;
+    note_asked_for(m_work.target, m_work.file);
+    m_watched = m_work.bound = bound_lines(m_work);
+  }
+
+  Attempt run() {
+    const auto demands = demands_on_torch();
+    std::ranges::for_each(demands.demands, [&](const Demand& one) { m_asked.add(one.allowed); });
+    const bool is_possible =
+        m_work.target.torch ? allows_build(m_asked, *m_work.target.torch) : m_asked.can_be_met();
+    if (!is_possible) {
+      return failure({{demands, Certainty::certain}});
+    }
+    if (m_work.bound.empty() && !m_work.target.asked_for.contains(std::string(k_torch))) {
+      auto without = m_work;
+      without.target.torch = Fact<Torch>::found(std::nullopt, Origin::none);
+      auto attempt = attempt_with(std::nullopt, without);
+      if (!attempt.lacks_torch) {
+        return attempt;
+      }
+      note_hint(attempt.packages);
+      watch(attempt.built);
+      m_work.bound = m_watched;
+    } else if (!m_work.target.torch && !m_asked.pinned() &&
+               !m_work.preferred.contains(std::string(k_torch))) {
+      note_hint(draft());
+    }
+    return try_each(candidates());
+  }
+
+ private:
+  Attempt failure(Problems problems) const {
+    Attempt attempt{.end = End::clash,
+                    .target = m_work.target,
+                    .problems = std::move(problems),
+                    .suspects = {std::string(k_torch)}};
+    std::ranges::transform(m_work.bound, std::back_inserter(attempt.suspects), &Requirement::name);
+    return attempt;
+  }
+
+  /// The project's own, and those of pinned packages whose torch the rules know.
+  RequirementsClash demands_on_torch() const {
+    RequirementsClash all{std::string(k_torch)};
+    if (const auto own = AskedVersions(m_work.file, m_work.target).of(k_torch); !own.empty()) {
+      all.demands.push_back({"", own});
+    }
+    for (const auto& line : m_work.file.lines) {
+      if (const auto wheel = WheelName::parse(tidy_file_name(line.requirement.url));
+          wheel && wheel->name == k_torch) {
+        all.demands.push_back({"", Specifier::parse("==" + wheel->version.str()).value()});
+      }
+    }
+    for (const auto& line : m_work.bound) {
+      const auto& table = m_rules.package(line.name).torch_for;
+      const auto pinned = line.specifier.pinned();
+      if (const auto row = pinned ? table.find(pinned->without_local()) : table.end();
+          row != table.end()) {
+        all.demands.push_back({line.name + " " + pinned->str(), row->second});
+      }
+    }
+    if (m_work.target.torch) {
+      all.demands.push_back({"--torch", compared_with("==", m_work.target.torch->version)});
+    }
+    return all;
+  }
+
+  /// What the installer would take by itself, which shows a torch that any dependency pins.
+  PackageSet draft() const {
+    RestQuestion question{.constraints = m_work.file.constraints, .preferred = m_work.preferred};
+    for (const auto& line : m_work.file.lines) {
+      const auto& need = line.requirement;
+      if (!m_rules.comes_from_elsewhere(need.name) && !contains(need.specifier.str(), "+") &&
+          (need.url.empty() || names_sources(need))) {
+        question.lines.push_back(need);
+      }
+    }
+    return m_work.rest.resolve(question).packages;
+  }
+
+  void note_hint(const PackageSet& set) {
+    if (const auto* torch = find_package(set, k_torch)) {
+      m_newest = torch->version;
+    }
+  }
+
+  void watch(const Strings& names) {
+    for (const auto& name : names) {
+      if (std::ranges::find(m_watched, name, &Requirement::name) == m_watched.end()) {
+        m_watched.push_back({name});
+      }
+    }
+  }
+
+  std::vector<Torch> candidates() const {
+    const auto& target = m_work.target;
+    if (target.torch) {
+      return {*target.torch};
+    }
+    const auto settings = m_work.job.services.installer(m_work.job.target, m_work.file);
+    const auto kept = m_work.preferred.find(std::string(k_torch));
+    const auto own = m_work.job.target.torch_build();
+    const auto first = kept != m_work.preferred.end()
+                           ? std::optional(describe_torch(kept->second, *target.arch, m_rules))
+                           : own;
+    Strings extra_channels;
+    for (const auto& index : settings.extra_indexes) {
+      extra_channels.push_back(with_channel({}, {index.url}).local);
+    }
+    std::erase(extra_channels, "");
+    const auto channel = torch_channel_of(m_work.file, settings);
+    auto torches = torches_within(m_asked, channel, target, m_rules);
+    // Only a CUDA build is suggested unasked.
+    Strings others = target.gpus ? Strings() : extra_channels;
+    append(others,
+           first && first->lacks_cuda() && !target.gpus ? Strings{first->channel()} : Strings());
+    for (const auto& other : channel.empty() ? others : Strings()) {
+      append(torches, other.starts_with("cu") ? std::vector<Torch>()
+                                              : torches_within(m_asked, other, target, m_rules));
+    }
+    std::ranges::stable_sort(torches, {}, [&](const Torch& torch) {
+      const bool is_first = first && torch.version.base() == first->version.base() &&
+                            torch.channel() == first->channel();
+      return std::tuple{!is_first, !has(extra_channels, torch.channel()),
+                        m_newest && torch.version.base() > m_newest->base()};
+    });
+    return torches;
+  }
+
+  /// Those of the watched lines that no listed name suits. It stops at one that cannot be built.
+  std::vector<Requirement> missing_at(const Torch& torch, bool wants_all = false) {
+    const Judge judge(with_described_torch(m_work.target, torch, Origin::suggestion, m_rules),
+                      m_rules);
+    std::vector<Requirement> missing;
+    for (auto line = m_watched.begin(); line != m_watched.end(); ++line) {
+      if (has_likely_wheel(*line, m_work.resolver.supply(), judge,
+                           m_work.resolver.official_only())) {
+        continue;
+      }
+      missing.push_back(*line);
+      if (!wants_all && !may_be_built(*line, m_rules)) {
+        std::rotate(m_watched.begin(), line, line + 1);
+        break;
+      }
+    }
+    return missing;
+  }
+
+  /// Returns whether the search is over.
+  bool try_one(const Torch& torch) {
+    if (m_attempts >= k_most_attempts || has(m_failed_releases, torch.version.base())) {
+      return false;
+    }
+    auto attempt = attempt_with(torch, m_work);
+    m_attempts += attempt.end > End::no_torch_wheel ? 1 : 0;
+    if (attempt.end == End::clash || attempt.end == End::no_set) {
+      m_failed_releases.push_back(torch.version.base());
+    }
+    watch(attempt.built);
+    const auto worth = [](const Attempt& one) {
+      return std::pair{one.end == End::found ? End::found : std::min(one.end, End::clash),
+                       one.end == End::found ? -static_cast<long>(one.built.size()) : 0};
+    };
+    const bool is_over = attempt.is_hopeless ||
+                         (attempt.end == End::found && attempt.built.size() <= m_fewest_builds);
+    if (!m_best || worth(attempt) > worth(*m_best)) {
+      m_best = std::move(attempt);
+    }
+    return is_over;
+  }
+
+  std::optional<Problem> no_common_torch(const std::vector<Torch>& torches) {
+    std::map<std::string, std::vector<Version>> served;
+    for (const auto& torch : torches) {
+      const auto missing = missing_at(torch, true);
+      for (const auto& line : m_watched) {
+        if (auto& versions = served[line.str()];
+            std::ranges::find(missing, line.name, &Requirement::name) == missing.end()) {
+          add_unique(versions, torch.version.base());
+        }
+      }
+    }
+    NoCommonTorch cause;
+    for (const auto& line : m_watched) {
+      if (auto& versions = served[line.str()]; !may_be_built(line, m_rules)) {
+        std::ranges::sort(versions, std::greater());
+        cause.lines.push_back({line.str(), versions});
+      }
+    }
+    const bool each_has_one =
+        std::ranges::none_of(cause.lines, [](const auto& line) { return line.torches.empty(); });
+    return each_has_one && cause.lines.size() > 1
+               ? std::optional(Problem(cause, Certainty::certain))
+               : std::nullopt;
+  }
+
+  Attempt try_each(const std::vector<Torch>& torches) {
+    if (torches.empty()) {
+      return failure({{NoWheel{NoWheel::Reason::none_fits,
+                               {.name = std::string(k_torch), .specifier = m_asked}},
+                       Certainty::certain}});
+    }
+    auto first =
+        with_described_torch(m_work.target, torches[0],
+                             m_work.target.torch ? Origin::option : Origin::requirements, m_rules);
+    if (auto problems = judge_torch_build(first, m_rules); has_failure(problems)) {
+      auto attempt = failure(std::move(problems));
+      attempt.target = std::move(first);
+      return attempt;
+    }
+    std::multimap<size_t, const Torch*> with_builds;
+    for (const auto& torch : torches) {
+      const auto missing = missing_at(torch);
+      if (missing.empty() && try_one(torch)) {
+        return std::move(m_best.value());
+      }
+      if (!missing.empty() && may_be_built(missing.back(), m_rules)) {
+        with_builds.emplace(missing.size(), &torch);
+      }
+    }
+    m_attempts = std::min(m_attempts, k_most_attempts / 2);
+    for (const auto& [builds, torch] : with_builds) {
+      m_fewest_builds = builds;
+      if ((m_best && m_best->end == End::found && m_best->built.size() <= builds) ||
+          try_one(*torch)) {
+        break;
+      }
+    }
+    if (m_best) {
+      return std::move(*m_best);
+    }
+    const auto problem = no_common_torch(torches);
+    return problem ? failure({*problem}) : attempt_with(torches[0], m_work);
+  }
+
+  SetWork m_work;
+  const Knowledge& m_rules;
+  Specifier m_asked;
+  std::optional<Version> m_newest;  ///< That the installer would take.
+  std::vector<Requirement>
+      m_watched;  ///< The bound lines, and dependencies that were left to a build.
+  std::vector<Version> m_failed_releases;
+  std::optional<Attempt> m_best;
+  size_t m_attempts = 0;
+  size_t m_fewest_builds = 0;
+};
+
+/// Nothing where that does not help.
+std::optional<ChangeLines> with_lines_changed(const Strings& names, bool drops, SetWork work) {
+  std::vector<Requirement> before;
+  for (auto& [place, line, editable] : work.file.lines) {
+    if (has(names, line.name) &&
+        (drops || !line.specifier.empty() || (!line.url.empty() && !names_sources(line)))) {
+      before.push_back(line);
+      line.specifier = {};
+      line.url.clear();
+    }
+  }
+  std::erase_if(work.file.lines,
+                [&](const auto& line) { return drops && has(names, line.requirement.name); });
+  const auto attempt = before.empty() ? Attempt() : find_set(std::move(work));
+  ChangeLines change;
+  for (const auto& line : attempt.end == End::found ? before : std::vector<Requirement>()) {
+    const auto* now = find_package(attempt.packages, line.name);
+    if (drops) {
+      change.edits.push_back({line.str()});
+    } else if (now != nullptr && now->version &&
+               (!line.url.empty() || !line.specifier.allows(*now->version))) {
+      change.edits.push_back(
+          {line.str(),
+           Requirement{line.name, line.extras, compared_with("==", *now->version)}.str()});
+    }
+  }
+  return change.edits.empty() ? std::nullopt : std::optional(change);
+}
+
+}  // namespace
+
+Attempt find_set(SetWork work) {
+  return TorchSearch(std::move(work)).run();
+}
+
+std::optional<ChangeLines> smallest_change(const Attempt& failure, const SetWork& work) {
+  Strings suspects;
+  for (const auto& name : failure.suspects) {
+    const auto is_its = [&](const auto& line) { return line.requirement.name == name; };
+    if (suspects.size() < k_most_changes_tried && std::ranges::any_of(work.file.lines, is_its)) {
+      add_unique(suspects, name);
+    }
+  }
+  // torch is changed last, since all else follows it.
+  std::ranges::stable_partition(suspects, [](const std::string& name) { return name != k_torch; });
+  for (const auto& name : suspects) {
+    if (auto change = with_lines_changed({name}, false, work)) {
+      return change;
+    }
+  }
+  auto together = suspects;
+  for (const auto& line : work.file.lines) {
+    if (const auto& name = line.requirement.name;
+        name == k_torch || work.job.rules.is_bound_to_torch(name)) {
+      add_unique(together, name);
+    }
+  }
+  if (auto change =
+          together.size() > 1 ? with_lines_changed(together, false, work) : std::nullopt) {
+    return change;
+  }
+  for (const auto& name : suspects) {
+    if (auto change = name == k_torch ? std::nullopt : with_lines_changed({name}, true, work)) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace whlfit

@@ -1,0 +1,359 @@
+#include "whlfit/gather/project/pyproject.hpp"
+
+#include "whlfit/base/error.hpp"
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/url.hpp"
+#include "whlfit/io/file.hpp"
+#include "whlfit/io/toml.hpp"
+#include "whlfit/io/url_secrets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <ranges>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+constexpr int k_most_members_depth = 3;
+
+using Members = std::vector<std::pair<std::string, JsonView>>;
+
+Strings names_of(const Members& members) {
+  Strings names;
+  for (const auto& [name, value] : members) {
+    names.push_back(normal_name(name));
+  }
+  return names;
+}
+
+Strings normal_names(Strings names) {
+  std::ranges::transform(names, names.begin(), normal_name);
+  return names;
+}
+
+/// Null where the table has none of that name, however it is spelt.
+JsonView entry_in(const JsonView& table, const std::string& name) {
+  for (const auto& [key, value] : table.members()) {
+    if (normal_name(key) == name) {
+      return value;
+    }
+  }
+  return table[name];
+}
+
+std::string repository_url(const JsonView& source) {
+  auto url = source["git"].text();
+  url = url.starts_with("git+") ? url : "git+" + url;
+  for (const char* key : {"rev", "tag", "branch"}) {
+    url += source[key].present() ? "@" + source[key].text() : "";
+  }
+  return url +
+         (source["subdirectory"].present() ? "#subdirectory=" + source["subdirectory"].text() : "");
+}
+
+/// The folder at or under `folder` that holds the project of that name.
+std::string find_member(const std::string& folder, const std::string& name, int depth) {
+  if (const auto path = folder + "/pyproject.toml";
+      is_file(path) && project_name_in(path) == name) {
+    return folder;
+  }
+  for (const auto& entry : depth > 0 ? list_folder(folder) : Strings()) {
+    if (auto found =
+            entry.starts_with('.') ? "" : find_member(join_path(folder, entry), name, depth - 1);
+        !found.empty()) {
+      return found;
+    }
+  }
+  return {};
+}
+
+class PyprojectReader {
+ public:
+  PyprojectReader(std::string path, RequirementsFile& into)
+      : m_path(std::move(path)),
+        m_folder(dir_name(absolute_path(m_path))),
+        m_root(read_toml(m_path)),
+        m_uv(m_root["tool"]["uv"]),
+        m_dynamic(m_root["tool"]["setuptools"]["dynamic"]),
+        m_into(into) {}
+
+  void add_dependencies(const Strings& extras) {
+    add_list(m_root["project"]["dependencies"]);
+    add_files(m_dynamic["dependencies"]);
+    std::ranges::for_each(extras, [&](const std::string& extra) { add_extra(extra); });
+  }
+
+  void add_whole(const Selection& selection) {
+    require_dependencies();
+    const auto extras = normal_names(selection.extras);
+    auto groups = normal_names(selection.groups);
+    auto known_groups = names_of(m_root["dependency-groups"].members());
+    if (m_uv["dev-dependencies"].present()) {
+      add_unique(known_groups, "dev");
+    }
+    auto known_extras = names_of(m_root["project"]["optional-dependencies"].members());
+    append(known_extras, names_of(m_dynamic["optional-dependencies"].members()));
+    require_among("extra", extras, known_extras);
+    require_among("group", groups, known_groups);
+    append(groups, default_groups_of(m_path));
+    add_dependencies(extras);
+    std::ranges::for_each(groups, [&](const std::string& group) { add_group(group); });
+    note_conflicts();
+    for (const auto& [key, limits] : {std::pair{"constraint-dependencies", &m_into.constraints},
+                                      {"override-dependencies", &m_into.overrides}}) {
+      for (const auto& item : m_uv[key].items()) {
+        // uv's own settings may have given it already.
+        if (const auto one = item.is_text() ? parsed(item) : Requirement();
+            item.is_text() && std::ranges::none_of(*limits, [&](const Requirement& other) {
+              return other.str() == one.str() && other.marker == one.marker;
+            })) {
+          limits->push_back(one);
+        }
+      }
+    }
+  }
+
+  /// Call it last, since a source may hold only for an extra or a group.
+  void apply_sources() {
+    for (auto& line : m_into.lines | std::views::drop(m_first_line)) {
+      const auto sources = entry_in(m_uv["sources"], line.requirement.name);
+      for (const auto& source : sources.is_list() ? sources.items() : std::vector{sources}) {
+        if (source.present() && line.requirement.url.empty() && holds(source)) {
+          apply(source, line);
+        }
+      }
+    }
+  }
+
+ private:
+  static Requirement parsed(const JsonView& item) {
+    const auto text = item.required_text();
+    try {
+      return Requirement::parse(text);
+    } catch (const Error& error) {
+      item.fail(fmt::format("is wrong: {}", error.what()));
+    }
+  }
+
+  void require_dependencies() const {
+    const bool is_dynamic = leaves_dependencies_to_build(m_path);
+    if (is_dynamic || (!m_root["project"].present() && !m_root["dependency-groups"].present())) {
+      throw Error(
+          Error::Kind::unreadable,
+          m_path + (is_dynamic ? " leaves its dependencies to its build, which whlfit does not run"
+                               : " has no [project] table"),
+          m_root["tool"]["poetry"].present()
+              ? "Have `poetry export` write a requirements file, and name that."
+              : "Name the requirements file that lists them.");
+    }
+  }
+
+  void require_among(std::string_view kind, const Strings& asked, const Strings& known) const {
+    for (const auto& name : asked) {
+      if (!has(known, name)) {
+        fail_usage(fmt::format("{} has no {} '{}'", m_path, kind, name),
+                   known.empty() ? "" : fmt::format("It has {}.", listed(known, "and", 30)));
+      }
+    }
+  }
+
+  void note_conflicts() const {
+    for (const auto& set : m_uv["conflicts"].items()) {
+      Strings chosen;
+      Strings extras;
+      for (const auto& item : set.items()) {
+        if (holds(item)) {
+          chosen.push_back(item["extra"].text() + item["group"].text());
+        } else if (item["extra"].present()) {
+          extras.push_back(item["extra"].text());
+        }
+      }
+      if (chosen.size() > 1) {
+        fail_usage(fmt::format("{} says that {} exclude each other", m_path, listed(chosen)));
+      }
+      append(m_into.unchosen_extras, chosen.empty() ? extras : Strings());
+    }
+  }
+
+  void add_item(const JsonView& item) {
+    auto requirement = parsed(item);
+    if (requirement.name != normal_name(m_root["project"]["name"].text())) {
+      note_secrets_in(requirement.url);
+      m_into.lines.push_back({m_path, std::move(requirement)});
+    } else if (requirement.applies(m_into.markers.value())) {
+      std::ranges::for_each(requirement.extras,
+                            [&](const std::string& extra) { add_extra(extra); });
+    }
+  }
+
+  void add_list(const JsonView& list) {
+    std::ranges::for_each(list.items(), [&](const JsonView& item) { add_item(item); });
+  }
+
+  void add_files(const JsonView& entry) {
+    const auto files = entry["file"];
+    for (const auto& name : files.is_text() ? Strings{files.text()} : files.texts()) {
+      m_into.read(join_path(dir_name(m_path), name));
+    }
+  }
+
+  void add_extra(const std::string& given) {
+    if (const auto name = normal_name(given); m_extras.insert(name).second) {
+      add_list(entry_in(m_root["project"]["optional-dependencies"], name));
+      add_files(entry_in(m_dynamic["optional-dependencies"], name));
+    }
+  }
+
+  void add_group(const std::string& name) {
+    if (!m_groups.insert(name).second) {
+      return;
+    }
+    for (const auto& item : entry_in(m_root["dependency-groups"], name).items()) {
+      if (item.is_text()) {
+        add_item(item);
+      } else {
+        add_group(normal_name(item["include-group"].required_text()));
+      }
+    }
+    if (name == "dev") {
+      add_list(m_uv["dev-dependencies"]);
+    }
+  }
+
+  bool holds(const JsonView& entry) const {
+    return (!entry["extra"].present() || m_extras.contains(normal_name(entry["extra"].text()))) &&
+           (!entry["group"].present() || m_groups.contains(normal_name(entry["group"].text()))) &&
+           evaluate_marker(entry["marker"].text(), m_into.markers.value());
+  }
+
+  void apply(const JsonView& source, RequirementsFile::Line& line) const {
+    auto& requirement = line.requirement;
+    if (source["index"].present()) {
+      for (const auto& index : m_uv["index"].items()) {
+        if (index["name"].text() == source["index"].text()) {
+          m_into.pinned_indexes[requirement.name] = located(m_folder, index["url"].required_text());
+        }
+      }
+      return;
+    }
+    requirement.specifier = {};
+    line.editable = source["editable"].flag() || source["workspace"].flag();
+    if (source["workspace"].flag()) {
+      requirement.url = find_member(m_folder, requirement.name, k_most_members_depth);
+      requirement.url = requirement.url.empty()
+                            ? find_member(dir_name(m_folder), requirement.name, 1)
+                            : requirement.url;
+    } else {
+      requirement.url = source["git"].present()
+                            ? repository_url(source)
+                            : located(m_folder, source["url"].text() + source["path"].text());
+    }
+    note_secrets_in(requirement.url);
+    // A public package of its name would be a stranger's.
+    if (requirement.url.empty()) {
+      source.fail("leads to no package that whlfit can find");
+    }
+  }
+
+  std::string m_path;
+  std::string m_folder;
+  JsonView m_root;
+  JsonView m_uv;
+  JsonView m_dynamic;
+  RequirementsFile& m_into;
+  size_t m_first_line = m_into.lines.size();
+  std::set<std::string> m_extras;
+  std::set<std::string> m_groups;
+};
+
+/// A command that was not asked to read it does not stop at a slip in it.
+template <typename Read>
+auto from_nearest(const Read& read) -> decltype(read("")) {
+  const auto folder = find_upwards("pyproject.toml");
+  try {
+    return folder.empty() ? decltype(read(""))() : read(join_path(folder, "pyproject.toml"));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+bool lists_dependencies(const std::string& path) {
+  const auto root = read_toml(path);
+  return root["project"]["dependencies"].present() ||
+         root["tool"]["setuptools"]["dynamic"]["dependencies"].present() ||
+         (root["project"]["optional-dependencies"].present() &&
+          !has(root["project"]["dynamic"].texts(), "dependencies"));
+}
+
+bool leaves_dependencies_to_build(const std::string& path) {
+  const auto root = read_toml(path);
+  return has(root["project"]["dynamic"].texts(), "dependencies") &&
+         !root["tool"]["setuptools"]["dynamic"]["dependencies"].present();
+}
+
+std::string project_name_in(const std::string& path) {
+  return normal_name(read_toml(path)["project"]["name"].text());
+}
+
+void read_pyproject(const std::string& path, const Selection& selection, RequirementsFile& into) {
+  PyprojectReader reader(path, into);
+  reader.add_whole(selection);
+  reader.apply_sources();
+}
+
+void read_pyproject_as_dependency(const std::string& path, const Strings& extras,
+                                  RequirementsFile& into) {
+  PyprojectReader reader(path, into);
+  reader.add_dependencies(extras);
+  reader.apply_sources();
+}
+
+Strings default_groups_of(const std::string& path) {
+  if (!is_file(path) || uv_folder_of(path).empty()) {
+    return {};
+  }
+  const auto root = read_toml(path);
+  const auto given = root["tool"]["uv"]["default-groups"];
+  if (given.is_text()) {
+    return names_of(root["dependency-groups"].members());
+  }
+  return given.present() ? normal_names(given.texts()) : Strings{"dev"};
+}
+
+UvTables nearest_uv_tables() {
+  return from_nearest([](const std::string& path) {
+    static const Regex header(R"(^\s*\[\s*tool\.uv\s*\])");
+    const auto uv = read_toml(path)["tool"]["uv"];
+    UvTables tables{header.search(read_text_file(path)).has_value(), uv["sources"].present()};
+    for (const auto& index : uv["index"].items()) {
+      tables.index_names.emplace(index["url"].text(), index["name"].text());
+    }
+    return tables;
+  });
+}
+
+std::vector<Requirement> nearest_torch_lines() {
+  return from_nearest([](const std::string& path) {
+    std::vector<Requirement> lines;
+    for (const auto& text : read_toml(path)["project"]["dependencies"].texts()) {
+      if (project_required_by(text) == k_torch) {
+        lines.push_back(Requirement::parse(text));
+      }
+    }
+    return lines;
+  });
+}
+
+}  // namespace whlfit

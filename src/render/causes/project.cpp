@@ -1,0 +1,175 @@
+#include "whlfit/model/causes/project.hpp"
+
+#include "whlfit/base/encoding.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/render/causes/wording.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/render/shell_commands.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <vector>
+
+namespace whlfit {
+
+namespace {
+
+using From = LockedPackage::From;
+
+std::string versions_text(const std::vector<Version>& newest_first) {
+  constexpr size_t k_most_named = 3;
+  Strings texts;
+  for (const auto& version : newest_first | std::views::reverse) {
+    texts.push_back(version.str());
+  }
+  return texts.size() > k_most_named ? texts.front() + " to " + texts.back() : listed(texts);
+}
+
+std::string build_text(const BuiltFromSource& cause) {
+  if (cause.from == From::folder || cause.from == From::repository) {
+    return fmt::format("it is built from its {}, which cannot be checked beforehand",
+                       cause.from == From::folder ? "folder" : "repository");
+  }
+  constexpr std::array k_texts{
+      "it will be built from source, which cannot be checked beforehand",
+      "it is built from source, which is quick, as nothing is compiled",
+      "it will be compiled, which takes a compiler and perhaps some minutes",
+      "it will be compiled for CUDA, which takes nvcc and can take an hour"};
+  return k_texts.at(static_cast<size_t>(cause.kind));
+}
+
+struct ProjectWording : Wording {
+  Words operator()(const RequirementsClash& cause) const {
+    Words words{fmt::format("no {} that fits meets all that is asked of it", cause.package)};
+    for (const auto& [by, allowed] : cause.demands) {
+      words.evidence.push_back(fmt::format("{} {}{}", by.empty() ? "you ask for" : by + " needs",
+                                           cause.package, allowed.str()));
+    }
+    return words;
+  }
+
+  Words operator()(const NoCommonTorch& cause) const {
+    Words words{"no torch that suits this machine has wheels of all these"};
+    for (const auto& [requirement, torches] : cause.lines) {
+      words.evidence.push_back(
+          fmt::format("{} has them for torch {}", requirement, versions_text(torches)));
+    }
+    return words;
+  }
+
+  Words operator()(const NoSetFound& /*cause*/) const {
+    return {"the requirements cannot all be met"};
+  }
+
+  Words operator()(const PinMovesTorch& cause) const {
+    return {
+        fmt::format("it requires {}, so installing it would replace your torch", cause.requirement),
+        {fmt::format("{} requires {}", cause.is_torchs_pin ? "your torch" : cause.requirement,
+                     cause.other_pin)}};
+  }
+
+  Words operator()(const BuiltFromSource& cause) const {
+    Words words{build_text(cause)};
+    if (cause.imports_torch) {
+      words.evidence.emplace_back(
+          "its build imports torch, so it fails unless torch is installed first and "
+          "--no-build-isolation is given");
+    }
+    if (cause.may_have_wheel) {
+      words.fixes.push_back({"`whlfit lock` looks for a prebuilt wheel of it."});
+    }
+    return words;
+  }
+
+  Words operator()(const DependenciesUnknown& /*cause*/) const {
+    return advised("what it requires could not be read, so the set may lack some packages",
+                   "Add those to the project's own requirements.");
+  }
+
+  Words operator()(const NoHash& cause) const {
+    const auto message = fmt::format("there is no hash for {}", listed(cause.packages));
+    if (cause.format == LockFormat::pylock) {
+      return advised(message, "Write a requirements file, which can do without.");
+    }
+    return {message,
+            {"pip takes --hash for all lines or none, so the others are pinned by their URLs and "
+             "hashes"}};
+  }
+
+  Words operator()(const PythonRuledOut& cause) const {
+    return advised(fmt::format("the project needs Python {}; this is {}", cause.allowed.str(),
+                               target.python->str()),
+                   "Name another with --python or --python-version.");
+  }
+
+  Words operator()(const ExtrasLeftOut& cause) const {
+    return {
+        fmt::format("none of the extras {} is chosen; --extra takes one", listed(cause.extras))};
+  }
+
+  Words operator()(const LockIsStale& cause) const {
+    return advised(
+        fmt::format("uv.lock does not meet {}, so the set that uv would lock anew is judged",
+                    cause.requirement),
+        "Lock again.", "uv lock");
+  }
+
+  Words operator()(const LineLeftToInstaller& cause) const {
+    return {fmt::format("{} has no wheel, and is left to your installer", cause.line)};
+  }
+
+  Words operator()(const TorchHeldBack& cause) const {
+    const auto version = cause.torch.version.without_local().str();
+    if (cause.packages.empty()) {
+      return {
+          fmt::format("torch {} does not suit this machine", cause.torch.version.minor().str())};
+    }
+    if (cause.packages == Strings{std::string(k_torch)}) {
+      return {fmt::format("no wheel of torch {} could be had", version)};
+    }
+    return {fmt::format("torch {} is held back by {}, for which no wheel will do", version,
+                        listed(cause.packages))};
+  }
+
+  Words operator()(const NothingToChange& /*cause*/) const {
+    return {"there is nothing to change"};
+  }
+
+  Words operator()(const OtherWay& cause) const {
+    const bool moves_torch = has(cause.packages, k_torch);
+    return advised(
+        fmt::format("the other way {} torch {}, and changes {}", moves_torch ? "goes to" : "keeps",
+                    cause.torch.version.str(), listed(cause.packages)),
+        "To take that way:",
+        own_command({"upgrade", "--to", cause.torch.version.str()}, {target, rules}));
+  }
+
+  Words operator()(const NotMended& cause) const {
+    auto names = cause.packages;
+    std::erase(names, "");
+    return advised(fmt::format("no install that was found mends {}",
+                               names.empty() ? "the environment" : listed(names)),
+                   "See what is wrong, and what else would help.",
+                   own_command({"doctor"}, {target, rules}));
+  }
+
+  Words operator()(const NeedsYes& /*cause*/) const {
+    return advised("nothing was changed, since there is no terminal to ask at",
+                   "Pass --yes to go ahead, or --dry-run to see every change.");
+  }
+};
+
+}  // namespace
+
+std::optional<Words> project_words(const Wording& wording) {
+  return words_among(ProjectCauses(), ProjectWording{wording});
+}
+
+}  // namespace whlfit
