@@ -50,16 +50,14 @@ def refuse_build(sources: Any, *_: Any, **__: Any) -> None:
     sys.exit(1)
 
 
-def resolve(*arguments: Any, **options: Any) -> None:
-    found = usual_resolve(*arguments, **options).requirements.values()
+def resolve(*arguments: Any, **options: Any) -> Any:
+    found = usual_resolve(*arguments, **options)
     with open(answer, "w", encoding="utf-8") as urls:
-        for one in found:
-            url, digest = (
-                one.link.url_without_fragment,
-                one.link.hash_name == "sha256" and one.link.hash,
-            )
-            print(f"{url}#sha256={digest}" if digest else url, file=urls)
-    sys.exit(0)
+        for one in found.requirements.values():
+            digest = f"#sha256={one.link.hash}" if one.link.hash_name == "sha256" else ""
+            print(one.link.url_without_fragment + digest, file=urls)
+    found.requirements.clear()  # So that it has nothing to save.
+    return found
 
 
 for owner, name, replacement in (

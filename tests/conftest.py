@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support.binaries import FIXTURES, library
 from support.installs import Scene
+from support.projects import Shop
 from support.server import Server
 from support.torches import Environment
 
@@ -59,6 +60,23 @@ def scene(request, tmp_path, server, monkeypatch):
     for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
         monkeypatch.setenv(name, f"{server.url}/simple")
     return Scene(tmp_path, server, request.param)
+
+
+@pytest.fixture
+def shop(tmp_path, server, monkeypatch):
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
+        monkeypatch.setenv(name, f"{server.url}/simple")
+    monkeypatch.setenv("UV_NO_CACHE", "1")  # The index changes in the course of a test.
+    monkeypatch.setenv("WHLFIT_MIRROR", " ".join(o.split("=", 1)[1] for o in server.as_github))
+    return Shop(tmp_path, server)
+
+
+@pytest.fixture(params=["pip", "uv"])
+def resolver(request, monkeypatch):
+    """The only one of the two that whlfit finds."""
+    if request.param == "pip":
+        monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    return request.param
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support import projects
 from support.binaries import (
     ARCH,
     FIXTURES,
@@ -27,7 +28,7 @@ from support.binaries import (
 from support.program import described, text
 from support.server import COMMUNITY, OFFICIAL
 from support.torches import USUAL, Environment, cudart, extension, extension_wheel, torch_wheels
-from support.transcript import Transcript
+from support.transcript import Transcript, steady_text
 
 
 def has_a_driver():
@@ -111,7 +112,7 @@ def flash_listing():
 
 def test_help(show):
     show.text("whlfit", "--help")
-    commands = "check resolve download install doctor explain probe inspect env index"
+    commands = "check resolve download install lock upgrade doctor explain probe inspect env index"
     for command in commands.split():
         show.text(command, command, "--help")
     show.text("index matrix", "index", "matrix", "--help")
@@ -442,6 +443,43 @@ def test_install(show, env, server, monkeypatch):
     show.both("a third party", "install", "flash-attn", *LIVE)
     with_uv = Environment(Path("with-uv").resolve())
     show.text("a dry run with uv", "install", "demo", *with_uv.option, "--dry-run")
+    assert show.printed == show.recorded
+
+
+def test_projects(show, shop):
+    here = ["--python", "bare", "--gpu", "A100", "--glibc", "2.35"]
+    shop.flash_attn("2.7.0", projects.OLD)
+    shop.sources("flash_attn", "2.7.0", files=["a.cu"], setup="import torch")
+    shop.extension("ops", "1.0", projects.OLD)
+    shop.sources("plain")
+    projects.pyproject("torch", "flash-attn", "ops", "plain")
+    show.both("a project that will fail", "check", ".", *here)
+    show.both("its lock", "lock", *here)
+    projects.pyproject("flash-attn")
+    show.text("as pylock.toml", "lock", "-o", "pylock.toml", *here, "--quiet")
+    show.lines += steady_text(Path("pylock.toml").read_text())
+    shop.pure("engine", needs=["torch==2.4.0"])
+    projects.pyproject("engine", "torch<2.3")
+    show.text("a clash", "lock", *here)
+    show.text("the wrong command", "resolve", "pyproject.toml")
+    show.text("torch itself", "resolve", "torch", *here)
+    assert show.printed == show.recorded
+
+
+def test_moves(show, shop):
+    env = Environment(Path("env").resolve(), projects.OLD, pip=True)
+    env.unpack(
+        shop.extension("ops", "1.0", projects.OLD), shop.extension("more", "1.0", projects.OLD)
+    )
+    shop.extension("ops", "1.1", projects.NEW)
+    show.text("an upgrade that is held back", "upgrade", *LIVE)
+    shop.extension("more", "1.1", projects.NEW)
+    shutil.rmtree("home/.cache/whlfit")
+    show.text("with nobody to ask", "upgrade", *LIVE)
+    projects.run(env.python, "-m", "pip", "install", "-U", "torch")
+    show.both("both ways to mend", "doctor", "--fix", "--dry-run", *LIVE)
+    show.text("the smaller one", "doctor", "--fix", "--yes", *LIVE)
+    show.text("an upgrade", "upgrade", "--yes", *LIVE)
     assert show.printed == show.recorded
 
 

@@ -56,7 +56,7 @@ class ProjectCheck {
       add_packages(*set, judge.judge(*set, m_target, {}), report);
     }
     report.target = m_target;
-    report.findings = findings_for(m_problems, purpose(), m_target, m_rules);
+    report.findings = findings_of(m_problems);
     if (!m_target.gpus) {
       add_unique(report.not_checked, Unchecked::gpu);
     }
@@ -64,8 +64,16 @@ class ProjectCheck {
   }
 
  private:
-  Purpose purpose() const {
-    return m_job.services.settings.strict ? Purpose::check_strictly : Purpose::check;
+  /// A project is mended in its files, so no install is advised.
+  Findings findings_of(const Problems& problems) const {
+    auto findings = findings_for(
+        problems, m_job.services.settings.strict ? Purpose::check_strictly : Purpose::check,
+        m_target, m_rules);
+    for (auto& finding : findings) {
+      std::erase_if(finding.fixes,
+                    [](const Action& fix) { return !std::holds_alternative<SetVariable>(fix); });
+    }
+    return findings;
   }
 
   /// The first line of the pyproject.toml beside a uv.lock that the lock does not meet.
@@ -232,8 +240,14 @@ class ProjectCheck {
       problems.emplace_back(StartsSourceBuild{.requirement = package.name, .lacks_sources = true},
                             Certainty::certain);
     } else if (package.is_built()) {
-      problems.push_back(about_build(
-          package, package.from == From::index && m_rules.is_bound_to_torch(package.name)));
+      const auto build = about_build(
+          package, package.from == From::index && m_rules.is_bound_to_torch(package.name));
+      const auto uv_folder = uv_folder_of(m_job.files[0]);
+      const bool has_torch =
+          m_job.target.torch || has(m_file.from_conda, k_torch) ||
+          (!uv_folder.empty() && builds_with_more(uv_folder + "/pyproject.toml", package.name));
+      problems.push_back(package.build.imports_torch && !has_torch ? build.with(Certainty::certain)
+                                                                   : build);
       if (!package.build.requires_dist && package.commit.empty() &&
           project_kind_of(m_job.files[0]) != ProjectKind::uv_lock) {
         problems.emplace_back(DependenciesUnknown{}, Certainty::possible);
@@ -247,12 +261,7 @@ class ProjectCheck {
       const auto& package = set[index];
       auto& one = judged.packages[index];
       const auto& place = package.wheels.empty() ? package.sources : package.wheels[0];
-      auto findings = findings_for(problems_of(package, one, report), purpose(), m_target, m_rules);
-      // A project is mended in its files. The summary points to `lock`.
-      for (auto& finding : findings) {
-        std::erase_if(finding.fixes,
-                      [](const Action& fix) { return !std::holds_alternative<SetVariable>(fix); });
-      }
+      auto findings = findings_of(problems_of(package, one, report));
       for (const auto unchecked : one.details.not_checked) {
         add_unique(report.not_checked, unchecked);
       }

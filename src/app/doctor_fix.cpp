@@ -33,7 +33,8 @@ constexpr size_t k_most_torches_planned = 4;
 struct Cures {
   Strings other_wheel;  ///< Packages, in their own versions where possible.
   std::vector<Requirement> requirements;
-  std::optional<Torch> torch;  ///< Where torch itself is at fault.
+  std::optional<Torch> torch;              ///< Where torch itself is at fault.
+  std::map<std::string, Strings> instead;  ///< What else would mend one of `other_wheel`.
 
   void add(const std::string& text) {
     const auto line = Requirement::parse(text);
@@ -55,6 +56,14 @@ void note_cure(const Finding& finding, const std::string& package, const DoctorR
   }
   if (!package.empty() && package != k_torch && is_cured_by_another_wheel(finding)) {
     add_unique(cures.other_wheel, package);
+    for (const auto& fix : finding.fixes) {
+      const auto* change = std::get_if<ChangePackages>(&fix);
+      for (const auto& line : change != nullptr ? change->requirements : Strings()) {
+        if (!has(Strings{package, std::string(k_torch)}, project_required_by(line))) {
+          add_unique(cures.instead[package], line);
+        }
+      }
+    }
     return;
   }
   // The first is the one that doctor would have the user run.
@@ -114,35 +123,61 @@ std::vector<std::pair<Torch, Strings>> torches_to_go_back_to(const MovePlanner& 
   return found;
 }
 
-/// Each would mend all that has a cure. `obstacles` gets why the one that keeps torch is not among
-/// them.
-std::vector<Move> ways_to_mend(const Cures& cures, const DoctorReport& report, MovePlanner& planner,
+/// A cure that cannot be had gives way to its second choice, or is left out.
+MovePlanner::Outcome plan_with(const std::optional<Torch>& torch, const Strings& over_torch,
+                               Cures cures, MovePlanner& planner) {
+  const auto needed = needed_by_torch(planner.target());
+  // Another torch brings its own.
+  std::erase_if(cures.requirements,
+                [&](const Requirement& line) { return torch && has(needed, line.name); });
+  while (true) {
+    auto failing = over_torch;
+    for (const auto& name : cures.other_wheel) {
+      add_unique(failing, name);
+    }
+    auto outcome = planner.plan(torch, failing, cures.requirements, false);
+    const auto blocks = [&](const std::string& name) { return has(outcome.blockers, name); };
+    if (outcome.move || std::ranges::any_of(over_torch, blocks) ||
+        std::erase_if(cures.other_wheel, blocks) +
+                std::erase_if(cures.requirements,
+                              [&](const Requirement& line) { return blocks(line.name); }) ==
+            0) {
+      return outcome;
+    }
+    for (const auto& name : outcome.blockers) {
+      for (const auto& line : std::exchange(cures.instead[name], {})) {
+        cures.add(line);
+      }
+    }
+  }
+}
+
+/// The smallest first. `obstacles` gets why the way that keeps torch does not mend all.
+std::vector<Move> ways_to_mend(Cures cures, const DoctorReport& report, MovePlanner& planner,
                                Findings& obstacles) {
   const bool can_move = planner.can_move_torch();
   const auto over_torch = planner.target().torch ? planner.failing_with(std::nullopt) : Strings();
-  auto others = cures.other_wheel;
-  std::erase_if(others, [&](const std::string& name) { return has(over_torch, name); });
-  const auto needed = needed_by_torch(planner.target());
-  const auto plan = [&](const std::optional<Torch>& torch, Strings failing) {
-    std::ranges::for_each(others, [&](const std::string& name) { add_unique(failing, name); });
-    auto also = cures.requirements;
-    // Another torch brings its own.
-    std::erase_if(also, [&](const Requirement& line) { return torch && has(needed, line.name); });
-    return planner.plan(torch, failing, also, false);
-  };
+  std::erase_if(cures.other_wheel, [&](const std::string& name) { return has(over_torch, name); });
   std::vector<Move> ways;
   const auto first = can_move ? cures.torch : std::nullopt;
-  auto outcome = plan(first, first ? planner.failing_with(first) : over_torch);
+  auto outcome = plan_with(first, first ? planner.failing_with(first) : over_torch, cures, planner);
   if (outcome.move) {
     ways.push_back(std::move(*outcome.move));
   }
   obstacles = std::move(outcome.findings);
   if (can_move && !first && !over_torch.empty()) {
     for (const auto& [torch, failing] : torches_to_go_back_to(planner, over_torch.size(), report)) {
-      if (auto back = plan(torch, failing).move) {
+      if (auto back = plan_with(torch, failing, cures, planner).move) {
         ways.push_back(std::move(*back));
         break;
       }
+    }
+  }
+  // No torch suits them all, so it stays, and those that have a wheel for it get one.
+  if (ways.empty()) {
+    append(cures.other_wheel, over_torch);
+    if (auto some = plan_with(std::nullopt, {}, cures, planner).move) {
+      ways.push_back(std::move(*some));
     }
   }
   std::ranges::stable_sort(ways, {}, [](const Move& way) { return way.wanted.size(); });

@@ -3,6 +3,7 @@
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/project/job.hpp"
 #include "whlfit/app/project/search.hpp"
+#include "whlfit/app/project/smallest_change.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/secrets.hpp"
@@ -113,6 +114,7 @@ Problems finish_packages(LockReport& report, const Indexes& indexes, Network& ne
   Problems problems;
   NoHash unhashed{.format = report.format};
   for (auto& package : report.packages) {
+    package.sources.url = network.http.mirrored(package.sources.url);
     settle_origin(package, indexes);
     add_hash(package, network);
     const bool is_pylock = report.format == LockFormat::pylock;
@@ -134,8 +136,7 @@ Problems finish_packages(LockReport& report, const Indexes& indexes, Network& ne
   return problems;
 }
 
-Resolution result_for(const LockedPackage& package, Judged judged, const LockReport& report,
-                      const Knowledge& rules) {
+Resolution result_for(const LockedPackage& package, Judged judged) {
   Resolution result{package.name.empty() ? shown_url(package.sources.url) : package.name};
   std::erase_if(judged.problems,
                 [](const Problem& problem) { return problem.certainty() >= Certainty::harmless; });
@@ -151,7 +152,7 @@ Resolution result_for(const LockedPackage& package, Judged judged, const LockRep
     }
     result.chosen = {std::move(*judged.wheel), package.wheels[0].url, std::move(judged.details)};
   }
-  result.findings = findings_in_lock(judged.problems, report.target, rules);
+  result.findings = findings_in_lock(judged.problems);
   return result;
 }
 
@@ -170,12 +171,16 @@ void add_results(LockReport& report, Attempt& attempt, const Knowledge& rules) {
     };
     const auto chosen = std::ranges::find_if(report.results, is_it);
     if (chosen == report.results.end()) {
-      report.results.push_back(result_for(package, std::move(judged), report, rules));
+      report.results.push_back(result_for(package, std::move(judged)));
     } else if (has(attempt.suspects, package.name)) {
-      chosen->findings = findings_in_lock(judged.problems, report.target, rules);
+      chosen->findings = findings_in_lock(judged.problems);
     } else {
       chosen->chosen.value().candidate.listed.sha256 = package.wheels.at(0).sha256;
     }
+  }
+  // A lock is mended in its project, and not by an install.
+  for (auto& result : report.results) {
+    std::ranges::for_each(result.findings, [](Finding& finding) { finding.fixes.clear(); });
   }
   std::erase_if(wheels, [](const WheelReport& wheel) { return wheel.name == k_torch; });
   report.serves = served_together(wheels, report.target, rules);

@@ -48,12 +48,33 @@ Problems held_by_machine(const std::vector<Torch>& torches, const Environment& t
   if (!torches.empty() && torches[0].version.minor() >= newest.version.minor()) {
     return {};
   }
-  Problems problems{{TorchHeldBack{newest}, Certainty::remark}};
+  Problems problems{{TorchHeldBack{{{{newest.version.minor()}}}}, Certainty::remark}};
   for (const auto& problem :
        judge_torch_build(with_described_torch(target, newest, Origin::suggestion, rules), rules)) {
     problems.push_back(problem.with(Certainty::remark));
   }
   return problems;
+}
+
+/// Returns whether it is the first build of its release, whose reason stands for the others.
+bool note_blockers(TorchHeldBack& held, const Version& release, const Strings& packages) {
+  if (!held.spans.empty() && held.spans.back().torches.back() == release) {
+    return false;
+  }
+  if (held.spans.empty() || held.spans.back().packages != packages) {
+    held.spans.push_back({{}, packages});
+  }
+  held.spans.back().torches.push_back(release);
+  return true;
+}
+
+/// Another build of the release that is reached may have been held back.
+Problems held_above(TorchHeldBack held, const Version& reached, Certainty certainty) {
+  for (auto& span : held.spans) {
+    std::erase(span.torches, reached);
+  }
+  std::erase_if(held.spans, [](const TorchHeldBack::Span& span) { return span.torches.empty(); });
+  return held.spans.empty() ? Problems() : Problems{{held, certainty}};
 }
 
 }  // namespace
@@ -77,7 +98,8 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
   }
 
   InstallReport report{{target}};
-  std::optional<Problem> held_back;  // At the release just above the one that is reached.
+  TorchHeldBack held;
+  Findings outages;
   Findings reasons;
   for (const auto& torch : torches) {
     const auto other = is_same_build(torch, own) ? std::nullopt : std::optional(torch);
@@ -96,21 +118,22 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
       return report;
     }
     if (outcome.move) {
-      append(remarks, held_back ? Problems{held_back->with(Certainty::remark)} : Problems());
+      append(remarks, held_above(held, torch.version.base(), Certainty::remark));
+      std::ranges::transform(outages, std::back_inserter(remarks), [](const Finding& outage) {
+        return outage.problem.with(Certainty::remark);
+      });
       return carry_out_move(std::move(*outcome.move), remarks, std::move(request), services);
     }
-    if (!held_back ||
-        held_back->as<TorchHeldBack>()->torch.version.base() != torch.version.base()) {
-      held_back = {TorchHeldBack{torch, outcome.blockers}, Certainty::certain};
+    // With a source down, nobody can say that there is no wheel.
+    if (verdict_of(outcome.findings) == Verdict::unknown) {
+      outages = std::move(outcome.findings);
+    } else if (note_blockers(held, torch.version.base(), outcome.blockers)) {
       reasons = std::move(outcome.findings);
     }
   }
   // Staying is an answer, unless another torch was asked for or a source could not be asked.
-  const bool is_open = verdict_of(reasons) == Verdict::unknown;
-  if (held_back) {
-    remarks.push_back(
-        held_back->with(to.empty() || is_open ? Certainty::remark : Certainty::certain));
-  }
+  const bool is_refusal = !to.empty() && outages.empty();
+  append(remarks, held_above(held, {}, is_refusal ? Certainty::certain : Certainty::remark));
   if (to.empty()) {
     remarks.emplace_back(NothingToChange{}, Certainty::remark);
   } else if (torches.empty()) {
@@ -118,7 +141,7 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
         NoWheel{NoWheel::Reason::none_fits, {.name = std::string(k_torch), .specifier = asked}},
         Certainty::certain);
   }
-  report.findings = !to.empty() || is_open ? reasons : Findings();
+  report.findings = is_refusal ? reasons : outages;
   append(report.findings, weigh_all(remarks, Purpose::choose));
   put_in_order(report.findings);
   return report;

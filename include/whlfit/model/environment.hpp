@@ -27,6 +27,7 @@ namespace whlfit {
 
 constexpr std::string_view k_torch = "torch";
 constexpr std::string_view k_numpy = "numpy";
+constexpr std::string_view k_triton = "triton";
 
 struct Python {
   enum class Kind : uint8_t { unknown, venv, uv, conda, system };

@@ -8,7 +8,6 @@
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/causes/project.hpp"
 #include "whlfit/rules/described_libraries.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
 #include "whlfit/solve/shortlist.hpp"
 #include "whlfit/solve/standing.hpp"
 #include "whlfit/solve/torch_choice.hpp"
@@ -226,6 +225,15 @@ class Attempter {
         question.lines.push_back({std::string(k_torch)});
       }
     }
+    // The draft spares the resolver its search. Once a choice differs, it would hold others back.
+    const auto is_as_drafted = [&](const Fixed& one) {
+      const auto drafted = m_work.drafted.find(one.package.name);
+      return drafted == m_work.drafted.end() ||
+             drafted->second.without_local() == one.package.version.value().without_local();
+    };
+    if (m_limits.empty() && std::ranges::all_of(question.fixed, is_as_drafted)) {
+      question.preferred.insert(m_work.drafted.begin(), m_work.drafted.end());
+    }
     return question;
   }
 
@@ -276,33 +284,41 @@ class Attempter {
       }
       attempt.is_hopeless = false;
       add_unique(attempt.suspects, file.name);
-      const auto asked = m_target.asked_versions.find(file.name);
-      if (!m_goes_on && (asked == m_target.asked_versions.end() || !asked->second.pinned()) &&
-          ++m_steps_back <= k_most_steps_back) {
-        m_limits.insert(m_limits.begin(), other_than(file.name, file.version));
-        m_goes_on = true;
-      }
+      step_back(file.name, file.version);
     }
     return attempt;
   }
 
-  /// Returns whether the package fails, and sees to it that the next round has a cure.
-  bool cure(const LockedPackage& package, const Judged& judged) {
-    const auto findings = findings_in_lock(own_problems(judged.problems), m_target, m_rules);
+  bool is_pinned(const std::string& name) const {
+    const auto asked = m_target.asked_versions.find(name);
+    return asked != m_target.asked_versions.end() && asked->second.pinned();
+  }
+
+  void step_back(const std::string& name, const Version& version) {
+    if (!m_goes_on && !is_pinned(name) && ++m_steps_back <= k_most_steps_back) {
+      m_limits.insert(m_limits.begin(), other_than(name, version));
+      m_goes_on = true;
+    }
+  }
+
+  /// Where it does, this sees to it that the next round has a cure.
+  bool fails(const LockedPackage& package, const Judged& judged) {
+    const auto findings = findings_in_lock(own_problems(judged.problems));
     if (findings.empty() || findings[0].weight.severity != Severity::error) {
       return false;
     }
-    if (m_goes_on || !package.version) {
+    if (!package.version) {
       return true;
     }
     const auto limit = limit_against(findings[0].problem);
     if (limit && m_tried.insert(limit->str()).second) {
       m_limits.push_back(*limit);
-      m_instead = other_than(package.name, *package.version);
+      m_instead = is_pinned(package.name)
+                      ? std::nullopt
+                      : std::optional(other_than(package.name, *package.version));
       m_goes_on = true;
-    } else if (!take_over(package.name, package.version) && ++m_steps_back <= k_most_steps_back) {
-      m_limits.insert(m_limits.begin(), other_than(package.name, *package.version));
-      m_goes_on = true;
+    } else if (!take_over(package.name, package.version)) {
+      step_back(package.name, *package.version);
     }
     return true;
   }
@@ -328,7 +344,7 @@ class Attempter {
       if (!m_torch && has_cause<NoTorch>(one.problems)) {
         attempt.lacks_torch = true;
         attempt.built.push_back(one.name);
-      } else if (cure(set[index], one)) {
+      } else if (attempt.suspects.empty() && fails(set[index], one)) {
         attempt.suspects.push_back(one.name);
       }
       // With a source down, nobody can say that it has no wheel.
@@ -399,18 +415,14 @@ bool may_be_built(const Requirement& line, const Knowledge& rules) {
   return line.url.empty() && known.torch_for.empty() && !known.follows_torch && !known.impostor;
 }
 
-Findings findings_in_lock(const Problems& problems, const Environment& target,
-                          const Knowledge& rules) {
+Findings findings_in_lock(const Problems& problems) {
   auto weighed = problems;
   for (auto& problem : weighed) {
     const bool is_machines = problem.code() == Code::library_missing && problem.is_failure();
     const bool is_unread = problem.certainty() == Certainty::open && !problem.is<NoTorch>();
     problem = is_machines || is_unread ? problem.with(Certainty::possible) : problem;
   }
-  auto findings = findings_for(weighed, Purpose::choose, target, rules);
-  // A lock is mended in its project, and not by an install.
-  std::ranges::for_each(findings, [](Finding& finding) { finding.fixes.clear(); });
-  return findings;
+  return weigh_all(weighed, Purpose::choose);
 }
 
 Attempt attempt_with(const std::optional<Torch>& torch, const SetWork& work) {

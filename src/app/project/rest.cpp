@@ -33,7 +33,7 @@ namespace {
 using From = LockedPackage::From;
 
 constexpr size_t k_most_runs = 60;
-constexpr size_t k_reason_lines = 8;
+constexpr size_t k_reason_lines = 4;
 constexpr std::chrono::hours k_remembered{24};
 
 /// Of a package whose version only its build would tell. It is taken to be the latest.
@@ -60,6 +60,26 @@ std::string reason_in(const Outcome& outcome) {
                      "No solution found when resolving dependencies:", "");
 }
 
+/// uv lists versions one a line, and starts a line with each step of its reasoning.
+std::string in_sentences(const std::string& said) {
+  static const Regex versions(
+      R"((?: and |(?<=ecause ))only the following versions of \S+ are available:(?:\s*\n\s+\S+$)+\s*(?:and )?)");
+  static const Regex same_step(R"(\s*\n\s*(?!And because|Because|Caused by)(?=\S))");
+  return same_step.replace(versions.replace(said, " "), " ");
+}
+
+/// To uv a choice is the only version that there is.
+std::string with_choices_named(std::string said, const std::vector<Fixed>& fixed) {
+  for (const auto& [package, needs] : fixed) {
+    const Regex lack(
+        fmt::format(R"(there is no version of {0}==[^\s,]+|only {0}[=<>!]\S+ (?:is|are) available)",
+                    package.name));
+    said = lack.replace(said, fmt::format("{} {} is chosen", package.name,
+                                          stand_in_version(package).without_local().str()));
+  }
+  return said;
+}
+
 }  // namespace
 
 bool names_sources(const Requirement& line) {
@@ -83,11 +103,14 @@ bool RestAnswer::lacks(const std::string& package) const {
 
 RestResolver::RestResolver(const ProjectJob& job, bool for_lock)
     : m_job(job), m_indexes(indexes_in_full(job.requirements, job.target, job.services)) {
-  // They hold old copies of ordinary packages too, which the default index has better.
-  static const Regex of_torch(R"(/whl/(cu\d+|cpu)/?\z)");
+  // They hold old copies of ordinary packages too. Those for other GPUs have their own triton.
+  const auto own = job.services.network(job.target).http.mirrored(job.rules.torch.index);
+  const auto is_torchs = [&](const std::string& url) {
+    return url.starts_with(own + "cu") || url.starts_with(own + "cpu");
+  };
   for (auto& indexes : m_indexes) {
     std::erase_if(indexes.extra_indexes,
-                  [&](const std::string& url) { return for_lock && of_torch.search(url); });
+                  [&](const std::string& url) { return for_lock && is_torchs(url); });
   }
   const auto kept = job.services.network(job.target).cache.get(cache_key());
   for (const auto& line : words(kept && kept->age < k_remembered ? kept->content : "")) {
@@ -218,16 +241,33 @@ bool RestResolver::learn_from(const std::string& error, const RestQuestion& ques
   return true;
 }
 
+/// pip takes an index that fails for one that lacks the package.
+std::optional<Outage> RestResolver::outage_behind(const std::string& error) const {
+  static const Regex lack(R"(No matching distribution found for (?<name>[\w.-]+))");
+  const auto match = lack.search(error);
+  if (!match) {
+    return std::nullopt;
+  }
+  const auto& listing = m_job.services.supply(m_job.target, m_job.requirements)
+                            .list(normal_name((*match)["name"]), m_job.target, Scope::installer);
+  return listing.outages.empty() ? std::nullopt : std::optional(listing.outages[0]);
+}
+
 RestAnswer RestResolver::answer_from(ResolverOutput output, const RestQuestion& question,
                                      const std::string& folder) const {
   RestAnswer answer;
   if (const auto& outcome = output.outcome; !outcome.ok()) {
     answer.said = reason_in(outcome);
-    const auto evidence = last_lines(answer.said, k_reason_lines);
+    const auto evidence = last_lines(
+        m_program == Installer::uv ? with_choices_named(in_sentences(answer.said), question.fixed)
+                                   : answer.said,
+        k_reason_lines);
     const auto& phrases = m_job.rules.install;
     if (mentions_any(outcome.err, phrases.outages) ||
         (m_job.services.settings.offline && contains(outcome.err, "network was disabled"))) {
       answer.failure = {DependenciesUnavailable{}, Certainty::open, evidence};
+    } else if (const auto outage = outage_behind(outcome.err)) {
+      answer.failure = {SourceUnavailable{*outage}, Certainty::open};
     } else if (mentions_any(outcome.err, phrases.no_solution)) {
       answer.failure = {NoSetFound{}, Certainty::certain, evidence};
     } else {

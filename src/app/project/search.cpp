@@ -14,6 +14,7 @@
 #include "whlfit/solve/torch_choice.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <iterator>
 #include <map>
@@ -29,8 +30,8 @@ namespace {
 
 using End = Attempt::End;
 
-constexpr size_t k_most_attempts = 12;
-constexpr size_t k_most_changes_tried = 6;
+constexpr size_t k_most_attempts = 20;
+constexpr size_t k_most_doubted = 3;
 
 std::vector<Requirement> bound_lines(const SetWork& work) {
   const auto pinned = work.job.services.installer(work.job.target, work.file).pinned;
@@ -42,6 +43,18 @@ std::vector<Requirement> bound_lines(const SetWork& work) {
            work.file.installers_formats.forbids_wheels(line.name);
   });
   return lines;
+}
+
+/// The warnings in a set that another torch may not have.
+size_t doubts_over_torch(const Attempt& attempt) {
+  const auto is_doubt = [](const Problem& problem) {
+    return problem.certainty() == Certainty::possible &&
+           has(std::array{Code::cuda_runtime, Code::torch_untested, Code::torch_mismatch},
+               problem.code());
+  };
+  return static_cast<size_t>(std::ranges::count_if(attempt.judged.packages, [&](const Judged& one) {
+    return attempt.end == End::found && std::ranges::any_of(one.problems, is_doubt);
+  }));
 }
 
 class TorchSearch {
@@ -60,7 +73,8 @@ class TorchSearch {
     if (!is_possible) {
       return failure({{demands, Certainty::certain}});
     }
-    if (m_work.bound.empty() && !m_work.target.asked_for.contains(std::string(k_torch))) {
+    const auto is_torch = [](const auto& line) { return line.requirement.name == k_torch; };
+    if (m_work.bound.empty() && std::ranges::none_of(m_work.file.lines, is_torch)) {
       auto without = m_work;
       without.target.torch = Fact<Torch>::found(std::nullopt, Origin::none);
       auto attempt = attempt_with(std::nullopt, without);
@@ -74,7 +88,16 @@ class TorchSearch {
                !m_work.preferred.contains(std::string(k_torch))) {
       note_hint(draft());
     }
-    return try_each(candidates());
+    auto attempt = try_each(candidates());
+    // A better torch may lie on a source that is down.
+    append(attempt.problems, attempt.end == End::no_torch_wheel ? Problems() : m_outages);
+    for (auto& problem : attempt.problems) {
+      problem = problem.is<NoSetFound>()
+                    ? Problem(NoSetFound{m_failed_releases}, problem.certainty(),
+                              {problem.evidence().begin(), problem.evidence().end()})
+                    : problem;
+    }
+    return attempt;
   }
 
  private:
@@ -130,6 +153,11 @@ class TorchSearch {
     if (const auto* torch = find_package(set, k_torch)) {
       m_newest = torch->version;
     }
+    for (const auto& package : set) {
+      if (package.version && package.from == LockedPackage::From::index) {
+        m_work.drafted.emplace(package.name, *package.version);
+      }
+    }
   }
 
   void watch(const Strings& names) {
@@ -169,8 +197,11 @@ class TorchSearch {
     std::ranges::stable_sort(torches, {}, [&](const Torch& torch) {
       const bool is_first = first && torch.version.base() == first->version.base() &&
                             torch.channel() == first->channel();
-      return std::tuple{!is_first, !has(extra_channels, torch.channel()),
-                        m_newest && torch.version.base() > m_newest->base()};
+      return std::tuple{
+          !is_first,
+          m_work.stays_near && first ? release_distance(torch.version, first->version) : 0,
+          !has(extra_channels, torch.channel()),
+          m_newest && torch.version.base() > m_newest->base()};
     });
     return torches;
   }
@@ -196,7 +227,11 @@ class TorchSearch {
 
   /// Returns whether the search is over.
   bool try_one(const Torch& torch) {
-    if (m_attempts >= k_most_attempts || has(m_failed_releases, torch.version.base())) {
+    const auto* release = m_rules.torch.release(torch.version);
+    auto triton = m_triton;
+    triton.add(release != nullptr && torch.cuda ? release->triton : Specifier());
+    if (m_attempts >= k_most_attempts || has(m_failed_releases, torch.version.base()) ||
+        !triton.can_be_met()) {
       return false;
     }
     auto attempt = attempt_with(torch, m_work);
@@ -205,12 +240,32 @@ class TorchSearch {
       m_failed_releases.push_back(torch.version.base());
     }
     watch(attempt.built);
+    for (const auto& package : attempt.judged.packages) {
+      for (const auto& problem : package.problems) {
+        const auto* refuses = problem.as<RefusesVersion>();
+        m_triton = refuses != nullptr && refuses->pin.package == k_triton ? refuses->pin.allowed
+                                                                          : m_triton;
+      }
+    }
+    for (const auto& result :
+         attempt.end == End::no_torch_wheel ? attempt.chosen : std::vector<Resolution>()) {
+      for (const auto& finding : result.findings) {
+        append(m_outages, finding.problem.is<SourceUnavailable>()
+                              ? Problems{finding.problem.with(Certainty::possible)}
+                              : Problems());
+      }
+    }
+    const size_t doubts = doubts_over_torch(attempt);
+    m_doubted += doubts > 0 ? 1 : 0;
     const auto worth = [](const Attempt& one) {
-      return std::pair{one.end == End::found ? End::found : std::min(one.end, End::clash),
-                       one.end == End::found ? -static_cast<long>(one.built.size()) : 0};
+      const bool is_found = one.end == End::found;
+      return std::tuple{is_found ? End::found : std::min(one.end, End::clash),
+                        is_found ? -static_cast<long>(one.built.size()) : 0,
+                        -static_cast<long>(doubts_over_torch(one))};
     };
-    const bool is_over = attempt.is_hopeless ||
-                         (attempt.end == End::found && attempt.built.size() <= m_fewest_builds);
+    const bool is_good = attempt.end == End::found && attempt.built.size() <= m_fewest_builds;
+    const bool is_over =
+        attempt.is_hopeless || (is_good && (doubts == 0 || m_doubted > k_most_doubted));
     if (!m_best || worth(attempt) > worth(*m_best)) {
       m_best = std::move(attempt);
     }
@@ -252,6 +307,8 @@ class TorchSearch {
         with_described_torch(m_work.target, torches[0],
                              m_work.target.torch ? Origin::option : Origin::requirements, m_rules);
     if (auto problems = judge_torch_build(first, m_rules); has_failure(problems)) {
+      problems.emplace_back(demands_on_torch(),
+                            m_asked.empty() ? Certainty::remark : Certainty::certain);
       auto attempt = failure(std::move(problems));
       attempt.target = std::move(first);
       return attempt;
@@ -285,81 +342,21 @@ class TorchSearch {
   const Knowledge& m_rules;
   Specifier m_asked;
   std::optional<Version> m_newest;  ///< That the installer would take.
-  std::vector<Requirement>
-      m_watched;  ///< The bound lines, and dependencies that were left to a build.
+  /// The bound lines, and dependencies that were left to a build.
+  std::vector<Requirement> m_watched;
   std::vector<Version> m_failed_releases;
   std::optional<Attempt> m_best;
+  Specifier m_triton;  ///< What a package that cannot be changed accepts.
+  Problems m_outages;
+  size_t m_doubted = 0;
   size_t m_attempts = 0;
   size_t m_fewest_builds = 0;
 };
-
-/// Nothing where that does not help.
-std::optional<ChangeLines> with_lines_changed(const Strings& names, bool drops, SetWork work) {
-  std::vector<Requirement> before;
-  for (auto& [place, line, editable] : work.file.lines) {
-    if (has(names, line.name) &&
-        (drops || !line.specifier.empty() || (!line.url.empty() && !names_sources(line)))) {
-      before.push_back(line);
-      line.specifier = {};
-      line.url.clear();
-    }
-  }
-  std::erase_if(work.file.lines,
-                [&](const auto& line) { return drops && has(names, line.requirement.name); });
-  const auto attempt = before.empty() ? Attempt() : find_set(std::move(work));
-  ChangeLines change;
-  for (const auto& line : attempt.end == End::found ? before : std::vector<Requirement>()) {
-    const auto* now = find_package(attempt.packages, line.name);
-    if (drops) {
-      change.edits.push_back({line.str()});
-    } else if (now != nullptr && now->version &&
-               (!line.url.empty() || !line.specifier.allows(*now->version))) {
-      change.edits.push_back(
-          {line.str(),
-           Requirement{line.name, line.extras, compared_with("==", *now->version)}.str()});
-    }
-  }
-  return change.edits.empty() ? std::nullopt : std::optional(change);
-}
 
 }  // namespace
 
 Attempt find_set(SetWork work) {
   return TorchSearch(std::move(work)).run();
-}
-
-std::optional<ChangeLines> smallest_change(const Attempt& failure, const SetWork& work) {
-  Strings suspects;
-  for (const auto& name : failure.suspects) {
-    const auto is_its = [&](const auto& line) { return line.requirement.name == name; };
-    if (suspects.size() < k_most_changes_tried && std::ranges::any_of(work.file.lines, is_its)) {
-      add_unique(suspects, name);
-    }
-  }
-  // torch is changed last, since all else follows it.
-  std::ranges::stable_partition(suspects, [](const std::string& name) { return name != k_torch; });
-  for (const auto& name : suspects) {
-    if (auto change = with_lines_changed({name}, false, work)) {
-      return change;
-    }
-  }
-  auto together = suspects;
-  for (const auto& line : work.file.lines) {
-    if (const auto& name = line.requirement.name;
-        name == k_torch || work.job.rules.is_bound_to_torch(name)) {
-      add_unique(together, name);
-    }
-  }
-  if (auto change =
-          together.size() > 1 ? with_lines_changed(together, false, work) : std::nullopt) {
-    return change;
-  }
-  for (const auto& name : suspects) {
-    if (auto change = name == k_torch ? std::nullopt : with_lines_changed({name}, true, work)) {
-      return change;
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace whlfit

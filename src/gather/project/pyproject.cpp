@@ -320,6 +320,16 @@ void read_pyproject_as_dependency(const std::string& path, const Strings& extras
   reader.apply_sources();
 }
 
+bool builds_with_more(const std::string& path, const std::string& package) {
+  if (!is_file(path)) {
+    return false;
+  }
+  const auto uv = read_toml(path)["tool"]["uv"];
+  return uv["no-build-isolation"].flag() ||
+         has(normal_names(uv["no-build-isolation-package"].texts()), package) ||
+         entry_in(uv["extra-build-dependencies"], package).present();
+}
+
 Strings default_groups_of(const std::string& path) {
   if (!is_file(path) || uv_folder_of(path).empty()) {
     return {};

@@ -14,8 +14,6 @@ namespace whlfit {
 
 namespace {
 
-constexpr std::string_view k_triton = "triton";
-
 Specifier pin_of_torch_on(const std::string& name, const Environment& target,
                           const Knowledge& rules) {
   Specifier pin;

@@ -45,6 +45,16 @@ std::string build_text(const BuiltFromSource& cause) {
   return k_texts.at(static_cast<size_t>(cause.kind));
 }
 
+std::string held_back_text(const TorchHeldBack::Span& span) {
+  const auto torch = "torch " + versions_text(span.torches);
+  if (span.packages.empty()) {
+    return "this machine does not suit " + torch;
+  }
+  return span.packages == Strings{std::string(k_torch)}
+             ? fmt::format("no wheel of {} could be had", torch)
+             : fmt::format("for {} there is no wheel of {}", torch, listed(span.packages, "or"));
+}
+
 struct ProjectWording : Wording {
   Words operator()(const RequirementsClash& cause) const {
     Words words{fmt::format("no {} that fits meets all that is asked of it", cause.package)};
@@ -64,8 +74,13 @@ struct ProjectWording : Wording {
     return words;
   }
 
-  Words operator()(const NoSetFound& /*cause*/) const {
-    return {"the requirements cannot all be met"};
+  Words operator()(const NoSetFound& cause) const {
+    auto torches = cause.torches;
+    std::ranges::sort(torches, std::greater());
+    return {"the requirements cannot all be met" +
+            (torches.size() < 2
+                 ? ""
+                 : ", with any torch that suits this machine: " + versions_text(torches))};
   }
 
   Words operator()(const PinMovesTorch& cause) const {
@@ -126,16 +141,11 @@ struct ProjectWording : Wording {
   }
 
   Words operator()(const TorchHeldBack& cause) const {
-    const auto version = cause.torch.version.without_local().str();
-    if (cause.packages.empty()) {
-      return {
-          fmt::format("torch {} does not suit this machine", cause.torch.version.minor().str())};
+    Words words{held_back_text(cause.spans.back())};
+    for (const auto& span : cause.spans | std::views::reverse | std::views::drop(1)) {
+      words.evidence.push_back(held_back_text(span));
     }
-    if (cause.packages == Strings{std::string(k_torch)}) {
-      return {fmt::format("no wheel of torch {} could be had", version)};
-    }
-    return {fmt::format("torch {} is held back by {}, for which no wheel will do", version,
-                        listed(cause.packages))};
+    return words;
   }
 
   Words operator()(const NothingToChange& /*cause*/) const {

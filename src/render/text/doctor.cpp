@@ -304,7 +304,7 @@ void show(const DoctorReport& report, const Screen& screen) {
     sheet.fix("fix: ", *one_cure, 0);
   }
   if (report.torch_move && report.target.is_at_hand() && !sheet.quiet()) {
-    sheet.fix(" or: ",
+    sheet.fix(one_cure ? " or: " : "fix: ",
               {"Have whlfit plan both ways, back and forward, and carry one out.",
                own_command({"doctor", "--fix"}, sheet.backdrop)},
               0);

@@ -23,7 +23,10 @@ namespace {
 constexpr size_t k_most_named = 12;
 
 bool is_worth_showing(const Findings& findings, const Sheet& sheet) {
-  return verdict_of(findings) != Verdict::fits || (sheet.verbose() && !findings.empty());
+  // The summary names those that only share torch's fault.
+  const bool has_own =
+      !findings.empty() && (sheet.verbose() || !findings[0].problem.is<BuiltOnFailingTorch>());
+  return has_own && (verdict_of(findings) != Verdict::fits || sheet.verbose());
 }
 
 /// Without the notes that every healthy wheel has.

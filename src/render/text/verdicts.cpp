@@ -144,7 +144,13 @@ void show(const InstallReport& report, const Screen& screen) {
              })) {
     show_failed_install(report, sheet);
   } else {
-    show(static_cast<const ResolveReport&>(report), screen);
+    // These were shown with the choice.
+    ResolveReport rest = report;
+    std::erase_if(rest.findings, [&](const Finding& finding) {
+      return !report.results.empty() &&
+             (finding.problem.is<OtherWay>() || finding.problem.is<TorchHeldBack>());
+    });
+    show(rest, screen);
   }
 }
 

@@ -26,6 +26,9 @@ struct SetWork {
   Versions preferred;
   Environment target;              ///< With nothing installed.
   std::vector<Requirement> bound;  ///< The lines that whlfit chooses for, one for each package.
+  Versions drafted;                ///< What the installer would take by itself.
+  /// The torch nearest to the preferred one comes first, and not the newest.
+  bool stays_near = false;
 };
 
 struct Attempt {
@@ -50,7 +53,6 @@ Attempt attempt_with(const std::optional<Torch>& torch, const SetWork& work);
 bool may_be_built(const Requirement& line, const Knowledge& rules);
 
 /// For a lock, a fault that no other package would mend is only a warning.
-Findings findings_in_lock(const Problems& problems, const Environment& target,
-                          const Knowledge& rules);
+Findings findings_in_lock(const Problems& problems);
 
 }  // namespace whlfit

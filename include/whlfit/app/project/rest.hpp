@@ -59,6 +59,7 @@ class RestResolver {
  private:
   ResolverInput input_for(const RestQuestion& question, const std::string& folder) const;
   bool learn_from(const std::string& error, const RestQuestion& question);
+  std::optional<Outage> outage_behind(const std::string& error) const;
   RestAnswer answer_from(ResolverOutput output, const RestQuestion& question,
                          const std::string& folder) const;
   std::optional<Fixed> sources_of(const std::string& name, const Version& version) const;
@@ -69,8 +70,8 @@ class RestResolver {
   std::vector<Indexes> m_indexes;
   size_t m_last = 0;
   std::vector<Fixed> m_sources;  ///< On an index.
-  std::map<std::string, Fixed>
-      m_places;  ///< By URL: lines that the program cannot read without a build.
+  /// By URL: lines that the program cannot read without a build.
+  std::map<std::string, Fixed> m_places;
 };
 
 /// For a line that names an archive of sources or a repository.

@@ -12,7 +12,4 @@ namespace whlfit {
 /// one that needs the fewest, and else the failure that says most.
 Attempt find_set(SetWork work);
 
-/// After a failure: the fewest lines whose versions, or whose absence, would let a set be found.
-std::optional<ChangeLines> smallest_change(const Attempt& failure, const SetWork& work);
-
 }  // namespace whlfit

@@ -26,6 +26,9 @@ void read_pyproject(const std::string& path, const Selection& selection, Require
 void read_pyproject_as_dependency(const std::string& path, const Strings& extras,
                                   RequirementsFile& into);
 
+/// Whether uv is told to build that package without isolation, or with further packages.
+bool builds_with_more(const std::string& path, const std::string& package);
+
 /// Those that `uv sync` installs unasked.
 Strings default_groups_of(const std::string& path);
 

@@ -40,6 +40,7 @@ struct NoCommonTorch {
 /// The installer's own words are its evidence.
 struct NoSetFound {
   static constexpr Code k_code = Code::version_conflict;
+  std::vector<Version> torches;  ///< That were tried.
 };
 
 /// It requires a version of a third package that goes only with another torch.
@@ -51,11 +52,11 @@ struct PinMovesTorch {
 };
 
 struct BuiltFromSource {
-  static constexpr Code k_code = Code::no_wheel;
   LockedPackage::From from = LockedPackage::From::index;
   BuildKind kind = BuildKind::unknown;
   bool imports_torch = false;
   bool may_have_wheel = false;  ///< A publisher has some, and `lock` has not looked yet.
+  Code code = imports_torch ? Code::build_isolation : Code::no_wheel;
 };
 
 /// Only its build would tell them.
@@ -94,8 +95,11 @@ struct LineLeftToInstaller {
 /// Why torch does not move further.
 struct TorchHeldBack {
   static constexpr Code k_code = Code::no_wheel;
-  TorchBuild torch;
-  Strings packages;  ///< Empty where it is the machine that does not suit it.
+  struct Span {
+    std::vector<Version> torches;  ///< Newest first.
+    Strings packages;              ///< Empty where it is the machine that does not suit them.
+  };
+  std::vector<Span> spans;  ///< Newest first.
 };
 
 struct NothingToChange {

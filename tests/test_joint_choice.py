@@ -1,0 +1,92 @@
+"""The joint choice against brute force, on small seeded indexes."""
+
+import itertools
+import os
+import random
+
+import pytest
+from packaging.requirements import Requirement
+from support.program import whlfit
+from support.projects import NEW, OLD, versions
+
+SEEDS = range(int(os.environ.get("WHLFIT_TEST_INDEXES", 30)))
+NAMES = ["aa", "bb", "cc", "dd"]
+VERSIONS = ["1.0", "1.1", "1.2"]
+TORCHES = {"2.2.2": OLD, "2.4.0": NEW}
+
+
+def some_limit(chance, name):
+    return name + chance.choice(["==", "!=", ">=", "<="]) + chance.choice(VERSIONS)
+
+
+def generate(seed):
+    """For each name and version, the torch that its binary needs and its requirements."""
+    chance = random.Random(seed)
+    index = {name: {} for name in NAMES}
+    for name, version in itertools.product(NAMES, VERSIONS):
+        others = [other for other in [*NAMES, "shared"] if other != name]
+        needs = [some_limit(chance, other) for other in others if chance.random() < 0.25]
+        torch = chance.choice(list(TORCHES))
+        # Half of them say which torch they need. Of the others, only the binary does.
+        index[name][version] = torch, [*needs, chance.choice(["torch", f"torch=={torch}"])]
+    lines = [some_limit(chance, name) if chance.random() < 0.2 else name for name in NAMES]
+    return index, lines
+
+
+def works(choice, index, lines):
+    needs = [*lines, *(line for name in NAMES for line in index[name][choice[name]][1])]
+    return all(index[name][choice[name]][0] == choice["torch"] for name in NAMES) and all(
+        choice[need.name] in need.specifier for need in map(Requirement, needs)
+    )
+
+
+def all_that_work(index, lines, torches=TORCHES):
+    rows = itertools.product(torches, *[VERSIONS] * (len(NAMES) + 1))
+    choices = (dict(zip(["torch", "shared", *NAMES], row)) for row in rows)
+    return [choice for choice in choices if works(choice, index, lines)]
+
+
+def publish(shop, index):
+    for name, version in itertools.product(NAMES, VERSIONS):
+        torch, needs = index[name][version]
+        shop.extension(name, version, TORCHES[torch], needs)
+    for version in VERSIONS:
+        shop.pure("shared", version)
+
+
+def require_the_best(report, answers):
+    """It finds a set where there is one, and none of which another is newer in every package."""
+    assert report.exit == (0 if answers else 1)
+    if answers:
+        chosen = versions(report)
+        chosen = {name: chosen[name] for name in NAMES}
+        rivals = [{name: answer[name] for name in NAMES} for answer in answers]
+        assert chosen in rivals
+        assert [r for r in rivals if all(r[name] >= chosen[name] for name in NAMES)][-1] == chosen
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_lock_agrees_with_brute_force(shop, seed):
+    index, lines = generate(seed)
+    publish(shop, index)
+    answers = all_that_work(index, lines)
+    report = shop.lock(*lines)
+    newest = max((answer["torch"] for answer in answers), default=None)
+    require_the_best(report, [answer for answer in answers if answer["torch"] == newest])
+    if answers:
+        assert versions(report)["torch"] == newest
+        assert any(works({"shared": v, **versions(report)}, index, lines) for v in VERSIONS)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_resolve_agrees_with_brute_force(shop, seed):
+    index, lines = generate(seed)
+    publish(shop, index)
+    for torch in TORCHES:
+        report = whlfit("resolve", *lines, "--torch", torch, *shop.env.option)
+        require_the_best(report, all_that_work(index, lines, [torch]))
+
+
+def test_the_seeds_have_both_outcomes():
+    solved = sum(bool(all_that_work(*generate(seed))) for seed in SEEDS)
+    assert len(SEEDS) / 4 < solved < len(SEEDS) * 3 / 4

@@ -1,0 +1,265 @@
+"""`lock`: the set that it chooses, and the file that the real pip and uv then install."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.binaries import NUMPY1, NUMPY2, PYTHON, importable, package, wheel
+from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
+from support.projects import NEW, OLD, UV, pyproject, run, versions
+from support.server import COMMUNITY, sha256
+from support.torches import extension_wheel
+
+RUNTIME = "nvidia-cuda-runtime-cu12"
+
+
+@pytest.mark.parametrize("name", ["requirements.lock", "pylock.toml"])
+def test_both_installers_take_the_lock(shop, resolver, name):
+    shop.flash_attn("2.7.0", OLD, ["torch", "einops"])
+    shop.pure("einops", needs=["helper"])
+    shop.pure("helper")
+    report = shop.lock("flash-attn", options=["-o", name])
+    assert report.outcome == FITS
+    assert versions(report) == {
+        "torch": "2.2.2",
+        "flash-attn": "2.7.0",
+        "einops": "1.0",
+        "helper": "1.0",
+        RUNTIME: "12.1",
+    }
+    assert report["lock"] == Path(name).read_text()
+    assert report["lock"].count("sha256") == 5
+    for installer in ("pip", "uv"):
+        env = shop.installed_from(name, installer)
+        assert env.import_error("flash_attn") == ""
+    assert whlfit("check", name, *shop.env.option).outcome == FITS
+
+
+def test_a_changed_wheel_is_refused_by_its_hash(shop):
+    path = shop.pure("helper")
+    assert shop.lock("helper", options=["-o", "lock.txt"]).exit == 0
+    other = wheel(Path("other"), {"helper/more.py": ""}, "helper", tag="py3-none-any")
+    shop.server.files[f"/files/{path.name}"] = other.read_bytes()
+    with pytest.raises(AssertionError, match="DO NOT MATCH THE HASHES"):
+        shop.installed_from("lock.txt", "pip")
+
+
+def test_the_lock_alone_goes_to_standard_output(shop):
+    path = shop.pure("helper")
+    Path("requirements.txt").write_text("helper\n")
+    printed = text("lock", *shop.env.option).stdout.splitlines()
+    assert printed[1:] == ["helper==1.0 \\", f"    --hash=sha256:{sha256(path.read_bytes())}"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "torch"),
+    [
+        (["torch"], "2.4.0"),
+        (["torch<2.3"], "2.2.2"),
+        (["engine"], "2.2.2"),
+        (["torch", "wrapper"], "2.2.2"),
+        (["torch", "kernels"], "2.2.2"),
+        (["wrapper_of_kernels"], "2.2.2"),
+    ],
+)
+def test_what_torch_follows_from(shop, resolver, lines, torch):
+    shop.pure("engine", needs=["torch==2.2.2"])
+    shop.pure("wrapper", needs=["engine"])
+    shop.extension("kernels", "1.0", OLD)
+    shop.pure("wrapper_of_kernels", needs=["kernels"])
+    report = shop.lock(*lines)
+    assert (report.outcome, versions(report)["torch"]) == (FITS, torch)
+
+
+def test_an_extension_that_declares_no_torch_gets_one(shop):
+    shop.extension("kernels", "1.0", OLD, needs=())
+    assert shop.lock("kernels", options=["-o", "lock.txt"]).exit == 0
+    assert shop.installed_from("lock.txt", "uv").import_error("kernels") == ""
+
+
+def test_the_newest_version_that_loads_is_taken(shop, resolver):
+    shop.extension("kernels", "1.0", OLD)
+    shop.extension("kernels", "1.1", NEW)
+    shop.pure("user", needs=["kernels"])
+    assert versions(shop.lock("user", "torch==2.2.2"))["kernels"] == "1.0"
+
+
+def test_a_module_for_numpy_1_gets_numpy_1(shop):
+    for version in ("1.26.4", "2.1.0"):
+        shop.pure("numpy", version)
+    for name, marker in {"older": NUMPY1, "newer": NUMPY2}.items():
+        binary = importable(marker)
+        shop.list(package(shop.wheels, binary, name=name, metadata="Requires-Dist: numpy"))
+    assert versions(shop.lock("newer"))["numpy"] == "2.1.0"
+    assert versions(shop.lock("newer", "older"))["numpy"] == "1.26.4"
+    assert versions(shop.lock("newer", "torch<2.3"))["numpy"] == "1.26.4"
+
+
+def test_a_known_clash_is_avoided(shop):
+    limit = {"package": "flash-attn", "accepts": "<2.8", "reason": "it raises"}
+    rules = {"format": 1, "packages": [{"name": "picky", "version_limits": [limit]}]}
+    Path("rules.json").write_text(json.dumps(rules))
+    shop.extension("picky", "1.0", NEW)
+    shop.flash_attn("2.7.3", NEW)
+    shop.flash_attn("2.8.3", NEW)
+    assert versions(shop.lock("flash-attn"))["flash-attn"] == "2.8.3"
+    report = shop.lock("flash-attn", "picky", options=["--rules", "rules.json"])
+    assert versions(report)["flash-attn"] == "2.7.3"
+
+
+@pytest.mark.parametrize("name", ["lock.txt", "pylock.toml"])
+def test_the_pins_of_a_lock_are_kept_where_they_work(shop, resolver, name):
+    shop.flash_attn("2.7.0", OLD)
+    shop.pure("kept")
+    shop.pure("moved")
+    first = versions(shop.lock("flash-attn", "kept", "moved", options=["-o", name]))
+    shop.flash_attn("2.7.1", OLD)
+    shop.flash_attn("2.7.1", NEW)
+    shop.pure("kept", "2.0")
+    shop.pure("moved", "2.0")
+    anew = ["--cache-dir", "other-cache"]
+    again = shop.lock("flash-attn", "kept", "moved>1", options=["-o", name, *anew])
+    assert versions(again) == {**first, "moved": "2.0"}
+    fresh = versions(shop.lock(options=anew))
+    assert (fresh["torch"], fresh["flash-attn"], fresh["kept"]) == ("2.4.0", "2.7.1", "2.0")
+
+
+def test_a_clash_names_the_smallest_change_and_writes_nothing(shop, resolver):
+    shop.pure("engine", needs=["torch", "helper<2"])
+    shop.pure("helper", "1.0")
+    shop.pure("helper", "2.0")
+    Path("lock.txt").write_text("# as it was\n")
+    report = shop.lock("engine", "helper==2.0", "torch", options=["-o", "lock.txt"])
+    assert (report.outcome, report.codes) == (INCOMPATIBLE, ["version-conflict"])
+    assert "helper==1.0" in report.problems[0]["fixes"][0]["description"]
+    assert (report["lock"], Path("lock.txt").read_text()) == (None, "# as it was\n")
+    assert text("lock", *shop.env.option).stdout == ""
+
+
+def test_a_torch_that_cannot_use_the_gpu_is_no_answer(shop):
+    report = shop.lock("torch==2.2.2", options=["--gpu", "RTX-5090"])
+    assert (report.outcome, report.codes[0]) == (INCOMPATIBLE, "gpu-arch")
+
+
+def test_sources_are_kept_and_named_and_never_run(shop, resolver):
+    shop.sources("plain", needs=["helper"])
+    shop.sources("kernels", files=["csrc/a.cu"], setup="import torch")
+    shop.pure("helper")
+    report = shop.lock("plain", "kernels", "torch")
+    assert report.outcome == RISKY
+    assert all(f"{name}==1.0 \\" in report["lock"] for name in ("plain", "kernels", "helper"))
+    said = {f["package"]: (f["severity"], f["message"]) for f in report.findings}
+    assert said["plain"][0] == "note" and "nothing is compiled" in said["plain"][1]
+    assert said["kernels"][0] == "warning" and "an hour" in said["kernels"][1]
+    assert not shop.built.exists()
+
+
+def test_a_wheel_for_an_older_torch_beats_a_build(shop):
+    shop.sources("flash_attn", "2.7.0", files=["csrc/a.cu"], setup="import torch")
+    shop.flash_attn("2.7.0", OLD)
+    assert versions(shop.lock("torch", "flash-attn"))["torch"] == "2.2.2"
+    report = shop.lock("torch==2.4.0", "flash-attn")
+    assert (report.outcome, "flash-attn==2.7.0" in report["lock"]) == (RISKY, True)
+    assert not shop.built.exists()
+
+
+def test_a_folder_brings_its_dependencies(shop, resolver):
+    shop.pure("helper")
+    pyproject("helper", folder="my lib", name="mine")
+    report = shop.lock("-e './my lib'", options=["-r", "requirements.in"])
+    assert (report.exit, versions(report)) == (0, {"helper": "1.0"})
+    assert "\n-e './my lib'\n" in report["lock"] and "#sha256=" in report["lock"]
+    assert shop.lock(options=["-r", "requirements.in", "-o", "pylock.toml"]).exit == 0
+    rows = {row["name"]: row for row in tomllib.loads(Path("pylock.toml").read_text())["packages"]}
+    assert rows["mine"]["directory"] == {"path": "./my lib", "editable": True}
+
+
+def test_a_repository_is_pinned_to_its_commit(shop):
+    shop.pure("helper")
+    pyproject("helper", folder="repo", name="mine")
+    git = ["git", "-C", "repo", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in ("init", "add .", "commit -m first"):
+        run(*git, *words.split())
+    report = shop.lock(f"mine @ git+{Path('repo').resolve().as_uri()}")
+    assert (report.exit, versions(report)) == (0, {"helper": "1.0"})
+    assert "@" + run(*git, "rev-parse", "HEAD").strip() in report["lock"]
+
+
+def test_markers_and_wheels_are_those_of_a_described_machine(shop, resolver):
+    shop.pure("user", needs=["old; python_version < '3.11'", "new; python_version >= '3.11'"])
+    shop.pure("new")
+    for version, glibc in (("1.0", 17), ("2.0", 34)):
+        tag = f"cp310-cp310-manylinux_2_{glibc}_aarch64"
+        shop.list(wheel(shop.wheels, name="old", version=version, tag=tag))
+    machine = ["--python-version", "3.10", "--glibc", "2.31", "--arch", "aarch64"]
+    assert versions(shop.lock("user", options=machine)) == {"user": "1.0", "old": "1.0"}
+
+
+def test_a_third_party_is_named(shop):
+    label = "cu121torch2.4"
+    path = extension_wheel(shop.wheels, NEW, "flash_attn", version="2.7.0", label=label)
+    shop.server.release(COMMUNITY, "v1", path)
+    report = shop.lock("flash-attn")
+    assert (report.exit, report.severities("third-party")) == (0, {"note"})
+    assert "third-party" in text("lock", "--quiet", *shop.env.option).stderr
+    assert shop.lock(options=["--official-only"]).outcome == INCOMPATIBLE
+
+
+def test_an_index_that_is_down_is_unknown(shop, resolver):
+    shop.server.hooks["/simple/helper"] = lambda _: (503, {}, b"")
+    quickly = {"UV_HTTP_RETRIES": 0, "PIP_RETRIES": 0}
+    Path("requirements.txt").write_text("helper\n")
+    assert whlfit("lock", *shop.env.option, env=quickly).outcome == UNKNOWN
+
+
+def test_a_password_stays_out_of_the_lock(shop, resolver):
+    shop.pure("helper")
+    index = shop.server.url.replace("://", "://me:opensesame@") + "/simple"
+    for name in ("lock.txt", "pylock.toml"):
+        assert shop.lock(f"-i {index}", "helper", options=["-o", name]).exit == 0
+        assert "opensesame" not in Path(name).read_text()
+
+
+@pytest.mark.parametrize("name", ["requirements.in", "pyproject.toml", "uv.lock", "no/such.txt"])
+def test_a_file_that_is_no_lock_is_not_written(shop, name):
+    shop.pure("helper")
+    assert shop.lock("helper", options=["-o", name]).exit == 2
+    assert Path("requirements.in").read_text() == "helper\n"
+
+
+def test_resolve_torch_gives_the_build_for_the_machine(shop):
+    labelled = wheel(shop.wheels, name="torch", version="2.4.0+cu118")
+    shop.server.repository("/pytorch/whl/cu118", labelled)
+    machine = ["resolve", "torch", "--python-version", PYTHON, "--gpu", "A100", "--driver"]
+    assert "/files/torch-2.4.0-" in text(*machine, "550.54").stdout
+    assert "/cu118/torch-2.4.0%2Bcu118-" in text(*machine, "470.82").stdout
+
+
+@pytest.mark.parametrize(
+    "tables",
+    ["", "[tool.uv]\npackage = false\n", "[tool.uv]\n[tool.uv.sources]\nnone = { path = 'x' }\n"],
+)
+def test_the_uv_format_holds_torch_in_any_pyproject(shop, tables):
+    shop.flash_attn("2.7.0", OLD)
+    pyproject("flash-attn", more=tables)
+    options = ["--torch", "2.2.2", *shop.env.option, "--format", "uv"]
+    with open("pyproject.toml", "a") as file:
+        file.write(text("resolve", "flash-attn", *options).stdout)
+    run(UV, "sync", "--python", shop.env.python)
+    run(".venv/bin/python", "-c", "import flash_attn")
+
+
+def test_the_requirement_format_holds_torch_and_leaves_plain_lines(shop):
+    shop.flash_attn("2.7.0", OLD)
+    shop.pure("tqdm")
+    shop.sources("plain")
+    Path("in.txt").write_text("flash-attn\ntqdm>=1\nplain\n")
+    options = ["--torch", "2.2.2", *shop.env.option, "--format", "requirement"]
+    lines = text("resolve", "-r", "in.txt", *options).stdout.splitlines()
+    assert [line.split(" @ ")[0] for line in lines] == [
+        "torch==2.2.2",
+        "flash-attn",
+        "tqdm>=1",
+        "plain",
+    ]

@@ -1,0 +1,160 @@
+"""`upgrade` and `doctor --fix`, with the real pip and uv."""
+
+import os
+import pty
+import shlex
+import subprocess
+
+import pytest
+from support.binaries import NUMPY1, SUFFIX, importable, package, wheel
+from support.installs import FAILS_IN_PLACE, changes
+from support.program import FITS, INCOMPATIBLE, PROGRAM, UNKNOWN, text, whlfit
+from support.projects import NEW, OLD, UV, run
+from support.state import changed, state_of
+from support.torches import Environment, extension
+
+
+@pytest.fixture(params=["pip", "uv"])
+def home(request, shop):
+    """The older torch with two extensions, of which the index has builds for both torches."""
+    shop.env = Environment(shop.folder / "env", None, pip=request.param == "pip")
+    have(shop, *shop.torches[OLD], shop.flash_attn("2.7.0", OLD), shop.extension("ops", "1.0", OLD))
+    shop.flash_attn("2.7.0", NEW)
+    return shop
+
+
+def have(shop, *wheels):
+    """By name, so that they pass for the index's own."""
+    pins = ["==".join(path.name.split("+")[0].split("-")[:2]) for path in wheels]
+    given = [path if "+" in path.name else pin for path, pin in zip(wheels, pins)]
+    run(UV, "pip", "install", "--no-deps", "--no-cache", *shop.env.option, *given)
+
+
+def without_change(shop, *arguments, **options):
+    before = state_of(shop.env.prefix)
+    report = whlfit(*arguments, *shop.env.option, **options)
+    assert changed(before, state_of(shop.env.prefix)) == []
+    return report
+
+
+def working_torch(shop):
+    """The version of torch, once all imports and doctor agrees."""
+    assert whlfit("doctor", *shop.env.option).outcome == FITS
+    return run(
+        shop.env.python, "-Bc", "import flash_attn, ops, torch.version as v; print(v.__version__)"
+    ).strip()
+
+
+def test_upgrade_moves_all_together(home):
+    home.extension("ops", "1.1", NEW)
+    plan = without_change(home, "upgrade", "--dry-run")
+    assert (plan.exit, set(changes(plan))) == (0, {"torch", "flash-attn", "ops"})
+    assert changes(whlfit("upgrade", "--yes", *home.env.option)) == changes(plan)
+    assert working_torch(home) == NEW
+    assert changes(without_change(home, "upgrade", "--yes")) == {}
+
+
+def test_upgrade_names_what_holds_torch_back(home):
+    report = without_change(home, "upgrade", "--yes")
+    assert (report.exit, report.says("for torch 2.4.0 there is no wheel of ops")) == (0, True)
+    report = without_change(home, "upgrade", "--to", "2.4.0", "--yes")
+    assert (report.outcome, report.says("for torch 2.4.0 there is no wheel of ops")) == (
+        INCOMPATIBLE,
+        True,
+    )
+
+
+def test_upgrade_keeps_to_a_pure_packages_range(home):
+    home.extension("ops", "1.1", NEW)
+    have(home, home.pure("user", needs=["torch<2.3"]))
+    assert without_change(home, "upgrade", "--yes").says("2.4.0 there is no wheel of user")
+
+
+def test_upgrade_does_not_guess_where_a_source_is_down(home):
+    home.extension("ops", "1.1", NEW)
+    home.server.hooks["/api/|/simple/flash|/releases/"] = lambda _: (500, {}, b"")
+    assert without_change(home, "upgrade", "--yes").outcome == UNKNOWN
+
+
+def test_a_move_that_fails_is_undone(home):
+    files = {"ops/__init__.py": FAILS_IN_PLACE, f"ops/_C{SUFFIX}": extension(NEW)}
+    home.list(wheel(home.wheels, files, "ops", "1.1", metadata="Requires-Dist: torch"))
+    report = without_change(home, "upgrade", "--yes")
+    assert (report.exit, report.codes) == (1, ["install-failed"])
+
+
+@pytest.mark.parametrize("command", [["upgrade"], ["doctor", "--fix"]])
+def test_nothing_changes_without_consent(home, command):
+    home.extension("ops", "1.1", NEW)
+    if "--fix" in command:
+        have(home, home.torches[NEW][0])
+    assert without_change(home, *command).says("--yes")
+
+
+@pytest.mark.parametrize("reply", ["n", "y"])
+def test_every_change_is_listed_before_the_question(home, reply):
+    home.extension("ops", "1.1", NEW, needs=["torch", "helper"])
+    home.pure("helper")
+    keyboard, terminal = pty.openpty()
+    command = [PROGRAM, "upgrade", *home.env.option]
+    with subprocess.Popen(command, stdin=terminal, stderr=terminal, stdout=terminal) as child:
+        shown = b""
+        while b"[y/N]" not in shown:
+            shown += os.read(keyboard, 4096)
+        assert all(name in shown.split(b"The plan")[1] for name in (b"torch", b"ops", b"helper"))
+        os.write(keyboard, f"{reply}\n".encode())
+    assert (child.returncode == 0, working_torch(home)) == {"y": (True, NEW), "n": (False, OLD)}[
+        reply
+    ]
+
+
+@pytest.mark.parametrize("way", ["back", "forward"])
+def test_an_accidental_upgrade_is_mended_either_way(home, way):
+    home.extension("ops", "1.1", NEW)
+    have(home, home.torches[NEW][0])
+    assert "undefined symbol" in home.env.import_error("ops")
+    plan = without_change(home, "doctor", "--fix", "--dry-run")
+    assert changes(plan) == {"torch": ("2.4.0", "2.2.2")}
+    other = next(fix["command"] for f in plan.findings for fix in f["fixes"])
+    words = shlex.split(other)[1:] if way == "forward" else ["doctor", "--fix", *home.env.option]
+    assert whlfit(*words, "--yes").outcome == FITS
+    assert working_torch(home) == (NEW if way == "forward" else OLD)
+
+
+def test_fix_changes_one_wrong_wheel_and_not_torch(home):
+    have(home, home.extension("ops", "1.1", NEW))
+    assert changes(whlfit("doctor", "--fix", "--yes", *home.env.option)) == {"ops": ("1.1", "1.0")}
+    assert working_torch(home) == OLD
+
+
+def test_fix_mends_several_causes_in_one_plan(home):
+    older = package(home.wheels, importable(NUMPY1), name="older", metadata="Requires-Dist: numpy")
+    home.pure("numpy", "1.26.4")
+    have(home, home.list(older), home.pure("numpy", "2.1.0"), home.extension("ops", "1.1", NEW))
+    report = whlfit("doctor", "--fix", "--yes", *home.env.option)
+    assert changes(report) == {"ops": ("1.1", "1.0"), "numpy": ("2.1.0", "1.26.4")}
+
+
+def test_fix_leaves_a_healthy_or_ignored_package(home):
+    assert without_change(home, "doctor", "--fix", "--yes").outcome == FITS
+    have(home, home.extension("ops", "1.1", NEW))
+    assert without_change(home, "doctor", "--fix", "--yes", "--ignore", "ops").outcome == FITS
+
+
+def test_fix_says_what_it_cannot_mend(home):
+    have(home, home.extension("alone", "1.0", "2.6.0+cu126"))
+    report = without_change(home, "doctor", "--fix", "--yes")
+    assert (report.outcome, report.says("alone")) == (INCOMPATIBLE, True)
+
+
+def test_condas_torch_is_left_alone(home):
+    next(home.env.site.glob("torch-*/INSTALLER")).write_text("conda\n")
+    report = without_change(home, "upgrade", "--yes")
+    assert (report.exit, report.says("conda")) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "words", ["upgrade --to soon", "upgrade --torch 2.4.0", "doctor --yes", "doctor --dry-run"]
+)
+def test_wrong_usage(env, words):
+    assert text(*words.split(), *env.option).returncode == 2
