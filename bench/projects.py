@@ -1,6 +1,6 @@
 """Locks real projects for three machines, times that beside uv, and installs the locks.
 
-Usage: projects.py PROJECTS WORK [--install NAME...] [--mend] [--source INDEX...]
+Usage: projects.py PROJECTS WORK [--install NAME...] [--mend] [OPTION OF lock...]
 
 PROJECTS has a folder for each project, with its dependency files. It needs uv on PATH.
 """
@@ -43,7 +43,7 @@ def summary(report: dict[str, Any]) -> str:
     chosen = [row["chosen"] for row in rows if row.get("chosen")]
     lines = [" ".join(f"{c['name']} {c['version']}" for c in chosen if c["name"] in SHOWN)]
     for finding in (f for part in (report, *rows) for f in part["findings"]):
-        if finding["severity"] != "note":
+        if finding["severity"] != "note" and finding["code"] != "source-unavailable":
             fixes = " ".join(fix["description"] for fix in finding["fixes"])
             lines.append(f"{finding['package'] or finding['code']}: {finding['message']}. {fixes}")
     return f"{report['verdict']} " + "\n      ".join(lines)
@@ -53,7 +53,7 @@ def compare_time(ours: Command, project: Path) -> str:
     """The aim is twice uv's time and a second."""
     files = [*project.glob("pyproject.toml"), *project.glob("requirements.txt")]
     peer: list[str | Path] = ["uv", "pip", "compile", *files[:1], "--python", PYTHON]
-    peer += ["--generate-hashes", "--python-platform", "x86_64-manylinux_2_35"]
+    peer += ["--python-platform", "x86_64-manylinux_2_35"]
     if not files or run(*peer).returncode != 0:
         return "uv cannot compile it"
     pairs = [(seconds(ours, lambda: None), seconds(peer, lambda: None)) for _ in range(5)]
@@ -61,12 +61,13 @@ def compare_time(ours: Command, project: Path) -> str:
     return f"{mine:.2f} s; uv {theirs:.2f} s; {'met' if mine <= 2 * theirs + 1 else 'MISSED'}"
 
 
-def lock_all(projects: Path, work: Path, sources: list[str]) -> None:
+def lock_all(projects: Path, work: Path, more: list[str]) -> None:
     for project in sorted(path for path in projects.iterdir() if path.is_dir()):
         print(project.name)
         for machine, options in MACHINES.items():
-            command: list[str | Path] = [PROGRAM, "lock", project, "--python-version", PYTHON]
-            command += [*options, *sources]
+            command: list[str | Path] = [PROGRAM, "lock", project, *options, *more]
+            # conda's file names its own Python.
+            command += [] if any(project.glob("environment.*")) else ["--python-version", PYTHON]
             report = json.loads(run(*command, "--json").stdout)
             print(f"  {machine}: {summary(report)}", flush=True)
             if report.get("lock") and machine == "H100":
@@ -127,11 +128,10 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--install", nargs="+", default=[])
     parser.add_argument("--mend", action="store_true")
-    parser.add_argument("--source", nargs="+", default=[])
-    given = parser.parse_args()
+    given, more = parser.parse_known_args()
     given.work.mkdir(parents=True, exist_ok=True)
     if not given.install and not given.mend:
-        lock_all(given.projects, given.work, [f"--extra-index={one}" for one in given.source])
+        lock_all(given.projects, given.work, more)
     for name in given.install:
         install(name, given.work)
     if given.mend:

@@ -16,7 +16,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -56,26 +58,46 @@ Problems held_by_machine(const std::vector<Torch>& torches, const Environment& t
   return problems;
 }
 
-/// Returns whether it is the first build of its release, whose reason stands for the others.
-bool note_blockers(TorchHeldBack& held, const Version& release, const Strings& packages) {
-  if (!held.spans.empty() && held.spans.back().torches.back() == release) {
-    return false;
+/// What stands in the way of each release that was tried.
+class Obstacles {
+ public:
+  void add(const Version& release, MovePlanner::Outcome outcome) {
+    // With a source down, nobody can say that there is no wheel.
+    const bool is_open = verdict_of(outcome.findings) == Verdict::unknown;
+    // The first build's reason stands for the others.
+    if (m_releases.try_emplace(release, Span{{}, outcome.blockers}).second) {
+      reasons = outcome.findings;
+    }
+    m_releases[release].is_open |= is_open;
+    if (is_open) {
+      std::erase_if(outcome.findings,
+                    [](const Finding& one) { return one.problem.certainty() != Certainty::open; });
+      outages = std::move(outcome.findings);
+    }
   }
-  if (held.spans.empty() || held.spans.back().packages != packages) {
-    held.spans.push_back({{}, packages});
-  }
-  held.spans.back().torches.push_back(release);
-  return true;
-}
 
-/// Another build of the release that is reached may have been held back.
-Problems held_above(TorchHeldBack held, const Version& reached, Certainty certainty) {
-  for (auto& span : held.spans) {
-    std::erase(span.torches, reached);
+  Problems above(const Version& reached, Certainty certainty) const {
+    TorchHeldBack held;
+    for (const auto& [release, span] : m_releases | std::views::reverse) {
+      if (release <= reached) {
+        break;
+      }
+      if (held.spans.empty() || held.spans.back().packages != span.packages ||
+          held.spans.back().is_open != span.is_open) {
+        held.spans.push_back(span);
+      }
+      held.spans.back().torches.push_back(release);
+    }
+    return held.spans.empty() ? Problems() : Problems{{held, certainty}};
   }
-  std::erase_if(held.spans, [](const TorchHeldBack::Span& span) { return span.torches.empty(); });
-  return held.spans.empty() ? Problems() : Problems{{held, certainty}};
-}
+
+  Findings reasons;  ///< At the oldest release.
+  Findings outages;
+
+ private:
+  using Span = TorchHeldBack::Span;
+  std::map<Version, Span> m_releases;
+};
 
 }  // namespace
 
@@ -98,9 +120,7 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
   }
 
   InstallReport report{{target}};
-  TorchHeldBack held;
-  Findings outages;
-  Findings reasons;
+  Obstacles obstacles;
   for (const auto& torch : torches) {
     const auto other = is_same_build(torch, own) ? std::nullopt : std::optional(torch);
     if (const auto problems =
@@ -108,7 +128,7 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
                         with_described_torch(target, torch, Origin::suggestion, rules), rules)
                   : Problems();
         has_failure(problems)) {
-      reasons = weigh_all(problems, Purpose::choose);
+      obstacles.reasons = weigh_all(problems, Purpose::choose);
       continue;
     }
     const auto failing = planner.failing_with(other);
@@ -118,22 +138,14 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
       return report;
     }
     if (outcome.move) {
-      append(remarks, held_above(held, torch.version.base(), Certainty::remark));
-      std::ranges::transform(outages, std::back_inserter(remarks), [](const Finding& outage) {
-        return outage.problem.with(Certainty::remark);
-      });
+      append(remarks, obstacles.above(torch.version.base(), Certainty::remark));
       return carry_out_move(std::move(*outcome.move), remarks, std::move(request), services);
     }
-    // With a source down, nobody can say that there is no wheel.
-    if (verdict_of(outcome.findings) == Verdict::unknown) {
-      outages = std::move(outcome.findings);
-    } else if (note_blockers(held, torch.version.base(), outcome.blockers)) {
-      reasons = std::move(outcome.findings);
-    }
+    obstacles.add(torch.version.base(), std::move(outcome));
   }
   // Staying is an answer, unless another torch was asked for or a source could not be asked.
-  const bool is_refusal = !to.empty() && outages.empty();
-  append(remarks, held_above(held, {}, is_refusal ? Certainty::certain : Certainty::remark));
+  const bool is_refusal = !to.empty() && obstacles.outages.empty();
+  append(remarks, obstacles.above({}, is_refusal ? Certainty::certain : Certainty::remark));
   if (to.empty()) {
     remarks.emplace_back(NothingToChange{}, Certainty::remark);
   } else if (torches.empty()) {
@@ -141,7 +153,7 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
         NoWheel{NoWheel::Reason::none_fits, {.name = std::string(k_torch), .specifier = asked}},
         Certainty::certain);
   }
-  report.findings = is_refusal ? reasons : outages;
+  report.findings = is_refusal ? obstacles.reasons : obstacles.outages;
   append(report.findings, weigh_all(remarks, Purpose::choose));
   put_in_order(report.findings);
   return report;

@@ -5,6 +5,7 @@
 // SEEDS has a folder for each parser. The input being tried is kept in SEEDS/last-input, so after
 // a crash it can be copied to fixtures/fuzz/PARSER/, where it becomes a seed for good.
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
@@ -12,6 +13,7 @@
 #include "whlfit/gather/index/formats.hpp"
 #include "whlfit/gather/paste/excerpt.hpp"
 #include "whlfit/gather/paste/reading.hpp"
+#include "whlfit/gather/project/project_file.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/gather/python/code_reader.hpp"
 #include "whlfit/gather/target/disk.hpp"
@@ -146,7 +148,20 @@ void parse_paste(const std::string& bytes, const std::string& /*path*/) {
   }
 }
 
-constexpr std::array<FuzzTarget, 11> k_targets{{
+/// Its first line names the file, which tells its kind.
+void parse_project(const std::string& bytes, const std::string& path) {
+  const auto [first, rest] = cut(bytes, "\n");
+  constexpr std::array k_names{"pyproject.toml", "uv.lock", "pylock.toml", "environment.yml"};
+  const auto file =
+      join_path(dir_name(path), has(k_names, first) ? std::string(first) : k_names[0]);
+  write_file(file, rest);
+  RequirementsFile into;
+  into.markers = MarkerEnvironment{{"os_name", "posix"}, {"sys_platform", "linux"}};
+  python_of_project(file);
+  read_project_file(file, {{"gpu"}, {}}, into);
+}
+
+constexpr std::array<FuzzTarget, 12> k_targets{{
     {"elf", parse_elf},
     {"wheel", parse_wheel},
     {"large-wheel", parse_wheel, 30},
@@ -156,6 +171,7 @@ constexpr std::array<FuzzTarget, 11> k_targets{{
     {"paste", parse_paste, 20},
     {"requirements",
      [](const std::string&, const std::string& path) { RequirementsFile().read(path); }},
+    {"project", parse_project, 2},
     {"profile", [](const std::string&, const std::string& path) { read_profile(path); }, 4},
     {"rules",
      [](const std::string& bytes, const std::string& path) {

@@ -72,6 +72,16 @@ seeds = {
     "requirements": [
         f"-i https://a/b\na[b,c] (>=1!2.0rc1.post2,!=3.*) ; 'x' in extra or (os_name<'a') \\\n --hash=x # c\nb @ {url}\n-e .\n${{A}}"
     ],
+    "project": [
+        "pyproject.toml\n[project]\nname='a'\nrequires-python='>=3'\ndependencies=['b>1','a[gpu]']\noptional-dependencies.gpu=['c']\n"
+        "[dependency-groups]\ndev=['d',{include-group='dev'}]\n[tool.uv]\nconflicts=[[{extra='gpu'},{group='x'}]]\n"
+        "sources={b={git='https://a/b',rev='c'},c=[{index='i',extra='gpu'}]}\nindex=[{name='i',url='https://a/whl/cpu'}]",
+        "uv.lock\n[[package]]\nname='a'\nsource={virtual='.'}\noptional-dependencies.gpu=[{name='b',extra=['x'],marker=\"extra == 'extra-1-a-gpu'\"}]\n"
+        f"[[package]]\nname='b'\nversion='1'\nsource={{registry='https://a'}}\nwheels=[{{url='{url}',hash='sha256:00'}}]\ndependencies=[{{name='a'}}]",
+        f"pylock.toml\nlock-version='1.0'\n[[packages]]\nname='a'\nmarker=\"'gpu' in extras\"\narchive={{url='{url}'}}\n"
+        "[[packages]]\nname='b'\nversion='1'\nvcs={type='git',url='https://a/b',commit-id='c'}",
+        "environment.yml\ndependencies:\n- python=3.10\n- c::pytorch=2.1.0=py3_cuda11.8\n- pytorch-cuda>=12.1\n- pip:\n  - a==1\n  - -e .",
+    ],
     "profile": [(stored / "profile.json").read_text()],
     "rules": [(stored / "rules.json").read_text()],
     "loader-cache": [

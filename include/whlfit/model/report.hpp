@@ -148,6 +148,7 @@ struct LockReport : ResolveReport {
 struct InstallReport : ResolveReport {
   std::optional<std::vector<Strings>> plan;  ///< The commands, for --dry-run.
   Changes changes;                           ///< All that was planned, whether or not it stands.
+  bool is_move = false;                      ///< Of `upgrade` or `doctor --fix`.
 };
 
 struct ProbeReport {

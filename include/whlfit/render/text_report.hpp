@@ -35,5 +35,7 @@ void show(const LockReport& report, const Screen& screen);
 
 /// What a move would change first, before its dependencies are known.
 void show_choice(const ResolveReport& report, const Screen& screen);
+/// After one that has worked.
+void show_move(const InstallReport& report, const Screen& screen);
 
 }  // namespace whlfit

@@ -38,7 +38,9 @@ InstallReport carry_out_move(Move move, const Problems& remarks, MoveRequest req
   }
   request.on_choice(move.report);
   request.install.move = std::move(move);
-  return install(request.install, services);
+  auto report = install(request.install, services);
+  report.is_move = true;
+  return report;
 }
 
 }  // namespace whlfit

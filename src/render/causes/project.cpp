@@ -50,9 +50,11 @@ std::string held_back_text(const TorchHeldBack::Span& span) {
   if (span.packages.empty()) {
     return "this machine does not suit " + torch;
   }
+  const char* doubt = span.is_open ? ", as far as the sources answered" : "";
   return span.packages == Strings{std::string(k_torch)}
-             ? fmt::format("no wheel of {} could be had", torch)
-             : fmt::format("for {} there is no wheel of {}", torch, listed(span.packages, "or"));
+             ? fmt::format("there is no wheel of {}{}", torch, doubt)
+             : fmt::format("for {} there is no wheel of {}{}", torch, listed(span.packages, "or"),
+                           doubt);
 }
 
 struct ProjectWording : Wording {

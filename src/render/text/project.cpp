@@ -1,4 +1,4 @@
-// The reports about a whole project or environment: check PROJECT, lock, and the start of a move.
+// The reports about a whole project or environment: check PROJECT, lock, and a move.
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/text.hpp"
@@ -144,6 +144,27 @@ void show(const LockReport& report, const Screen& screen) {
   }
   if (!sheet.quiet() && report.serves) {
     sheet.served_together(*report.serves);
+  }
+  sheet.target(not_checked(report));
+}
+
+void show_move(const InstallReport& report, const Screen& screen) {
+  const Sheet sheet{screen.remarks, {report.target, screen.rules}, screen.detail};
+  if (!sheet.quiet() || verdict_of(report) != Verdict::fits) {
+    sheet.verdict(verdict_of(report), (report.plan ? "the plan for " : "changed ") +
+                                          counted(report.changes.size(), "package"));
+  }
+  auto findings = report.findings;
+  // These were shown with the choice.
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.problem.is<OtherWay>() || finding.problem.is<TorchHeldBack>();
+  });
+  sheet.findings(findings, 2);
+  for (const auto& result : report.results) {
+    if (const auto own = to_show(result.findings, sheet); !own.empty()) {
+      sheet.page.line(result.chosen.value().candidate.file().file_name, 2, Style::bold);
+      sheet.findings(own, 4);
+    }
   }
   sheet.target(not_checked(report));
 }

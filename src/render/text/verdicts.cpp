@@ -143,14 +143,10 @@ void show(const InstallReport& report, const Screen& screen) {
                return result.chosen.has_value();
              })) {
     show_failed_install(report, sheet);
+  } else if (report.is_move && verdict_of(report) <= Verdict::risky && !sheet.verbose()) {
+    show_move(report, screen);
   } else {
-    // These were shown with the choice.
-    ResolveReport rest = report;
-    std::erase_if(rest.findings, [&](const Finding& finding) {
-      return !report.results.empty() &&
-             (finding.problem.is<OtherWay>() || finding.problem.is<TorchHeldBack>());
-    });
-    show(rest, screen);
+    show(static_cast<const ResolveReport&>(report), screen);
   }
 }
 

@@ -98,6 +98,7 @@ struct TorchHeldBack {
   struct Span {
     std::vector<Version> torches;  ///< Newest first.
     Strings packages;              ///< Empty where it is the machine that does not suit them.
+    bool is_open = false;          ///< A source did not answer.
   };
   std::vector<Span> spans;  ///< Newest first.
 };
