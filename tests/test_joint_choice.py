@@ -1,6 +1,7 @@
 """The joint choice against brute force, on small seeded indexes."""
 
 import itertools
+import operator
 import os
 import random
 
@@ -54,28 +55,22 @@ def publish(shop, index):
         shop.pure("shared", version)
 
 
-def require_the_best(report, answers):
+def require_the_best(report, answers, names=NAMES):
     """It finds a set where there is one, and none of which another is newer in every package."""
     assert report.exit == (0 if answers else 1)
     if answers:
-        chosen = versions(report)
-        chosen = {name: chosen[name] for name in NAMES}
-        rivals = [{name: answer[name] for name in NAMES} for answer in answers]
-        assert chosen in rivals
-        assert [r for r in rivals if all(r[name] >= chosen[name] for name in NAMES)][-1] == chosen
+        chosen = tuple(versions(report)[name] for name in names)
+        rivals = {tuple(answer[name] for name in names) for answer in answers}
+        assert {r for r in rivals if all(map(operator.ge, r, chosen))} == {chosen}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_lock_agrees_with_brute_force(shop, seed):
     index, lines = generate(seed)
     publish(shop, index)
-    answers = all_that_work(index, lines)
     report = shop.lock(*lines)
-    newest = max((answer["torch"] for answer in answers), default=None)
-    require_the_best(report, [answer for answer in answers if answer["torch"] == newest])
-    if answers:
-        assert versions(report)["torch"] == newest
-        assert any(works({"shared": v, **versions(report)}, index, lines) for v in VERSIONS)
+    names = [*NAMES, "torch", *({"shared"} & versions(report).keys())]
+    require_the_best(report, all_that_work(index, lines), names)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

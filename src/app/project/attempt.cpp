@@ -276,7 +276,11 @@ class Attempter {
         add_unique(attempt.suspects, name);
       }
     }
-    attempt.is_hopeless = !answer.mentions(std::string(k_torch)) && m_limits.empty();
+    // Stepping back is a guess, where the joint choice would try all.
+    for (const auto& name : m_on_torch) {
+      take_over(name, std::nullopt);
+    }
+    attempt.is_hopeless = !answer.mentions(std::string(k_torch)) && m_limits.empty() && !m_goes_on;
     for (const auto& result : chosen | std::views::reverse) {
       const auto& file = result.chosen.value().candidate.file();
       if (file.name == k_torch || !answer.mentions(file.name)) {
@@ -341,6 +345,9 @@ class Attempter {
     attempt.judged = m_work.set_judge.judge(set, m_target, attempt.chosen);
     for (size_t index = 0; index < set.size(); ++index) {
       auto& one = attempt.judged.packages[index];
+      if (one.details.builds_on_torch && set[index].from == LockedPackage::From::index) {
+        m_on_torch.insert(one.name);
+      }
       if (!m_torch && has_cause<NoTorch>(one.problems)) {
         attempt.lacks_torch = true;
         attempt.built.push_back(one.name);
@@ -402,6 +409,7 @@ class Attempter {
   std::vector<Requirement> m_limits;
   std::optional<Requirement> m_instead;  ///< Of the last limit, should that leave no set.
   std::set<std::string> m_tried;
+  std::set<std::string> m_on_torch;             ///< As their binaries have shown.
   std::map<std::string, Resolution> m_unbuilt;  ///< Why each is left to its sources.
   int m_steps_back = 0;
   bool m_goes_on = false;
