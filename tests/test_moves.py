@@ -6,7 +6,7 @@ import shlex
 import subprocess
 
 import pytest
-from support.binaries import NUMPY1, SUFFIX, importable, package, wheel
+from support.binaries import NUMPY1, SUFFIX, importable, library, package, wheel
 from support.installs import FAILS_IN_PLACE, changes
 from support.program import FITS, INCOMPATIBLE, PROGRAM, UNKNOWN, text, whlfit
 from support.projects import NEW, OLD, UV, run
@@ -119,6 +119,31 @@ def test_an_accidental_upgrade_is_mended_either_way(home, way):
     words = shlex.split(other)[1:] if way == "forward" else ["doctor", "--fix", *home.env.option]
     assert whlfit(*words, "--yes").outcome == FITS
     assert working_torch(home) == (NEW if way == "forward" else OLD)
+
+
+def cudnn(shop, major):
+    files = {"nvidia/cudnn/lib/libcudnn.so.9": library(f"int major = {major};", "libcudnn.so.9")}
+    return shop.list(wheel(shop.wheels, files, f"nvidia_cudnn_cu{major}", "9.1"))
+
+
+@pytest.mark.parametrize("case", ["needless", "named", "fails"])
+def test_a_twin_for_another_cuda_goes_with_its_files(home, case):
+    have(home, cudnn(home, 11))
+    cudnn(home, 12)
+    if case == "named":
+        have(home, home.pure("user", needs=["nvidia-cudnn-cu11; extra == 'gpu'"]))
+    files = {f"ops/_C{SUFFIX}": extension(NEW)}
+    files["ops/__init__.py"] = "import torch\n" + (FAILS_IN_PLACE if case == "fails" else "")
+    home.list(wheel(home.wheels, files, "ops", "1.1", metadata="Requires-Dist: nvidia-cudnn-cu12"))
+    if case == "fails":
+        assert without_change(home, "upgrade", "--yes").exit == 1
+        return
+    plan = without_change(home, "upgrade", "--dry-run")
+    assert (" uninstall " in plan["plan"][0]) == (case == "needless")
+    report = whlfit("upgrade", "--yes", *home.env.option)
+    assert report.codes == ([] if case == "needless" else ["files-shared"])
+    assert any(home.env.site.glob("nvidia_cudnn_cu11-*")) == (case == "named")
+    assert (home.env.site / "nvidia/cudnn/lib/libcudnn.so.9").exists()
 
 
 def test_fix_changes_one_wrong_wheel_and_not_torch(home):

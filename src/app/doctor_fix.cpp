@@ -3,12 +3,12 @@
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/upgrade.hpp"
 #include "whlfit/gather/project/tool_settings.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/causes/project.hpp"
 #include "whlfit/rules/torch.hpp"
 #include "whlfit/rules/torch_builds.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
-#include "whlfit/solve/holds.hpp"
 #include "whlfit/solve/joint.hpp"
 
 #include <algorithm>
@@ -47,6 +47,16 @@ struct Cures {
   }
 };
 
+/// Of the packages for two CUDA majors, only those are at fault.
+bool shares_libraries(const std::string& line, const Strings& others, const Environment& target) {
+  const auto* package = target.package(project_required_by(line));
+  const auto own = package != nullptr ? native_files(*package) : Strings();
+  return std::ranges::any_of(others, [&](const std::string& other) {
+    return std::ranges::any_of(native_files(*target.package(other)),
+                               [&](const std::string& path) { return has(own, path); });
+  });
+}
+
 void note_cure(const Finding& finding, const std::string& package, const DoctorReport& report,
                const Knowledge& rules, Cures& cures) {
   using Aim = ChangePackages::Aim;
@@ -77,7 +87,7 @@ void note_cure(const Finding& finding, const std::string& package, const DoctorR
     for (const auto& line : change->requirements) {
       if (project_required_by(line) == k_torch) {
         cures.torch = describe_torch(target.torch->version, *target.arch, rules);
-      } else {
+      } else if (change->removed.empty() || shares_libraries(line, change->removed, target)) {
         cures.add(line);
       }
     }
@@ -126,10 +136,6 @@ std::vector<std::pair<Torch, Strings>> torches_to_go_back_to(const MovePlanner& 
 /// A cure that cannot be had gives way to its second choice, or is left out.
 MovePlanner::Outcome plan_with(const std::optional<Torch>& torch, const Strings& over_torch,
                                Cures cures, MovePlanner& planner) {
-  const auto needed = needed_by_torch(planner.target());
-  // Another torch brings its own.
-  std::erase_if(cures.requirements,
-                [&](const Requirement& line) { return torch && has(needed, line.name); });
   while (true) {
     auto failing = over_torch;
     for (const auto& name : cures.other_wheel) {

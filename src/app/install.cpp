@@ -97,8 +97,9 @@ std::map<std::string, std::string> editable_folders(const Environment& target) {
   return folders;
 }
 
-/// The command by which a person would make the same changes.
-Strings command_for(const ResolveReport& report, const Plan& plan, const Destination& destination) {
+/// The commands by which a person would make the same changes.
+std::vector<Strings> commands_for(const ResolveReport& report, const Plan& plan,
+                                  const Destination& destination) {
   const auto installer = installer_at_hand(report.target, destination);
   auto command = installer_command(installer, report.target, "install");
   if (destination.is_users) {
@@ -117,7 +118,13 @@ Strings command_for(const ResolveReport& report, const Plan& plan, const Destina
                           ? "--default-index"
                           : without_credentials(word));
   }
-  return command;
+  auto removal = installer_command(installer, report.target, "uninstall");
+  if (report.target.python->externally_managed) {
+    removal.emplace_back("--break-system-packages");
+  }
+  std::ranges::transform(plan.twins, std::back_inserter(removal), &Distribution::name);
+  return plan.twins.empty() ? std::vector<Strings>{command}
+                            : std::vector<Strings>{removal, command};
 }
 
 /// Another install may have run before the lock was taken, and the lock may have made the site.
@@ -243,10 +250,9 @@ InstallReport install(const InstallRequest& request, Services& services) {
     }
   }
   if (request.dry_run) {
-    report.plan =
-        has_passed && !report.results.empty()
-            ? std::vector<Strings>{command_for(report, plan.value_or(Plan()), destination)}
-            : std::vector<Strings>();
+    report.plan = has_passed && !report.results.empty()
+                      ? commands_for(report, plan.value_or(Plan()), destination)
+                      : std::vector<Strings>();
   } else if (has_passed && plan && !target.python->uv_project.empty()) {
     problems.push_back(sync_would_undo(report));
   }

@@ -191,6 +191,10 @@ Strings change_lines(const Changes& changes) {
   }
   Strings lines{fmt::format("The plan changes {}:", counted(changes.size(), "package"))};
   for (const auto& [name, from, to, is_dependency] : changes) {
+    if (to.empty()) {
+      lines.push_back(fmt::format("  {:<9}  {:<{}}  {}", "remove", name, width, from));
+      continue;
+    }
     const bool is_older = Version::parse(to) < Version::parse(from);
     const char* other_version = is_older ? "downgrade" : "upgrade";
     const char* replacement = from == to ? "reinstall" : other_version;

@@ -307,7 +307,7 @@ std::string to_json(const InstallReport& report, std::string_view command, const
   document["changes"] = json_array(report.changes, [](const Change& change) {
     return Json{{"name", change.name},
                 {"from", change.from.empty() ? Json() : Json(change.from)},
-                {"to", change.to},
+                {"to", text_or_null(change.to)},
                 {"dependency", change.is_dependency}};
   });
   if (report.plan) {

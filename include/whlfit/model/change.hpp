@@ -12,7 +12,7 @@ namespace whlfit {
 struct Change {
   std::string name;
   std::string from;  ///< Empty for one that is added.
-  std::string to;
+  std::string to;    ///< Empty for one that is removed.
   bool is_dependency = false;
 };
 

@@ -66,6 +66,7 @@ Installation::Installation(ResolveJob& job, const InstallRequest& request,
                                   job.services.rules())),
       m_work{job, destination, m_stage, *m_installer, request.watcher},
       m_allowed(request.allowed_publishers) {
+  m_work.is_move = request.move.has_value();
   std::ranges::transform(request.allowed_builds, std::back_inserter(m_work.may_build), normal_name);
 }
 

@@ -175,18 +175,22 @@ void add_bytecode(Footprint& footprint) {
 
 }  // namespace
 
-Footprint footprint_of(const std::vector<Incoming>& incoming, const Stage& stage,
+Footprint footprint_of(const std::vector<Incoming>& incoming,
+                       const std::vector<Distribution>& outgoing, const Stage& stage,
                        const Destination& destination, const Environment& target,
                        const Knowledge& rules) {
   std::set<std::string> names;
   for (const auto& package : incoming) {
     names.insert(package.change.name);
   }
+  for (const auto& package : outgoing) {
+    names.insert(package.name);
+  }
   Footprint footprint;
   add_written(footprint, incoming, stage, destination, target);
   add_removed(footprint, names, destination, target);
   add_bytecode(footprint);
-  add_owners(footprint, incoming, stage, destination, target, rules);
+  add_owners(footprint, names, incoming, stage, destination, target, rules);
   return footprint;
 }
 

@@ -6,6 +6,7 @@
 #include "whlfit/app/install/installer.hpp"
 #include "whlfit/app/install/optional_torch.hpp"
 #include "whlfit/app/install/outlook.hpp"
+#include "whlfit/app/install/twins.hpp"
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/error.hpp"
@@ -390,15 +391,23 @@ class Planner {
       plan.packages.push_back(
           {change, *package, std::move(files), chosen_for(change.name, m_wheels)});
     }
-    plan.footprint =
-        footprint_of(plan.packages, m_work.stage, m_work.destination, m_target, m_work.rules());
+    const auto measure = [&] {
+      plan.footprint = footprint_of(plan.packages, plan.twins, m_work.stage, m_work.destination,
+                                    m_target, m_work.rules());
+    };
+    measure();
+    plan.twins = m_work.is_move ? needless_twins(plan, m_work) : plan.twins;
+    if (!plan.twins.empty()) {
+      measure();
+    }
     return plan;
   }
 
   Strings words_for(const Plan& plan, const InstallerDriver::Answer& answer) const {
     Strings words;
     for (const auto& change : plan.changes()) {
-      if (const auto url = answer.urls.find(change.name); change.is_dependency) {
+      if (const auto url = answer.urls.find(change.name);
+          change.is_dependency && !change.to.empty()) {
         words.push_back(change.name +
                         (url != answer.urls.end() ? " @ " + url->second : "==" + change.to));
       }
@@ -422,6 +431,9 @@ class Planner {
 Changes Plan::changes() const {
   Changes all;
   std::ranges::transform(packages, std::back_inserter(all), &Incoming::change);
+  for (const auto& twin : twins) {
+    all.push_back({twin.name, twin.version, "", true});
+  }
   return all;
 }
 

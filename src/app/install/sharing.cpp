@@ -72,12 +72,11 @@ std::map<std::string, std::string> checksums_of(const Distribution& package) {
 
 }  // namespace
 
-void add_owners(Footprint& footprint, const std::vector<Incoming>& incoming, const Stage& stage,
+void add_owners(Footprint& footprint, const std::set<std::string>& names,
+                const std::vector<Incoming>& incoming, const Stage& stage,
                 const Destination& destination, const Environment& target, const Knowledge& rules) {
-  std::set<std::string> names;
   std::map<std::string, std::string> staged_copies;
   for (const auto& package : incoming) {
-    names.insert(package.change.name);
     for (const auto& file : package.files) {
       staged_copies.emplace(stage.destination_of(file), file);
     }

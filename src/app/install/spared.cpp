@@ -107,9 +107,10 @@ Spared spared_by(const Journal& journal, When when) {
   // Where all is there though whlfit never saw its installer end, and some of it is newer than
   // that run, someone has finished the job.
   const auto is_there = [&](const Change& change) {
-    return std::ranges::count(others, change.name, &Distribution::name) +
-               std::ranges::count(planned, change.name, &Distribution::name) >
-           0;
+    return change.to.empty() ||
+           std::ranges::count(others, change.name, &Distribution::name) +
+                   std::ranges::count(planned, change.name, &Distribution::name) >
+               0;
   };
   const auto is_newer = [&](const Distribution& package) {
     return journal.was_written_after_run(package.info_folder + "/RECORD");

@@ -5,6 +5,7 @@
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/plan.hpp"
 #include "whlfit/app/install/proof.hpp"
+#include "whlfit/app/install/twins.hpp"
 #include "whlfit/app/install/undo.hpp"
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/base/error.hpp"
@@ -131,6 +132,7 @@ Transaction::Ending Transaction::commit(const Plan& plan, const InstallWork& wor
 
     watcher.on_phase(Phase::installing);
     journal = write_journal(plan.footprint, plan.changes(), m_destination);
+    remove_twins(plan);
     m_lock.pass_to_children(true);
     const auto outcome = work.installer.install([&] { journal->mark_running(); });
     m_lock.pass_to_children(false);

@@ -162,6 +162,10 @@ std::vector<Requirement> MovePlanner::overwritten_needs(const Candidate& torch) 
 MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const Strings& failing,
                                        const std::vector<Requirement>& also, bool only_newer) {
   JointRequest request{.wanted = also};
+  // Another torch brings its own.
+  std::erase_if(request.wanted, [&](const Requirement& line) {
+    return torch && (m_rules.cuda.is_package(line.name) || line.name == k_triton);
+  });
   for (const auto& name : failing) {
     if (std::ranges::find(also, name, &Requirement::name) == also.end()) {
       const auto version = m_target.version_of(name).value_or(Version());

@@ -190,7 +190,7 @@ struct InstallWording : Wording {
   Words operator()(const UnfinishedInstall& cause) const {
     Strings names;
     for (const auto& change : cause.changes) {
-      names.push_back(change.name + " " + change.to);
+      names.emplace_back(trim(change.name + " " + change.to));
     }
     const auto install = names.empty() ? "an install" : "an install of " + listed(names, "and", 4);
     if (cause.is_running) {

@@ -42,7 +42,8 @@ struct Footprint {
   std::vector<SharesFiles> hidden;  ///< The same for those in another site, such as the system's.
 };
 
-Footprint footprint_of(const std::vector<Incoming>& incoming, const Stage& stage,
+Footprint footprint_of(const std::vector<Incoming>& incoming,
+                       const std::vector<Distribution>& outgoing, const Stage& stage,
                        const Destination& destination, const Environment& target,
                        const Knowledge& rules);
 

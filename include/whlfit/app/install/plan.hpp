@@ -35,6 +35,7 @@ struct InstallWork {
   InstallerDriver& installer;
   const Watcher& watcher;
   Strings may_build;
+  bool is_move = false;
   mutable std::vector<Indexes> indexes;  ///< The sets to try, found at their first use.
 
   const Environment& target() const { return job.judge.target(); }
@@ -43,6 +44,7 @@ struct InstallWork {
 
 struct Plan {
   std::vector<Incoming> packages;
+  std::vector<Distribution> twins;  ///< To be removed: see twins.hpp.
   Footprint footprint;
   /// By name: each package's libraries, as the judge found them in the environment as it would be.
   std::map<std::string, WheelDetails> details;

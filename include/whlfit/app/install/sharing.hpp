@@ -8,12 +8,16 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <set>
+#include <string>
 #include <vector>
 
 namespace whlfit {
 
 /// Fills in the footprint's `owners`, `overwritten` and `hidden`, from its files.
-void add_owners(Footprint& footprint, const std::vector<Incoming>& incoming, const Stage& stage,
+/// `names` are the packages that come or go.
+void add_owners(Footprint& footprint, const std::set<std::string>& names,
+                const std::vector<Incoming>& incoming, const Stage& stage,
                 const Destination& destination, const Environment& target, const Knowledge& rules);
 
 /// Where two of the new packages have the same file, with different content.
