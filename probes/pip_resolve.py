@@ -1,6 +1,6 @@
 """Has pip resolve a set for another target, and build and install nothing.
 
-Arguments: a JSON file with the target's `markers` and the `preferred` versions, a file for the
+Arguments: a JSON file with the target's `site` and `markers` and the `preferred` versions, a file for the
 URLs of the set, and then the arguments of `pip download`.
 """
 
@@ -18,7 +18,12 @@ import runpy
 import site
 from typing import Any
 
+with open(sys.argv.pop(1), encoding="utf-8") as file:
+    given = json.load(file)
+answer = sys.argv.pop(1)
+
 # An environment without pip has one in its base Python, or in ensurepip.
+sys.path += [given["site"]] if given["site"] else []
 sys.path += site.getsitepackages([sys.base_prefix])
 sys.path += glob.glob(os.path.dirname(os.__file__) + "/ensurepip/_bundled/pip-*.whl")
 
@@ -30,10 +35,7 @@ from pip._internal.resolution.resolvelib.resolver import Resolver  # noqa: E402
 from pip._vendor.packaging import markers  # noqa: E402
 from pip._vendor.packaging.utils import canonicalize_name  # noqa: E402
 
-with open(sys.argv.pop(1), encoding="utf-8") as file:
-    given = json.load(file)
 
-answer = sys.argv.pop(1)
 usual_resolve = Resolver.resolve
 own_markers = markers.default_environment()
 usual_rank = CandidateEvaluator._sort_key

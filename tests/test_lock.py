@@ -228,6 +228,24 @@ def test_a_file_that_is_no_lock_is_not_written(shop, name):
     assert Path("requirements.in").read_text() == "helper\n"
 
 
+def test_no_file_that_was_read_is_written_over(shop):
+    shop.pure("helper")
+    Path("limits.txt").write_text("helper<2\n")
+    Path("outer.txt").write_text("-c limits.txt\n")
+    for name in ("limits.txt", "outer.txt"):
+        assert shop.lock("helper", "-r outer.txt", options=["-o", name]).exit == 2
+
+
+def test_the_lock_goes_through_a_link_and_into_a_device(shop):
+    shop.pure("helper")
+    Path("real.txt").touch()
+    Path("link.txt").symlink_to("real.txt")
+    lock = shop.lock("helper", options=["-o", "link.txt"])["lock"]
+    assert Path("real.txt").read_text() == lock
+    for name in ("-", "/dev/stdout"):
+        assert text("lock", *shop.env.option, "-o", name).stdout == lock
+
+
 def test_resolve_torch_gives_the_build_for_the_machine(shop):
     labelled = wheel(shop.wheels, name="torch", version="2.4.0+cu118")
     shop.server.repository("/pytorch/whl/cu118", labelled)

@@ -1,5 +1,6 @@
 """`upgrade` and `doctor --fix`, with the real pip and uv."""
 
+import json
 import os
 import pty
 import shlex
@@ -170,6 +171,40 @@ def test_fix_says_what_it_cannot_mend(home):
     have(home, home.extension("alone", "1.0", "2.6.0+cu126"))
     report = without_change(home, "doctor", "--fix", "--yes")
     assert (report.outcome, report.says("alone")) == (INCOMPATIBLE, True)
+
+
+def test_a_dry_run_counts_what_would_be_left(home):
+    have(home, home.extension("ops", "1.1", NEW))
+    needy = importable(
+        needs=[library("int absent;", "libabsent.so.1")], flags=["-Wl,--no-as-needed"]
+    )
+    have(home, home.list(package(home.wheels, needy, name="needy")))
+    plan = without_change(home, "doctor", "--fix", "--dry-run")
+    done = whlfit("doctor", "--fix", "--yes", *home.env.option)
+    assert (plan.outcome, changes(plan)) == (done.outcome, changes(done))
+    assert (done.outcome, set(changes(done))) == (INCOMPATIBLE, {"ops"})
+
+
+def test_fix_brings_the_torch_that_is_gone(home):
+    run(UV, "pip", "uninstall", *home.env.option, "torch")
+    assert whlfit("doctor", "--fix", "--yes", *home.env.option).outcome == FITS
+    assert working_torch(home) == OLD
+
+
+@pytest.mark.parametrize("name", ["ops", "torch"])
+@pytest.mark.parametrize("url", ["file:///src/ours", "https://localhost/ours.git"])
+def test_an_own_build_is_not_replaced(home, name, url):
+    home.extension("ops", "1.1", NEW)
+    info = next(home.env.site.glob(f"{name}-*.dist-info"))
+    (info / "direct_url.json").write_text(json.dumps({"url": url, "dir_info": {}}))
+    assert without_change(home, "upgrade", "--to", "2.4.0", "--yes").exit != 0
+
+
+def test_upgrade_keeps_to_the_installers_constraints(home):
+    home.extension("ops", "1.1", NEW)
+    (home.folder / "limits.txt").write_text("torch<2.3\n")
+    limits = dict.fromkeys(["PIP_CONSTRAINT", "UV_CONSTRAINT"], home.folder / "limits.txt")
+    assert without_change(home, "upgrade", "--yes", env=limits).says("allow only torch<2.3")
 
 
 def test_condas_torch_is_left_alone(home):

@@ -167,6 +167,8 @@ def test_dependencies_that_setuptools_reads_from_a_file(shop):
         ("pyproject.toml", "[project]\ndependencies = ['a b']\n", "project.dependencies"),
         ("pyproject.toml", "[project]\ndynamic = ['dependencies']\n", "does not run"),
         ("pyproject.toml", "[tool.poetry]\n", "poetry export"),
+        ("pyproject.toml", "[tool.poetry]\n[dependency-groups]\n", "poetry export"),
+        ("pyproject.toml", "[project]\nname = '../a'\n", "project.name"),
         ("environment.yml", "dependencies: [a\n", "environment.yml:2"),
         ("environment.yml", "name: a\n", "no list of dependencies"),
         ("pylock.toml", "lock-version = '2.0'\n", "lock-version"),

@@ -7,6 +7,7 @@
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/uv_settings.hpp"
 #include "whlfit/gather/project/lock_files.hpp"
 #include "whlfit/gather/project/pins.hpp"
 #include "whlfit/gather/project/pyproject.hpp"
@@ -20,7 +21,6 @@
 #include "whlfit/rules/label.hpp"
 #include "whlfit/rules/torch_builds.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
-#include "whlfit/solve/pip_choice.hpp"
 #include "whlfit/solve/shortlist.hpp"
 #include "whlfit/solve/torch_choice.hpp"
 
@@ -76,43 +76,15 @@ class ProjectCheck {
     return findings;
   }
 
-  /// The first line of the pyproject.toml beside a uv.lock that the lock does not meet.
-  std::optional<Requirement> unmet_by(const PackageSet& set, const std::string& pyproject) {
-    RequirementsFile own;
-    own.markers = m_target.markers();
-    read_pyproject(pyproject, m_job.services.settings.selection, own);
-    if (!own.unchosen_extras.empty()) {
-      m_problems.emplace_back(ExtrasLeftOut{own.unchosen_extras}, Certainty::remark);
-    }
-    const AskedVersions asked(own, m_target);
-    for (const auto& [place, line, editable] : own.lines) {
-      const auto* package = find_package(set, line.name);
-      if (line.applies(*own.markers) &&
-          (package == nullptr ||
-           (package->version && !asked.of(line.name).allows(*package->version)))) {
-        m_file = own;
-        return line;
-      }
-    }
-    return std::nullopt;
-  }
-
   std::optional<PackageSet> find_set() {
     const auto& file = m_job.files[0];
     const auto kind = project_kind_of(file);
     if (m_job.files.size() > 1 || (kind != ProjectKind::uv_lock && kind != ProjectKind::pylock)) {
-      return resolve({});
+      const auto folder = uv_folder_of(file);
+      const auto lock = folder.empty() ? "" : uv_workspace_of(folder) + "/uv.lock";
+      return resolve(is_file(lock) ? versions_in_lock(lock) : std::map<std::string, Version>());
     }
     auto set = read_lock_file(file, m_job.services.settings.selection, m_target.markers());
-    const auto pyproject = join_path(dir_name(file), "pyproject.toml");
-    // `uv sync` would then lock again.
-    if (const auto line =
-            kind == ProjectKind::uv_lock && is_file(pyproject) && lists_dependencies(pyproject)
-                ? unmet_by(set, pyproject)
-                : std::nullopt) {
-      m_problems.emplace_back(LockIsStale{line->str()}, Certainty::possible);
-      return resolve(versions_in_lock(file));
-    }
     for (auto& package : set) {
       const bool is_there = package.version && m_target.package(package.name) != nullptr &&
                             m_target.version_of(package.name) == package.version;
@@ -121,37 +93,17 @@ class ProjectCheck {
     return set;
   }
 
-  static Fixed as_fixed(const Candidate& wheel) {
-    return {{.name = wheel.file().name,
-             .version = wheel.file().version,
-             .from = From::url,
-             .wheels = {wheel.listed}},
-            wheel.facts.requires_dist()};
-  }
-
-  /// A wheel that a URL names, or that uv would take from one certain index.
-  std::optional<Fixed> wheel_for(const Requirement& line, const Judge& judge) {
+  Fixed wheel_at(const Requirement& line, const Judge& judge) {
     auto& supply = m_job.services.supply(m_job.target, m_job.requirements);
-    std::optional<Candidate> wheel;
-    if (!line.url.empty()) {
-      wheel = named_by_user(line, supply, m_rules);
-    } else {
-      const auto& listing = supply.list(line.name, judge.target(), Scope::installer);
-      if (const auto listed = what_pip_would_take(listing.files, line, judge)) {
-        wheel =
-            make_candidate(*listed, WheelName::parse(tidy_file_name(listed->url)).value(), m_rules);
-      } else if (listing.outages.empty()) {
-        m_problems.emplace_back(
-            NoWheel{NoWheel::Reason::none_fits, line, listing.files.size(), listing.sources},
-            Certainty::certain);
-      } else {
-        m_problems.emplace_back(SourceUnavailable{listing.outages[0]}, Certainty::open);
+    auto wheel = named_by_user(line, supply, m_rules);
+    supply.read_metadata(wheel);
+    // The resolver is shown no Requires-Python.
+    for (const auto& problem : judge.assess_name(wheel.facts).problems) {
+      if (problem.code() == Code::wheel_tag) {
+        m_problems.push_back(problem.with({Named{Named::As::text, wheel.file().file_name}}));
       }
     }
-    if (wheel) {
-      supply.read_metadata(*wheel);
-    }
-    return wheel ? std::optional(as_fixed(*wheel)) : std::nullopt;
+    return fixed_by_url(wheel);
   }
 
   /// One that comes from conda, from uv's torch-backend or from an option is taken as it is told.
@@ -184,24 +136,16 @@ class ProjectCheck {
       }
     }
     const Judge judge(m_job.empty_target(), m_rules);
-    const AskedVersions asked(m_file, m_target);
-    for (auto [place, line, editable] : m_file.lines) {
-      if (!line.applies(m_target.markers()) ||
-          (has(m_file.from_conda, line.name) && line.name != k_torch)) {
+    for (const auto& [place, line, editable] : m_file.lines) {
+      if (has(m_file.from_conda, line.name) && line.name != k_torch) {
         continue;
       }
       question.lines.push_back(line);
-      line.specifier = asked.of(line.name);
       const bool is_new = std::ranges::none_of(
           question.fixed,
           [&, &name = line.name](const Fixed& one) { return one.package.name == name; });
-      if (is_new && !names_sources(line) &&
-          (!line.url.empty() || settings.pinned.contains(line.name))) {
-        const auto wheel = wheel_for(line, judge);
-        if (!wheel) {
-          return std::nullopt;
-        }
-        question.fixed.push_back(*wheel);
+      if (is_new && !line.url.empty() && !names_sources(line)) {
+        question.fixed.push_back(wheel_at(line, judge));
       }
     }
     auto answer = RestResolver(m_job, false).resolve(question);
@@ -235,6 +179,13 @@ class ProjectCheck {
       problems.emplace_back(
           LineReplacesTorch{Version::require(report.torch_change->from), package.version.value()},
           Certainty::possible);
+    }
+    if (m_file.requires_hashes && package.from <= From::url &&
+        m_file.hashes_for(package.name).empty()) {
+      problems.emplace_back(HashNotGiven{package.name}, Certainty::certain);
+    }
+    if (has_cause<HashNotAllowed>(problems)) {
+      return problems;
     }
     if (package.is_built() && package.sources.url.empty()) {
       problems.emplace_back(StartsSourceBuild{.requirement = package.name, .lacks_sources = true},
@@ -285,13 +236,54 @@ class ProjectCheck {
   const Knowledge& m_rules;
   Environment m_target;
   Problems m_problems;
-  RequirementsFile m_file;
+  const RequirementsFile& m_file;
 };
+
+/// A package over which `uv sync` would lock again.
+std::string stale_in(const std::string& lock, const RequirementsFile& own, const ProjectJob& job) {
+  const auto set = read_lock_file(lock, job.services.settings.selection, job.target.markers());
+  auto needs = needs_in_uv_lock(lock);
+  const AskedVersions asked(own, job.target);
+  for (const auto& [place, line, editable] : own.lines) {
+    const auto* package = find_package(set, line.name);
+    const auto index = own.pinned_indexes.find(line.name);
+    const auto need = needs.extract(line.name);
+    if (!line.applies(job.target.markers())) {
+      continue;
+    }
+    const bool is_other_index =
+        need && need.mapped().empty() != (index == own.pinned_indexes.end());
+    const bool is_other_wheel = package != nullptr && package->from == From::url &&
+                                !package->wheels.empty() &&
+                                tidy_file_name(package->wheels[0].url) != tidy_file_name(line.url);
+    if (package == nullptr || is_other_index || is_other_wheel ||
+        line.url.empty() != (package->from == From::index) ||
+        (package->version && !asked.of(line.name).allows(*package->version))) {
+      return line.name;
+    }
+  }
+  return needs.empty() ? "" : needs.begin()->first;
+}
 
 }  // namespace
 
 ProjectReport check_project(const Strings& paths, Services& services) {
-  const ProjectJob job(paths, Locks::first, services);
+  ProjectJob job(paths, Locks::first, services);
+  const auto pyproject = join_path(dir_name(job.files[0]), "pyproject.toml");
+  if (job.files.size() > 1 || project_kind_of(job.files[0]) != ProjectKind::uv_lock ||
+      !job.target.python || !is_file(pyproject) || !lists_dependencies(pyproject)) {
+    return ProjectCheck(job).run();
+  }
+  RequirementsFile own{.markers = job.target.markers()};
+  read_pyproject(pyproject, services.settings.selection, own);
+  if (const auto name = stale_in(job.files[0], own, job); !name.empty()) {
+    ProjectJob anew({pyproject}, Locks::last, services);
+    anew.problems.emplace_back(LockIsStale{name}, Certainty::possible);
+    return ProjectCheck(anew).run();
+  }
+  if (!own.unchosen_extras.empty()) {
+    job.problems.emplace_back(ExtrasLeftOut{own.unchosen_extras}, Certainty::remark);
+  }
   return ProjectCheck(job).run();
 }
 

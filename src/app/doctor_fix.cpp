@@ -35,6 +35,7 @@ struct Cures {
   std::vector<Requirement> requirements;
   std::optional<Torch> torch;              ///< Where torch itself is at fault.
   std::map<std::string, Strings> instead;  ///< What else would mend one of `other_wheel`.
+  bool lacks_torch = false;
 
   void add(const std::string& text) {
     const auto line = Requirement::parse(text);
@@ -64,6 +65,7 @@ void note_cure(const Finding& finding, const std::string& package, const DoctorR
   if (finding.weight.severity == Severity::note) {
     return;
   }
+  cures.lacks_torch = cures.lacks_torch || finding.problem.is<NoTorch>();
   if (!package.empty() && package != k_torch && is_cured_by_another_wheel(finding)) {
     add_unique(cures.other_wheel, package);
     for (const auto& fix : finding.fixes) {
@@ -111,7 +113,6 @@ Cures cures_in(const DoctorReport& report, const Knowledge& rules) {
 std::vector<std::pair<Torch, Strings>> torches_to_go_back_to(const MovePlanner& planner,
                                                              size_t failing_now,
                                                              const DoctorReport& report) {
-  const auto& own = *planner.target().torch;
   std::vector<std::pair<Torch, Strings>> found;
   std::set<std::pair<Version, uint64_t>> seen;
   auto torches = planner.torches({});
@@ -125,9 +126,13 @@ std::vector<std::pair<Torch, Strings>> torches_to_go_back_to(const MovePlanner& 
       }
     }
   }
-  const auto& near = report.torch_move ? report.torch_move->from : own.version;
+  const auto own = planner.target().torch_build();
   std::ranges::stable_sort(found, {}, [&](const auto& one) {
-    return std::pair{one.second.size(), release_distance(one.first.version, near)};
+    return std::pair{
+        one.second.size(),
+        own ? release_distance(one.first.version,
+                               report.torch_move ? report.torch_move->from : own->version)
+            : 0};
   });
   found.resize(std::min(found.size(), k_most_torches_planned));
   return found;
@@ -165,14 +170,16 @@ std::vector<Move> ways_to_mend(Cures cures, const DoctorReport& report, MovePlan
   const auto over_torch = planner.target().torch ? planner.failing_with(std::nullopt) : Strings();
   std::erase_if(cures.other_wheel, [&](const std::string& name) { return has(over_torch, name); });
   std::vector<Move> ways;
+  const bool seeks_torch = cures.lacks_torch && planner.has_users();
   const auto first = can_move ? cures.torch : std::nullopt;
   auto outcome = plan_with(first, first ? planner.failing_with(first) : over_torch, cures, planner);
-  if (outcome.move) {
+  if (outcome.move && !seeks_torch) {
     ways.push_back(std::move(*outcome.move));
   }
   obstacles = std::move(outcome.findings);
-  if (can_move && !first && !over_torch.empty()) {
-    for (const auto& [torch, failing] : torches_to_go_back_to(planner, over_torch.size(), report)) {
+  if (can_move && !first && (seeks_torch || !over_torch.empty())) {
+    for (const auto& [torch, failing] :
+         torches_to_go_back_to(planner, seeks_torch ? SIZE_MAX : over_torch.size(), report)) {
       if (auto back = plan_with(torch, failing, cures, planner).move) {
         ways.push_back(std::move(*back));
         break;
@@ -188,6 +195,29 @@ std::vector<Move> ways_to_mend(Cures cures, const DoctorReport& report, MovePlan
   }
   std::ranges::stable_sort(ways, {}, [](const Move& way) { return way.wanted.size(); });
   return ways;
+}
+
+/// Without the findings that the move has a cure for.
+DoctorReport after_on_paper(DoctorReport report, const Move& move, const Knowledge& rules) {
+  const auto is_changed = [&](const std::string& name) {
+    return std::ranges::count(move.wanted, name, &Requirement::name) > 0;
+  };
+  const auto take_out_cured = [&](Findings& findings, const std::string& package) {
+    std::erase_if(findings, [&](const Finding& finding) {
+      Cures cures;
+      note_cure(finding, package, report, rules, cures);
+      const bool is_over_torch =
+          cures.torch || cures.lacks_torch || is_about_torch(finding.problem.code());
+      return is_changed(package) || (is_over_torch && is_changed(std::string(k_torch))) ||
+             std::ranges::any_of(cures.requirements, is_changed, &Requirement::name) ||
+             std::ranges::any_of(cures.instead[package], is_changed, project_required_by);
+    });
+  };
+  take_out_cured(report.findings, "");
+  for (auto& wheel : report.wheels) {
+    take_out_cured(wheel.findings, wheel.name);
+  }
+  return report;
 }
 
 /// One for each cause, with the packages that have it.
@@ -225,7 +255,8 @@ InstallReport doctor_fix(const DoctorRequest& examination, MoveRequest request,
   std::ranges::transform(examination.ignored, std::back_inserter(ignored), normal_name);
   InstallReport report{{target}};
   std::vector<Move> ways;
-  if (!cures.other_wheel.empty() || !cures.requirements.empty() || cures.torch) {
+  if (!cures.other_wheel.empty() || !cures.requirements.empty() || cures.torch ||
+      cures.lacks_torch) {
     MovePlanner planner(std::move(target), ignored, services);
     ways = ways_to_mend(cures, before, planner, report.findings);
   }
@@ -242,10 +273,13 @@ InstallReport doctor_fix(const DoctorRequest& examination, MoveRequest request,
     std::ranges::transform(ways[1].wanted, std::back_inserter(other.packages), &Requirement::name);
     remarks.emplace_back(other, Certainty::remark);
   }
-  const bool is_dry_run = request.install.dry_run;
+  const auto foreseen = request.install.dry_run
+                            ? std::optional(after_on_paper(before, ways[0], rules))
+                            : std::nullopt;
   report = carry_out_move(std::move(ways[0]), remarks, std::move(request), services);
-  if (!is_dry_run && verdict_of(report) <= Verdict::risky) {
-    append(report.findings, weigh_all(left_in(doctor(examination, services)), Purpose::examine));
+  if (verdict_of(report) <= Verdict::risky) {
+    append(report.findings, weigh_all(left_in(foreseen ? *foreseen : doctor(examination, services)),
+                                      Purpose::examine));
     put_in_order(report.findings);
   }
   return report;

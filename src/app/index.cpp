@@ -77,7 +77,7 @@ void export_listing(IndexReport& report, const std::string& path) {
   if (path.empty()) {
     report.exported = std::move(text);
   } else {
-    write_file(path, text);
+    write_named_file(path, text);
   }
 }
 

@@ -211,6 +211,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
       wheels.may_build = request.allowed_builds;
       if (request.move) {
         job.emplace(chosen_in(*request.move, target), request.move->wanted, services);
+        append(job->requirements.constraints, request.move->holds);
       } else {
         job.emplace(wheels, target, services);
       }

@@ -8,6 +8,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/secrets.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/uv_settings.hpp"
 #include "whlfit/gather/project/lock_files.hpp"
 #include "whlfit/io/download.hpp"
 #include "whlfit/io/file.hpp"
@@ -35,8 +36,9 @@ using From = LockedPackage::From;
 Versions pins_to_keep(const LockRequest& request, const ProjectJob& job) {
   const auto folder = dir_name(job.files[0]);
   const bool has_own = project_kind_of(job.files[0]) == ProjectKind::pyproject;
-  for (const auto& path : {request.output, has_own ? join_path(folder, "uv.lock") : "",
-                           has_own ? join_path(folder, "pylock.toml") : ""}) {
+  for (const auto& path :
+       {request.output, has_own ? join_path(uv_workspace_of(absolute_path(folder)), "uv.lock") : "",
+        has_own ? join_path(folder, "pylock.toml") : ""}) {
     if (is_file(path)) {
       return versions_in_lock(path);
     }
@@ -57,9 +59,10 @@ void require_fit_output(const std::string& output, const ProjectJob& job) {
     fail_usage(fmt::format(
         "{} {}", output, is_folder(output) ? "is a folder" : "is in a folder that does not exist"));
   }
-  for (const auto& line : job.requirements.lines) {
-    if (is_file(output) &&
-        real_path(line.place.substr(0, line.place.rfind(':'))) == real_path(output)) {
+  auto inputs = job.files;
+  append(inputs, job.requirements.files_read);
+  for (const auto& input : inputs) {
+    if (is_file(output) && real_path(input) == real_path(output)) {
       fail_usage(fmt::format("{} is the project's own file, which the lock would replace", output),
                  "Name another with -o.");
     }
@@ -124,8 +127,12 @@ Problems finish_packages(LockReport& report, const Indexes& indexes, Network& ne
       unhashed.packages.push_back(package.name.empty() ? shown_url(package.sources.url)
                                                        : package.name);
     }
+  }
+  for (const auto& package : report.packages) {
     const auto& url = package.wheels.empty() ? package.sources.url : package.wheels[0].url;
-    if ((is_pylock || package.from != From::index) && has_secret(without_login(url))) {
+    const bool is_by_name = report.format == LockFormat::requirements &&
+                            package.from == From::index && unhashed.packages.empty();
+    if (!is_by_name && has_secret(without_login(url))) {
       problems = {{UrlHoldsToken{}, Certainty::open}};
     }
   }
@@ -136,16 +143,33 @@ Problems finish_packages(LockReport& report, const Indexes& indexes, Network& ne
   return problems;
 }
 
+/// One that only this machine's settings name is not the project's.
+void name_index(LockReport& report, const Indexes& indexes, const ProjectJob& job,
+                Problems& problems) {
+  const bool is_uvs = !uv_folder_of(job.files[0]).empty() &&
+                      first_variable({"UV_DEFAULT_INDEX", "UV_INDEX_URL"}).empty() &&
+                      !job.services.installer(job.target).has_others_indexes;
+  if (report.format == LockFormat::pylock ||
+      (!indexes.is_alone && job.requirements.index_url.empty() && !is_uvs)) {
+    return;
+  }
+  if (without_credentials(indexes.index) == indexes.index) {
+    report.index = indexes.index;
+  } else {
+    problems.emplace_back(IndexLeftOut{}, Certainty::possible);
+  }
+}
+
 Resolution result_for(const LockedPackage& package, Judged judged) {
   Resolution result{package.name.empty() ? shown_url(package.sources.url) : package.name};
   std::erase_if(judged.problems,
                 [](const Problem& problem) { return problem.certainty() >= Certainty::harmless; });
-  if (package.is_built()) {
+  if (package.is_built() && !has_failure(judged.problems)) {
     judged.problems.push_back(about_build(package, false));
     if (!package.build.requires_dist && package.commit.empty()) {
       judged.problems.emplace_back(DependenciesUnknown{}, Certainty::possible);
     }
-  } else if (judged.wheel) {
+  } else if (judged.wheel && !package.wheels.empty()) {
     judged.wheel->listed = package.wheels[0];
     if (package.from == From::index) {
       judged.wheel->publication = {Publication::By::own_project};
@@ -174,7 +198,7 @@ void add_results(LockReport& report, Attempt& attempt, const Knowledge& rules) {
       report.results.push_back(result_for(package, std::move(judged)));
     } else if (has(attempt.suspects, package.name)) {
       chosen->findings = findings_in_lock(judged.problems);
-    } else {
+    } else if (!package.wheels.empty()) {
       chosen->chosen.value().candidate.listed.sha256 = package.wheels.at(0).sha256;
     }
   }
@@ -231,10 +255,12 @@ LockReport lock(const LockRequest& request, Services& services) {
     append(problems, finish_packages(report, indexes, services.network(job.target)));
     append(problems, find_package(report.packages, k_torch) != nullptr ? attempt.judged.environment
                                                                        : Problems());
-    report.index = indexes.is_alone || !job.requirements.index_url.empty() ||
-                           !uv_folder_of(job.files[0]).empty()
-                       ? indexes.index
-                       : "";
+    name_index(report, indexes, job, problems);
+    report.has_overrides = std::ranges::any_of(
+        job.requirements.overrides,
+        [&](const Requirement& one) { return find_package(report.packages, one.name) != nullptr; });
+    append(problems,
+           report.has_overrides ? Problems{{HasOverrides{}, Certainty::possible}} : Problems());
   }
   add_results(report, attempt, rules);
   report.findings = weigh_all(problems, Purpose::choose);

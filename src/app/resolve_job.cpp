@@ -102,6 +102,16 @@ RequirementsFile read_requirements(const ResolveRequest& request, const Environm
   return requirements;
 }
 
+/// A pin describes another torch, and is reported as that.
+std::optional<TorchOutOfRange> out_of_range(const Environment& target,
+                                            const RequirementsFile& requirements) {
+  const auto asked = AskedVersions(requirements, target).of(k_torch);
+  return target.torch && !target.torch->described && !asked.pinned_minor() &&
+                 !allows_build(asked, *target.torch)
+             ? std::optional(TorchOutOfRange{target.torch->version, asked})
+             : std::nullopt;
+}
+
 Environment target_for(Environment target, const RequirementsFile& requirements,
                        Services& services) {
   target.gets_needs_from_elsewhere = true;
@@ -221,6 +231,7 @@ void add_findings(ResolveReport& report, const Problems& problems, const Knowled
 ResolveJob::ResolveJob(const ResolveRequest& request, Environment target, Services& all_services)
     : services(all_services),
       requirements(read_requirements(request, target, services)),
+      torch_out_of_range(out_of_range(target, requirements)),
       judge(target_for(std::move(target), requirements, services), services.rules()),
       resolver(services.supply(judge.target(), requirements),
                {.official_only = services.settings.sources.official_only}),
@@ -273,11 +284,17 @@ void ResolveJob::choose(const ResolveRequest& request, const FavouriteWatcher& w
   if (!request.will_fetch) {
     leave_lines_to_installer(*this, request);
   }
+  if (torch_out_of_range) {
+    add_findings(report,
+                 {{*torch_out_of_range,
+                   judge.target().is_judged_again ? Certainty::certain : Certainty::possible}},
+                 services.rules());
+  }
   if (const auto& torch = report.target.torch; torch.origin() == Origin::suggestion) {
-    add_findings(
-        report,
-        {{TorchSuggested{*torch}, request.may_include_torch ? Certainty::remark : Certainty::open}},
-        services.rules());
+    add_findings(report,
+                 {{TorchSuggested{*torch, torch_out_of_range.has_value()},
+                   request.may_include_torch ? Certainty::remark : Certainty::open}},
+                 services.rules());
   }
 }
 

@@ -150,7 +150,8 @@ InstallerSettings Services::installer(const Environment& target,
   return all;
 }
 
-RequirementsFile Services::read_requirements(const Strings& paths, const Environment& target) {
+RequirementsFile Services::read_requirements(const Strings& paths, const Environment& target,
+                                             const std::string& base) {
   for (const auto& path : paths) {
     if (const auto folder = is_folder(path) ? "" : uv_folder_of(path); !folder.empty()) {
       const std::scoped_lock lock(m_mutex);
@@ -162,6 +163,7 @@ RequirementsFile Services::read_requirements(const Strings& paths, const Environ
   file.fetch = [this, &target](const std::string& url) { return fetch_text(network(target), url); };
   if (target.python) {
     file.markers = target.markers();
+    file.tags = target.tags();
   }
   for (const auto& path : own.constraint_files) {
     file.read_constraints(path);
@@ -181,6 +183,7 @@ RequirementsFile Services::read_requirements(const Strings& paths, const Environ
       file.installers_formats.add(value, is_no_binary);
     }
   }
+  file.base = base;
   for (const auto& path : paths) {
     read_project_file(path, settings.selection, file);
   }

@@ -19,6 +19,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -69,6 +70,7 @@ class Obstacles {
       reasons = outcome.findings;
     }
     m_releases[release].is_open |= is_open;
+    m_own_builds.insert(outcome.own_builds.begin(), outcome.own_builds.end());
     if (is_open) {
       std::erase_if(outcome.findings,
                     [](const Finding& one) { return one.problem.certainty() != Certainty::open; });
@@ -77,7 +79,7 @@ class Obstacles {
   }
 
   Problems above(const Version& reached, Certainty certainty) const {
-    TorchHeldBack held;
+    TorchHeldBack held{.own_builds = {m_own_builds.begin(), m_own_builds.end()}};
     for (const auto& [release, span] : m_releases | std::views::reverse) {
       if (release <= reached) {
         break;
@@ -97,6 +99,7 @@ class Obstacles {
  private:
   using Span = TorchHeldBack::Span;
   std::map<Version, Span> m_releases;
+  std::set<std::string> m_own_builds;
 };
 
 }  // namespace
@@ -109,7 +112,12 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
   const auto& target = planner.target();
   const auto& own = *target.torch;
   auto torches = planner.torches(asked);
-  auto remarks = to.empty() ? held_by_machine(torches, target, rules) : Problems();
+  Problems remarks;
+  if (!planner.constraint().empty()) {
+    remarks.emplace_back(TorchConstrained{planner.constraint()}, Certainty::remark);
+  } else if (to.empty()) {
+    remarks = held_by_machine(torches, target, rules);
+  }
   std::erase_if(torches, [&](const Torch& torch) {
     return to.empty() && torch.version.base() <= own.version.base();
   });

@@ -151,6 +151,13 @@ bool has_unescaped_login(std::string_view url) {
           after.find_first_of(".:") != std::string_view::npos);
 }
 
+bool has_only_ssh_user(std::string_view url) {
+  const auto [scheme, rest] = cut(url, "://");
+  const auto start = rest.substr(0, rest.find_first_of("/ \n"));
+  return scheme.ends_with("ssh") && contains(start, "@") &&
+         !contains(start.substr(0, start.rfind('@')), ":");
+}
+
 std::string without_credentials(std::string_view given) {
   const auto plain = without_secrets(given);
   std::string_view text = plain;
@@ -158,8 +165,9 @@ std::string without_credentials(std::string_view given) {
   for (size_t at = 0; (at = text.find("://")) != std::string_view::npos;) {
     result += text.substr(0, at + 3);
     const auto word = text.substr(at, text.find_first_of(" \n", at) - at);
+    const bool is_kept = has_only_ssh_user(text.substr(at - std::min<size_t>(at, 3)));
     text.remove_prefix(at + 3);
-    const auto rest = word.substr(3);
+    const auto rest = is_kept ? "" : word.substr(3);
     text.remove_prefix((has_unescaped_login(word) ? rest : cut(rest, "/").first).rfind('@') + 1);
   }
   return result.append(text);

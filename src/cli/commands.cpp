@@ -139,7 +139,7 @@ class Commands {
   int run_lock() {
     auto projects = m_options.inputs;
     append(projects, m_options.requirement_files);
-    const auto& output = m_options.output;
+    const auto output = m_options.output == "-" ? "" : m_options.output;
     const auto report = lock({projects, output}, m_services);
     const int code = exit_code(verdicts_in(report), m_options);
     std::optional<std::string> text;
@@ -149,7 +149,7 @@ class Commands {
                                                                    : current_folder());
     }
     if (text && !output.empty()) {
-      write_file(output, *text);
+      write_named_file(output, *text);
     }
     if (m_options.json) {
       m_out.write(to_json(report, m_options.command, m_services.rules(), text));

@@ -257,6 +257,17 @@ void write_file(const std::string& path, std::string_view content) {
   }
 }
 
+void write_named_file(const std::string& path, std::string_view content) {
+  if (const auto real = real_path(path); is_file(path) || !std::filesystem::exists(path)) {
+    write_file(real.empty() ? path : real, content);
+    return;
+  }
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (file.get() < 0 || !write_all(file.get(), content)) {
+    fail_errno(Error::Kind::system, "cannot write " + path);
+  }
+}
+
 FileSource::FileSource(const std::string& path) : m_path(path) {
   m_file = open_regular(path, m_size);
   if (m_file.get() < 0) {

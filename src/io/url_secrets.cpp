@@ -128,7 +128,7 @@ void note_secrets_in(std::string_view text) {
   }
   const auto start = whole.substr(0, whole.find_first_of("/?#"));
   const size_t end_of_login = (has_unescaped_login(text) ? whole : start).rfind('@') + 1;
-  if (end_of_login > 0) {
+  if (end_of_login > 0 && !has_only_ssh_user(text)) {
     note_secret("://" + std::string(whole.substr(0, end_of_login)), "://");
   }
   const auto rest = cut(whole.substr(end_of_login), "#").first;

@@ -10,6 +10,7 @@
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/version.hpp"
+#include "whlfit/render/lock_text.hpp"
 #include "whlfit/render/phrases.hpp"
 #include "whlfit/render/shell_commands.hpp"
 #include "whlfit/rules/knowledge.hpp"
@@ -90,6 +91,13 @@ Strings as_uv_table(const ResolveReport& report, const std::optional<TorchSource
   const auto add_source = [&](const std::string& name, const std::string& key,
                               const std::string& value) {
     const auto entry = fmt::format("{} = {}", key, toml_string(value));
+    if (const auto old = has_already.sources.find(name); old != has_already.sources.end()) {
+      append(lines, old->second == value
+                        ? Strings()
+                        : Strings{fmt::format("# In place of its present source: {} = {{ {} }}",
+                                              name, entry)});
+      return;
+    }
     append(lines, has_already.has_sources
                       ? Strings{fmt::format("[tool.uv.sources.{}]", name), entry}
                       : Strings{fmt::format("{} = {{ {} }}", name, entry)});
@@ -102,6 +110,10 @@ Strings as_uv_table(const ResolveReport& report, const std::optional<TorchSource
   }
   if (!torch || torch->index.empty()) {
     return lines;
+  }
+  if (has_already.has_settings && !has_already.requires_torch) {
+    lines.insert(lines.begin(),
+                 "# Add torch to the project's dependencies too, or uv passes over its source.");
   }
   const auto known = has_already.index_names.find(torch->index);
   const bool is_known = known != has_already.index_names.end() && !known->second.empty();
@@ -145,7 +157,8 @@ Strings answer_lines(const ResolveReport& report, AnswerFormat format, const UvT
   for (const auto& result : report.results) {
     const auto requirement = result.chosen.value().as_requirement();
     if (!is_plain(*result.chosen, report)) {
-      wheels.push_back(format == AnswerFormat::url ? requirement.url : requirement.str());
+      wheels.push_back(format == AnswerFormat::url ? requirement.url
+                                                   : without_variables(requirement.str()));
     }
   }
   append(wheels, report.plain_lines);

@@ -5,6 +5,7 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/json_building.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/render/phrases.hpp"
@@ -25,11 +26,13 @@ std::string in_quotes(const std::string& text) {
   return json_text(Json(text));
 }
 
-std::string heading(const Environment& target) {
+std::string heading(const LockReport& report) {
+  const auto& target = report.target;
   Strings facts{"Python " + target.python->version.minor().str(), *target.arch};
   append(facts, target.glibc() ? Strings{"glibc " + target.glibc()->str()} : Strings());
   append(facts, target.gpus ? Strings{describe(target.gpu_list())} : Strings());
-  return printable(fmt::format("# Written by `whlfit lock` for {}.", join(facts, ", "))) + "\n";
+  return printable(fmt::format("# Written by `whlfit lock` for {}.", join(facts, ", "))) + "\n" +
+         (report.has_overrides ? "# It has overrides, so install it with --no-deps.\n" : "");
 }
 
 std::string build_comment(const LockedPackage& package) {
@@ -45,9 +48,19 @@ std::string path_from(const std::string& folder, const std::string& path) {
   return near.starts_with('.') ? near : "./" + near;
 }
 
+std::string without_password(const std::string& url) {
+  return has_only_ssh_user(url) ? url : without_login(url);
+}
+
 /// A URL with a space or a line break in it would be more than one word.
 std::string as_word(const std::string& url) {
-  return replace_all(printable(without_login(url)), " ", "%20");
+  return without_variables(replace_all(printable(without_password(url)), " ", "%20"));
+}
+
+/// A file that travels with the lock. Empty for any other.
+std::string path_within(const std::string& folder, const std::string& url) {
+  const auto path = normal_path(local_path(url));
+  return !is_http(url) && is_under(path, folder) ? path_from(folder, path) : "";
 }
 
 std::string line_for(const LockedPackage& package, bool with_hash_options,
@@ -57,12 +70,20 @@ std::string line_for(const LockedPackage& package, bool with_hash_options,
     const auto path = printable(path_from(folder, first.url));
     return package.is_editable ? "-e " + shell_quote(path) : path;
   }
-  const auto named = package.name.empty() ? "" : package.name + " @ ";
-  if (!with_hash_options) {
-    return named + as_word(with_sha256(first.url, first.sha256));
+  static const Regex plain(R"(\A[\w./+-]+\z)");
+  const auto path = path_within(folder, first.url);
+  auto line = (package.name.empty() ? "" : package.name + " @ ") +
+              as_word(with_sha256(first.url, with_hash_options ? "" : first.sha256));
+  if (!package.subdirectory.empty()) {
+    line +=
+        (contains(line, "#") ? "&subdirectory=" : "#subdirectory=") + as_word(package.subdirectory);
+  } else if (plain.search(path)) {
+    line = path;
   }
-  auto line = package.from == From::index ? package.name + "==" + package.version.value().str()
-                                          : named + as_word(first.url);
+  if (!with_hash_options) {
+    return line;
+  }
+  line = package.from == From::index ? package.name + "==" + package.version.value().str() : line;
   for (const auto& file : package.wheels.empty() ? Listing{first} : package.wheels) {
     line += is_sha256(file.sha256) ? " \\\n    --hash=sha256:" + file.sha256 : "";
   }
@@ -72,18 +93,21 @@ std::string line_for(const LockedPackage& package, bool with_hash_options,
 std::string as_requirements(const LockReport& report, const std::string& folder) {
   const bool all_hashed = std::ranges::all_of(report.packages, &LockedPackage::has_hash);
   auto text =
-      heading(report.target) +
-      (report.index.empty() ? ""
-                            : "--index-url " + as_word(without_credentials(report.index)) + "\n");
+      heading(report) + (report.index.empty() ? "" : "--index-url " + as_word(report.index) + "\n");
   for (const auto& package : report.packages) {
     text += build_comment(package) + line_for(package, all_hashed, folder) + "\n";
   }
   return text;
 }
 
-std::string file_table(const ListedFile& file) {
-  return fmt::format("{{ url = {}, hashes = {{ sha256 = {} }} }}",
-                     in_quotes(without_login(file.url)), in_quotes(file.sha256));
+std::string file_table(const ListedFile& file, const std::string& folder,
+                       const std::string& subdirectory = {}) {
+  const auto path = path_within(folder, file.url);
+  return fmt::format(
+      "{{ {}, hashes = {{ sha256 = {} }}{} }}",
+      path.empty() ? "url = " + in_quotes(without_login(file.url)) : "path = " + in_quotes(path),
+      in_quotes(file.sha256),
+      subdirectory.empty() ? "" : ", subdirectory = " + in_quotes(subdirectory));
 }
 
 std::string repository_table(const LockedPackage& package) {
@@ -91,7 +115,7 @@ std::string repository_table(const LockedPackage& package) {
   const auto [kind, rest] = cut(place.substr(0, place.rfind('@')), "+");
   return fmt::format(
       "vcs = {{ type = {}, url = {}, commit-id = {}{} }}", in_quotes(std::string(kind)),
-      in_quotes(without_login(rest)), in_quotes(package.commit),
+      in_quotes(without_password(std::string(rest))), in_quotes(package.commit),
       fragment.empty() ? "" : ", subdirectory = " + in_quotes(std::string(fragment)));
 }
 
@@ -104,22 +128,23 @@ std::string origin_table(const LockedPackage& package, const std::string& folder
     return repository_table(package);
   }
   if (package.wheels.empty()) {
-    return "sdist = " + file_table(package.sources);
+    return (package.subdirectory.empty() ? "sdist = " : "archive = ") +
+           file_table(package.sources, folder, package.subdirectory);
   }
   // As one of `wheels`, installers would compare its name's label with its metadata.
   if (package.is_labelled) {
-    return "archive = " + file_table(package.wheels[0]);
+    return "archive = " + file_table(package.wheels[0], folder);
   }
   std::string text = "wheels = [\n";
   for (const auto& wheel : package.wheels) {
-    text += wheel.sha256.empty() ? "" : "    " + file_table(wheel) + ",\n";
+    text += wheel.sha256.empty() ? "" : "    " + file_table(wheel, folder) + ",\n";
   }
   return text + "]";
 }
 
 std::string as_pylock(const LockReport& report, const std::string& folder) {
   auto text =
-      heading(report.target) +
+      heading(report) +
       fmt::format("lock-version = \"1.0\"\ncreated-by = \"whlfit\"\nrequires-python = \"=={}.*\"\n",
                   report.target.python->version.minor().str());
   text += report.packages.empty() ? "packages = []\n" : "";
@@ -134,6 +159,10 @@ std::string as_pylock(const LockReport& report, const std::string& folder) {
 }
 
 }  // namespace
+
+std::string without_variables(const std::string& url) {
+  return replace_all(url, "${", "$%7B");
+}
 
 std::string lock_text(const LockReport& report, const std::string& folder) {
   return report.format == LockFormat::pylock ? as_pylock(report, folder)

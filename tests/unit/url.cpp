@@ -29,6 +29,8 @@ TEST_CASE("credentials are taken off a URL") {
 }
 
 TEST_CASE("credentials are never shown") {
+  CHECK(without_credentials("git+ssh://git@host/a ssh://me:pass@host/") ==
+        "git+ssh://git@host/a ssh://host/");
   CHECK(without_credentials("see https://me:p@ss@host/a@b and http://plain/") ==
         "see https://host/a@b and http://plain/");
   CHECK(shown_url("https://me:pa#ss@host/a?token=1") == "https://host/a");

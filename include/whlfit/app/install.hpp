@@ -18,6 +18,7 @@ struct Move {
   std::vector<Distribution> before;
   ResolveReport report;
   std::vector<Requirement> wanted;  ///< In the order of its results.
+  std::vector<Requirement> holds;   ///< Installed packages that must stay.
 };
 
 struct InstallRequest {

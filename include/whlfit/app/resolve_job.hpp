@@ -4,6 +4,7 @@
 #include "whlfit/app/services.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/judge/assess.hpp"
+#include "whlfit/model/causes/project.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
@@ -33,6 +34,7 @@ struct ResolveJob {
 
   Services& services;
   RequirementsFile requirements;
+  std::optional<TorchOutOfRange> torch_out_of_range;
   Judge judge;
   Resolver resolver;
   std::vector<Requirement> wanted;  ///< In the order of the report's results.

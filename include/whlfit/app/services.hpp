@@ -61,7 +61,8 @@ class Services {
   InstallerSettings installer(const Environment& target, const RequirementsFile& requirements = {});
   /// Reads the files, of any kind, after the constraints and other choices of the installer's own
   /// settings.
-  RequirementsFile read_requirements(const Strings& paths, const Environment& target);
+  RequirementsFile read_requirements(const Strings& paths, const Environment& target,
+                                     const std::string& base = {});
 
   const Settings settings;
 

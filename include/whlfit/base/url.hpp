@@ -51,6 +51,8 @@ std::string with_login(std::string_view url, const Credentials& login);
 std::string with_login_escaped(std::string_view url);
 /// Whether its password has a `/`, `?` or `#`, so that a part of it would be taken for the host.
 bool has_unescaped_login(std::string_view url);
+/// As in ssh://git@host. That is no secret, and the host wants it.
+bool has_only_ssh_user(std::string_view url);
 /// Removes `user:password@` from every URL in a text, well formed or not, and every noted secret.
 /// For what is shown.
 std::string without_credentials(std::string_view given);

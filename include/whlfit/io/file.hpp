@@ -95,6 +95,8 @@ std::string sha256_of_file(const std::string& path);
 bool write_all(int fd, std::string_view bytes);
 /// Readers see the old content or the new, and a failure leaves nothing behind.
 void write_file(const std::string& path, std::string_view content);
+/// The same through a link. A device or a pipe is written into.
+void write_named_file(const std::string& path, std::string_view content);
 
 /// A regular file read with pread, so that its pages do not count as this process's memory.
 class FileSource : public ByteSource {

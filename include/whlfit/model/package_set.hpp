@@ -39,6 +39,7 @@ struct LockedPackage {
   Listing wheels;
   ListedFile sources;  ///< An archive, or the repository or folder. Its URL may be empty.
   std::string commit;
+  std::string subdirectory;  ///< Of an archive.
   bool is_editable = false;
   /// Its file's name has a label that its metadata may lack, so installers take it only by URL.
   bool is_labelled = false;

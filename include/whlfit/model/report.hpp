@@ -133,6 +133,8 @@ struct ResolveReport {
 struct UvTables {
   bool has_settings = false;
   bool has_sources = false;
+  bool requires_torch = true;
+  std::map<std::string, std::string> sources;  ///< By package: its index's name, where it has one.
   std::map<std::string, std::string> index_names;  ///< By URL.
 };
 
@@ -142,13 +144,14 @@ struct LockReport : ResolveReport {
   PackageSet packages;
   std::string index;  ///< The one that the project names, for the packages that come from it.
   LockFormat format = LockFormat::requirements;
+  bool has_overrides = false;
   std::optional<ServedTogether> serves;
 };
 
 struct InstallReport : ResolveReport {
   std::optional<std::vector<Strings>> plan;  ///< The commands, for --dry-run.
   Changes changes;                           ///< All that was planned, whether or not it stands.
-  bool is_move = false;                      ///< Of `upgrade` or `doctor --fix`.
+  bool is_move = false;  ///< Of `upgrade` or `doctor --fix`, and one that has worked.
 };
 
 struct ProbeReport {

@@ -8,6 +8,9 @@
 
 namespace whlfit {
 
+/// For a URL in a requirements file, where an installer would put a secret in place of `${NAME}`.
+std::string without_variables(const std::string& url);
+
 /// `folder` is the one that the paths of local projects start from.
 std::string lock_text(const LockReport& report, const std::string& folder);
 

@@ -4,6 +4,7 @@
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/gather/target/gather.hpp"
+#include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/causes/project.hpp"
 
 #include <utility>
@@ -39,7 +40,7 @@ InstallReport carry_out_move(Move move, const Problems& remarks, MoveRequest req
   request.on_choice(move.report);
   request.install.move = std::move(move);
   auto report = install(request.install, services);
-  report.is_move = true;
+  report.is_move = verdict_of(report) <= Verdict::risky;
   return report;
 }
 

@@ -32,6 +32,12 @@
 
 namespace whlfit {
 
+bool is_about_torch(Code code) {
+  return has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda,
+                        Code::torch_untested, Code::torch_replaced, Code::cuda_runtime},
+             code);
+}
+
 MovePlanner::MovePlanner(Environment target, const Strings& ignored, Services& services)
     : m_target(std::move(target)),
       m_services(services),
@@ -59,12 +65,17 @@ MovePlanner::MovePlanner(Environment target, const Strings& ignored, Services& s
     }
   });
   std::erase_if(m_users, [](const auto& user) { return user.first == nullptr; });
+  // With a torch, the constraints on it are left out.
+  auto without_torch = m_target;
+  without_torch.torch = Fact<Torch>::found(std::nullopt, Origin::none);
+  m_constraint = AskedVersions(services.read_requirements({}, without_torch), m_target).of(k_torch);
 }
 
 bool MovePlanner::can_move_torch() const {
   const auto* package = m_target.package(k_torch);
-  return package != nullptr && m_target.torch && package->installer != "conda" &&
-         m_target.torch->ngc.empty() && editable_folder(*package).empty();
+  return package == nullptr
+             ? !m_target.torch
+             : m_target.torch && m_target.torch->ngc.empty() && !is_own_build(*package);
 }
 
 void MovePlanner::require_movable_torch() const {
@@ -79,10 +90,12 @@ void MovePlanner::require_movable_torch() const {
 }
 
 std::vector<Torch> MovePlanner::torches(const Specifier& asked) const {
-  const auto& own = *m_target.torch;
+  const auto own = m_target.torch_build().value_or(TorchBuild());
   const auto told = torch_channel_of({}, m_services.installer(m_target));
-  auto all = torches_within(asked, told.empty() && own.lacks_cuda() ? own.channel() : told,
-                            m_target, m_rules);
+  auto all = torches_within(
+      asked, told.empty() && m_target.torch && own.lacks_cuda() ? own.channel() : told, m_target,
+      m_rules);
+  std::erase_if(all, [&](const Torch& torch) { return !allows_build(m_constraint, torch); });
   std::ranges::stable_sort(all, std::greater(), [&](const Torch& torch) {
     return std::pair{torch.version.base(),
                      torch.cuda && own.cuda && (*torch.cuda)[0] == (*own.cuda)[0]};
@@ -112,10 +125,7 @@ Strings MovePlanner::failing_with(const std::optional<Torch>& torch) const {
       torch ? with_described_torch(m_target, *torch, Origin::suggestion, m_rules) : m_target,
       m_rules);
   const auto is_over_torch = [](const Finding& finding) {
-    return is_cured_by_another_wheel(finding) &&
-           has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda,
-                          Code::torch_untested, Code::torch_replaced, Code::cuda_runtime},
-               finding.problem.code());
+    return is_cured_by_another_wheel(finding) && is_about_torch(finding.problem.code());
   };
   Strings names;
   for (const auto& [package, facts] : m_users) {
@@ -133,13 +143,18 @@ Strings MovePlanner::failing_with(const std::optional<Torch>& torch) const {
   return names;
 }
 
-/// What was installed from a file or a repository may share only its name with a public package.
-bool MovePlanner::would_be_a_stranger(const Candidate& wheel) const {
-  const auto& name = wheel.file().name;
-  const auto* package = m_target.package(name);
-  return package != nullptr && is_file(package->info_folder + "/direct_url.json") &&
-         wheel.listed.from_default_index && m_services.settings.sources.indexes.empty() &&
-         m_rules.package(name).name.empty() && !m_rules.is_published_elsewhere(name);
+bool MovePlanner::is_own_build(const Distribution& package) const {
+  const auto url = direct_url_of(package);
+  const auto file = tidy_file_name(url);
+  if (package.installer == "conda" || (!url.empty() && !file.ends_with(".whl"))) {
+    return true;
+  }
+  // A wheel that no source lists may share only its name with a public package.
+  return !url.empty() && package.name != k_torch && m_rules.package(package.name).name.empty() &&
+         !m_rules.is_published_elsewhere(package.name) &&
+         std::ranges::none_of(
+             m_services.supply(m_target).list(package.name, m_target, Scope::all).files,
+             [&](const ListedFile& one) { return tidy_file_name(one.url) == file; });
 }
 
 /// NVIDIA's wheels for two CUDA majors share some paths, so the later one overwrites the other.
@@ -183,8 +198,8 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   const Judge by_names(target, m_rules);
   for (const auto& line : request.wanted) {
     const auto* package = m_target.package(line.name);
-    const bool is_own =
-        package != nullptr && (!editable_folder(*package).empty() || package->installer == "conda");
+    const bool is_own = package != nullptr && is_own_build(*package);
+    append(outcome.own_builds, is_own ? Strings{line.name} : Strings());
     if (is_own || (torch && !has_likely_wheel(line, m_resolver.supply(), by_names,
                                               m_resolver.official_only()))) {
       outcome.blockers.push_back(line.name);
@@ -205,8 +220,10 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
     if (!wheel.chosen) {
       return {std::nullopt, {std::string(k_torch)}, wheel.findings};
     }
-    std::ranges::find(target.packages, k_torch, &Distribution::name)->requires_dist =
-        wheel.chosen->candidate.facts.requires_dist();
+    if (const auto old = std::ranges::find(target.packages, k_torch, &Distribution::name);
+        old != target.packages.end()) {
+      old->requires_dist = wheel.chosen->candidate.facts.requires_dist();
+    }
     append(request.wanted, overwritten_needs(wheel.chosen->candidate));
     move.wanted.push_back({.name = std::string(k_torch), .url = wheel.chosen->url});
     move.report.results.push_back(std::move(wheel));
@@ -220,9 +237,11 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   if (joint.clash) {
     return {std::nullopt, moving, weigh_all({*joint.clash}, Purpose::choose)};
   }
-  for (const auto& result : joint.results) {
-    if (would_be_a_stranger(result.chosen.value().candidate)) {
-      return {std::nullopt, {result.chosen->candidate.file().name}};
+  for (const auto& package : m_target.packages) {
+    // An install names a package of conda's that it replaces.
+    if (const auto version = Version::parse(package.version);
+        version && package.installer != "conda" && is_own_build(package)) {
+      move.holds.push_back({.name = package.name, .specifier = compared_with("==", *version)});
     }
   }
   append(move.wanted, request.wanted);

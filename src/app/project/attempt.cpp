@@ -158,6 +158,11 @@ class Attempter {
     return {.end = end, .target = m_target, .suspects = std::move(suspects)};
   }
 
+  bool has_only_sources(const Requirement& line) const {
+    const auto& listing = m_work.resolver.supply().list(line.name, m_target, Scope::installer);
+    return listing.files.empty() && listing.has_sources_within(line.specifier);
+  }
+
   Attempt without_wheel(Resolution result, size_t index) {
     const auto line = m_wanted[index];
     auto attempt = failure(End::no_wheel, {line.name, std::string(k_torch)});
@@ -167,7 +172,8 @@ class Attempter {
     attempt.chosen = {result};
     if (attempt.lacks_torch) {
       attempt.built = {line.name};
-    } else if (may_be_built(line, m_rules) && m_rules.is_bound_to_torch(line.name)) {
+    } else if (may_be_built(line, m_rules) &&
+               (m_rules.is_bound_to_torch(line.name) || has_only_sources(line))) {
       m_unbuilt.emplace(line.name, std::move(result));
       m_wanted.erase(m_wanted.begin() + static_cast<long>(index));
       attempt.suspects.clear();
@@ -253,6 +259,12 @@ class Attempter {
   Attempt without_set(const RestAnswer& answer, const std::vector<Resolution>& chosen) {
     auto attempt = failure(End::no_set, {});
     attempt.problems = {answer.failure.value()};
+    if (const auto* lack = answer.failure->as<NoWheel>();
+        lack != nullptr && m_unbuilt.contains(lack->requirement.name)) {
+      attempt = failure(End::no_wheel, {lack->requirement.name, std::string(k_torch)});
+      attempt.chosen = {m_unbuilt.at(lack->requirement.name)};
+      return attempt;
+    }
     if (!answer.failure->is<NoSetFound>()) {
       attempt.is_hopeless = true;
       return attempt;
@@ -427,7 +439,10 @@ Findings findings_in_lock(const Problems& problems) {
   auto weighed = problems;
   for (auto& problem : weighed) {
     const bool is_machines = problem.code() == Code::library_missing && problem.is_failure();
-    const bool is_unread = problem.certainty() == Certainty::open && !problem.is<NoTorch>();
+    const auto* unread = problem.as<NotRead>();
+    const bool is_unread = problem.certainty() == Certainty::open && !problem.is<NoTorch>() &&
+                           problem.code() != Code::source_unavailable &&
+                           (unread == nullptr || unread->part != NotRead::Part::libraries);
     problem = is_machines || is_unread ? problem.with(Certainty::possible) : problem;
   }
   return weigh_all(weighed, Purpose::choose);

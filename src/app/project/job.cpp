@@ -7,9 +7,12 @@
 #include "whlfit/gather/project/pyproject.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/io/file.hpp"
+#include "whlfit/io/toml.hpp"
+#include "whlfit/judge/assess.hpp"
 #include "whlfit/model/causes/project.hpp"
 #include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/rules/described_libraries.hpp"
+#include "whlfit/rules/label.hpp"
 
 #include <fmt/format.h>
 
@@ -101,9 +104,16 @@ Environment target_of(const std::string& file, const ProjectPython& wish, Servic
                                                    : target;
 }
 
+LockedPackage as_package(const std::string& folder, const Metadata& project) {
+  return {.name = project.name,
+          .version = Version::parse(project.version),
+          .from = LockedPackage::From::folder,
+          .sources = {folder}};
+}
+
 /// Takes out the lines that do not apply or name a folder, and adds what those projects require.
-PackageSet open_folders(RequirementsFile& file) {
-  PackageSet folders;
+void open_folders(ProjectJob& job) {
+  auto& file = job.requirements;
   std::set<std::pair<std::string, Strings>> seen;
   std::vector<RequirementsFile::Line> kept;
   // The list grows on the way.
@@ -119,28 +129,51 @@ PackageSet open_folders(RequirementsFile& file) {
       kept.push_back(line);
       continue;
     }
+    const auto project = project_in(folder);
     const auto path = folder + "/pyproject.toml";
-    const bool is_told =
-        is_file(path) && !project_name_in(path).empty() && !leaves_dependencies_to_build(path);
+    const bool is_told = is_file(path) && read_toml(path)["project"].present() &&
+                         !leaves_dependencies_to_build(path);
     if (is_told && seen.emplace(folder, need.extras).second) {
       read_pyproject_as_dependency(path, need.extras, file);
     }
-    if (std::ranges::none_of(folders,
-                             [&](const LockedPackage& one) { return one.sources.url == folder; })) {
-      folders.push_back(
-          {.name = is_file(path) && need.name.empty() ? project_name_in(path) : need.name,
-           .from = LockedPackage::From::folder,
-           .sources = {folder},
-           .is_editable = line.editable,
-           .build = {.requires_dist = is_told ? std::optional(Strings()) : std::nullopt}});
+    if (std::ranges::any_of(job.folders,
+                            [&](const LockedPackage& one) { return one.sources.url == folder; })) {
+      continue;
+    }
+    auto& package = job.folders.emplace_back(as_package(folder, project));
+    package.name = need.name.empty() ? project.name : need.name;
+    package.is_editable = line.editable;
+    package.build.requires_dist = is_told ? std::optional(Strings()) : std::nullopt;
+    if (const auto allowed = Specifier::parse(project.requires_python);
+        allowed && !allows_python(*allowed, *job.target.python)) {
+      job.problems.emplace_back(PythonRuledOut{*allowed, package.name}, Certainty::certain);
     }
   }
   std::erase_if(kept, [&](const auto& line) {
     return !line.requirement.name.empty() &&
-           find_package(folders, line.requirement.name) != nullptr;
+           find_package(job.folders, line.requirement.name) != nullptr;
   });
   file.lines = std::move(kept);
-  return folders;
+}
+
+/// No choice of torch, and no installer, would get past one of those.
+Problems wheels_for_other_systems(const ProjectJob& job) {
+  const Judge judge(job.empty_target(), job.rules);
+  Problems problems;
+  for (const auto& line : job.requirements.lines) {
+    const auto& url = line.requirement.url;
+    const auto name = WheelName::parse(tidy_file_name(url));
+    if (!name || !judge.tags().fit(*name).mismatch) {
+      continue;
+    }
+    for (const auto& problem :
+         judge.assess_name(make_candidate({url}, *name, job.rules).facts).problems) {
+      if (problem.is_failure()) {
+        problems.push_back(problem.with({Named{Named::As::text, name->file_name}}));
+      }
+    }
+  }
+  return problems;
 }
 
 }  // namespace
@@ -169,8 +202,16 @@ ProjectJob::ProjectJob(const Strings& paths, Locks locks, Services& all_services
   if (!allows_python(wish.allowed, *target.python)) {
     problems.emplace_back(PythonRuledOut{wish.allowed}, Certainty::certain);
   }
-  requirements = services.read_requirements(files, empty_target());
-  folders = open_folders(requirements);
+  requirements = services.read_requirements(files, empty_target(),
+                                            is_folder(paths[0]) ? absolute_path(paths[0]) : "");
+  open_folders(*this);
+  append(problems, wheels_for_other_systems(*this));
+  if (project_kind_of(files[0]) == ProjectKind::pyproject) {
+    const auto folder = real_path(dir_name(absolute_path(files[0])));
+    own = as_package(folder, project_in(folder));
+    own.is_editable = true;
+    own.build.requires_dist = Strings();
+  }
   if (!requirements.unchosen_extras.empty()) {
     problems.emplace_back(ExtrasLeftOut{requirements.unchosen_extras}, Certainty::remark);
   }

@@ -28,8 +28,12 @@ std::string written(const std::string& folder, const std::string& name, const st
   return join_path(folder, name);
 }
 
+/// Outside its virtual environment, whose .pth files are other packages' code.
 std::string python_to_run(const Environment& target) {
-  return is_file(target.python->executable) ? target.python->executable : find_program("python3");
+  const auto& python = *target.python;
+  const auto& own =
+      python.is_virtual() && is_file(python.binary) ? python.binary : python.executable;
+  return is_file(own) ? own : find_program("python3");
 }
 
 bool is_this_machine(const Environment& target) {
@@ -72,6 +76,20 @@ Strings common_options(const ResolverInput& input, const std::string& folder,
   return options;
 }
 
+std::string settings_for_uv(const InstallerSettings& settings) {
+  std::string text;
+  for (const auto& [key, value] : settings.uv_choices) {
+    text += fmt::format("{} = {}\n", key, json_text(Json(value)));
+  }
+  for (const auto& told : settings.told_metadata) {
+    text += fmt::format("[[dependency-metadata]]\nname = {}\nrequires-dist = {}\n",
+                        json_text(Json(told.name)), json_text(Json(told.requires_dist)));
+    text +=
+        told.version.empty() ? "" : fmt::format("version = {}\n", json_text(Json(told.version)));
+  }
+  return text;
+}
+
 ResolverOutput run_uv(const ResolverInput& input, const std::string& folder,
                       const ProjectJob& job) {
   const auto& target = job.target;
@@ -87,7 +105,8 @@ ResolverOutput run_uv(const ResolverInput& input, const std::string& folder,
       "uv pip compile --quiet --no-header --no-build-isolation --no-python-downloads --deps "
       "--no-upgrade");
   append(command,
-         {"--directory", folder, "-o", answer,
+         {"--directory", folder, "-o", answer, "--config-file",
+          written(folder, "uv.toml", settings_for_uv(input.settings)),
           written(folder, "requirements.txt", input.indexes.lines() + join(input.lines, "\n"))});
   append(command, common_options(input, folder, job));
   if (const auto python = python_to_run(target); !python.empty()) {
@@ -103,20 +122,20 @@ ResolverOutput run_uv(const ResolverInput& input, const std::string& folder,
   }
   for (const auto& [option, is_wanted] :
        {std::pair{"--prerelease=allow", job.requirements.allows_prereleases},
-        {"--offline", job.services.settings.offline},
-        {"--no-config", !input.indexes.index.empty()}}) {
+        {"--offline", job.services.settings.offline}}) {
     append(command, is_wanted ? Strings{option} : Strings());
   }
   auto variables = variables_for(input);
   for (const char* name :
        {"UV_CONSTRAINT", "UV_TORCH_BACKEND", "UV_PROJECT", "UV_INDEX", "UV_EXTRA_INDEX_URL",
-        "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_PYTHON"}) {
+        "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_PYTHON", "UV_NO_CONFIG"}) {
     variables[name] = std::nullopt;
   }
   variables["UV_NO_WRAP"] = "1";
-  // No build can start with this, and uv names the package. Its own look at Python ignores it.
-  // --no-build would instead make it pass over such a package's newer users without a word.
-  variables["PYTHONHOME"] = join_path(folder, "no-builds");
+  // --no-build would make it pass over such a package's newer users without a word.
+  make_folders(folder + "/guard");
+  variables["PYTHONPATH"] = dir_name(
+      written(folder, "guard/sitecustomize.py", std::string(embedded("probes/no_builds.py"))));
   ResolverOutput output{{}, Child(command, variables).wait(time_limit(k_seconds))};
   if (output.outcome.ok()) {
     output.packages = read_lock_file(answer, {}, target.markers());
@@ -142,7 +161,8 @@ ResolverOutput run_pip(ResolverInput input, const std::string& folder, const Pro
                                        : "this project has overrides, which only uv can resolve",
                "Put uv on PATH.");
   }
-  Json given{{"markers", target.markers()}, {"preferred", Json::object()}};
+  Json given{
+      {"site", target.python->site}, {"markers", target.markers()}, {"preferred", Json::object()}};
   for (const auto& [name, version] : input.preferred) {
     given["preferred"][name] = version.str();
   }
@@ -151,7 +171,7 @@ ResolverOutput run_pip(ResolverInput input, const std::string& folder, const Pro
   const auto answer = join_path(folder, "urls.txt");
   Strings command{
       python_to_run(target),
-      "-B",
+      "-BS",
       "-c",
       std::string(embedded("probes/pip_resolve.py")),
       written(folder, "given.json", json_text(given)),

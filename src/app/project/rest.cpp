@@ -2,6 +2,7 @@
 
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/watch.hpp"
+#include "whlfit/app/project/pinned.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/patterns.hpp"
@@ -82,6 +83,14 @@ std::string with_choices_named(std::string said, const std::vector<Fixed>& fixed
 
 }  // namespace
 
+Fixed fixed_by_url(const Candidate& wheel) {
+  return {{.name = wheel.file().name,
+           .version = wheel.file().version,
+           .from = From::url,
+           .wheels = {wheel.listed}},
+          wheel.facts.requires_dist()};
+}
+
 bool names_sources(const Requirement& line) {
   return !line.url.empty() && !tidy_file_name(line.url).ends_with(".whl");
 }
@@ -102,7 +111,9 @@ bool RestAnswer::lacks(const std::string& package) const {
 }
 
 RestResolver::RestResolver(const ProjectJob& job, bool for_lock)
-    : m_job(job), m_indexes(indexes_in_full(job.requirements, job.target, job.services)) {
+    : m_job(job),
+      m_settings(job.services.installer(job.target, job.requirements)),
+      m_indexes(indexes_in_full(job.requirements, job.target, job.services)) {
   // They hold old copies of ordinary packages too. Those for other GPUs have their own triton.
   const auto own = job.services.network(job.target).http.mirrored(job.rules.torch.index);
   const auto is_torchs = [&](const std::string& url) {
@@ -146,16 +157,37 @@ std::optional<Fixed> RestResolver::sources_of(const std::string& name,
 
 ResolverInput RestResolver::input_for(const RestQuestion& question,
                                       const std::string& folder) const {
-  ResolverInput input{.preferred = question.preferred, .indexes = indexes()};
+  ResolverInput input{
+      .preferred = question.preferred, .indexes = indexes(), .settings = m_settings};
   std::map<std::string, std::string> fixed;
-  const auto fix = [&](const Fixed& one) {
-    if (!one.package.name.empty()) {
-      fixed[one.package.name] = write_stand_in(one, folder + "/fixed");
+  const auto fix = [&](Fixed one) {
+    const auto& name = one.package.name;
+    if (name.empty()) {
+      return;
+    }
+    for (const auto& told : m_settings.told_metadata) {
+      if (told.name == name &&
+          (told.version.empty() || Version::parse(told.version) == one.package.version)) {
+        one.requires_dist = told.requires_dist;
+      }
+    }
+    fixed[name] = write_stand_in(one, folder + "/fixed");
+    // Whatever is asked of it may be true.
+    if (!one.package.version && m_program == Installer::uv) {
+      input.overrides.push_back(name + " @ " + fixed[name]);
     }
   };
   std::ranges::for_each(question.fixed, fix);
   std::ranges::for_each(m_places | std::views::values, fix);
-  std::ranges::for_each(m_job.folders, [&](const LockedPackage& one) { fix({one}); });
+  fix({m_job.own});
+  for (auto folder_package : m_job.folders) {
+    // A public package of the folder's name would be a stranger's.
+    if (const auto name = base_name(folder_package.sources.url);
+        folder_package.name.empty() && is_project_name(name)) {
+      folder_package.name = normal_name(name);
+    }
+    fix({folder_package});
+  }
   for (const auto* offers : {&m_sources, &question.at_hand}) {
     for (const auto& one : *offers) {
       write_stand_in(one, folder + "/offered");
@@ -212,12 +244,15 @@ bool RestResolver::learn_from(const std::string& error, const RestQuestion& ques
       continue;
     }
     LockedPackage package{.name = line.name, .from = From::repository, .sources = {line.url}};
-    if (const auto archive = source_archive_at(line.url);
+    if (const auto archive = source_archive_at(std::string(cut(line.url, "#").first));
         archive && !line.url.starts_with("git+")) {
       package.from = From::url;
       package.version = archive->version;
       package.sources.sha256 = take_sha256(package.sources.url);
-      package.build = read_sdist(m_job.services.network(m_job.target), package.sources);
+      package.subdirectory = cut(cut(line.url, "subdirectory=").second, "&").first;
+      if (package.subdirectory.empty()) {
+        package.build = read_sdist(m_job.services.network(m_job.target), package.sources);
+      }
     }
     m_places[line.url] = {package, package.build.requires_dist.value_or(Strings())};
     return true;
@@ -296,6 +331,9 @@ RestAnswer RestResolver::answer_from(ResolverOutput output, const RestQuestion& 
     } else if (const auto built = std::ranges::find_if(m_sources, is_it);
                built != m_sources.end() && was_offered && package.wheels.empty()) {
       answer.packages.push_back(built->package);
+    } else if (package.name == m_job.own.name &&
+               find_package(m_job.folders, package.name) == nullptr) {
+      answer.packages.push_back(m_job.own);
     } else if (!is_fixed) {
       answer.packages.push_back(std::move(package));
     }
@@ -306,7 +344,10 @@ RestAnswer RestResolver::answer_from(ResolverOutput output, const RestQuestion& 
   return answer;
 }
 
-RestAnswer RestResolver::resolve(const RestQuestion& question) {
+RestAnswer RestResolver::resolve(RestQuestion question) {
+  if (auto failure = fix_pinned(question, m_settings, m_job)) {
+    return {.failure = std::move(failure)};
+  }
   // pip would fetch a repository only to stop at its build.
   while (m_program == Installer::pip && learn_from("", question)) {
   }

@@ -3,6 +3,7 @@
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/parallel.hpp"
+#include "whlfit/gather/project/lock_files.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/gather/wheel/sdist.hpp"
 #include "whlfit/judge/assess.hpp"
@@ -26,6 +27,12 @@ constexpr size_t k_wheels_at_once = 8;
 
 std::optional<WheelName> name_of_wheel(const ListedFile& file) {
   return WheelName::parse(tidy_file_name(file.url));
+}
+
+bool is_allowed(const ListedFile& file, const std::string& package,
+                const RequirementsFile& requirements) {
+  const auto hashes = requirements.hashes_for(package);
+  return package.empty() || hashes.empty() || file.sha256.empty() || has(hashes, file.sha256);
 }
 
 /// Native wheels are laid over the environment by the judge, which then finds what they replace.
@@ -65,24 +72,21 @@ Problem about_build(const LockedPackage& package, bool may_have_wheel) {
 void SetJudge::complete(PackageSet& set) const {
   const auto tags = m_job.target.tags();
   auto& network = m_job.services.network(m_job.target);
-  const auto fit = [&](const ListedFile& file) {
-    const auto name = name_of_wheel(file);
-    return name ? tags.fit(*name) : TagSet::Fit{0, TagMismatch::system};
-  };
   for (auto& package : set) {
     const bool is_forbidden = !package.sources.url.empty() &&
                               m_job.requirements.installers_formats.forbids_wheels(package.name);
-    std::erase_if(package.wheels,
-                  [&](const ListedFile& file) { return is_forbidden || fit(file).mismatch; });
-    std::ranges::stable_sort(package.wheels, {},
-                             [&](const ListedFile& file) { return fit(file).priority; });
+    std::erase_if(package.wheels, [&](const ListedFile& file) {
+      return is_forbidden || !is_allowed(file, package.name, m_job.requirements);
+    });
+    keep_fitting(package.wheels, tags);
   }
   parallel_for(set.size(), k_wheels_at_once, [&](size_t index) {
     auto& package = set[index];
     if (!package.is_built()) {
       return;
     }
-    if (package.build.kind == BuildKind::unknown && package.from <= From::url) {
+    if (package.build.kind == BuildKind::unknown && package.from <= From::url &&
+        package.subdirectory.empty()) {
       package.build = read_sdist(network, package.sources);
       // A program that has named it without stopping has read its requirements.
       package.build.requires_dist = package.build.requires_dist.value_or(Strings());
@@ -116,6 +120,12 @@ JudgedSet SetJudge::judge(const PackageSet& set, Environment target,
                            : choices[index];
     }
     if (package.wheels.empty()) {
+      const bool has_none =
+          package.sources.url.empty() && !m_job.requirements.hashes_for(package.name).empty();
+      if (package.is_built() &&
+          (has_none || !is_allowed(package.sources, package.name, m_job.requirements))) {
+        one.problems.emplace_back(HashNotAllowed{}, Certainty::certain);
+      }
       continue;
     }
     one.wheel =

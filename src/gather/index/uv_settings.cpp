@@ -144,6 +144,7 @@ class UvSettingsReader {
         m_settings.only_binary.emplace_back(":all:");
       }
     }
+    read_choices();
     return std::move(m_settings);
   }
 
@@ -173,6 +174,22 @@ class UvSettingsReader {
       append(texts, values.texts());
     }
     return texts;
+  }
+
+  void read_choices() {
+    for (const char* key : {"exclude-newer", "resolution", "keyring-provider", "cache-dir"}) {
+      if (const auto found = values_of(key); !found.empty() && found[0].values.is_text()) {
+        const auto value = found[0].values.text();
+        m_settings.uv_choices[key] =
+            std::string_view(key) == "cache-dir" ? located(found[0].folder, value) : value;
+      }
+    }
+    for (const auto& [values, folder] : values_of("dependency-metadata")) {
+      for (const auto& row : values.items()) {
+        m_settings.told_metadata.push_back({normal_name(row["name"].text()), row["version"].text(),
+                                            "", row["requires-dist"].texts()});
+      }
+    }
   }
 
   /// Nothing where an earlier one has its name.
@@ -275,6 +292,10 @@ class UvSettingsReader {
 };
 
 }  // namespace
+
+std::string uv_workspace_of(const std::string& project) {
+  return root_of(project);
+}
 
 InstallerSettings read_uv_settings(const Environment& target, const std::string& project) {
   return UvSettingsReader(target, project).run();

@@ -1,6 +1,7 @@
 #include "whlfit/gather/project/conda_file.hpp"
 
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/io/file.hpp"
@@ -108,6 +109,7 @@ void read_conda_file(const std::string& path, RequirementsFile& into) {
     }
   }
   into.torch_channel = has(into.from_conda, k_torch) ? channel_of(file) : "";
+  into.base = dir_name(absolute_path(path));  // conda runs pip there.
   for (const auto& line : file.pip_lines) {
     into.read_line_of(path, line);
   }

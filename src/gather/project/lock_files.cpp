@@ -113,9 +113,14 @@ PackageSet read_pylock(const std::string& path, const Selection& selection,
       package.is_editable = directory["editable"].flag();
     } else if (row["archive"].present()) {
       set_file(package, file_in(row["archive"], folder));
+      package.subdirectory = row["archive"]["subdirectory"].text();
     }
   }
   return set;
+}
+
+bool is_root(const JsonView& row) {
+  return row["source"]["editable"].text() + row["source"]["virtual"].text() == ".";
 }
 
 /// Follows the lock's graph from the project, as `uv sync` does.
@@ -130,12 +135,9 @@ class UvLockReader {
   PackageSet run(const Selection& selection) {
     auto groups = default_groups_of(m_folder + "/pyproject.toml");
     append(groups, selection.groups);
-    const auto is_root = [](const JsonView& row) {
-      return row["source"]["editable"].text() + row["source"]["virtual"].text() == ".";
-    };
     const auto root = std::ranges::find_if(m_rows, is_root);
     if (root == m_rows.end()) {
-      fail_unreadable(m_path + " does not hold the project of its own folder");
+      return all_members();
     }
     const auto name = (*root)["name"].text();
     std::vector<JsonView> lists{(*root)["dependencies"]};
@@ -154,6 +156,27 @@ class UvLockReader {
   }
 
  private:
+  /// Of a workspace whose root is no project.
+  PackageSet all_members() {
+    const auto members = read_toml(m_path)["manifest"]["members"].texts();
+    if (members.empty()) {
+      fail_unreadable(m_path + " does not hold the project of its own folder");
+    }
+    for (size_t index = 0; index < m_rows.size(); ++index) {
+      if (has(members, m_rows[index]["name"].text())) {
+        take(index);
+      }
+    }
+    return std::move(m_set);
+  }
+
+  void take(size_t index) {
+    if (m_seen.emplace(index, "").second) {
+      m_set.push_back(package_of(m_rows[index]));
+      follow(m_rows[index]["dependencies"]);
+    }
+  }
+
   /// An edge gives a version and a source only where the lock has several of that name.
   size_t row_of(const JsonView& edge) const {
     const auto is_it = [&](const JsonView& row) {
@@ -177,10 +200,7 @@ class UvLockReader {
         continue;
       }
       const size_t index = row_of(edge);
-      if (m_seen.emplace(index, "").second) {
-        m_set.push_back(package_of(m_rows[index]));
-        follow(m_rows[index]["dependencies"]);
-      }
+      take(index);
       for (const auto& extra : edge["extra"].texts()) {
         if (m_seen.emplace(index, extra).second) {
           follow(m_rows[index]["optional-dependencies"][extra]);
@@ -221,6 +241,28 @@ class UvLockReader {
 };
 
 }  // namespace
+
+void keep_fitting(Listing& wheels, const TagSet& tags) {
+  const auto fit = [&](const ListedFile& file) {
+    const auto name = WheelName::parse(tidy_file_name(file.url));
+    return name ? tags.fit(*name) : TagSet::Fit{0, TagMismatch::system};
+  };
+  std::erase_if(wheels, [&](const ListedFile& file) { return fit(file).mismatch.has_value(); });
+  std::ranges::stable_sort(wheels, {}, [&](const ListedFile& file) { return fit(file).priority; });
+}
+
+std::map<std::string, std::string> needs_in_uv_lock(const std::string& path) {
+  std::map<std::string, std::string> needs;
+  for (const auto& row : read_toml(path)["package"].items()) {
+    for (const auto& need :
+         is_root(row) ? row["metadata"]["requires-dist"].items() : std::vector<JsonView>()) {
+      if (!need["marker"].present()) {
+        needs[need["name"].text()] = need["index"].text();
+      }
+    }
+  }
+  return needs;
+}
 
 PackageSet read_lock_file(const std::string& path, const Selection& selection,
                           const MarkerEnvironment& markers) {

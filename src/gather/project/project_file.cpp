@@ -4,6 +4,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/uv_settings.hpp"
 #include "whlfit/gather/project/conda_file.hpp"
 #include "whlfit/gather/project/lock_files.hpp"
 #include "whlfit/gather/project/pyproject.hpp"
@@ -24,15 +25,16 @@ std::string pyproject_beside(const std::string& file) {
   return join_path(dir_name(file), "pyproject.toml");
 }
 
-Requirement pin_of(const LockedPackage& package) {
-  Requirement pin{package.name};
-  if (package.from == LockedPackage::From::index && package.version) {
-    pin.specifier = Specifier::parse("==" + package.version->str()).value();
-  } else {
-    const auto& file = package.wheels.empty() ? package.sources : package.wheels[0];
-    pin.url = with_sha256(file.url, file.sha256);
+/// By its very file, since another index may have a package of that name and version.
+Requirement pin_of(const LockedPackage& package, const std::optional<TagSet>& tags) {
+  auto wheels = package.wheels;
+  if (tags && package.from == LockedPackage::From::index) {
+    keep_fitting(wheels, *tags);
   }
-  return pin;
+  // One that does not fit then says why.
+  wheels = wheels.empty() && package.sources.url.empty() ? package.wheels : wheels;
+  const auto& file = wheels.empty() ? package.sources : wheels[0];
+  return {.name = package.name, .url = with_sha256(file.url, file.sha256)};
 }
 
 }  // namespace
@@ -130,7 +132,8 @@ std::string uv_folder_of(const std::string& file) {
   const auto folder = dir_name(absolute_path(file));
   const bool is_uvs = kind == ProjectKind::uv_lock ||
                       (kind == ProjectKind::pyproject &&
-                       (is_file(folder + "/uv.lock") || read_toml(file)["tool"]["uv"].present()));
+                       (is_file(folder + "/uv.lock") || uv_workspace_of(folder) != folder ||
+                        read_toml(file)["tool"]["uv"].present()));
   return is_uvs ? folder : "";
 }
 
@@ -148,7 +151,7 @@ void read_project_file(const std::string& file, const Selection& selection,
     read_conda_file(file, into);
   } else {
     for (const auto& package : read_lock_file(file, selection, *into.markers)) {
-      into.lines.push_back({file, pin_of(package), package.is_editable});
+      into.lines.push_back({file, pin_of(package, into.tags), package.is_editable});
     }
   }
 }

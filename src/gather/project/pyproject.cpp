@@ -5,6 +5,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/index/uv_settings.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/toml.hpp"
 #include "whlfit/io/url_secrets.hpp"
@@ -61,20 +62,18 @@ std::string repository_url(const JsonView& source) {
          (source["subdirectory"].present() ? "#subdirectory=" + source["subdirectory"].text() : "");
 }
 
-/// The folder at or under `folder` that holds the project of that name.
-std::string find_member(const std::string& folder, const std::string& name, int depth) {
-  if (const auto path = folder + "/pyproject.toml";
-      is_file(path) && project_name_in(path) == name) {
-    return folder;
+/// The folders at or under `folder` that hold projects of that workspace.
+Strings members_of(const std::string& workspace, const std::string& folder, int depth) {
+  Strings found;
+  if (is_file(folder + "/pyproject.toml") && uv_workspace_of(folder) == workspace) {
+    found.push_back(folder);
   }
   for (const auto& entry : depth > 0 ? list_folder(folder) : Strings()) {
-    if (auto found =
-            entry.starts_with('.') ? "" : find_member(join_path(folder, entry), name, depth - 1);
-        !found.empty()) {
-      return found;
-    }
+    append(found, entry.starts_with('.')
+                      ? Strings()
+                      : members_of(workspace, join_path(folder, entry), depth - 1));
   }
-  return {};
+  return found;
 }
 
 class PyprojectReader {
@@ -84,6 +83,10 @@ class PyprojectReader {
         m_folder(dir_name(absolute_path(m_path))),
         m_root(read_toml(m_path)),
         m_uv(m_root["tool"]["uv"]),
+        m_workspace(uv_workspace_of(m_folder)),
+        m_workspace_uv(m_workspace == m_folder
+                           ? m_uv
+                           : read_toml(m_workspace + "/pyproject.toml")["tool"]["uv"]),
         m_dynamic(m_root["tool"]["setuptools"]["dynamic"]),
         m_into(into) {}
 
@@ -107,6 +110,11 @@ class PyprojectReader {
     require_among("group", groups, known_groups);
     append(groups, default_groups_of(m_path));
     add_dependencies(extras);
+    for (const auto& member : m_root["project"].present() ? Strings() : members()) {
+      if (member != m_folder) {
+        m_into.lines.push_back({m_path, {.url = member}, true});
+      }
+    }
     std::ranges::for_each(groups, [&](const std::string& group) { add_group(group); });
     note_conflicts();
     for (const auto& [key, limits] : {std::pair{"constraint-dependencies", &m_into.constraints},
@@ -126,12 +134,10 @@ class PyprojectReader {
   /// Call it last, since a source may hold only for an extra or a group.
   void apply_sources() {
     for (auto& line : m_into.lines | std::views::drop(m_first_line)) {
-      const auto sources = entry_in(m_uv["sources"], line.requirement.name);
-      for (const auto& source : sources.is_list() ? sources.items() : std::vector{sources}) {
-        if (source.present() && line.requirement.url.empty() && holds(source)) {
-          apply(source, line);
-        }
-      }
+      line.editable = apply_source(line.requirement) || line.editable;
+    }
+    for (auto* limits : {&m_into.constraints, &m_into.overrides}) {
+      std::ranges::for_each(*limits, [&](Requirement& limit) { apply_source(limit); });
     }
   }
 
@@ -147,7 +153,11 @@ class PyprojectReader {
 
   void require_dependencies() const {
     const bool is_dynamic = leaves_dependencies_to_build(m_path);
-    if (is_dynamic || (!m_root["project"].present() && !m_root["dependency-groups"].present())) {
+    const bool has_them_elsewhere =
+        m_root["tool"]["poetry"].present() || is_file(m_folder + "/setup.py");
+    const bool needs_no_project = !has_them_elsewhere && (m_root["dependency-groups"].present() ||
+                                                          m_uv["workspace"].present());
+    if (is_dynamic || (!m_root["project"].present() && !needs_no_project)) {
       throw Error(
           Error::Kind::unreadable,
           m_path + (is_dynamic ? " leaves its dependencies to its build, which whlfit does not run"
@@ -236,39 +246,63 @@ class PyprojectReader {
            evaluate_marker(entry["marker"].text(), m_into.markers.value());
   }
 
-  void apply(const JsonView& source, RequirementsFile::Line& line) const {
-    auto& requirement = line.requirement;
-    if (source["index"].present()) {
-      for (const auto& index : m_uv["index"].items()) {
+  /// The project's own, or else its workspace's. Returns whether it is editable.
+  bool apply_source(Requirement& requirement) const {
+    const bool is_own = entry_in(m_uv["sources"], requirement.name).present();
+    const auto sources = entry_in((is_own ? m_uv : m_workspace_uv)["sources"], requirement.name);
+    for (const auto& source : sources.is_list() ? sources.items() : std::vector{sources}) {
+      if (!source.present() || !requirement.url.empty() || !holds(source)) {
+        continue;
+      }
+      if (source["index"].present()) {
+        m_into.pinned_indexes[requirement.name] = index_of(source);
+        return false;
+      }
+      requirement.specifier = {};
+      requirement.url = place_of(source, requirement.name, is_own ? m_folder : m_workspace);
+      note_secrets_in(requirement.url);
+      return source["editable"].flag() || source["workspace"].flag();
+    }
+    return false;
+  }
+
+  std::string index_of(const JsonView& source) const {
+    for (const auto& [table, folder] : {std::pair{m_uv, m_folder}, {m_workspace_uv, m_workspace}}) {
+      for (const auto& index : table["index"].items()) {
         if (index["name"].text() == source["index"].text()) {
-          m_into.pinned_indexes[requirement.name] = located(m_folder, index["url"].required_text());
+          return located(folder, index["url"].required_text());
         }
       }
-      return;
     }
-    requirement.specifier = {};
-    line.editable = source["editable"].flag() || source["workspace"].flag();
-    if (source["workspace"].flag()) {
-      requirement.url = find_member(m_folder, requirement.name, k_most_members_depth);
-      requirement.url = requirement.url.empty()
-                            ? find_member(dir_name(m_folder), requirement.name, 1)
-                            : requirement.url;
-    } else {
-      requirement.url = source["git"].present()
-                            ? repository_url(source)
-                            : located(m_folder, source["url"].text() + source["path"].text());
+    source.fail("names an index that the project does not have");
+  }
+
+  std::string place_of(const JsonView& source, const std::string& name,
+                       const std::string& folder) const {
+    auto place = source["git"].present()
+                     ? repository_url(source)
+                     : located(folder, source["url"].text() + source["path"].text());
+    if (source["url"].present() && source["subdirectory"].present()) {
+      place += "#subdirectory=" + source["subdirectory"].text();
     }
-    note_secrets_in(requirement.url);
+    for (const auto& member : source["workspace"].flag() ? members() : Strings()) {
+      place = project_in(member).name == name ? member : place;
+    }
     // A public package of its name would be a stranger's.
-    if (requirement.url.empty()) {
+    if (place.empty()) {
       source.fail("leads to no package that whlfit can find");
     }
+    return place;
   }
+
+  Strings members() const { return members_of(m_workspace, m_workspace, k_most_members_depth); }
 
   std::string m_path;
   std::string m_folder;
   JsonView m_root;
   JsonView m_uv;
+  std::string m_workspace;
+  JsonView m_workspace_uv;
   JsonView m_dynamic;
   RequirementsFile& m_into;
   size_t m_first_line = m_into.lines.size();
@@ -303,8 +337,25 @@ bool leaves_dependencies_to_build(const std::string& path) {
          !root["tool"]["setuptools"]["dynamic"]["dependencies"].present();
 }
 
-std::string project_name_in(const std::string& path) {
-  return normal_name(read_toml(path)["project"]["name"].text());
+Metadata project_in(const std::string& folder) {
+  static const Regex named(R"((?:^name\s*=\s*|[\s(]name\s*=\s*['"])(?<name>\w[\w.-]*))");
+  const auto path = folder + "/pyproject.toml";
+  if (const auto table = is_file(path) ? std::optional(read_toml(path)["project"]) : std::nullopt;
+      table && table->present()) {
+    const auto name = (*table)["name"];
+    if (name.present() && !is_project_name(name.text())) {
+      name.fail("is no valid name of a project");
+    }
+    return {normal_name(name.text()), (*table)["version"].text(),
+            (*table)["requires-python"].text()};
+  }
+  // The names of its extensions stand before the call.
+  const auto script = try_read_file(folder + "/setup.py").value_or("");
+  const auto text =
+      std::string(cut(try_read_file(folder + "/setup.cfg").value_or(""), "[metadata]").second) +
+      script.substr(std::min(script.rfind("setup("), script.size()));
+  const auto match = named.search(text);
+  return {match ? normal_name((*match)["name"]) : ""};
 }
 
 void read_pyproject(const std::string& path, const Selection& selection, RequirementsFile& into) {
@@ -347,6 +398,10 @@ UvTables nearest_uv_tables() {
     static const Regex header(R"(^\s*\[\s*tool\.uv\s*\])");
     const auto uv = read_toml(path)["tool"]["uv"];
     UvTables tables{header.search(read_text_file(path)).has_value(), uv["sources"].present()};
+    for (const auto& [name, source] : uv["sources"].members()) {
+      tables.sources[normal_name(name)] = source.is_list() ? "" : source["index"].text();
+    }
+    tables.requires_torch = !nearest_torch_lines().empty();
     for (const auto& index : uv["index"].items()) {
       tables.index_names.emplace(index["url"].text(), index["name"].text());
     }

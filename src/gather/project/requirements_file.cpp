@@ -76,6 +76,7 @@ void RequirementsFile::add(std::string_view text, const std::string& place,
                            const std::string& folder) {
   Line line{place, {}, false};
   if (is_location(text)) {
+    static const Regex egg(R"([#&]egg=(?<name>\w[\w.-]*))");
     static const Regex with_extras(R"(\A(?<place>.+)\[(?<extras>[\w\s,.-]*)\]\z)");
     const auto [target, marker] = cut(text, contains(text, "://") ? "; " : ";");
     const auto parts = with_extras.search(trim(target));
@@ -86,6 +87,8 @@ void RequirementsFile::add(std::string_view text, const std::string& place,
     line.requirement.marker = trim(marker);
     if (const auto wheel = WheelName::parse(tidy_file_name(line.requirement.url))) {
       line.requirement.name = wheel->name;
+    } else if (const auto named = egg.search(line.requirement.url)) {
+      line.requirement.name = normal_name((*named)["name"]);
     }
   } else {
     line.requirement = Requirement::parse(text);
@@ -139,7 +142,8 @@ void RequirementsFile::read(const std::string& path, bool as_constraints, String
   if (has(including, identity)) {
     fail_unreadable(path + " includes itself");
   }
-  if (++m_files_read > k_most_files) {
+  files_read.push_back(identity);
+  if (files_read.size() > k_most_files) {
     fail_unreadable(fmt::format("more than {} requirements files are included", k_most_files));
   }
   including.push_back(identity);
@@ -164,8 +168,8 @@ void RequirementsFile::read_line(const std::string& text, const std::string& pla
     std::ranges::for_each(words(text), note_secrets_in);
     options = parse_options(start ? std::string_view(text).substr(start->begin) : "");
     if (!requirement.empty()) {
-      // Paths of wheels are relative to the current folder, as for pip.
-      add(requirement, place);
+      // As for pip, a path is not relative to its file.
+      add(requirement, place, base);
       read_hashes(options);
     }
   } catch (const Error& error) {
@@ -234,7 +238,7 @@ void RequirementsFile::read_option(const FileOption& option, const std::string& 
   } else if (name == "--editable") {
     add(contains(value, "/") || contains(value, "@") || value.starts_with('.') ? value
                                                                                : "./" + value,
-        place);
+        place, base);
     lines.back().editable = true;
   }
   no_index = no_index || name == "--no-index";

@@ -66,6 +66,15 @@ std::map<std::string, std::string> files_from_meson(const Distribution& package)
 
 }  // namespace
 
+std::string direct_url_of(const Distribution& package) {
+  try {
+    const auto text = try_read_file(package.info_folder + "/direct_url.json");
+    return text ? JsonView::parse(*text, "direct_url.json")["url"].text() : "";
+  } catch (const Error&) {
+    return package.info_folder;
+  }
+}
+
 std::string editable_folder(const Distribution& package) {
   const auto text = try_read_file(package.info_folder + "/direct_url.json");
   if (!text || !contains(*text, "editable")) {

@@ -120,9 +120,36 @@ struct ProjectWording : Wording {
              "hashes"}};
   }
 
+  Words operator()(const HashNotAllowed& /*cause*/) const {
+    return {"none of its files for this machine has a hash that the requirements allow"};
+  }
+
+  Words operator()(const IndexLeftOut& /*cause*/) const {
+    return advised("the index's URL holds a secret, so the lock does not name it",
+                   "Give that index to the installer, as with --index-url.");
+  }
+
+  Words operator()(const HasOverrides& /*cause*/) const {
+    return advised(
+        "the project overrides what some packages require, which an installer may refuse",
+        "Install the lock with --no-deps.");
+  }
+
+  Words operator()(const TorchOutOfRange& cause) const {
+    return advised(fmt::format("your torch {} does not meet torch{}", cause.installed.str(),
+                               cause.asked.str()),
+                   "Move torch, together with all that is built on it.",
+                   own_command({"upgrade", "--to", cause.asked.str()}, {target, rules}));
+  }
+
+  Words operator()(const TorchConstrained& cause) const {
+    return {"your installer's constraints allow only torch" + cause.allowed.str()};
+  }
+
   Words operator()(const PythonRuledOut& cause) const {
-    return advised(fmt::format("the project needs Python {}; this is {}", cause.allowed.str(),
-                               target.python->str()),
+    return advised(fmt::format("{} needs Python {}; this is {}",
+                               cause.project.empty() ? "the project" : cause.project,
+                               cause.allowed.str(), target.python->str()),
                    "Name another with --python or --python-version.");
   }
 
@@ -133,8 +160,9 @@ struct ProjectWording : Wording {
 
   Words operator()(const LockIsStale& cause) const {
     return advised(
-        fmt::format("uv.lock does not meet {}, so the set that uv would lock anew is judged",
-                    cause.requirement),
+        fmt::format(
+            "uv.lock is behind the project over {}, so the set that uv would lock anew is judged",
+            cause.package),
         "Lock again.", "uv lock");
   }
 
@@ -146,6 +174,9 @@ struct ProjectWording : Wording {
     Words words{held_back_text(cause.spans.back())};
     for (const auto& span : cause.spans | std::views::reverse | std::views::drop(1)) {
       words.evidence.push_back(held_back_text(span));
+    }
+    for (const auto& name : cause.own_builds) {
+      words.evidence.push_back(name + " did not come from an index, so whlfit does not replace it");
     }
     return words;
   }

@@ -203,9 +203,10 @@ struct SupplyWording : Wording {
   }
 
   Words operator()(const TorchSuggested& cause) const {
-    const auto message =
-        "there is no torch here; the newest that suits this machine and has these wheels is " +
-        describe(cause.torch);
+    const auto message = fmt::format(
+        "{} that suits this machine and has these wheels is {}",
+        cause.is_in_place_of_own ? "the newest torch" : "there is no torch here; the newest",
+        describe(cause.torch));
     return certainty() == Certainty::open ? advised(message,
                                                     "Describe it with --torch, or ask for --format "
                                                     "requirement, which includes it.")

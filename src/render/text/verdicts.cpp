@@ -138,13 +138,13 @@ void show(const InstallReport& report, const Screen& screen) {
     show_choice(report, screen);
   } else if (report.results.empty() && report.findings.empty()) {
     sheet.page.line("there is no unfinished install here");
+  } else if (report.is_move && !sheet.verbose()) {
+    show_move(report, screen);
   } else if (verdict_of(report.findings) > Verdict::risky && !report.results.empty() &&
              std::ranges::all_of(report.results, [](const Resolution& result) {
                return result.chosen.has_value();
              })) {
     show_failed_install(report, sheet);
-  } else if (report.is_move && verdict_of(report) <= Verdict::risky && !sheet.verbose()) {
-    show_move(report, screen);
   } else {
     show(static_cast<const ResolveReport&>(report), screen);
   }

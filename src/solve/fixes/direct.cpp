@@ -162,7 +162,8 @@ Actions fixes_for_loading(const Problem& problem, const Environment& target,
 Actions fixes_for_torch(const Problem& problem, const Environment& target, const Knowledge& rules) {
   using Aim = ChangeTorch::Aim;
   if (const auto* cause = problem.as<TorchSuggested>()) {
-    return {ChangeTorch{Aim::first_torch, cause->torch}};
+    return cause->is_in_place_of_own ? Actions()
+                                     : Actions{ChangeTorch{Aim::first_torch, cause->torch}};
   }
   if (const auto* cause = problem.as<TorchNotInstalled>()) {
     return {ChangeTorch{Aim::first_torch, cause->asked}};

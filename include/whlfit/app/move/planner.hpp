@@ -13,6 +13,9 @@
 
 namespace whlfit {
 
+/// Whether another torch may not have that fault.
+bool is_about_torch(Code code);
+
 class MovePlanner {
  public:
   /// Reads the installed packages that are bound to torch. Those that are `ignored` stay out of it.
@@ -24,7 +27,8 @@ class MovePlanner {
   struct Outcome {
     std::optional<Move> move;
     Strings blockers;
-    Findings findings;  ///< Why there is none.
+    Findings findings;   ///< Why there is none.
+    Strings own_builds;  ///< Among the blockers.
   };
 
   /// Moves `failing` to wheels for that torch, each in its own version where it has one.
@@ -39,17 +43,22 @@ class MovePlanner {
   void require_movable_torch() const;
   bool can_move_torch() const;
 
+  /// What the installer's own settings allow of torch.
+  const Specifier& constraint() const { return m_constraint; }
+  bool has_users() const { return !m_users.empty(); }
   const Environment& target() const { return m_target; }
 
  private:
   Environment target_with(const std::optional<Torch>& torch, const Strings& moving) const;
-  bool would_be_a_stranger(const Candidate& wheel) const;
+  /// Or conda's. No index has what would take its place.
+  bool is_own_build(const Distribution& package) const;
   std::vector<Requirement> overwritten_needs(const Candidate& torch) const;
 
   Environment m_target;
   Services& m_services;
   const Knowledge& m_rules;
   Resolver m_resolver;
+  Specifier m_constraint;
   std::vector<std::pair<const Distribution*, std::shared_ptr<WheelFacts>>> m_users;  ///< Of torch.
 };
 

@@ -27,6 +27,8 @@ struct ProjectJob {
   /// Only the lines that apply. A folder's line has given way to that project's requirements.
   RequirementsFile requirements;
   PackageSet folders;
+  LockedPackage
+      own;  ///< The project itself, for a dependency that requires it. It may have no name.
   Problems problems;
 };
 

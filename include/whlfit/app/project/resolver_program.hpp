@@ -18,6 +18,7 @@ struct ResolverInput {
   Strings overrides;
   std::map<std::string, Version> preferred;
   Indexes indexes;
+  InstallerSettings settings;
 };
 
 struct ResolverOutput {

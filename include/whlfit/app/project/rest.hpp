@@ -27,6 +27,9 @@ struct Fixed {
   Strings requires_dist;
 };
 
+/// Its metadata must have been read.
+Fixed fixed_by_url(const Candidate& wheel);
+
 struct RestQuestion {
   std::vector<Requirement> lines;
   std::vector<Requirement> constraints;
@@ -51,7 +54,7 @@ class RestResolver {
   /// With `for_lock`, torch's own indexes are left out where they are only extra ones.
   RestResolver(const ProjectJob& job, bool for_lock);
 
-  RestAnswer resolve(const RestQuestion& question);
+  RestAnswer resolve(RestQuestion question);
 
   /// Those of the last answer.
   const Indexes& indexes() const { return m_indexes.at(m_last); }
@@ -66,6 +69,7 @@ class RestResolver {
   std::string cache_key() const;
 
   const ProjectJob& m_job;
+  InstallerSettings m_settings;
   Installer m_program = resolver_at_hand();
   std::vector<Indexes> m_indexes;
   size_t m_last = 0;

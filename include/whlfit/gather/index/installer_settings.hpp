@@ -6,6 +6,7 @@
 #include "whlfit/io/cache.hpp"
 #include "whlfit/io/route.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/pep/metadata.hpp"
 
 #include <cstdint>
 #include <exception>
@@ -50,6 +51,9 @@ struct InstallerSettings {
   Strings constraint_files;
   Strings constraints;
   Strings overrides;
+  std::map<std::string, std::string> uv_choices;  ///< Further settings, by their keys.
+  /// In place of a package's own. One with no version is for all.
+  std::vector<Metadata> told_metadata;
   bool allows_prereleases = false;
   bool prefers_binary = false;
   Strings no_binary;  ///< Each as that option takes it.

@@ -10,6 +10,9 @@
 
 namespace whlfit {
 
+/// The folder of the workspace that the project in that folder is a member of, or else its own.
+std::string uv_workspace_of(const std::string& project);
+
 /// `project` is its folder, where that is not the nearest. Throws an unreadable Error for a file
 /// that is not TOML.
 InstallerSettings read_uv_settings(const Environment& target, const std::string& project = {});

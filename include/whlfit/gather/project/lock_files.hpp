@@ -5,12 +5,19 @@
 #include "whlfit/gather/project/project_file.hpp"
 #include "whlfit/model/package_set.hpp"
 #include "whlfit/pep/marker.hpp"
+#include "whlfit/pep/tags.hpp"
 
 #include <map>
 #include <string>
 #include <vector>
 
 namespace whlfit {
+
+/// Leaves the wheels that an installer would take for those tags, best first.
+void keep_fitting(Listing& wheels, const TagSet& tags);
+
+/// What its project required for sure when it was written, each with its own index, if any.
+std::map<std::string, std::string> needs_in_uv_lock(const std::string& path);
 
 /// Each package has all of its wheels, for whatever Python. The project itself is left out.
 PackageSet read_lock_file(const std::string& path, const Selection& selection,

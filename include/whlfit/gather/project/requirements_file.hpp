@@ -2,6 +2,7 @@
 
 #include "whlfit/gather/project/option_line.hpp"
 #include "whlfit/pep/requirement.hpp"
+#include "whlfit/pep/tags.hpp"
 
 #include <cstddef>
 #include <functional>
@@ -41,8 +42,8 @@ struct RequirementsFile {
   FormatChoice formats;
   FormatChoice installers_formats;  ///< The same, on top of the installer's own settings.
   bool has_installers_constraints = false;
-  std::map<std::string, std::string>
-      pinned_indexes;         ///< By package: the only one that it comes from.
+  /// By package: the only one that it comes from.
+  std::map<std::string, std::string> pinned_indexes;
   std::string torch_channel;  ///< Such as cu118, where a conda file names the CUDA.
   Strings from_conda;         ///< The packages among the lines that conda would install.
   Strings unchosen_extras;    ///< Those that exclude each other, where none of them was asked for.
@@ -57,8 +58,11 @@ struct RequirementsFile {
   /// Gives the text at a URL. Without it, only local files are included.
   std::function<std::string(const std::string&)> fetch;
 
-  std::optional<MarkerEnvironment>
-      markers;  ///< The hashes of lines for other machines do not count.
+  /// The hashes of lines for other machines do not count.
+  std::optional<MarkerEnvironment> markers;
+  std::optional<TagSet> tags;  ///< To choose among the wheels in a lock file.
+  std::string base;            ///< Where the installer is run. Empty for the current folder.
+  Strings files_read;
 
   bool names_an_index() const { return !index_url.empty() || !extra_indexes.empty() || no_index; }
   Strings hashes_for(const std::string& package) const;
@@ -78,8 +82,6 @@ struct RequirementsFile {
   void read_hashes(const std::vector<FileOption>& options);
   void read_option(const FileOption& option, const std::string& place, const std::string& path,
                    Strings& including);
-
-  size_t m_files_read = 0;
 };
 
 }  // namespace whlfit

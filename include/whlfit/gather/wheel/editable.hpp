@@ -12,6 +12,9 @@
 
 namespace whlfit {
 
+/// The file, folder or repository that it was installed from. Empty where it was by its name.
+std::string direct_url_of(const Distribution& package);
+
 /// Empty unless the package is editable.
 std::string editable_folder(const Distribution& package);
 

@@ -71,9 +71,33 @@ struct NoHash {
   LockFormat format = LockFormat::requirements;
 };
 
+struct HashNotAllowed {
+  static constexpr Code k_code = Code::no_wheel;
+};
+
+struct IndexLeftOut {
+  static constexpr Code k_code = Code::unverified;
+};
+
+struct HasOverrides {
+  static constexpr Code k_code = Code::version_conflict;
+};
+
+struct TorchOutOfRange {
+  static constexpr Code k_code = Code::torch_replaced;
+  Version installed;
+  Specifier asked;
+};
+
+struct TorchConstrained {
+  static constexpr Code k_code = Code::version_conflict;
+  Specifier allowed;
+};
+
 struct PythonRuledOut {
   static constexpr Code k_code = Code::wheel_tag;
   Specifier allowed;
+  std::string project;  ///< Empty for the one that was named.
 };
 
 struct ExtrasLeftOut {
@@ -83,7 +107,7 @@ struct ExtrasLeftOut {
 
 struct LockIsStale {
   static constexpr Code k_code = Code::version_conflict;
-  std::string requirement;
+  std::string package;
 };
 
 /// `resolve` answers only with wheels.
@@ -101,6 +125,7 @@ struct TorchHeldBack {
     bool is_open = false;          ///< A source did not answer.
   };
   std::vector<Span> spans;  ///< Newest first.
+  Strings own_builds;       ///< Those of the packages that whlfit may not replace.
 };
 
 struct NothingToChange {
@@ -126,7 +151,8 @@ struct NeedsYes {
 
 using ProjectCauses =
     CauseList<RequirementsClash, NoCommonTorch, NoSetFound, PinMovesTorch, BuiltFromSource,
-              DependenciesUnknown, NoHash, PythonRuledOut, ExtrasLeftOut, LockIsStale,
+              DependenciesUnknown, NoHash, HashNotAllowed, IndexLeftOut, HasOverrides,
+              TorchOutOfRange, TorchConstrained, PythonRuledOut, ExtrasLeftOut, LockIsStale,
               LineLeftToInstaller, TorchHeldBack, NothingToChange, OtherWay, NotMended, NeedsYes>;
 
 }  // namespace whlfit

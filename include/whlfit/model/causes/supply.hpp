@@ -132,6 +132,7 @@ struct VersionConflict {
 struct TorchSuggested {
   static constexpr Code k_code = Code::package_missing;
   TorchBuild torch;
+  bool is_in_place_of_own = false;
 };
 
 struct NoSuitableTorch {

@@ -1,0 +1,233 @@
+"""A project's package comes from where the project says, and never from a public namesake."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.binaries import wheel
+from support.installs import write
+from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
+from support.projects import NEW, OLD, UV, pyproject, run, versions
+from support.server import sha256
+from support.torches import Environment, extension_wheel
+
+OURS = """
+[tool.uv.sources]
+{name} = {{ index = "ours" }}
+[[tool.uv.index]]
+name = "ours"
+url = "{url}"
+explicit = true
+"""
+WORKSPACE = "[tool.uv.workspace]\nmembers = ['parts/*']\n"
+
+
+def private(name="secret", version="1.0", **options):
+    files = {f"{name}/ours.py": ""}
+    return wheel(Path("private").resolve(), files, name, version, tag="py3-none-any", **options)
+
+
+def from_our_index(shop, *files, name="secret"):
+    return OURS.format(name=name, url=shop.server.repository("/ours", *files))
+
+
+def locked(shop, path, *options):
+    return whlfit("lock", path, *shop.env.option, *options)
+
+
+@pytest.mark.parametrize("name", ["uv.lock", "pylock.toml"])
+def test_a_lock_as_input_keeps_its_very_files(shop, name):
+    shop.pure("secret")
+    pyproject("secret", more=from_our_index(shop, private()))
+    run(UV, "export", "--python", shop.env.python, "-o", "pylock.toml", "--no-emit-project")
+    assert locked(shop, name, "-o", "lock.txt").exit == 0
+    assert shop.installed_from("lock.txt", "pip").import_error("secret.ours") == ""
+
+
+def test_a_member_has_the_sources_of_its_workspace(shop):
+    shop.pure("secret", "9.0")
+    shop.pure("sibling", "9.0")
+    sources = from_our_index(shop, private()).replace("\n[[", "\nsibling.workspace = true\n[[")
+    pyproject(more=WORKSPACE + sources)
+    pyproject("secret", "sibling", folder="parts/one", name="one")
+    pyproject(folder="parts/two", name="sibling")
+    report = locked(shop, "parts/one")
+    assert (versions(report), "parts/two" in report["lock"]) == ({"secret": "1.0"}, True)
+
+
+def test_a_workspace_whose_root_is_no_project(shop):
+    shop.pure("helper")
+    write(Path(), {"pyproject.toml": WORKSPACE})
+    pyproject("helper", folder="parts/one", name="one")
+    assert versions(shop.lock()) == {"helper": "1.0"}
+    run(UV, "lock", "--python", shop.env.python)
+    assert versions(shop.check())["helper"] == "1.0"
+
+
+def test_an_own_index_with_no_fitting_wheel_is_no_answer(shop):
+    shop.extension("xformers", "9.0", NEW)
+    other = wheel(Path("private"), name="xformers", tag="cp37-cp37m-win_amd64")
+    pyproject("xformers", more=from_our_index(shop, other, name="xformers"))
+    for report in (shop.lock(), shop.check()):
+        assert (report.outcome, report.says("9.0")) == (INCOMPATIBLE, False)
+
+
+def test_an_own_index_with_only_sources(shop):
+    archive = shop.sources("secret")
+    del shop.server.files["/simple/secret/"]
+    shop.pure("secret", "9.0")
+    pyproject("secret", more=from_our_index(shop, archive))
+    assert f"/ours/{archive.name}" in shop.lock()["lock"]
+    assert [build["package"] for build in shop.check()["project"]["builds"]] == ["secret"]
+
+
+def test_an_override_has_its_source(shop):
+    shop.pure("user", needs=["secret"])
+    shop.pure("secret", "9.0")
+    override = "[tool.uv]\noverride-dependencies = ['secret']\n"
+    pyproject("user", more=override + from_our_index(shop, private()))
+    assert versions(shop.lock())["secret"] == "1.0"
+
+
+def test_a_lock_with_overrides_says_how_to_install_it(shop):
+    shop.pure("user", needs=["helper<2"])
+    shop.pure("helper", "2.0")
+    pyproject("user", more="[tool.uv]\noverride-dependencies = ['helper==2.0']\n")
+    report = shop.lock(options=["-o", "lock.txt"])
+    assert (report.outcome, "--no-deps" in report["lock"]) == (RISKY, True)
+    run(shop.env.python, "-m", "pip", "install", "--no-deps", "-r", "lock.txt")
+
+
+def test_a_plugin_gets_the_project_itself(shop, resolver):
+    shop.pure("plugin", needs=["app"])
+    shop.pure("app", "9.0")
+    pyproject("plugin")
+    report = shop.lock()
+    assert (versions(report), "\n-e ." in report["lock"]) == ({"plugin": "1.0"}, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("./lib", {"setup.py": "setup(name='mine')"}),
+        ("./lib", {"setup.py": "setup()", "setup.cfg": "[metadata]\nname = mine\n"}),
+        ("./mine", {"setup.py": "setup(**facts)"}),
+    ],
+)
+def test_a_folder_with_a_setup_script_is_that_package(shop, resolver, line, files):
+    shop.pure("plugin", needs=["mine"])
+    shop.pure("mine", "9.0")
+    write(Path(line), files)
+    assert versions(shop.lock(line, "plugin")) == {"plugin": "1.0"}
+
+
+def test_a_folder_has_its_version_and_its_pythons(shop, resolver):
+    shop.pure("plugin", needs=["mine>=2"])
+    pyproject(folder="lib", name="mine")
+    assert shop.lock("./lib", "plugin").outcome == INCOMPATIBLE
+    report = shop.lock("./lib", options=["--python-version", "3.9"])
+    assert (report.outcome, report.says("mine needs Python >=3.10")) == (INCOMPATIBLE, True)
+
+
+@pytest.mark.parametrize(
+    "unfit", [{"metadata": "Requires-Python: <3"}, {"tag": "cp37-cp37m-linux_x86_64"}]
+)
+def test_a_wheel_by_url_for_another_python(shop, resolver, unfit):
+    line = "secret @ " + shop.server.add(wheel(Path("private"), name="secret", **unfit))
+    for report in (shop.lock(line), shop.check(line)):
+        assert (report.outcome, report.codes[0]) == (INCOMPATIBLE, "wheel-tag")
+
+
+def test_the_hashes_of_a_file_count(shop, resolver):
+    right = sha256(shop.pure("helper").read_bytes())
+    for digest, outcome in {right: FITS, "0" * 64: INCOMPATIBLE}.items():
+        line = f"helper==1.0 --hash=sha256:{digest}"
+        assert (shop.lock(line).outcome, shop.check(line).outcome) == (outcome, outcome)
+
+
+def test_a_wheel_that_cannot_be_read_is_not_locked(shop):
+    path = shop.flash_attn("2.7.0", OLD)
+    shop.server.hooks[path.name.split("+")[0]] = lambda _: (503, {}, b"")
+    report = shop.lock("flash-attn", "torch==2.2.2")
+    assert (report.outcome, report["lock"]) == (UNKNOWN, None)
+
+
+def test_a_wheel_beside_the_lock_travels_with_it(shop):
+    path = private().relative_to(Path.cwd())
+    for name in ("lock.txt", "pylock.toml"):
+        assert str(Path.cwd()) not in shop.lock(f"./{path}", options=["-o", name])["lock"]
+        for installer in ("pip", "uv"):
+            assert shop.installed_from(name, installer).import_error("secret.ours") == ""
+
+
+def test_paths_start_from_the_named_folder(shop, resolver):
+    shop.pure("helper")
+    pyproject("helper", folder="app/lib", name="mine")
+    write(Path("app"), {"requirements.txt": "./lib\n"})
+    assert versions(locked(shop, "app")) == {"helper": "1.0"}
+
+
+def test_an_archives_subdirectory_is_kept(shop):
+    url = shop.server.add(shop.sources("whole"))
+    line = f"part @ {url}#subdirectory=python"
+    assert "subdirectory=python" in shop.lock(line)["lock"]
+    (row,) = tomllib.loads(shop.lock(options=["-o", "pylock.toml"])["lock"])["packages"]
+    assert row["archive"]["subdirectory"] == "python"
+
+
+def test_an_index_cannot_put_a_variable_into_the_lock(shop):
+    path = private()
+    link = shop.server.add(path, "/${HOME}") + "#sha256=" + sha256(path.read_bytes())
+    shop.server.files["/ours/secret/"] = f'<a href="{link}">{path.name}</a>'.encode()
+    pyproject("secret", more=from_our_index(shop))
+    report = shop.lock()
+    assert (report.exit, "${" in report["lock"]) == (0, False)
+
+
+def test_a_uv_lock_that_has_what_the_project_has_dropped(shop):
+    shop.extension("kernels", "1.0", OLD)
+    pyproject("kernels")
+    run(UV, "lock", "--python", shop.env.python)
+    assert shop.check().outcome == INCOMPATIBLE
+    pyproject()
+    assert (shop.check().outcome, shop.check().commands) == (RISKY, ["uv lock"])
+
+
+def test_a_uv_lock_whose_source_has_changed(shop):
+    shop.pure("secret", "9.0")
+    pyproject("secret")
+    run(UV, "lock", "--python", shop.env.python)
+    pyproject("secret", more=from_our_index(shop, private()))
+    assert (shop.check().outcome, versions(shop.check())) == (RISKY, {"secret": "1.0"})
+
+
+def test_uvs_other_settings_count(shop):
+    shop.pure("user", needs=["absent"])
+    shop.pure("helper")
+    shop.pure("helper", "2.0")
+    more = "[tool.uv]\nresolution = 'lowest'\n[[tool.uv.dependency-metadata]]\n"
+    pyproject("user>=1", more=more + "name = 'user'\nrequires-dist = ['helper>=1']\n")
+    assert versions(shop.check()) == {"user": "1.0", "helper": "1.0"}
+
+
+def test_no_installed_code_runs(shop, resolver):
+    shop.pure("helper")
+    (shop.env.site / "hook.pth").write_text(f"import os; os.mkdir({str(shop.built)!r})\n")
+    assert (shop.lock("helper").exit, shop.check("helper").exit) == (0, 0)
+    assert not shop.built.exists()
+
+
+def test_a_torch_outside_the_range_is_not_passed_over(shop):
+    shop.env = Environment(shop.folder / "env", OLD, pip=True)
+    shop.list(extension_wheel(shop.wheels, NEW, "kernels"))
+    assert "torch-replaced" in whlfit("resolve", "kernels", "torch>2.3", *shop.env.option).codes
+    assert whlfit("install", "kernels", "torch>2.3", *shop.env.option).exit == 1
+
+
+def test_the_uv_format_leaves_a_source_that_is_there(shop):
+    shop.flash_attn("2.7.0", OLD)
+    pyproject("flash-attn", more="[tool.uv.sources]\nflash-attn = { path = 'old.whl' }\n")
+    options = ["--torch", "2.2.2", *shop.env.option, "--format", "uv"]
+    printed = text("resolve", "flash-attn", *options).stdout
+    assert "In place of its present source" in printed
+    assert tomllib.loads(Path("pyproject.toml").read_text() + printed)["project"]["name"] == "app"
