@@ -145,19 +145,22 @@ def test_the_hashes_of_a_file_count(shop, resolver):
         assert (shop.lock(line).outcome, shop.check(line).outcome) == (outcome, outcome)
 
 
-def test_a_wheel_that_cannot_be_read_is_not_locked(shop):
-    path = shop.flash_attn("2.7.0", OLD)
-    shop.server.hooks[path.name.split("+")[0]] = lambda _: (503, {}, b"")
+def test_a_wheel_that_cannot_be_read_is_locked_only_if_its_name_tells_all(shop):
+    shop.flash_attn("2.7.0", OLD)
+    shop.extension("kernels", "1.0", OLD)
+    shop.server.hooks["flash_attn-2|kernels-1.*whl$"] = lambda _: (503, {}, b"")
     report = shop.lock("flash-attn", "torch==2.2.2")
+    assert (report.outcome, report.says("judged by its name alone")) == (RISKY, True)
+    report = shop.lock("kernels", "torch==2.2.2")
     assert (report.outcome, report["lock"]) == (UNKNOWN, None)
 
 
-def test_a_wheel_beside_the_lock_travels_with_it(shop):
+@pytest.mark.parametrize("name", ["lock.txt", "pylock.toml"])
+def test_a_wheel_beside_the_lock_travels_with_it(shop, name):
     path = private().relative_to(Path.cwd())
-    for name in ("lock.txt", "pylock.toml"):
-        assert str(Path.cwd()) not in shop.lock(f"./{path}", options=["-o", name])["lock"]
-        for installer in ("pip", "uv"):
-            assert shop.installed_from(name, installer).import_error("secret.ours") == ""
+    assert str(Path.cwd()) not in shop.lock(f"./{path}", options=["-o", name])["lock"]
+    for installer in ("pip", "uv"):
+        assert shop.installed_from(name, installer).import_error("secret.ours") == ""
 
 
 def test_paths_start_from_the_named_folder(shop, resolver):

@@ -109,8 +109,8 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
     return change.name == k_numpy && change.is_dependency &&
            Version::parse(change.to) >= Version::of({2});
   });
-  for (size_t index = 0; index < changes.size(); ++index) {
-    const auto& change = changes[index];
+  for (size_t index = 0; index < plan.packages.size(); ++index) {
+    const auto& change = plan.packages[index].change;
     auto& [problems, details, wanted] = assessment.wheels[index];
     for (const auto& problem : problems) {
       const auto as_error = problem.with(Certainty::certain);
