@@ -132,7 +132,7 @@ def test_the_project_may_ignore_it(tmp_path, broken, content, code):
 )
 def test_import_finds_what_the_files_do_not_show(tmp_path, env, source, said):
     env.unpack(package(tmp_path, importable(), {"demo/__init__.py": source}))
-    env.unpack(package(tmp_path, importable(), name="sound"))
+    env.unpack(package(tmp_path, importable(), name="sound"), wheel(tmp_path, None, "numpy", "2.1"))
     assert whlfit("doctor", *env.option).outcome == FITS
     report = whlfit("doctor", "--import", *env.option, env={"WHLFIT_TIMEOUT": "5"})
     assert (report.outcome, report.says(said)) == (INCOMPATIBLE, True)

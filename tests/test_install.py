@@ -111,7 +111,11 @@ def test_a_third_party_needs_consent(tmp_path, server, env):
         assert (
             subprocess.run([PROGRAM, *options], stdin=terminal, stderr=terminal).returncode == code
         )
-        assert (b"nothing was changed" in os.read(keyboard, 10_000)) == (code != 0)
+        os.write(terminal, b"<end>")  # A terminal passes text on in pieces.
+        shown = b""
+        while b"<end>" not in shown:
+            shown += os.read(keyboard, 4096)
+        assert (b"nothing was changed" in shown) == (code != 0)
     assert whlfit(*options, "--allow-publisher", "MJUN0812").exit == 0
 
 

@@ -302,7 +302,8 @@ def test_a_projects_lock_file_gives_the_torch(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["url", "requirement", "uv-pip", "uv", "dockerfile"])
-def test_real_installers_accept_each_format(tmp_path, server, form):
+def test_real_installers_accept_each_format(tmp_path, server, form, monkeypatch):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"{server.url}/simple")
     env = Environment(tmp_path / ".venv", pip=True)
     index = server.index("demo", extension_wheel(tmp_path, label="cu12torch2.4cxx11abiFALSE"))
     answer = text(

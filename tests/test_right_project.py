@@ -112,7 +112,7 @@ def test_a_bare_url_is_never_half_of_the_answer(front):
     assert whlfit(*resolve).outcome == UNKNOWN
     assert [
         line.split()[0] for line in text(*resolve, "--format=requirement").stdout.splitlines()
-    ] == ["front", "mslk"]
+    ] == ["torch==2.4.0", "front", "mslk"]
     assert len(text("resolve", "front", "mslk", *front.env.option).stdout.split()) == 2
     front.publish("front", "1.9")
     (url,) = text("resolve", "front>1", *front.env.option, "--cache-dir", "new").stdout.split()

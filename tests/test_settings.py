@@ -683,7 +683,7 @@ def test_a_plain_package_is_built_as_its_installer_would(pip):
 
 def test_the_projects_own_line_of_an_export(pip):
     pip.set({"r.txt": "-e .\ndemo==9"})
-    assert "--no-emit-project" in text("resolve", "-r", "r.txt", *pip.env.option).stderr
+    assert "--no-emit-project" in text("install", "-r", "r.txt", *pip.env.option).stderr
 
 
 def test_no_advice_gets_round_a_hash(pip):
