@@ -1,7 +1,7 @@
 """Has pip resolve a set for another target, and build and install nothing.
 
-Arguments: a JSON file with the target's `site` and `markers` and the `preferred` versions, a file for the
-URLs of the set, and then the arguments of `pip download`.
+Arguments: a JSON file with the target's `site` and `markers` and the `preferred` versions, a
+file for the URLs of the set, and then the arguments of `pip download`.
 """
 
 from __future__ import annotations
@@ -34,7 +34,6 @@ from pip._internal.operations.prepare import RequirementPreparer  # noqa: E402
 from pip._internal.resolution.resolvelib.resolver import Resolver  # noqa: E402
 from pip._vendor.packaging import markers  # noqa: E402
 from pip._vendor.packaging.utils import canonicalize_name  # noqa: E402
-
 
 usual_resolve = Resolver.resolve
 own_markers = markers.default_environment()

@@ -1,10 +1,10 @@
 """`lock`: the set that it chooses, and the file that the real pip and uv then install."""
 
 import json
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 from support.binaries import NUMPY1, NUMPY2, PYTHON, importable, package, wheel
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
 from support.projects import NEW, OLD, UV, pyproject, run, versions

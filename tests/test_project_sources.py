@@ -1,9 +1,9 @@
 """A project's package comes from where the project says, and never from a public namesake."""
 
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 from support.binaries import wheel
 from support.installs import write
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
