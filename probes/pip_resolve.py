@@ -52,7 +52,7 @@ def refuse_build(sources: Any, *_: Any, **__: Any) -> None:
 
 
 def resolve(*arguments: Any, **options: Any) -> Any:
-    found = usual_resolve(*arguments, **options)
+    found: Any = usual_resolve(*arguments, **options)
     with open(answer, "w", encoding="utf-8") as urls:
         for one in found.requirements.values():
             digest = f"#sha256={one.link.hash}" if one.link.hash_name == "sha256" else ""

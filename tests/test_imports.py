@@ -762,6 +762,16 @@ def test_a_packages_own_version_check(tmp_path, env):
     assert whlfit("doctor", *env.option, env=off).outcome == FITS
 
 
+def test_with_no_torch_an_extra_that_lacks_a_library_is_no_error(tmp_path, bare):
+    files = {
+        "demo/__init__.py": "import torch\nfrom . import _C\n",
+        f"demo/_C{SUFFIX}": extension(),
+        f"demo/sound/_C{SUFFIX}": extension(needs=[library("", "libsound.so")]),
+    }
+    path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
+    assert whlfit("check", path, *bare.option).codes == ["package-missing"]
+
+
 @pytest.mark.parametrize(("line", "codes"), [(1765, ["torch-untested"]), (1723, [])])
 def test_assertions_date_a_build_that_declares_no_torch(tmp_path, env, line, codes):
     mark = f' INTERNAL ASSERT FAILED at "/x/include/c10/core/TensorImpl.h":{line}, please report'

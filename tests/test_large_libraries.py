@@ -266,6 +266,15 @@ def bulk_for(target, megabytes):
     return b"".join(container(target, payload=noise(200_000 + n)) for n in range(5 * megabytes))
 
 
+@pytest.mark.parametrize(("megabytes", "is_read"), [(4, True), (12, False)])
+def test_a_part_of_one_container_rules_out_no_gpu(tmp_path, megabytes, is_read):
+    targets = ("sm_90", "sm_75", "sm_80")
+    path = package(tmp_path, with_gpu_code(container(*targets, payload=noise(megabytes << 20))))
+    serves = whlfit("check", path, *described())["serves"]
+    assert ("sm_75" in serves["gpus"], serves["complete"]) == (True, is_read)
+    assert bool(serves["narrowed_by"]) == is_read
+
+
 def test_the_first_container_settles_it_and_the_report_says_how_much_was_seen(tmp_path, server):
     binary = with_gpu_code(container("sm_80", "sm_90"), bulk_for("sm_100", 12))
     path = package(tmp_path, binary)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 import tomllib
-from support.binaries import NUMPY1, NUMPY2, PYTHON, importable, package, wheel
+from support.binaries import NUMPY1, NUMPY2, PYTHON, container, importable, package, section, wheel
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
 from support.projects import NEW, OLD, UV, pyproject, run, versions
 from support.server import COMMUNITY, sha256
-from support.torches import extension_wheel
+from support.torches import extension, extension_wheel
 
 RUNTIME = "nvidia-cuda-runtime-cu12"
 
@@ -92,7 +92,8 @@ def test_a_module_for_numpy_1_gets_numpy_1(shop):
         binary = importable(marker)
         shop.list(package(shop.wheels, binary, name=name, metadata="Requires-Dist: numpy"))
     assert versions(shop.lock("newer"))["numpy"] == "2.1.0"
-    assert versions(shop.lock("newer", "older"))["numpy"] == "1.26.4"
+    report = shop.lock("newer", "older")
+    assert (versions(report)["numpy"], report.says("keeps to numpy<2")) == ("1.26.4", True)
     assert versions(shop.lock("newer", "torch<2.3"))["numpy"] == "1.26.4"
 
 
@@ -140,6 +141,36 @@ def test_a_clash_names_the_smallest_change_and_writes_nothing(shop, resolver):
 def test_a_torch_that_cannot_use_the_gpu_is_no_answer(shop):
     report = shop.lock("torch==2.2.2", options=["--gpu", "RTX-5090"])
     assert (report.outcome, report.codes[0]) == (INCOMPATIBLE, "gpu-arch")
+
+
+def test_the_gpu_is_named_where_it_rules_out_the_only_build_for_this_torch(shop):
+    shop.extension("kernels", "1.0", OLD, binary=extension(OLD, [section(container("sm_90"))]))
+    shop.extension("kernels", "1.1", NEW)
+    report = shop.lock("kernels", "torch<2.3", options=["--gpu", "T4"])
+    assert (report.outcome, "gpu-arch" in report.codes) == (INCOMPATIBLE, True)
+
+
+def test_no_torch_is_named_that_was_not_asked_for(shop):
+    report = shop.lock("torch", options=["--python-version", "3.10"])
+    assert (report.outcome, report.says("no listed wheel of torch fits")) == (INCOMPATIBLE, True)
+
+
+def test_resolve_names_two_pins_on_torch_that_clash(shop):
+    report = whlfit("resolve", "torchvision==0.21.0", "torchaudio==2.5.1", *shop.env.option)
+    assert (report.outcome, report.codes) == (INCOMPATIBLE, ["version-conflict"])
+
+
+def test_what_a_package_needs_and_does_not_require_is_added(shop):
+    for name, version in (("triton", "3.2.0"), ("triton", "3.3.0"), ("setuptools", "80")):
+        shop.pure(name, version)
+    assert "setuptools" in versions(shop.lock("triton<3.3"))
+    assert "setuptools" not in versions(shop.lock("triton"))
+
+
+def test_an_override_of_torch_lifts_a_packages_pin(shop):
+    shop.extension("kernels", "1.0", NEW, needs=["torch==2.4.1"])
+    pyproject("kernels", more="[tool.uv]\noverride-dependencies = ['torch==2.4.0']\n")
+    assert (shop.check().codes, versions(shop.lock())["torch"]) == ([], "2.4.0")
 
 
 def test_sources_are_kept_and_named_and_never_run(shop, resolver):

@@ -7,10 +7,20 @@ import shlex
 import subprocess
 
 import pytest
-from support.binaries import NUMPY1, SUFFIX, importable, library, package, wheel
+from support.binaries import (
+    NUMPY1,
+    NUMPY2,
+    SUFFIX,
+    TAG,
+    importable,
+    library,
+    package,
+    section,
+    wheel,
+)
 from support.installs import FAILS_IN_PLACE, changes
 from support.program import FITS, INCOMPATIBLE, PROGRAM, UNKNOWN, text, whlfit
-from support.projects import NEW, OLD, UV, run
+from support.projects import NEW, OLD, UV, pyproject, run
 from support.state import changed, state_of
 from support.torches import Environment, extension
 
@@ -159,6 +169,54 @@ def test_fix_mends_several_causes_in_one_plan(home):
     have(home, home.list(older), home.pure("numpy", "2.1.0"), home.extension("ops", "1.1", NEW))
     report = whlfit("doctor", "--fix", "--yes", *home.env.option)
     assert changes(report) == {"ops": ("1.1", "1.0"), "numpy": ("2.1.0", "1.26.4")}
+
+
+@pytest.mark.parametrize(
+    ("names", "case", "changed"),
+    [("a", "", "a"), ("a b", "", "numpy"), ("a", "pinned", "numpy"), ("a b", "needed", "a b")],
+)
+def test_fix_goes_back_to_numpy_1_where_that_changes_less(shop, names, case, changed):
+    pyproject("a==1.0" if case == "pinned" else "a")
+    (shop.folder / "uv.lock").write_text("version = 1\n")
+    shop.env = Environment(shop.folder / ".venv", None)
+    shop.pure("numpy", "1.26.4")
+    have(
+        shop,
+        shop.pure("numpy", "2.1.0"),
+        shop.pure("user", needs=["numpy>=2"] * (case == "needed")),
+    )
+    for name in names.split():
+        old, _ = (
+            shop.list(
+                package(
+                    shop.wheels,
+                    importable(marker),
+                    name=name,
+                    version=version,
+                    metadata="Requires-Dist: numpy",
+                )
+            )
+            for version, marker in {"1.0": NUMPY1, "2.0": NUMPY2}.items()
+        )
+        have(shop, old)
+    report = whlfit("doctor", "--fix", "--yes", *shop.env.option)
+    assert (report.outcome, sorted(changes(report))) == (FITS, changed.split())
+    assert not report.says("@ http")
+
+
+def test_a_build_that_merely_links_is_not_kept(home):
+    mark = b' INTERNAL ASSERT FAILED at "/x/include/c10/core/TensorImpl.h":1765, please report'
+    home.extension("ops", "1.1", NEW, binary=extension(NEW, [section(mark, ".rodata")]))
+    assert changes(without_change(home, "upgrade", "--yes")) == {}
+    have(
+        home,
+        home.torches[NEW][0],
+        home.wheels / f"ops-1.1-{TAG}.whl",
+        home.flash_attn("2.7.0", NEW),
+    )
+    home.extension("ops", "1.2", NEW)
+    report = whlfit("doctor", "--fix", "--yes", "--cache-dir", "anew", *home.env.option)
+    assert changes(report) == {"ops": ("1.1", "1.2")}
 
 
 def test_fix_leaves_a_healthy_or_ignored_package(home):

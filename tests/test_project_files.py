@@ -137,6 +137,24 @@ def test_a_conda_file_gives_python_torch_and_pip_lines(shop, torch, outcome):
     assert report["target"]["torch"]["version"].startswith(torch)
 
 
+@pytest.mark.parametrize(("pip_line", "numpy"), [("user", "1.26.4"), ("numpy>2", "2.1.0")])
+def test_a_conda_file_gives_numpy_and_names_what_is_left_out(shop, pip_line, numpy):
+    shop.pure("user", needs=["numpy"])
+    shop.pure("numpy", "1.26.4")
+    shop.pure("numpy", "2.1.0")
+    Path("environment.yml").write_text(f"dependencies: [numpy=1.26, scipy, pip: ['{pip_line}']]")
+    for report in (shop.check(), shop.lock()):
+        assert (versions(report)["numpy"], report.says("locked: scipy")) == (numpy, True)
+
+
+def test_a_pylock_that_is_behind_its_folder(shop):
+    shop.pure("helper")
+    shop.lock("helper", options=["-o", "pylock.toml"])
+    assert shop.check().outcome == FITS
+    Path("requirements.in").write_text("helper\nmore\n")
+    assert (shop.check().outcome, shop.check(path="pylock.toml").outcome) == (RISKY, FITS)
+
+
 @pytest.mark.parametrize("content", ["3.10\n", "# ours\ncpython-3.10.14\r\n", "\ufeff3.10"])
 def test_the_python_version_file_counts(shop, content):
     shop.pure("helper")

@@ -265,10 +265,36 @@ std::string stale_in(const std::string& lock, const RequirementsFile& own, const
   return needs.empty() ? "" : needs.begin()->first;
 }
 
+/// Where a folder was named, its pylock.toml may be older than the file that people edit.
+Problems behind_its_project(const std::string& folder, const ProjectJob& job) {
+  const auto file = find_project_file(folder, Locks::last);
+  if (project_kind_of(file) == ProjectKind::pylock) {
+    return {};
+  }
+  const auto set =
+      read_lock_file(job.files[0], job.services.settings.selection, job.target.markers());
+  const auto own =
+      job.services.read_requirements({file}, job.empty_target(), absolute_path(folder));
+  const AskedVersions asked(own, job.target);
+  for (const auto& [place, line, editable] : own.lines) {
+    const auto* package = find_package(set, line.name);
+    if (!line.name.empty() && line.applies(job.target.markers()) &&
+        (package == nullptr ||
+         (package->version && !asked.of(line.name).allows(*package->version)))) {
+      return {{LockIsStale{line.name, std::string(base_name(file))}, Certainty::possible}};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 ProjectReport check_project(const Strings& paths, Services& services) {
   ProjectJob job(paths, Locks::first, services);
+  if (is_folder(paths[0]) && project_kind_of(job.files[0]) == ProjectKind::pylock &&
+      job.target.python) {
+    append(job.problems, behind_its_project(paths[0], job));
+  }
   const auto pyproject = join_path(dir_name(job.files[0]), "pyproject.toml");
   if (job.files.size() > 1 || project_kind_of(job.files[0]) != ProjectKind::uv_lock ||
       !job.target.python || !is_file(pyproject) || !lists_dependencies(pyproject)) {

@@ -2,6 +2,7 @@
 #include "whlfit/app/move/planner.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/app/upgrade.hpp"
+#include "whlfit/gather/project/pyproject.hpp"
 #include "whlfit/gather/project/tool_settings.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/judge/verdict.hpp"
@@ -17,6 +18,7 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <utility>
@@ -35,6 +37,7 @@ struct Cures {
   std::vector<Requirement> requirements;
   std::optional<Torch> torch;              ///< Where torch itself is at fault.
   std::map<std::string, Strings> instead;  ///< What else would mend one of `other_wheel`.
+  Strings without_second_choice;
   bool lacks_torch = false;
 
   void add(const std::string& text) {
@@ -68,14 +71,17 @@ void note_cure(const Finding& finding, const std::string& package, const DoctorR
   cures.lacks_torch = cures.lacks_torch || finding.problem.is<NoTorch>();
   if (!package.empty() && package != k_torch && is_cured_by_another_wheel(finding)) {
     add_unique(cures.other_wheel, package);
+    bool has_second_choice = false;
     for (const auto& fix : finding.fixes) {
       const auto* change = std::get_if<ChangePackages>(&fix);
       for (const auto& line : change != nullptr ? change->requirements : Strings()) {
         if (!has(Strings{package, std::string(k_torch)}, project_required_by(line))) {
           add_unique(cures.instead[package], line);
+          has_second_choice = true;
         }
       }
     }
+    append(cures.without_second_choice, has_second_choice ? Strings() : Strings{package});
     return;
   }
   // The first is the one that doctor would have the user run.
@@ -163,12 +169,38 @@ MovePlanner::Outcome plan_with(const std::optional<Torch>& torch, const Strings&
   }
 }
 
+/// Takes a second choice, such as NumPy 1, where it mends several packages, is needed anyway, or
+/// spares one that the project pins.
+Cures with_fewer_changes(const Cures& cures, MovePlanner& planner) {
+  auto fewer = cures;
+  for (const auto& [name, lines] : cures.instead) {
+    const auto is_wanted = [&](const std::string& line) {
+      return std::ranges::count(cures.requirements, project_required_by(line), &Requirement::name) >
+             0;
+    };
+    const auto is_pin = [](const Requirement& line) { return line.specifier.pinned().has_value(); };
+    if (!has(cures.without_second_choice, name) &&
+        (std::ranges::count(cures.instead | std::views::values, lines) > 1 ||
+         std::ranges::all_of(lines, is_wanted) ||
+         (!planner.target().python->uv_project.empty() &&
+          std::ranges::any_of(nearest_lines_for(name), is_pin)))) {
+      std::erase(fewer.other_wheel, name);
+      std::ranges::for_each(lines, [&](const std::string& line) { fewer.add(line); });
+    }
+  }
+  return fewer.other_wheel != cures.other_wheel &&
+                 planner.plan(std::nullopt, {}, fewer.requirements, false).move
+             ? fewer
+             : cures;
+}
+
 /// The smallest first. `obstacles` gets why the way that keeps torch does not mend all.
 std::vector<Move> ways_to_mend(Cures cures, const DoctorReport& report, MovePlanner& planner,
                                Findings& obstacles) {
   const bool can_move = planner.can_move_torch();
   const auto over_torch = planner.target().torch ? planner.failing_with(std::nullopt) : Strings();
   std::erase_if(cures.other_wheel, [&](const std::string& name) { return has(over_torch, name); });
+  cures = with_fewer_changes(cures, planner);
   std::vector<Move> ways;
   const bool seeks_torch = cures.lacks_torch && planner.has_users();
   const auto first = can_move ? cures.torch : std::nullopt;

@@ -78,10 +78,14 @@ void require_one_torch(const Environment& target) {
   }
 }
 
-Problem sync_would_undo(const ResolveReport& report) {
+Problem sync_would_undo(const ResolveReport& report, bool is_move) {
   SyncWouldUndo cause;
   for (const auto& result : report.results) {
-    cause.requirements.push_back(result.chosen.value().as_requirement().str());
+    const auto& wheel = result.chosen.value().candidate;
+    const bool is_plain =
+        is_move && wheel.listed.from_default_index && wheel.file().version.local.empty();
+    cause.requirements.push_back(is_plain ? wheel.file().name + "==" + wheel.file().version.str()
+                                          : result.chosen->as_requirement().str());
   }
   return {cause, Certainty::remark};
 }
@@ -255,7 +259,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
                       ? commands_for(report, plan.value_or(Plan()), destination)
                       : std::vector<Strings>();
   } else if (has_passed && plan && !target.python->uv_project.empty()) {
-    problems.push_back(sync_would_undo(report));
+    problems.push_back(sync_would_undo(report, request.move.has_value()));
   }
   add_findings(report, problems, rules);
   return report;

@@ -94,7 +94,7 @@ RequirementsFile read_requirements(const ResolveRequest& request, const Environm
   requirements.lines.insert(requirements.lines.begin(), named.lines.begin(), named.lines.end());
   // A torch that is yet to be chosen must suit the project that it is chosen in.
   if (!target.torch && request.requirement_files.empty()) {
-    append(requirements.constraints, nearest_torch_lines());
+    append(requirements.constraints, nearest_lines_for(k_torch));
   }
   if (request.keeps_met_lines && !request.requirement_files.empty()) {
     keep_met_lines(requirements, target, services.rules());

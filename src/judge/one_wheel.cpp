@@ -52,6 +52,8 @@ namespace whlfit {
 
 namespace {
 
+constexpr uint64_t k_small_gpu_code = uint64_t{32} << 20U;
+
 using Part = NotRead::Part;
 
 class WheelJudge {
@@ -377,6 +379,12 @@ class WheelJudge {
     }
     if (m_target.gpus && !m_gpu_refused) {
       judge_code_on_gpus(import);
+    } else if (!m_target.gpus && uses_driver && !code.has_whole_container() &&
+               code.size <= k_small_gpu_code && !m_rules.cuda.is_package(m_facts.name())) {
+      // A part of one container does not tell which GPUs it serves.
+      for (const auto* binary : import.used) {
+        append(m_worth_reading, binary->gpu_code.complete ? Strings() : Strings{binary->path});
+      }
     }
     if (uses_driver) {
       add(judge_driver(major, m_target));
@@ -457,7 +465,7 @@ class WheelJudge {
 
   /// Turns what was not read into a request for it, and into a problem that stands until it is met.
   ReadRequest admit_unread() {
-    ReadRequest wanted;
+    ReadRequest wanted{.gpu_code = {m_worth_reading.begin(), m_worth_reading.end()}};
     const auto why = m_facts.stopped.value_or(Unknown());
     std::set<Part> admitted;
     for (const auto& [part, path, decides] : m_unread) {
@@ -486,6 +494,7 @@ class WheelJudge {
   Problems m_problems;
   WheelDetails m_details;
   std::vector<Unread> m_unread;
+  Strings m_worth_reading;  ///< GPU code on which no verdict rests.
   bool m_gpu_refused = false;
   bool m_uses_torch = false;
 };

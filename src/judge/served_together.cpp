@@ -81,7 +81,10 @@ std::optional<ServedTogether> served_together(const std::vector<WheelReport>& wh
     std::erase_if(dropped, [&](int capability) { return serves(server, capability, rules); });
     std::erase_if(together.gpus, [&](int capability) { return has(dropped, capability); });
     if (!dropped.empty()) {
-      together.narrowed_by.push_back({server.name, std::move(dropped)});
+      const auto& code = server.served.code;
+      together.narrowed_by.push_back(
+          {server.name, std::move(dropped),
+           code.complete || code.groups.empty() || code.has_whole_container()});
     }
     if (const uint64_t driver =
             rules.cuda.oldest_driver(server.served.code, server.served.cuda_major);

@@ -68,10 +68,13 @@ void read_origins(const JsonView& row, PackageRules& package) {
   } else if (row["placeholder"].present()) {
     package.impostor = {specifier_at(row["placeholder"])};
   }
-  for (const auto& need : row["needs"].items()) {
-    need.allow_only({"versions", "package"});
-    package.needs.emplace_back(specifier_at(need["versions"]),
-                               normal_name(need["package"].required_text()));
+  for (const auto& [key, needs] :
+       {std::pair{"needs", &package.needs}, {"undeclared", &package.undeclared}}) {
+    for (const auto& need : row[key].items()) {
+      need.allow_only({"versions", "package"});
+      needs->emplace_back(specifier_at(need["versions"]),
+                          normal_name(need["package"].required_text()));
+    }
   }
 }
 
@@ -125,15 +128,33 @@ ModuleOwner ModuleOwner::read(const JsonView& row) {
 }
 
 PackageRules PackageRules::read(const JsonView& row) {
-  row.allow_only({"name",          "source",          "modules",
-                  "optional",      "chosen_by_gpu",   "unused_from_torch",
-                  "gpu_limits",    "version_limits",  "opens_libraries",
-                  "needs_nvcc",    "prebuilt_in",     "needs_cuda",
-                  "follows_torch", "source_only",     "on_default_index",
-                  "build",         "alternative",     "torch_for",
-                  "smoke_test",    "compiled",        "namesake",
-                  "placeholder",   "needs",           "fails_beside",
-                  "prebuilt_for",  "opens_unless_set"});
+  row.allow_only({"name",
+                  "source",
+                  "modules",
+                  "optional",
+                  "chosen_by_gpu",
+                  "unused_from_torch",
+                  "gpu_limits",
+                  "version_limits",
+                  "opens_libraries",
+                  "needs_nvcc",
+                  "prebuilt_in",
+                  "needs_cuda",
+                  "undeclared",
+                  "follows_torch",
+                  "source_only",
+                  "on_default_index",
+                  "build",
+                  "alternative",
+                  "torch_for",
+                  "smoke_test",
+                  "compiled",
+                  "namesake",
+                  "placeholder",
+                  "needs",
+                  "fails_beside",
+                  "prebuilt_for",
+                  "opens_unless_set"});
   if (!row["name"].present()) {
     row.fail("needs a name");
   }

@@ -143,12 +143,6 @@ class Search {
     return all;
   }
 
-  static Specifier sum_of(const RequirementsClash& all) {
-    Specifier sum;
-    std::ranges::for_each(all.demands, [&](const Demand& one) { sum.add(one.allowed); });
-    return sum;
-  }
-
   std::optional<Problem> objection_to(const Candidate& candidate, size_t index,
                                       Culprits& culprits) {
     for (const auto& need : needs_of(candidate, index)) {
@@ -162,11 +156,11 @@ class Search {
           continue;
         }
         owners = {*other};
-      } else if (sum_of(all).can_be_met()) {
+      } else if (all.sum().can_be_met()) {
         continue;
       }
       culprits.merge(owners);
-      const Problem problem(all, Certainty::certain);
+      Problem problem(all, Certainty::certain);
       m_clash = m_clash.value_or(problem);
       return problem;
     }
@@ -200,7 +194,7 @@ class Search {
     const size_t index = m_order[depth];
     Culprits culprits;
     const auto demands = demands_on(alone(index).file().name, culprits);
-    auto allowed = sum_of(demands);
+    auto allowed = demands.sum();
     while (++m_steps < k_most_steps) {
       auto result = next_for(index, allowed, culprits);
       if (!result.chosen) {
@@ -256,6 +250,13 @@ Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const
   }
 }
 
+bool is_for_another_torch(const Resolution& result) {
+  return std::ranges::any_of(result.findings, [](const Finding& finding) {
+    return finding.problem.code() == Code::torch_untested &&
+           finding.weight.severity != Severity::note;
+  });
+}
+
 JointChoice choose_together(Resolver& resolver, JointRequest request, const Judge& judge) {
   for (size_t index = request.alone.size(); index < request.wanted.size(); ++index) {
     const auto& wanted = request.wanted[index];
@@ -268,11 +269,14 @@ JointChoice choose_together(Resolver& resolver, JointRequest request, const Judg
       result = resolve_one(resolver, same, judge);
       result.requirement = wanted.str();
     }
-    if (!result.chosen) {
+    if (!result.chosen || is_for_another_torch(result)) {
       auto options = request.options;
       // An older major version of those is another interface.
       options.shortlist.any_major = !judge.rules().package(wanted.name).needs_cuda;
-      result = resolve_one(resolver, wanted, judge, options);
+      auto other = resolve_one(resolver, wanted, judge, options);
+      if (!result.chosen || (other.chosen && !is_for_another_torch(other))) {
+        result = std::move(other);
+      }
     }
     if (!request.alone.emplace_back(std::move(result)).chosen) {
       return {std::move(request.alone), index};

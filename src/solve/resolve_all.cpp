@@ -174,6 +174,11 @@ ResolveReport resolve_all(Resolver& resolver, std::vector<Requirement>& wanted,
     report.findings = weigh_all({{NoPython{}, Certainty::open}}, Purpose::choose);
     return report;
   }
+  if (const RequirementsClash clash{std::string(k_torch), torch_pins_in(wanted, rules)};
+      !report.target.torch && !clash.sum().can_be_met()) {
+    report.findings = weigh_all({{clash, Certainty::certain}}, Purpose::choose);
+    return report;
+  }
   resolver.expect(wanted);
   bool lacks_torch = false;
   bool one_fails = false;

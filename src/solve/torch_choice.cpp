@@ -108,6 +108,19 @@ std::vector<Torch> torches_within(const Specifier& asked, std::string channel,
   return torches;
 }
 
+std::vector<Demand> torch_pins_in(const std::vector<Requirement>& lines, const Knowledge& rules) {
+  std::vector<Demand> demands;
+  for (const auto& line : lines) {
+    const auto& table = rules.package(line.name).torch_for;
+    const auto pinned = line.specifier.pinned();
+    if (const auto row = pinned ? table.find(pinned->without_local()) : table.end();
+        row != table.end()) {
+      demands.push_back({line.name + " " + pinned->str(), row->second});
+    }
+  }
+  return demands;
+}
+
 Resolution find_torch_wheel(Supply& supply, const Judge& judge) {
   const auto& target = judge.target();
   const auto& torch = *target.torch;

@@ -201,7 +201,8 @@ struct Environment {
   /// An installer will bring the NumPy or other half that a wheel needs, and the wheels are then
   /// judged again.
   bool is_judged_again = false;
-  bool moves_torch = false;  ///< `torch` is to take the place of the one among the packages.
+  bool moves_torch = false;      ///< `torch` is to take the place of the one among the packages.
+  bool overrides_torch = false;  ///< What packages require of torch does not count.
   /// The packages that are to be installed together, each with its extras.
   std::map<std::string, Strings> asked_for;
   std::map<std::string, Specifier, std::less<>>

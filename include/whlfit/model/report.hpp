@@ -43,6 +43,7 @@ struct ServedTogether {
   struct Limit {
     std::string package;
     std::vector<int> gpus;  ///< Those that it lacks.
+    bool is_sure = true;    ///< False where only a part of one container was read.
   };
 
   std::vector<int> gpus;  ///< 90 for sm_90.

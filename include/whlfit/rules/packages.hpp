@@ -112,6 +112,8 @@ struct PackageRules {
   std::optional<Impostor> impostor;
   /// What some versions require from another source, for when their metadata is not at hand.
   std::vector<std::pair<Specifier, std::string>> needs;
+  /// What some versions import and do not require.
+  std::vector<std::pair<Specifier, std::string>> undeclared;
   std::string build_from;  ///< Where the default index lacks its sources.
   Strings build_variables;
   std::string architectures_variable;

@@ -44,6 +44,9 @@ struct JointChoice {
 /// The target's `asked_versions` and its torch's own pins hold too.
 JointChoice choose_together(Resolver& resolver, JointRequest request, const Judge& judge);
 
+/// Whether the chosen wheel links with this torch, and was built for another.
+bool is_for_another_torch(const Resolution& result);
+
 /// Makes a finding of a source that is no source.
 Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const Judge& judge,
                        const Resolver::Options& options = {});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "whlfit/judge/assess.hpp"
+#include "whlfit/model/causes/project.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/report.hpp"
 #include "whlfit/pep/specifier.hpp"
@@ -30,6 +31,9 @@ bool allows_build(const Specifier& asked, const TorchBuild& torch);
 /// anyway, so that the judge can say why.
 std::vector<Torch> torches_within(const Specifier& asked, std::string channel,
                                   const Environment& target, const Knowledge& rules);
+
+/// What pinned lines ask of torch, as far as the rules know.
+std::vector<Demand> torch_pins_in(const std::vector<Requirement>& lines, const Knowledge& rules);
 
 /// The file of the target's torch, with its metadata. Its libraries are judged by the history.
 Resolution find_torch_wheel(Supply& supply, const Judge& judge);

@@ -237,6 +237,10 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   if (joint.clash) {
     return {std::nullopt, moving, weigh_all({*joint.clash}, Purpose::choose)};
   }
+  if (const auto doubted = std::ranges::find_if(joint.results, is_for_another_torch);
+      doubted != joint.results.end()) {
+    return {std::nullopt, {doubted->chosen.value().candidate.file().name}};
+  }
   for (const auto& package : m_target.packages) {
     // An install names a package of conda's that it replaces.
     if (const auto version = Version::parse(package.version);

@@ -80,13 +80,23 @@ class Attempter {
       m_goes_on = false;
       auto attempt = one_round();
       if (attempt.end == End::found || attempt.lacks_torch) {
+        for (const auto& limit : m_limits) {
+          if (const auto user = m_tried.find(limit.str()); user != m_tried.end()) {
+            attempt.problems.emplace_back(HeldForAnother{limit.str(), user->second},
+                                          Certainty::remark);
+          }
+        }
         return attempt;
       }
       if (!m_goes_on && m_instead) {
         m_limits.back() = *std::exchange(m_instead, std::nullopt);
         m_goes_on = true;
       }
-      if (!first_fault && (!m_goes_on || !attempt.suspects.empty())) {
+      // Where no other version will do either, the reason may lie elsewhere, as in the GPU.
+      const bool says_more = attempt.end == End::no_wheel && !attempt.suspects.empty() &&
+                             m_tried.empty() && m_steps_back == 0 &&
+                             verdict_of(attempt.chosen.at(0).findings) == Verdict::incompatible;
+      if (says_more || (!first_fault && (!m_goes_on || !attempt.suspects.empty()))) {
         first_fault = std::move(attempt);
       }
       if (!m_goes_on) {
@@ -224,6 +234,9 @@ class Attempter {
     append(question.constraints, m_limits);
     std::ranges::transform(m_work.file.lines, std::back_inserter(question.lines),
                            &RequirementsFile::Line::requirement);
+    for (const auto& name : m_also) {
+      question.lines.push_back({name});
+    }
     for (auto& result : chosen) {
       question.fixed.push_back(as_fixed(result));
       // Many an extension does not require the torch that it links to.
@@ -327,7 +340,7 @@ class Attempter {
       return true;
     }
     const auto limit = limit_against(findings[0].problem);
-    if (limit && m_tried.insert(limit->str()).second) {
+    if (limit && m_tried.emplace(limit->str(), package.name).second) {
       m_limits.push_back(*limit);
       m_instead = is_pinned(package.name)
                       ? std::nullopt
@@ -337,6 +350,18 @@ class Attempter {
       step_back(package.name, *package.version);
     }
     return true;
+  }
+
+  void add_undeclared_needs(const PackageSet& set) {
+    for (const auto& package : set) {
+      for (const auto& [versions, name] : m_rules.package(package.name).undeclared) {
+        if (package.version && versions.allows(*package.version) &&
+            find_package(set, name) == nullptr && !has(m_also, name)) {
+          m_also.push_back(name);
+          m_goes_on = true;
+        }
+      }
+    }
   }
 
   Attempt judged(Attempt attempt) {
@@ -351,6 +376,7 @@ class Attempter {
         take_over(package.name, package.version);
       }
     }
+    add_undeclared_needs(set);
     if (m_goes_on || attempt.lacks_torch) {
       return attempt;
     }
@@ -419,8 +445,9 @@ class Attempter {
   std::vector<Requirement> m_wanted;
   Versions m_preferred;
   std::vector<Requirement> m_limits;
-  std::optional<Requirement> m_instead;  ///< Of the last limit, should that leave no set.
-  std::set<std::string> m_tried;
+  std::optional<Requirement> m_instead;         ///< Of the last limit, should that leave no set.
+  Strings m_also;                               ///< What packages need and do not require.
+  std::map<std::string, std::string> m_tried;   ///< Each limit, and the package that it is for.
   std::set<std::string> m_on_torch;             ///< As their binaries have shown.
   std::map<std::string, Resolution> m_unbuilt;  ///< Why each is left to its sources.
   int m_steps_back = 0;

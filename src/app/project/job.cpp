@@ -205,12 +205,17 @@ ProjectJob::ProjectJob(const Strings& paths, Locks locks, Services& all_services
   requirements = services.read_requirements(files, empty_target(),
                                             is_folder(paths[0]) ? absolute_path(paths[0]) : "");
   open_folders(*this);
+  target.overrides_torch =
+      std::ranges::count(requirements.overrides, k_torch, &Requirement::name) > 0;
   append(problems, wheels_for_other_systems(*this));
   if (project_kind_of(files[0]) == ProjectKind::pyproject) {
     const auto folder = real_path(dir_name(absolute_path(files[0])));
     own = as_package(folder, project_in(folder));
     own.is_editable = true;
     own.build.requires_dist = Strings();
+  }
+  if (!requirements.left_to_conda.empty()) {
+    problems.emplace_back(LeftToConda{requirements.left_to_conda}, Certainty::remark);
   }
   if (!requirements.unchosen_extras.empty()) {
     problems.emplace_back(ExtrasLeftOut{requirements.unchosen_extras}, Certainty::remark);

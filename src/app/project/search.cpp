@@ -67,7 +67,7 @@ class TorchSearch {
 
   Attempt run() {
     const auto demands = demands_on_torch();
-    std::ranges::for_each(demands.demands, [&](const Demand& one) { m_asked.add(one.allowed); });
+    m_asked = demands.sum();
     const bool is_possible =
         m_work.target.torch ? allows_build(m_asked, *m_work.target.torch) : m_asked.can_be_met();
     if (!is_possible) {
@@ -89,6 +89,9 @@ class TorchSearch {
       note_hint(draft());
     }
     auto attempt = try_each(candidates());
+    if (attempt.end == End::no_torch_wheel && !m_work.target.torch) {
+      speak_of_all_asked(attempt.chosen.at(0));
+    }
     // A better torch may lie on a source that is down.
     append(attempt.problems, attempt.end == End::no_torch_wheel ? Problems() : m_outages);
     for (auto& problem : attempt.problems) {
@@ -110,6 +113,18 @@ class TorchSearch {
     return attempt;
   }
 
+  /// Each torch was tried, so the first one's version is no news.
+  void speak_of_all_asked(Resolution& torch) const {
+    for (auto& finding : torch.findings) {
+      if (const auto* lack = finding.problem.as<NoWheel>()) {
+        auto all = *lack;
+        all.requirement.specifier = m_asked;
+        torch.requirement = all.requirement.str();
+        finding.problem = Problem(all, Certainty::certain);
+      }
+    }
+  }
+
   /// The project's own, and those of pinned packages whose torch the rules know.
   RequirementsClash demands_on_torch() const {
     RequirementsClash all{std::string(k_torch)};
@@ -122,13 +137,8 @@ class TorchSearch {
         all.demands.push_back({"", Specifier::parse("==" + wheel->version.str()).value()});
       }
     }
-    for (const auto& line : m_work.bound) {
-      const auto& table = m_rules.package(line.name).torch_for;
-      const auto pinned = line.specifier.pinned();
-      if (const auto row = pinned ? table.find(pinned->without_local()) : table.end();
-          row != table.end()) {
-        all.demands.push_back({line.name + " " + pinned->str(), row->second});
-      }
+    if (!m_work.target.overrides_torch) {
+      append(all.demands, torch_pins_in(m_work.bound, m_rules));
     }
     if (m_work.target.torch) {
       all.demands.push_back({"--torch", compared_with("==", m_work.target.torch->version)});

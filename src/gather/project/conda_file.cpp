@@ -19,6 +19,9 @@ namespace whlfit {
 
 namespace {
 
+constexpr std::array k_conda_basics{"python",       "pip",         "numpy",       "cpuonly",
+                                    "pytorch-cuda", "cudatoolkit", "cuda-version"};
+
 struct CondaPackage {
   std::string name;
   Specifier versions;
@@ -106,12 +109,20 @@ void read_conda_file(const std::string& path, RequirementsFile& into) {
     if (is_torch || has(std::array{"torchvision", "torchaudio", "xformers"}, package.name)) {
       into.from_conda.push_back(is_torch ? std::string(k_torch) : package.name);
       into.lines.push_back({path, {.name = into.from_conda.back(), .specifier = package.versions}});
+    } else if (!package.name.empty() && !has(k_conda_basics, package.name)) {
+      into.left_to_conda.push_back(package.name);
     }
   }
   into.torch_channel = has(into.from_conda, k_torch) ? channel_of(file) : "";
   into.base = dir_name(absolute_path(path));  // conda runs pip there.
   for (const auto& line : file.pip_lines) {
     into.read_line_of(path, line);
+  }
+  // Which modules load depends on it. A line of pip's would replace conda's.
+  const auto is_numpys = [](const auto& line) { return line.requirement.name == k_numpy; };
+  if (const auto numpy = std::ranges::find(file.packages, k_numpy, &CondaPackage::name);
+      numpy != file.packages.end() && std::ranges::none_of(into.lines, is_numpys)) {
+    into.constraints.push_back({.name = numpy->name, .specifier = numpy->versions});
   }
 }
 

@@ -401,7 +401,7 @@ UvTables nearest_uv_tables() {
     for (const auto& [name, source] : uv["sources"].members()) {
       tables.sources[normal_name(name)] = source.is_list() ? "" : source["index"].text();
     }
-    tables.requires_torch = !nearest_torch_lines().empty();
+    tables.requires_torch = !nearest_lines_for(k_torch).empty();
     for (const auto& index : uv["index"].items()) {
       tables.index_names.emplace(index["url"].text(), index["name"].text());
     }
@@ -409,11 +409,11 @@ UvTables nearest_uv_tables() {
   });
 }
 
-std::vector<Requirement> nearest_torch_lines() {
-  return from_nearest([](const std::string& path) {
+std::vector<Requirement> nearest_lines_for(std::string_view package) {
+  return from_nearest([&](const std::string& path) {
     std::vector<Requirement> lines;
     for (const auto& text : read_toml(path)["project"]["dependencies"].texts()) {
-      if (project_required_by(text) == k_torch) {
+      if (project_required_by(text) == package) {
         lines.push_back(Requirement::parse(text));
       }
     }

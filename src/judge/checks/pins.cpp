@@ -258,7 +258,7 @@ std::optional<Specifier> torch_required_by(const WheelFacts& facts, const Enviro
 Problems judge_torch_pin(const WheelFacts& facts, const Environment& target) {
   const auto wanted = torch_required_by(facts, target);
   auto have = wanted && target.torch ? target.version_of(k_torch) : std::nullopt;
-  if (!wanted || !have || wanted->allows(*have)) {
+  if (!wanted || !have || target.overrides_torch || wanted->allows(*have)) {
     return {};
   }
   // PyPI's torch has no local part in its metadata, and a described one may have either form.

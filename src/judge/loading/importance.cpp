@@ -210,15 +210,19 @@ class TrialScales : ImportScene {
     return trial.role == Role::variant ? Importance::variant : Importance::required;
   }
 
+  /// One that lacks other libraries too is likely an extra, which would fail with any torch.
+  bool lacks_more(const Trial& trial) const {
+    return std::ranges::any_of(trial.result.libraries, [&](const auto& one) {
+      return !rules.torch.is_library(one.name) && rules.cuda.library(one.name) == nullptr;
+    });
+  }
+
   bool is_mismatch(const Trial& trial) {
     if (trial.flaw) {
       return trial.flaw->is<BuiltForNumpy1>() && is_built_on(k_numpy, trial);
     }
-    // One that lacks other libraries too is likely an extra, which would fail with any torch.
-    const bool lacks_more = std::ranges::any_of(trial.result.libraries, [&](const auto& one) {
-      return !rules.torch.is_library(one.name) && rules.cuda.library(one.name) == nullptr;
-    });
-    return links_torch(trial) && lacks_torch(trial) && !lacks_more && is_built_on(k_torch, trial);
+    return links_torch(trial) && lacks_torch(trial) && !lacks_more(trial) &&
+           is_built_on(k_torch, trial);
   }
 
   /// Of two libraries for this very torch one loads, and the other lacks only CUDA's part.
@@ -306,6 +310,11 @@ class TrialScales : ImportScene {
   void require_core() {
     const auto of_torch = those(m_heads, [&](const Trial& trial) { return links_torch(trial); });
     if (all_fail(of_torch) && is_built_on(k_torch, *of_torch[0])) {
+      // With no torch all of them fail, which says nothing against the extras.
+      if (!target.torch &&
+          !std::ranges::all_of(of_torch, [&](const Trial* trial) { return lacks_more(*trial); })) {
+        return;
+      }
       raise_all(of_torch, Importance::required);
     }
     const auto& core = m_modules.empty() ? m_heads : m_modules;

@@ -99,6 +99,11 @@ struct ProjectWording : Wording {
           "its build imports torch, so it fails unless torch is installed first and "
           "--no-build-isolation is given");
     }
+    if (cause.imports_torch && !cause.may_have_wheel) {
+      words.fixes.push_back(
+          {"Install the lock's torch, setuptools and wheel, and then the lock with "
+           "--no-build-isolation."});
+    }
     if (cause.may_have_wheel) {
       words.fixes.push_back({"`whlfit lock` looks for a prebuilt wheel of it."});
     }
@@ -158,7 +163,22 @@ struct ProjectWording : Wording {
         fmt::format("none of the extras {} is chosen; --extra takes one", listed(cause.extras))};
   }
 
+  Words operator()(const LeftToConda& cause) const {
+    return {"these are left to conda, and are not judged or locked: " +
+            listed(cause.packages, "and", 8)};
+  }
+
+  Words operator()(const HeldForAnother& cause) const {
+    return advised(
+        fmt::format("the set keeps to {}, without which {} would fail", cause.limit, cause.user),
+        "Add that to the project's requirements, so that other tools keep to it too.");
+  }
+
   Words operator()(const LockIsStale& cause) const {
+    if (!cause.file.empty()) {
+      return advised(fmt::format("the lock is behind {} over {}", cause.file, cause.package),
+                     "Lock again, or check that file by its name.");
+    }
     return advised(
         fmt::format(
             "uv.lock is behind the project over {}, so the set that uv would lock anew is judged",

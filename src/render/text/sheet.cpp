@@ -237,9 +237,10 @@ void Sheet::served_together(const ServedTogether& served) const {
                      : fmt::format("{}{}", join(architectures(served.gpus), ", "), driver));
   fact("", served.cards.empty() ? "" : "such as " + listed(served.cards, "and", k_all));
   Strings limits;
-  for (const auto& [package, gpus] : served.narrowed_by) {
-    limits.push_back(
-        fmt::format("{} rules out {}", package, listed(architectures(gpus), "and", k_all)));
+  for (const auto& [package, gpus, is_sure] : served.narrowed_by) {
+    limits.push_back(fmt::format("{} {} {}{}", package, is_sure ? "rules out" : "may rule out",
+                                 listed(architectures(gpus), "and", k_all),
+                                 is_sure ? "" : " (--gpu tells)"));
   }
   fact("", join(limits, "; "));
 }

@@ -136,6 +136,13 @@ void show(const InstallReport& report, const Screen& screen) {
     sheet.page.line(words_for(*declined, sheet.backdrop).message);
   } else if (std::ranges::any_of(report.findings, &Problem::is<NeedsYes>, &Finding::problem)) {
     show_choice(report, screen);
+  } else if (const auto nothing = std::ranges::find_if(
+                 report.findings, &Problem::is<NothingToChange>, &Finding::problem);
+             nothing != report.findings.end()) {
+    auto rest = static_cast<const ResolveReport&>(report);
+    rest.findings.erase(rest.findings.begin() + (nothing - report.findings.begin()));
+    sheet.page.line(words_for(*nothing, sheet.backdrop).message);
+    show(rest, screen);
   } else if (report.results.empty() && report.findings.empty()) {
     sheet.page.line("there is no unfinished install here");
   } else if (report.is_move && !sheet.verbose()) {

@@ -36,7 +36,7 @@ Strings default_groups_of(const std::string& path);
 /// Of the nearest one. Empty where there is none, or it cannot be read.
 UvTables nearest_uv_tables();
 
-/// Its requirements on torch, under the same terms.
-std::vector<Requirement> nearest_torch_lines();
+/// Its requirements on that package, under the same terms.
+std::vector<Requirement> nearest_lines_for(std::string_view package);
 
 }  // namespace whlfit

@@ -46,7 +46,8 @@ struct RequirementsFile {
   std::map<std::string, std::string> pinned_indexes;
   std::string torch_channel;  ///< Such as cu118, where a conda file names the CUDA.
   Strings from_conda;         ///< The packages among the lines that conda would install.
-  Strings unchosen_extras;    ///< Those that exclude each other, where none of them was asked for.
+  Strings left_to_conda;
+  Strings unchosen_extras;  ///< Those that exclude each other, where none of them was asked for.
   bool no_index = false;
   bool allows_prereleases = false;
   bool prefers_binary = false;

@@ -25,6 +25,14 @@ struct RequirementsClash {
   static constexpr Code k_code = Code::version_conflict;
   std::string package;
   std::vector<Demand> demands;
+
+  Specifier sum() const {
+    Specifier all;
+    for (const auto& demand : demands) {
+      all.add(demand.allowed);
+    }
+    return all;
+  }
 };
 
 /// Each has wheels for some torch, and no torch suits them all.
@@ -105,9 +113,21 @@ struct ExtrasLeftOut {
   Strings extras;
 };
 
+struct LeftToConda {
+  static constexpr Code k_code = Code::unverified;
+  Strings packages;
+};
+
+struct HeldForAnother {
+  static constexpr Code k_code = Code::version_conflict;
+  std::string limit;
+  std::string user;
+};
+
 struct LockIsStale {
   static constexpr Code k_code = Code::version_conflict;
   std::string package;
+  std::string file;  ///< That a pylock.toml is behind. Empty for a uv.lock.
 };
 
 /// `resolve` answers only with wheels.
@@ -152,7 +172,8 @@ struct NeedsYes {
 using ProjectCauses =
     CauseList<RequirementsClash, NoCommonTorch, NoSetFound, PinMovesTorch, BuiltFromSource,
               DependenciesUnknown, NoHash, HashNotAllowed, IndexLeftOut, HasOverrides,
-              TorchOutOfRange, TorchConstrained, PythonRuledOut, ExtrasLeftOut, LockIsStale,
-              LineLeftToInstaller, TorchHeldBack, NothingToChange, OtherWay, NotMended, NeedsYes>;
+              TorchOutOfRange, TorchConstrained, PythonRuledOut, ExtrasLeftOut, LeftToConda,
+              HeldForAnother, LockIsStale, LineLeftToInstaller, TorchHeldBack, NothingToChange,
+              OtherWay, NotMended, NeedsYes>;
 
 }  // namespace whlfit
