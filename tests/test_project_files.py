@@ -190,6 +190,8 @@ def test_dependencies_that_setuptools_reads_from_a_file(shop):
         ("environment.yml", "dependencies: [a\n", "environment.yml:2"),
         ("environment.yml", "name: a\n", "no list of dependencies"),
         ("pylock.toml", "lock-version = '2.0'\n", "lock-version"),
+        ("pylock.toml", "", "lock-version"),
+        ("pylock.toml", "lock-version = '1.0'\n[[packages]]\n", "packages[0] has no valid name"),
         ("uv.lock", "version = 1\n", "does not hold the project"),
         ("poetry.lock", "", "does not read poetry.lock"),
     ],

@@ -58,6 +58,9 @@ ListedFile file_in(const JsonView& entry, const std::string& folder) {
 }
 
 LockedPackage files_of(const JsonView& row, const std::string& folder) {
+  if (!is_project_name(row["name"].text())) {
+    row.fail("has no valid name of a project");
+  }
   LockedPackage package{normal_name(row["name"].required_text()), version_in(row)};
   for (const auto& wheel : row["wheels"].items()) {
     package.wheels.push_back(file_in(wheel, folder));
@@ -83,7 +86,7 @@ PackageSet read_pylock(const std::string& path, const Selection& selection,
       R"(['"](?<name>[^'"]+)['"]\s+(?<no>not\s+)?in\s+(?<kind>extras|dependency_groups))");
   const auto root = read_toml(path);
   if (!root["lock-version"].text().starts_with("1.")) {
-    root["lock-version"].fail("must be 1.0 or another 1.x");
+    fail_unreadable(path + " needs a lock-version of 1.0 or another 1.x");
   }
   auto groups = root["default-groups"].texts();
   append(groups, selection.groups);
