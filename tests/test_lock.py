@@ -109,6 +109,15 @@ def test_a_known_clash_is_avoided(shop):
     assert versions(report)["flash-attn"] == "2.7.3"
 
 
+def test_all_releases_that_refuse_the_projects_numpy_are_passed_over(shop):
+    for version in ("1.26.4", "2.1.0"):
+        shop.pure("numpy", version)
+    for version in range(25, 35):
+        shop.list(package(shop.wheels, importable(), name="pyarrow", version=f"{version}.0"))
+    assert versions(shop.lock("pyarrow", "numpy"))["pyarrow"] == "34.0"
+    assert versions(shop.lock("pyarrow", "numpy<2"))["pyarrow"] == "25.0"
+
+
 @pytest.mark.parametrize("name", ["lock.txt", "pylock.toml"])
 def test_the_pins_of_a_lock_are_kept_where_they_work(shop, resolver, name):
     shop.flash_attn("2.7.0", OLD)

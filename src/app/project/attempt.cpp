@@ -51,6 +51,21 @@ Requirement other_than(const std::string& name, const Version& version) {
   return {.name = name, .specifier = compared_with("!=", version)};
 }
 
+/// All releases before a check that its newest ones have, or else just not that release.
+Requirement without_fault(const LockedPackage& package, const Requirement& limit,
+                          const Knowledge& rules) {
+  const auto& version = package.version.value();
+  for (const auto& check : rules.package(package.name).version_limits) {
+    const auto from = check.versions.str();
+    if (check.accepts.name == limit.name && check.versions.allows(version) &&
+        from.starts_with(">=") && !contains(from, ",")) {
+      return {.name = package.name,
+              .specifier = compared_with("<", Version::require(from.substr(2)))};
+    }
+  }
+  return other_than(package.name, version);
+}
+
 class Attempter {
  public:
   Attempter(const std::optional<Torch>& torch, const SetWork& work)
@@ -342,9 +357,8 @@ class Attempter {
     const auto limit = limit_against(findings[0].problem);
     if (limit && m_tried.emplace(limit->str(), package.name).second) {
       m_limits.push_back(*limit);
-      m_instead = is_pinned(package.name)
-                      ? std::nullopt
-                      : std::optional(other_than(package.name, *package.version));
+      m_instead = is_pinned(package.name) ? std::nullopt
+                                          : std::optional(without_fault(package, *limit, m_rules));
       m_goes_on = true;
     } else if (!take_over(package.name, package.version)) {
       step_back(package.name, *package.version);
