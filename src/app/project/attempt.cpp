@@ -1,6 +1,7 @@
 #include "whlfit/app/project/attempt.hpp"
 
 #include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/project/limits.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/project/pins.hpp"
 #include "whlfit/gather/wheel/sdist.hpp"
@@ -31,40 +32,6 @@ using End = Attempt::End;
 
 constexpr int k_most_rounds = 16;
 constexpr int k_most_steps_back = 4;
-
-/// A limit on a package, under which a problem would go.
-std::optional<Requirement> limit_against(const Problem& problem) {
-  const auto* dropped = problem.as<UsesDroppedName>();
-  const auto* refuses = problem.as<RefusesVersion>();
-  if (dropped != nullptr || refuses != nullptr) {
-    const auto& pin = dropped != nullptr ? dropped->pin : refuses->pin;
-    return Requirement{.name = pin.package, .specifier = pin.allowed};
-  }
-  if (problem.code() == Code::numpy_abi) {
-    return Requirement{.name = std::string(k_numpy),
-                       .specifier = compared_with("<", Version::of({2}))};
-  }
-  return std::nullopt;
-}
-
-Requirement other_than(const std::string& name, const Version& version) {
-  return {.name = name, .specifier = compared_with("!=", version)};
-}
-
-/// All releases before a check that its newest ones have, or else just not that release.
-Requirement without_fault(const LockedPackage& package, const Requirement& limit,
-                          const Knowledge& rules) {
-  const auto& version = package.version.value();
-  for (const auto& check : rules.package(package.name).version_limits) {
-    const auto from = check.versions.str();
-    if (check.accepts.name == limit.name && check.versions.allows(version) &&
-        from.starts_with(">=") && !contains(from, ",")) {
-      return {.name = package.name,
-              .specifier = compared_with("<", Version::require(from.substr(2)))};
-    }
-  }
-  return other_than(package.name, version);
-}
 
 class Attempter {
  public:
@@ -247,6 +214,7 @@ class Attempter {
   RestQuestion question_for(std::vector<Resolution>& chosen) const {
     RestQuestion question{.constraints = m_work.file.constraints, .preferred = m_preferred};
     append(question.constraints, m_limits);
+    append(question.constraints, foreseen_limits(limited_target(), m_rules));
     std::ranges::transform(m_work.file.lines, std::back_inserter(question.lines),
                            &RequirementsFile::Line::requirement);
     for (const auto& name : m_also) {
@@ -357,8 +325,9 @@ class Attempter {
     const auto limit = limit_against(findings[0].problem);
     if (limit && m_tried.emplace(limit->str(), package.name).second) {
       m_limits.push_back(*limit);
-      m_instead = is_pinned(package.name) ? std::nullopt
-                                          : std::optional(without_fault(package, *limit, m_rules));
+      m_instead = is_pinned(package.name)
+                      ? std::nullopt
+                      : std::optional(other_than(package.name, *package.version));
       m_goes_on = true;
     } else if (!take_over(package.name, package.version)) {
       step_back(package.name, *package.version);

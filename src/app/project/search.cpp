@@ -1,5 +1,6 @@
 #include "whlfit/app/project/search.hpp"
 
+#include "whlfit/app/project/limits.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/gather/project/lock_files.hpp"
 #include "whlfit/gather/project/pins.hpp"
@@ -149,6 +150,7 @@ class TorchSearch {
   /// What the installer would take by itself, which shows a torch that any dependency pins.
   PackageSet draft() const {
     RestQuestion question{.constraints = m_work.file.constraints, .preferred = m_work.preferred};
+    append(question.constraints, foreseen_limits(m_work.target, m_rules));
     for (const auto& line : m_work.file.lines) {
       const auto& need = line.requirement;
       if (!m_rules.comes_from_elsewhere(need.name) && !contains(need.specifier.str(), "+") &&
