@@ -157,6 +157,20 @@ def test_a_twin_for_another_cuda_goes_with_its_files(home, case):
     assert (home.env.site / "nvidia/cudnn/lib/libcudnn.so.9").exists()
 
 
+def test_a_twin_with_a_library_of_its_own_stays(home):
+    for major in (11, 12):
+        names = ("libcheckpoint.so", f"libcupti.so.{major}")
+        files = {
+            f"nvidia/cupti/lib/{name}": library(f"int cuda = {major};", name) for name in names
+        }
+        twin = home.list(wheel(home.wheels, files, f"nvidia_cuda_cupti_cu{major}"))
+        if major == 11:
+            have(home, twin)
+    home.extension("ops", "1.1", NEW, needs=["torch", "nvidia-cuda-cupti-cu12"])
+    assert whlfit("upgrade", "--yes", *home.env.option).exit == 0
+    assert (home.env.site / "nvidia/cupti/lib/libcupti.so.11").exists()
+
+
 def test_fix_changes_one_wrong_wheel_and_not_torch(home):
     have(home, home.extension("ops", "1.1", NEW))
     assert changes(whlfit("doctor", "--fix", "--yes", *home.env.option)) == {"ops": ("1.1", "1.0")}
@@ -173,10 +187,16 @@ def test_fix_mends_several_causes_in_one_plan(home):
 
 @pytest.mark.parametrize(
     ("names", "case", "changed"),
-    [("a", "", "a"), ("a b", "", "numpy"), ("a", "pinned", "numpy"), ("a b", "needed", "a b")],
+    [
+        ("a", "", "a"),
+        ("a b", "", "numpy"),
+        ("a", "pinned", "numpy"),
+        ("a b", "needed", "a b"),
+        ("a b", "asked", "a b"),
+    ],
 )
 def test_fix_goes_back_to_numpy_1_where_that_changes_less(shop, names, case, changed):
-    pyproject("a==1.0" if case == "pinned" else "a")
+    pyproject({"pinned": "a==1.0", "asked": "numpy>=2"}.get(case, "a"))
     (shop.folder / "uv.lock").write_text("version = 1\n")
     shop.env = Environment(shop.folder / ".venv", None)
     shop.pure("numpy", "1.26.4")
@@ -250,7 +270,9 @@ def test_fix_brings_the_torch_that_is_gone(home):
 
 
 @pytest.mark.parametrize("name", ["ops", "torch"])
-@pytest.mark.parametrize("url", ["file:///src/ours", "https://localhost/ours.git"])
+@pytest.mark.parametrize(
+    "url", ["file:///src/ours", "https://localhost/ours.git", f"file:///dist/a-1+ours-{TAG}.whl"]
+)
 def test_an_own_build_is_not_replaced(home, name, url):
     home.extension("ops", "1.1", NEW)
     info = next(home.env.site.glob(f"{name}-*.dist-info"))
@@ -258,11 +280,25 @@ def test_an_own_build_is_not_replaced(home, name, url):
     assert without_change(home, "upgrade", "--to", "2.4.0", "--yes").exit != 0
 
 
+def test_a_wheel_by_url_is_told_by_its_hash_and_only_with_its_index_up(home):
+    home.extension("ops", "1.1", NEW)
+    origin = {"url": f"file:///dist/ops-1.0-{TAG}.whl", "archive_info": {}}
+    record = next(home.env.site.glob("ops-*.dist-info")) / "direct_url.json"
+    record.write_text(json.dumps(origin))
+    assert "ops" in changes(without_change(home, "upgrade", "--dry-run"))
+    record.write_text(json.dumps(origin | {"archive_info": {"hashes": {"sha256": "0" * 64}}}))
+    assert without_change(home, "upgrade", "--yes").says("ops did not come from an index")
+    home.server.hooks["/simple/ops"] = lambda _: (500, {}, b"")
+    assert without_change(home, "upgrade", "--yes", "--cache-dir", "anew").outcome == UNKNOWN
+
+
 def test_upgrade_keeps_to_the_installers_constraints(home):
     home.extension("ops", "1.1", NEW)
     (home.folder / "limits.txt").write_text("torch<2.3\n")
     limits = dict.fromkeys(["PIP_CONSTRAINT", "UV_CONSTRAINT"], home.folder / "limits.txt")
     assert without_change(home, "upgrade", "--yes", env=limits).says("allow only torch<2.3")
+    (home.folder / "limits.txt").write_text("ops==1.0\n")
+    assert without_change(home, "upgrade", "--yes", env=limits).says("no wheel of ops")
 
 
 def test_condas_torch_is_left_alone(home):

@@ -56,12 +56,38 @@ def test_a_member_has_the_sources_of_its_workspace(shop):
 
 
 def test_a_workspace_whose_root_is_no_project(shop):
-    shop.pure("helper")
-    write(Path(), {"pyproject.toml": WORKSPACE})
+    for name in ("helper", "tester", "later"):
+        shop.pure(name)
+    write(Path(), {"pyproject.toml": WORKSPACE + "[dependency-groups]\ndev = ['tester']\n"})
     pyproject("helper", folder="parts/one", name="one")
-    assert versions(shop.lock()) == {"helper": "1.0"}
+    assert versions(shop.lock()) == {"helper": "1.0", "tester": "1.0"}
     run(UV, "lock", "--python", shop.env.python)
-    assert versions(shop.check())["helper"] == "1.0"
+    assert (shop.check().outcome, {"helper", "tester"} <= set(versions(shop.check()))) == (
+        FITS,
+        True,
+    )
+    pyproject("helper", "later", folder="parts/one", name="one")
+    assert (shop.check().outcome, "later" in versions(shop.check())) == (RISKY, True)
+
+
+def test_an_own_index_has_older_versions_too(shop):
+    shop.pure("user", needs=["secret<2"])
+    sources = from_our_index(shop, private(), private(version="2.0"))
+    pyproject("user", "secret", more=sources)
+    assert versions(shop.check())["secret"] == "1.0"
+    run(UV, "lock", "--python", shop.env.python)
+    pyproject("secret", more=sources)
+    assert versions(shop.check()) == {"secret": "1.0"}
+
+
+def test_a_constraint_that_an_own_index_cannot_meet_matters_only_if_needed(shop):
+    shop.pure("helper")
+    shop.pure("user", needs=["secret"])
+    shop.pure("secret", "9.0")
+    more = "[tool.uv]\nconstraint-dependencies = ['secret>=5']\n" + from_our_index(shop, private())
+    for line, outcome in {"helper": FITS, "user": INCOMPATIBLE}.items():
+        pyproject(line, more=more)
+        assert shop.lock().outcome == outcome
 
 
 def test_an_own_index_with_no_fitting_wheel_is_no_answer(shop):
@@ -99,11 +125,12 @@ def test_a_lock_with_overrides_says_how_to_install_it(shop):
 
 
 def test_a_plugin_gets_the_project_itself(shop, resolver):
-    shop.pure("plugin", needs=["app"])
+    shop.pure("plugin", needs=["app[fast]"])
     shop.pure("app", "9.0")
-    pyproject("plugin")
+    shop.pure("quick")
+    pyproject("plugin", more="[project.optional-dependencies]\nfast = ['quick']\nrare = ['none']\n")
     report = shop.lock()
-    assert (versions(report), "\n-e ." in report["lock"]) == ({"plugin": "1.0"}, True)
+    assert (set(versions(report)), "\n-e ." in report["lock"]) == ({"plugin", "quick"}, True)
 
 
 @pytest.mark.parametrize(
@@ -111,10 +138,12 @@ def test_a_plugin_gets_the_project_itself(shop, resolver):
     [
         ("./lib", {"setup.py": "setup(name='mine')"}),
         ("./lib", {"setup.py": "setup()", "setup.cfg": "[metadata]\nname = mine\n"}),
-        ("./mine", {"setup.py": "setup(**facts)"}),
+        ("./mine", {"setup.py": "setup(name=NAME, ext_modules=[Extension(name='mine._C')])"}),
+        ("./lib", {"setup.py": "setup(ext_modules=[Extension(name='_C')], name='mine')"}),
+        ("./lib", {"pyproject.toml": "[tool.poetry]\nname = 'mine'\n"}),
     ],
 )
-def test_a_folder_with_a_setup_script_is_that_package(shop, resolver, line, files):
+def test_a_folder_with_no_project_table_is_that_package(shop, resolver, line, files):
     shop.pure("plugin", needs=["mine"])
     shop.pure("mine", "9.0")
     write(Path(line), files)
@@ -176,6 +205,7 @@ def test_an_archives_subdirectory_is_kept(shop):
     assert "subdirectory=python" in shop.lock(line)["lock"]
     (row,) = tomllib.loads(shop.lock(options=["-o", "pylock.toml"])["lock"])["packages"]
     assert row["archive"]["subdirectory"] == "python"
+    assert "subdirectory=python" in locked(shop, "pylock.toml")["lock"]
 
 
 def test_an_index_cannot_put_a_variable_into_the_lock(shop):
@@ -196,9 +226,17 @@ def test_a_uv_lock_that_has_what_the_project_has_dropped(shop):
     assert (shop.check().outcome, shop.check().commands) == (RISKY, ["uv lock"])
 
 
-def test_a_uv_lock_whose_source_has_changed(shop):
+def test_a_uv_lock_with_an_overriding_url_is_not_behind(shop):
+    url = shop.server.add(private())
+    pyproject("secret", more=f"[tool.uv]\noverride-dependencies = ['secret @ {url}']\n")
+    run(UV, "lock", "--python", shop.env.python)
+    assert shop.check().outcome == FITS
+
+
+@pytest.mark.parametrize("before", ["", OURS])
+def test_a_uv_lock_whose_source_has_changed(shop, before):
     shop.pure("secret", "9.0")
-    pyproject("secret")
+    pyproject("secret", more=before.format(name="secret", url=shop.server.url + "/simple"))
     run(UV, "lock", "--python", shop.env.python)
     pyproject("secret", more=from_our_index(shop, private()))
     assert (shop.check().outcome, versions(shop.check())) == (RISKY, {"secret": "1.0"})

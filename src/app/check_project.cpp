@@ -4,6 +4,7 @@
 #include "whlfit/app/project/job.hpp"
 #include "whlfit/app/project/rest.hpp"
 #include "whlfit/app/project/set_judge.hpp"
+#include "whlfit/app/project/stale_lock.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/url.hpp"
@@ -239,54 +240,6 @@ class ProjectCheck {
   const RequirementsFile& m_file;
 };
 
-/// A package over which `uv sync` would lock again.
-std::string stale_in(const std::string& lock, const RequirementsFile& own, const ProjectJob& job) {
-  const auto set = read_lock_file(lock, job.services.settings.selection, job.target.markers());
-  auto needs = needs_in_uv_lock(lock);
-  const AskedVersions asked(own, job.target);
-  for (const auto& [place, line, editable] : own.lines) {
-    const auto* package = find_package(set, line.name);
-    const auto index = own.pinned_indexes.find(line.name);
-    const auto need = needs.extract(line.name);
-    if (!line.applies(job.target.markers())) {
-      continue;
-    }
-    const bool is_other_index =
-        need && need.mapped().empty() != (index == own.pinned_indexes.end());
-    const bool is_other_wheel = package != nullptr && package->from == From::url &&
-                                !package->wheels.empty() &&
-                                tidy_file_name(package->wheels[0].url) != tidy_file_name(line.url);
-    if (package == nullptr || is_other_index || is_other_wheel ||
-        line.url.empty() != (package->from == From::index) ||
-        (package->version && !asked.of(line.name).allows(*package->version))) {
-      return line.name;
-    }
-  }
-  return needs.empty() ? "" : needs.begin()->first;
-}
-
-/// Where a folder was named, its pylock.toml may be older than the file that people edit.
-Problems behind_its_project(const std::string& folder, const ProjectJob& job) {
-  const auto file = find_project_file(folder, Locks::last);
-  if (project_kind_of(file) == ProjectKind::pylock) {
-    return {};
-  }
-  const auto set =
-      read_lock_file(job.files[0], job.services.settings.selection, job.target.markers());
-  const auto own =
-      job.services.read_requirements({file}, job.empty_target(), absolute_path(folder));
-  const AskedVersions asked(own, job.target);
-  for (const auto& [place, line, editable] : own.lines) {
-    const auto* package = find_package(set, line.name);
-    if (!line.name.empty() && line.applies(job.target.markers()) &&
-        (package == nullptr ||
-         (package->version && !asked.of(line.name).allows(*package->version)))) {
-      return {{LockIsStale{line.name, std::string(base_name(file))}, Certainty::possible}};
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 ProjectReport check_project(const Strings& paths, Services& services) {
@@ -297,11 +250,13 @@ ProjectReport check_project(const Strings& paths, Services& services) {
   }
   const auto pyproject = join_path(dir_name(job.files[0]), "pyproject.toml");
   if (job.files.size() > 1 || project_kind_of(job.files[0]) != ProjectKind::uv_lock ||
-      !job.target.python || !is_file(pyproject) || !lists_dependencies(pyproject)) {
+      !job.target.python || !is_file(pyproject)) {
     return ProjectCheck(job).run();
   }
   RequirementsFile own{.markers = job.target.markers()};
-  read_pyproject(pyproject, services.settings.selection, own);
+  if (lists_dependencies(pyproject)) {
+    read_pyproject(pyproject, services.settings.selection, own);
+  }
   if (const auto name = stale_in(job.files[0], own, job); !name.empty()) {
     ProjectJob anew({pyproject}, Locks::last, services);
     anew.problems.emplace_back(LockIsStale{name}, Certainty::possible);

@@ -140,7 +140,8 @@ std::vector<std::pair<Torch, Strings>> torches_to_go_back_to(const MovePlanner& 
                                report.torch_move ? report.torch_move->from : own->version)
             : 0};
   });
-  found.resize(std::min(found.size(), k_most_torches_planned));
+  // With no torch to go by, any of them may be the one that has wheels.
+  found.resize(own ? std::min(found.size(), k_most_torches_planned) : found.size());
   return found;
 }
 
@@ -169,6 +170,15 @@ MovePlanner::Outcome plan_with(const std::optional<Torch>& torch, const Strings&
   }
 }
 
+Specifier asked_by_project(const std::string& package, const Environment& target) {
+  Specifier asked;
+  for (const auto& line : target.python->uv_project.empty() ? std::vector<Requirement>()
+                                                            : nearest_lines_for(package)) {
+    asked.add(line.applies(target.markers()) ? line.specifier : Specifier());
+  }
+  return asked;
+}
+
 /// Takes a second choice, such as NumPy 1, where it mends several packages, is needed anyway, or
 /// spares one that the project pins.
 Cures with_fewer_changes(const Cures& cures, MovePlanner& planner) {
@@ -178,12 +188,15 @@ Cures with_fewer_changes(const Cures& cures, MovePlanner& planner) {
       return std::ranges::count(cures.requirements, project_required_by(line), &Requirement::name) >
              0;
     };
-    const auto is_pin = [](const Requirement& line) { return line.specifier.pinned().has_value(); };
-    if (!has(cures.without_second_choice, name) &&
+    const auto is_allowed = [&](const std::string& text) {
+      auto line = Requirement::parse(text);
+      line.specifier.add(asked_by_project(line.name, planner.target()));
+      return line.specifier.can_be_met();
+    };
+    if (!has(cures.without_second_choice, name) && std::ranges::all_of(lines, is_allowed) &&
         (std::ranges::count(cures.instead | std::views::values, lines) > 1 ||
          std::ranges::all_of(lines, is_wanted) ||
-         (!planner.target().python->uv_project.empty() &&
-          std::ranges::any_of(nearest_lines_for(name), is_pin)))) {
+         asked_by_project(name, planner.target()).pinned())) {
       std::erase(fewer.other_wheel, name);
       std::ranges::for_each(lines, [&](const std::string& line) { fewer.add(line); });
     }
@@ -230,12 +243,15 @@ std::vector<Move> ways_to_mend(Cures cures, const DoctorReport& report, MovePlan
 }
 
 /// Without the findings that the move has a cure for.
-DoctorReport after_on_paper(DoctorReport report, const Move& move, const Knowledge& rules) {
+DoctorReport after_on_paper(DoctorReport report, const Changes& changes, const Knowledge& rules) {
   const auto is_changed = [&](const std::string& name) {
-    return std::ranges::count(move.wanted, name, &Requirement::name) > 0;
+    return std::ranges::count(changes, name, &Change::name) > 0;
   };
   const auto take_out_cured = [&](Findings& findings, const std::string& package) {
     std::erase_if(findings, [&](const Finding& finding) {
+      if (const auto* second = finding.problem.as<SecondCudaMajor>()) {
+        return std::ranges::all_of(second->others, is_changed);
+      }
       Cures cures;
       note_cure(finding, package, report, rules, cures);
       const bool is_over_torch =
@@ -305,13 +321,13 @@ InstallReport doctor_fix(const DoctorRequest& examination, MoveRequest request,
     std::ranges::transform(ways[1].wanted, std::back_inserter(other.packages), &Requirement::name);
     remarks.emplace_back(other, Certainty::remark);
   }
-  const auto foreseen = request.install.dry_run
-                            ? std::optional(after_on_paper(before, ways[0], rules))
-                            : std::nullopt;
+  const bool is_dry_run = request.install.dry_run;
   report = carry_out_move(std::move(ways[0]), remarks, std::move(request), services);
   if (verdict_of(report) <= Verdict::risky) {
-    append(report.findings, weigh_all(left_in(foreseen ? *foreseen : doctor(examination, services)),
-                                      Purpose::examine));
+    append(report.findings,
+           weigh_all(left_in(is_dry_run ? after_on_paper(before, report.changes, rules)
+                                        : doctor(examination, services)),
+                     Purpose::examine));
     put_in_order(report.findings);
   }
   return report;

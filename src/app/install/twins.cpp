@@ -2,9 +2,13 @@
 
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+#include <ranges>
 #include <string>
 
 namespace whlfit {
@@ -23,6 +27,16 @@ bool is_named_by_any(const std::string& name, const Plan& plan, const Environmen
          });
 }
 
+/// One such as libcupti.so.11.8 has its CUDA in its name, so it stays whole and may have users.
+bool has_library_of_its_own(const Distribution& twin, const Footprint& footprint) {
+  std::map<std::string, bool> is_overwritten;  // By the end of a library's name.
+  for (const auto& path : native_files(twin)) {
+    is_overwritten[std::string(cut(base_name(path), ".so").second)] |=
+        footprint.written.contains(real_path(path));
+  }
+  return !std::ranges::all_of(is_overwritten | std::views::values, std::identity());
+}
+
 }  // namespace
 
 std::vector<Distribution> needless_twins(const Plan& plan, const InstallWork& work) {
@@ -38,7 +52,8 @@ std::vector<Distribution> needless_twins(const Plan& plan, const InstallWork& wo
     }
     const auto& package = *work.target().package(owner);
     if (real_path(package.site) == work.destination.site && package.installer != "conda" &&
-        is_file(package.info_folder + "/RECORD") && !is_named_by_any(owner, plan, work.target())) {
+        is_file(package.info_folder + "/RECORD") && !is_named_by_any(owner, plan, work.target()) &&
+        !has_library_of_its_own(package, plan.footprint)) {
       twins.push_back(package);
     }
   }

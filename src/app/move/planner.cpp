@@ -68,7 +68,8 @@ MovePlanner::MovePlanner(Environment target, const Strings& ignored, Services& s
   // With a torch, the constraints on it are left out.
   auto without_torch = m_target;
   without_torch.torch = Fact<Torch>::found(std::nullopt, Origin::none);
-  m_constraint = AskedVersions(services.read_requirements({}, without_torch), m_target).of(k_torch);
+  m_constraints = AskedVersions(services.read_requirements({}, without_torch), m_target).all();
+  m_constraints[std::string(k_torch)];
 }
 
 bool MovePlanner::can_move_torch() const {
@@ -95,7 +96,7 @@ std::vector<Torch> MovePlanner::torches(const Specifier& asked) const {
   auto all = torches_within(
       asked, told.empty() && m_target.torch && own.lacks_cuda() ? own.channel() : told, m_target,
       m_rules);
-  std::erase_if(all, [&](const Torch& torch) { return !allows_build(m_constraint, torch); });
+  std::erase_if(all, [&](const Torch& torch) { return !allows_build(constraint(), torch); });
   std::ranges::stable_sort(all, std::greater(), [&](const Torch& torch) {
     return std::pair{torch.version.base(),
                      torch.cuda && own.cuda && (*torch.cuda)[0] == (*own.cuda)[0]};
@@ -144,17 +145,24 @@ Strings MovePlanner::failing_with(const std::optional<Torch>& torch) const {
 }
 
 bool MovePlanner::is_own_build(const Distribution& package) const {
-  const auto url = direct_url_of(package);
-  const auto file = tidy_file_name(url);
-  if (package.installer == "conda" || (!url.empty() && !file.ends_with(".whl"))) {
-    return true;
+  auto url = direct_url_of(package);
+  const auto sha256 = take_sha256(url);
+  const auto file = WheelName::parse(tidy_file_name(url));
+  if (package.installer == "conda" || url.empty() || !file) {
+    return package.installer == "conda" || !url.empty();
+  }
+  // More builds of those are published than any source lists.
+  const bool is_known = package.name == k_torch || m_rules.is_bound_to_torch(package.name);
+  if (is_known && (is_http(url) || file->version.local.starts_with("cu"))) {
+    return false;
   }
   // A wheel that no source lists may share only its name with a public package.
-  return !url.empty() && package.name != k_torch && m_rules.package(package.name).name.empty() &&
-         !m_rules.is_published_elsewhere(package.name) &&
-         std::ranges::none_of(
-             m_services.supply(m_target).list(package.name, m_target, Scope::all).files,
-             [&](const ListedFile& one) { return tidy_file_name(one.url) == file; });
+  const auto is_it = [&](const ListedFile& one) {
+    return tidy_file_name(one.url) == file->file_name &&
+           (sha256.empty() || one.sha256.empty() || one.sha256 == sha256);
+  };
+  return std::ranges::none_of(
+      m_services.supply(m_target).list(package.name, m_target, Scope::all).files, is_it);
 }
 
 /// NVIDIA's wheels for two CUDA majors share some paths, so the later one overwrites the other.
@@ -189,6 +197,9 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
       request.preferred[name] = version;
     }
   }
+  for (auto& line : request.wanted) {
+    line.specifier.add(m_constraints[line.name]);
+  }
   Strings moving;
   std::ranges::transform(request.wanted, std::back_inserter(moving), &Requirement::name);
   Move move{.before = m_target.packages, .report = {target_with(torch, moving)}};
@@ -205,8 +216,9 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
       outcome.blockers.push_back(line.name);
       // With a source down, nobody can say that it has no wheel.
       for (const auto& outage :
-           is_own ? std::vector<Outage>()
-                  : m_resolver.supply().list(line.name, target, Scope::all).outages) {
+           is_own && !tidy_file_name(direct_url_of(*package)).ends_with(".whl")
+               ? std::vector<Outage>()
+               : m_resolver.supply().list(line.name, target, Scope::all).outages) {
         append(outcome.findings,
                weigh_all({{SourceUnavailable{outage}, Certainty::open}}, Purpose::choose));
       }

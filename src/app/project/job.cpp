@@ -4,6 +4,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/gather/project/folder.hpp"
 #include "whlfit/gather/project/pyproject.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/io/file.hpp"

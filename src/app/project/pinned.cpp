@@ -5,6 +5,7 @@
 #include "whlfit/gather/wheel/sdist.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/rules/label.hpp"
+#include "whlfit/solve/joint.hpp"
 #include "whlfit/solve/pip_choice.hpp"
 
 #include <algorithm>
@@ -64,7 +65,19 @@ std::optional<Problem> fix_pinned(RestQuestion& question, const InstallerSetting
     const Requirement line{.name = one.name, .specifier = asked.of(one.name)};
     const auto& listing = job.services.supply(job.target, job.requirements)
                               .list(line.name, job.target, Scope::installer);
-    const auto best = best_on_its_index(line, listing, job);
+    auto kept = line;
+    if (const auto old = question.preferred.find(line.name); old != question.preferred.end()) {
+      kept.specifier.add(compared_with("==", old->second));
+    }
+    auto best = best_on_its_index(kept, listing, job);
+    best = best ? best : best_on_its_index(line, listing, job);
+    if (!best && listing.outages.empty() &&
+        std::ranges::count(question.lines, line.name, &Requirement::name) == 0) {
+      // Nothing may need it. If something does, no other index may serve it.
+      question.constraints.push_back(
+          {.name = line.name, .specifier = compared_with("<", Version::of({0}))});
+      continue;
+    }
     if (!best) {
       return listing.outages.empty()
                  ? Problem(NoWheel{NoWheel::Reason::none_fits, line, listing.files.size(),

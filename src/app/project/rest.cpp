@@ -2,6 +2,7 @@
 
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/watch.hpp"
+#include "whlfit/app/project/limits.hpp"
 #include "whlfit/app/project/pinned.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
@@ -9,6 +10,7 @@
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/formats.hpp"
+#include "whlfit/gather/project/folder.hpp"
 #include "whlfit/gather/wheel/sdist.hpp"
 #include "whlfit/gather/wheel/stand_in.hpp"
 #include "whlfit/model/causes/project.hpp"
@@ -24,6 +26,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -179,14 +182,18 @@ ResolverInput RestResolver::input_for(const RestQuestion& question,
   };
   std::ranges::for_each(question.fixed, fix);
   std::ranges::for_each(m_places | std::views::values, fix);
-  fix({m_job.own});
+  // A dependency may ask for one of its extras.
+  const auto fix_folder = [&](const LockedPackage& one) {
+    fix({one, one.name.empty() ? Strings() : project_in(one.sources.url).requires_dist});
+  };
+  fix_folder(m_job.own);
   for (auto folder_package : m_job.folders) {
     // A public package of the folder's name would be a stranger's.
     if (const auto name = base_name(folder_package.sources.url);
         folder_package.name.empty() && is_project_name(name)) {
       folder_package.name = normal_name(name);
     }
-    fix({folder_package});
+    fix_folder(folder_package);
   }
   for (const auto* offers : {&m_sources, &question.at_hand}) {
     for (const auto& one : *offers) {
@@ -345,9 +352,30 @@ RestAnswer RestResolver::answer_from(ResolverOutput output, const RestQuestion& 
 }
 
 RestAnswer RestResolver::resolve(RestQuestion question) {
-  if (auto failure = fix_pinned(question, m_settings, m_job)) {
-    return {.failure = std::move(failure)};
+  std::optional<RestAnswer> first;
+  for (size_t step = 0; step < k_most_runs; ++step) {
+    auto whole = question;
+    if (auto failure = fix_pinned(whole, m_settings, m_job)) {
+      return first.value_or(RestAnswer{.failure = std::move(failure)});
+    }
+    auto answer = resolve_fixed(whole);
+    if (!answer.failure || !answer.failure->is<NoSetFound>()) {
+      return answer;
+    }
+    // The resolver is shown only one version of each of those.
+    const auto pinned = std::span(whole.fixed).subspan(question.fixed.size());
+    const auto named = std::ranges::find_if(
+        pinned, [&](const Fixed& one) { return answer.mentions(one.package.name); });
+    first = first.value_or(std::move(answer));
+    if (named == pinned.end()) {
+      break;
+    }
+    question.constraints.push_back(other_than(named->package.name, named->package.version.value()));
   }
+  return first.value();
+}
+
+RestAnswer RestResolver::resolve_fixed(const RestQuestion& question) {
   // pip would fetch a repository only to stop at its build.
   while (m_program == Installer::pip && learn_from("", question)) {
   }

@@ -140,7 +140,7 @@ class UvLockReader {
     append(groups, selection.groups);
     const auto root = std::ranges::find_if(m_rows, is_root);
     if (root == m_rows.end()) {
-      return all_members();
+      return all_members(groups);
     }
     const auto name = (*root)["name"].text();
     std::vector<JsonView> lists{(*root)["dependencies"]};
@@ -160,15 +160,22 @@ class UvLockReader {
 
  private:
   /// Of a workspace whose root is no project.
-  PackageSet all_members() {
-    const auto members = read_toml(m_path)["manifest"]["members"].texts();
-    if (members.empty()) {
+  PackageSet all_members(const Strings& groups) {
+    const auto manifest = read_toml(m_path)["manifest"];
+    const auto members = manifest["members"].texts();
+    std::vector<JsonView> tables{manifest["dependency-groups"]};
+    if (members.empty() && !tables[0].present()) {
       fail_unreadable(m_path + " does not hold the project of its own folder");
     }
     for (size_t index = 0; index < m_rows.size(); ++index) {
       if (has(members, m_rows[index]["name"].text())) {
         take(index);
+        tables.push_back(m_rows[index]["dev-dependencies"]);
       }
+    }
+    for (const auto& table : tables) {
+      std::ranges::for_each(groups,
+                            [&](const std::string& group) { follow(table[normal_name(group)]); });
     }
     return std::move(m_set);
   }

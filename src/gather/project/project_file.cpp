@@ -34,7 +34,11 @@ Requirement pin_of(const LockedPackage& package, const std::optional<TagSet>& ta
   // One that does not fit then says why.
   wheels = wheels.empty() && package.sources.url.empty() ? package.wheels : wheels;
   const auto& file = wheels.empty() ? package.sources : wheels[0];
-  return {.name = package.name, .url = with_sha256(file.url, file.sha256)};
+  auto url = with_sha256(file.url, file.sha256);
+  if (!package.subdirectory.empty()) {
+    url += (contains(url, "#") ? "&subdirectory=" : "#subdirectory=") + package.subdirectory;
+  }
+  return {.name = package.name, .url = url};
 }
 
 }  // namespace

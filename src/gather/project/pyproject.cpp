@@ -6,6 +6,7 @@
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/index/uv_settings.hpp"
+#include "whlfit/gather/project/folder.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/toml.hpp"
 #include "whlfit/io/url_secrets.hpp"
@@ -335,27 +336,6 @@ bool leaves_dependencies_to_build(const std::string& path) {
   const auto root = read_toml(path);
   return has(root["project"]["dynamic"].texts(), "dependencies") &&
          !root["tool"]["setuptools"]["dynamic"]["dependencies"].present();
-}
-
-Metadata project_in(const std::string& folder) {
-  static const Regex named(R"((?:^name\s*=\s*|[\s(]name\s*=\s*['"])(?<name>\w[\w.-]*))");
-  const auto path = folder + "/pyproject.toml";
-  if (const auto table = is_file(path) ? std::optional(read_toml(path)["project"]) : std::nullopt;
-      table && table->present()) {
-    const auto name = (*table)["name"];
-    if (name.present() && !is_project_name(name.text())) {
-      name.fail("is no valid name of a project");
-    }
-    return {normal_name(name.text()), (*table)["version"].text(),
-            (*table)["requires-python"].text()};
-  }
-  // The names of its extensions stand before the call.
-  const auto script = try_read_file(folder + "/setup.py").value_or("");
-  const auto text =
-      std::string(cut(try_read_file(folder + "/setup.cfg").value_or(""), "[metadata]").second) +
-      script.substr(std::min(script.rfind("setup("), script.size()));
-  const auto match = named.search(text);
-  return {match ? normal_name((*match)["name"]) : ""};
 }
 
 void read_pyproject(const std::string& path, const Selection& selection, RequirementsFile& into) {

@@ -69,7 +69,8 @@ std::map<std::string, std::string> files_from_meson(const Distribution& package)
 std::string direct_url_of(const Distribution& package) {
   try {
     const auto text = try_read_file(package.info_folder + "/direct_url.json");
-    return text ? JsonView::parse(*text, "direct_url.json")["url"].text() : "";
+    const auto json = JsonView::parse(text.value_or("{}"), "direct_url.json");
+    return with_sha256(json["url"].text(), json["archive_info"]["hashes"]["sha256"].text());
   } catch (const Error&) {
     return package.info_folder;
   }

@@ -7,6 +7,7 @@
 #include "whlfit/model/report.hpp"
 #include "whlfit/solve/resolver.hpp"
 
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -44,7 +45,7 @@ class MovePlanner {
   bool can_move_torch() const;
 
   /// What the installer's own settings allow of torch.
-  const Specifier& constraint() const { return m_constraint; }
+  const Specifier& constraint() const { return m_constraints.at(std::string(k_torch)); }
   bool has_users() const { return !m_users.empty(); }
   const Environment& target() const { return m_target; }
 
@@ -58,7 +59,7 @@ class MovePlanner {
   Services& m_services;
   const Knowledge& m_rules;
   Resolver m_resolver;
-  Specifier m_constraint;
+  std::map<std::string, Specifier, std::less<>> m_constraints;  ///< The installer's.
   std::vector<std::pair<const Distribution*, std::shared_ptr<WheelFacts>>> m_users;  ///< Of torch.
 };
 

@@ -67,6 +67,7 @@ class RestResolver {
                          const std::string& folder) const;
   std::optional<Fixed> sources_of(const std::string& name, const Version& version) const;
   std::string cache_key() const;
+  RestAnswer resolve_fixed(const RestQuestion& question);
 
   const ProjectJob& m_job;
   InstallerSettings m_settings;

@@ -5,7 +5,6 @@
 #include "whlfit/gather/project/project_file.hpp"
 #include "whlfit/gather/project/requirements_file.hpp"
 #include "whlfit/model/report.hpp"
-#include "whlfit/pep/metadata.hpp"
 
 #include <string>
 #include <vector>
@@ -16,9 +15,6 @@ namespace whlfit {
 bool lists_dependencies(const std::string& path);
 
 bool leaves_dependencies_to_build(const std::string& path);
-
-/// Its name, version and Pythons, as far as they are written out. No requirements.
-Metadata project_in(const std::string& folder);
 
 /// Throws a usage Error for an extra or group that it lacks, or for two that exclude each other.
 void read_pyproject(const std::string& path, const Selection& selection, RequirementsFile& into);
