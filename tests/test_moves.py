@@ -84,7 +84,8 @@ def test_upgrade_keeps_to_a_pure_packages_range(home):
 def test_upgrade_does_not_guess_where_a_source_is_down(home):
     home.extension("ops", "1.1", NEW)
     home.server.hooks["/api/|/simple/flash|/releases/"] = lambda _: (500, {}, b"")
-    assert without_change(home, "upgrade", "--yes").outcome == UNKNOWN
+    report = without_change(home, "upgrade", "--yes")
+    assert (report.outcome, report.says("nothing to change")) == (UNKNOWN, False)
 
 
 def test_a_move_that_fails_is_undone(home):

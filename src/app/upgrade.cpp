@@ -154,7 +154,7 @@ InstallReport upgrade(const std::string& to, MoveRequest request, Services& serv
   // Staying is an answer, unless another torch was asked for or a source could not be asked.
   const bool is_refusal = !to.empty() && obstacles.outages.empty();
   append(remarks, obstacles.above({}, is_refusal ? Certainty::certain : Certainty::remark));
-  if (to.empty()) {
+  if (to.empty() && obstacles.outages.empty()) {
     remarks.emplace_back(NothingToChange{}, Certainty::remark);
   } else if (torches.empty()) {
     remarks.emplace_back(

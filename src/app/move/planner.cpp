@@ -206,6 +206,7 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   auto& target = move.report.target;
 
   Outcome outcome;
+  std::vector<Outage> outages;
   const Judge by_names(target, m_rules);
   for (const auto& line : request.wanted) {
     const auto* package = m_target.package(line.name);
@@ -219,10 +220,13 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
            is_own && !tidy_file_name(direct_url_of(*package)).ends_with(".whl")
                ? std::vector<Outage>()
                : m_resolver.supply().list(line.name, target, Scope::all).outages) {
-        append(outcome.findings,
-               weigh_all({{SourceUnavailable{outage}, Certainty::open}}, Purpose::choose));
+        add_unique(outages, outage);
       }
     }
+  }
+  for (const auto& outage : outages) {
+    append(outcome.findings,
+           weigh_all({{SourceUnavailable{outage}, Certainty::open}}, Purpose::choose));
   }
   if (!outcome.blockers.empty()) {
     return outcome;
