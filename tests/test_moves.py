@@ -88,6 +88,17 @@ def test_upgrade_does_not_guess_where_a_source_is_down(home):
     assert (report.outcome, report.says("nothing to change")) == (UNKNOWN, False)
 
 
+def test_no_half_of_a_plan_is_printed_offline(home):
+    home.extension("ops", "1.1", NEW)
+    assert without_change(home, "upgrade", "--dry-run").exit == 0
+    report = without_change(home, "upgrade", "--dry-run", "--offline")
+    assert (report.outcome, report["plan"], report.says("lacks the dependencies")) == (
+        UNKNOWN,
+        [],
+        True,
+    )
+
+
 def test_a_move_that_fails_is_undone(home):
     files = {"ops/__init__.py": FAILS_IN_PLACE, f"ops/_C{SUFFIX}": extension(NEW)}
     home.list(wheel(home.wheels, files, "ops", "1.1", metadata="Requires-Dist: torch"))

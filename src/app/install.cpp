@@ -231,7 +231,9 @@ InstallReport install(const InstallRequest& request, Services& services) {
       if (job->wanted.empty()) {
         problems.emplace_back(AlreadyMet{}, Certainty::remark);
       } else if (job->is_worth_fetching() && request.dry_run && is_out_of_reach(*job)) {
-        problems.emplace_back(DependenciesNotPlanned{}, Certainty::possible);
+        // Another torch without its own CUDA libraries would not load.
+        problems.emplace_back(DependenciesNotPlanned{},
+                              request.move ? Certainty::open : Certainty::possible);
       } else if (job->is_worth_fetching()) {
         plan = installation.carry_out();
       }
