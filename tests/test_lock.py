@@ -204,6 +204,15 @@ def test_a_wheel_for_an_older_torch_beats_a_build(shop):
     assert not shop.built.exists()
 
 
+def test_a_doubt_over_torch_counts_beside_a_build(shop):
+    shop.sources("flash_attn", "2.7.0", files=["csrc/a.cu"], setup="import torch")
+    mark = b' INTERNAL ASSERT FAILED at "/x/include/c10/core/TensorImpl.h":1765, please report'
+    shop.extension("kernels", "1.0", OLD)
+    shop.extension("kernels", "1.1", NEW, binary=extension(NEW, [section(mark, ".rodata")]))
+    report = shop.lock("flash-attn", "kernels")
+    assert (report.codes, versions(report)["torch"]) == (["build-isolation"], "2.2.2")
+
+
 def test_a_folder_brings_its_dependencies(shop, resolver):
     shop.pure("helper")
     pyproject("helper", folder="my lib", name="mine")

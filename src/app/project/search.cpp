@@ -243,7 +243,7 @@ class TorchSearch {
     auto triton = m_triton;
     triton.add(release != nullptr && torch.cuda ? release->triton : Specifier());
     if (m_attempts >= k_most_attempts || has(m_failed_releases, torch.version.base()) ||
-        !triton.can_be_met()) {
+        !triton.can_be_met() || has(m_doubted_cudas, torch.cuda)) {
       return false;
     }
     auto attempt = attempt_with(torch, m_work);
@@ -254,6 +254,10 @@ class TorchSearch {
     watch(attempt.built);
     for (const auto& package : attempt.judged.packages) {
       for (const auto& problem : package.problems) {
+        if (attempt.end == End::found && problem.code() == Code::cuda_runtime &&
+            problem.certainty() == Certainty::possible) {
+          m_doubted_cudas.push_back(torch.cuda);
+        }
         const auto* refuses = problem.as<RefusesVersion>();
         m_triton = refuses != nullptr && refuses->pin.package == k_triton ? refuses->pin.allowed
                                                                           : m_triton;
@@ -338,8 +342,10 @@ class TorchSearch {
     m_attempts = std::min(m_attempts, k_most_attempts / 2);
     for (const auto& [builds, torch] : with_builds) {
       m_fewest_builds = builds;
-      if ((m_best && m_best->end == End::found && m_best->built.size() <= builds) ||
-          try_one(*torch)) {
+      const bool is_settled =
+          m_best && m_best->end == End::found &&
+          m_best->built.size() + (doubts_over_torch(*m_best) > 0 ? 1 : 0) <= builds;
+      if (is_settled || try_one(*torch)) {
         break;
       }
     }
@@ -357,6 +363,7 @@ class TorchSearch {
   /// The bound lines, and dependencies that were left to a build.
   std::vector<Requirement> m_watched;
   std::vector<Version> m_failed_releases;
+  std::vector<std::optional<Version>> m_doubted_cudas;  ///< A set with each is at hand.
   std::optional<Attempt> m_best;
   Specifier m_triton;  ///< What a package that cannot be changed accepts.
   Problems m_outages;
