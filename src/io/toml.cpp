@@ -5,6 +5,8 @@
 
 // uv reads TOML 1.1.
 #define TOML_ENABLE_UNRELEASED_FEATURES 1
+// As in its release builds. It asserts against some typing errors just before it reports them.
+#define TOML_ASSERT(condition) static_assert(true)
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
