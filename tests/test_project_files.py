@@ -182,6 +182,7 @@ def test_dependencies_that_setuptools_reads_from_a_file(shop):
     ("name", "content", "words"),
     [
         ("pyproject.toml", "[project\n", "pyproject.toml"),
+        ("pyproject.toml", "[project]\nname = é\n", "pyproject.toml:2"),
         ("pyproject.toml", "[=project]\n", "pyproject.toml:1"),
         ("pyproject.toml", "[project]\ndependencies = ['a b']\n", "project.dependencies"),
         ("pyproject.toml", "[project]\ndynamic = ['dependencies']\n", "does not run"),
