@@ -261,7 +261,7 @@ struct TorchWording : Wording {
 
   Words operator()(const SecondCudaMajor& cause) const {
     return {cause.overwrite
-                ? "packages for two CUDA majors are installed, and overwrite each other's files"
+                ? "packages for two CUDA majors are installed, and can overwrite each other's files"
                 : "packages for a second CUDA major are installed beside torch's",
             {"not torch's: " + listed(cause.others)}};
   }
