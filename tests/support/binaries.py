@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import io
 import os
 import platform
 import random
@@ -10,6 +11,7 @@ import struct
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -168,6 +170,16 @@ def package(folder, binary, files=None, name="demo", **options):
     """A wheel whose package imports `binary` as its module _C."""
     members = {f"{name}/__init__.py": "from . import _C\n", f"{name}/_C{SUFFIX}": binary}
     return wheel(folder, {**members, **(files or {})}, name, **options)
+
+
+def source_archive(folder, name, version, members):
+    path = folder / f"{name}-{version}.tar.gz"
+    with tarfile.open(path, "w:gz") as archive:
+        for member, content in members.items():
+            entry = tarfile.TarInfo(f"{name}-{version}/{member}")
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content.encode()))
+    return path
 
 
 def wheel(folder, files=None, name="demo", version="1.0", label="", tag=TAG, metadata="", **zipped):

@@ -1,13 +1,11 @@
 """An environment with an index of its own, for tests of `install`."""
 
-import io
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
-from .binaries import PYTHON, wheel
+from .binaries import PYTHON, source_archive, wheel
 from .program import whlfit
 from .state import changed, state_of
 from .torches import Environment, torch_wheels
@@ -53,12 +51,7 @@ class Scene:
             "def build_wheel(folder, *_, **__):\n"
             f"    return os.path.basename(shutil.copy({str(built)!r}, folder))\n",
         }
-        path = self.folder / f"{name}-1.0.tar.gz"
-        with tarfile.open(path, "w:gz") as archive:
-            for member, content in members.items():
-                entry = tarfile.TarInfo(f"{name}-1.0/{member}")
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content.encode()))
+        path = source_archive(self.folder, name, "1.0", members)
         self.server.index(name, path)
         return f"{self.server.url}/files/{path.name}"
 

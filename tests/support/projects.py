@@ -1,13 +1,11 @@
 """An index with two torches and what is built on each, for tests of whole projects."""
 
-import io
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
-from .binaries import wheel
+from .binaries import source_archive, wheel
 from .program import whlfit
 from .server import OFFICIAL
 from .torches import Environment, extension_wheel, torch_wheels
@@ -84,13 +82,7 @@ class Shop:
             "setup.py": f"open({str(self.built)!r}, 'w').close()\n{setup}\n",
             **dict.fromkeys(files, ""),
         }
-        path = self.wheels / f"{name}-{version}.tar.gz"
-        with tarfile.open(path, "w:gz") as archive:
-            for member, content in members.items():
-                entry = tarfile.TarInfo(f"{name}-{version}/{member}")
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content.encode()))
-        return self.list(path)
+        return self.list(source_archive(self.wheels, name, version, members))
 
     def lock(self, *lines, options=()):
         if lines:
