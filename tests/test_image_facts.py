@@ -187,6 +187,8 @@ USERS = {"/etc/passwd": "app:x:1000:1000::/home/app:/bin/sh\n", "/etc/group": "m
         ({"/opt": Owned(None, 0o711)}, "app", True),
         ({SITE: Owned(None, 0o711)}, "app", False),
         ({f"{SITE}/torch": Owned(None, 0o700)}, "app", False),
+        ({f"{SITE}/other/__init__.py": Owned(b"", 0o600)}, "app", False),
+        ({f"{SITE}/other/__init__.py": Owned(b"", 0o644)}, "app", True),
     ],
 )
 def test_the_images_user_must_be_allowed_in(layer, user, is_allowed):
@@ -350,6 +352,13 @@ def test_gpu_code_is_read_as_it_goes_by():
     assert doctor(image, "--gpu", "H100").codes == ["gpu-arch"]
 
 
+def test_beside_a_cpu_torch_no_gpu_is_served(tmp_path):
+    path = wheel(tmp_path, {f"demo/_C{SUFFIX}": module(needs=[section(container("sm_80"))])})
+    assert whlfit("check", path, *described())["serves"]["gpus"]
+    served = whlfit("check", path, *described("2.4.0+cpu"))["serves"]
+    assert (served["gpus"], served["narrowed_by"][0]["package"]) == ([], "torch")
+
+
 @pytest.mark.parametrize(
     ("options", "severities"),
     [
@@ -439,6 +448,8 @@ def test_lock_keeps_the_images_torch(shop):
         ("rockylinux:9.3", "2.34", ["libstdcxx-too-old"]),
         ("amazonlinux:2023", "2.34", []),
         ("ubuntu24.04", "2.39", []),
+        ("fedora:41", "2.40", []),
+        ("sles:15.6", "2.38", []),
     ],
 )
 def test_a_named_system_gives_glibc_and_libstdcxx(tmp_path, name, glibc, codes):
@@ -451,6 +462,12 @@ def test_a_named_system_gives_glibc_and_libstdcxx(tmp_path, name, glibc, codes):
     for target in (options, ["--profile", "profile.json"]):
         report = whlfit("check", path, *target)
         assert (report["target"]["glibc"], report.codes) == (glibc, codes)
+
+
+def test_alpine_has_musl(tmp_path):
+    path = wheel(tmp_path, tag="py3-none-manylinux_2_17_x86_64")
+    report = whlfit("check", path, *described()[:2], "--os", "alpine:3.21")
+    assert (report["target"]["musl"], report.codes) == ("1.2", ["wheel-tag"])
 
 
 def test_an_unknown_system_gets_the_list():

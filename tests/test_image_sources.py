@@ -313,6 +313,20 @@ def test_a_blob_is_held_to_its_digest_and_nothing_wrong_is_kept(server, damage, 
         assert (report.exit, report.says(f"layer {name[7:19]} {words}")) == (code, code == 2)
 
 
+@pytest.mark.parametrize("is_archive", [False, True])
+def test_a_copy_that_was_damaged_after_it_was_read_is_read_again(is_archive):
+    image = small({f"{SITE}/a.py": "sound = 1"}, pack=plain)
+    reference = archive(tar(image.saved_files(is_new=True))) if is_archive else image.layout()
+    assert env(reference).exit == 0
+    blob = Path("layout/blobs/sha256", digest(image.layers[1])[7:])
+    path = Path(reference.partition(":")[2]) if is_archive else blob
+    sound = path.read_bytes()
+    path.write_bytes(sound.replace(b"sound = 1", b"sound = 2"))
+    assert [env(reference).says("has the wrong digest") for _ in range(2)] == [True, True]
+    path.write_bytes(sound)
+    assert env(reference).exit == 0
+
+
 def test_documents_are_held_to_their_digests():
     image = small()
     image.blobs[digest(image.config)] = image.config.replace(b"/usr/bin", b"/usr/bim")

@@ -56,6 +56,12 @@ def working_torch(shop):
     ).strip()
 
 
+@pytest.mark.parametrize("command", [["upgrade"], ["doctor", "--fix"]])
+def test_a_system_that_is_not_this_one_is_refused(bare, command):
+    report = whlfit(*command, "--yes", *bare.option, "--os", "centos:7")
+    assert (report.exit, report.says("the options say glibc 2.17")) == (2, True)
+
+
 def test_upgrade_moves_all_together(home):
     home.extension("ops", "1.1", NEW)
     plan = without_change(home, "upgrade", "--dry-run")

@@ -8,6 +8,7 @@
 #include "whlfit/app/install/optional_torch.hpp"
 #include "whlfit/app/install/outlook.hpp"
 #include "whlfit/app/install/plan.hpp"
+#include "whlfit/app/install/real_target.hpp"
 #include "whlfit/app/install/transaction.hpp"
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/resolve_job.hpp"
@@ -16,7 +17,6 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/target/gather.hpp"
-#include "whlfit/gather/target/overrides.hpp"
 #include "whlfit/gather/wheel/editable.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
@@ -39,35 +39,6 @@
 
 namespace whlfit {
 namespace {
-
-/// Enough of a torch to tell it from any other build.
-std::string build_of(const Environment& target) {
-  if (!target.torch) {
-    return "none";
-  }
-  const auto& torch = *target.torch;
-  return fmt::format("{}+{} ({} C++ ABI)", torch.version.without_local().str(), torch.channel(),
-                     torch.abi == StringAbi::old ? "old" : "new");
-}
-
-/// Options may repeat what is true of the real target, but not contradict it.
-void require_no_contradiction(const Environment& real, Services& services) {
-  const auto& given = services.settings.target;
-  auto claimed = given.profile.empty() ? real : gather_target(given, services.rules());
-  apply_options(claimed, given, services.rules());
-  const auto require_same = [](const char* fact, const std::string& said, const std::string& is) {
-    if (said != is) {
-      fail_usage(fmt::format("the options say {} {}, but the environment to install into has {}",
-                             fact, said, is),
-                 "Use `whlfit download` to fetch wheels for another machine.");
-    }
-  };
-  require_same("Python", claimed.python ? claimed.python->abi : "none", real.python->abi);
-  require_same("torch", build_of(claimed), build_of(real));
-  require_same("glibc", claimed.libc ? claimed.libc->version.str() : "none",
-               real.libc->version.str());
-  require_same("processor", *claimed.arch, *real.arch);
-}
 
 /// What suits the torch in use could break the hidden one, and the packages built on it.
 void require_one_torch(const Environment& target) {
@@ -170,17 +141,7 @@ bool is_out_of_reach(const ResolveJob& job) {
 InstallReport install(const InstallRequest& request, Services& services) {
   const auto& rules = services.rules();
   const auto& given = services.settings.target;
-  if (given.python_is_blank) {
-    fail_usage("--python is empty",
-               "Name the environment to install into, or leave the option out.");
-  }
-  const TargetOptions real{.python = given.python,
-                           .gpus = given.gpus,
-                           .driver = given.driver,
-                           .named_indexes = given.named_indexes};
-  auto target = gather_target(real, rules);
-  require_python(target);
-  require_no_contradiction(target, services);
+  auto target = target_to_change(given, rules);
   const auto destination = find_destination(target);
   require_permission(target, request.break_system_packages || request.only_recover);
   if (!request.only_recover) {
@@ -201,7 +162,7 @@ InstallReport install(const InstallRequest& request, Services& services) {
                                : transaction.emplace(destination, request.watcher).recovery();
     if (!request.only_recover && verdict_of(problems, Purpose::choose) <= Verdict::risky) {
       if (!problems.empty() || (transaction && is_out_of_date(target, destination))) {
-        target = gather_target(real, rules);
+        target = gather_real_target(given, rules);
       }
       require_installer(target, destination);
       if (destination.is_users) {

@@ -77,6 +77,9 @@ std::optional<ServedTogether> served_together(const std::vector<WheelReport>& wh
   }
 
   ServedTogether together{widest};
+  if (target.torch && target.torch->lacks_cuda()) {
+    return ServedTogether{.narrowed_by = {{std::string(k_torch), widest}}};
+  }
   for (const auto& server : servers) {
     auto dropped = widest;
     std::erase_if(dropped, [&](int capability) { return serves(server, capability, rules); });

@@ -17,11 +17,25 @@
 namespace whlfit {
 
 void SystemRules::add(const JsonView& json) {
-  json.allow_only({"source", "distributions", "named_glibc_versions", "exec_stack_refused_from",
-                   "hwcaps_from", "static_tls_tunable_from", "oldest_python", "oldest_glibc",
-                   "usual_build_glibc", "static_tls_surplus", "sanitizer_libraries",
-                   "sanitizer_symbols", "glibc_libraries", "interpreter_libraries",
-                   "base_libraries", "base_versions", "compiler_libraries", "conda_libstdcxx",
+  json.allow_only({"source",
+                   "distributions",
+                   "named_glibc_versions",
+                   "musl_systems",
+                   "exec_stack_refused_from",
+                   "hwcaps_from",
+                   "static_tls_tunable_from",
+                   "oldest_python",
+                   "oldest_glibc",
+                   "usual_build_glibc",
+                   "static_tls_surplus",
+                   "sanitizer_libraries",
+                   "sanitizer_symbols",
+                   "glibc_libraries",
+                   "interpreter_libraries",
+                   "base_libraries",
+                   "base_versions",
+                   "compiler_libraries",
+                   "conda_libstdcxx",
                    "apt_packages"});
   lay_over(exec_stack_refused_from, json["exec_stack_refused_from"]);
   lay_over(static_tls_tunable_from, json["static_tls_tunable_from"]);
@@ -48,6 +62,9 @@ void SystemRules::add(const JsonView& json) {
   std::ranges::stable_sort(distributions, {}, &LinuxDistribution::glibc);
   for (const auto& [name, release] : json["named_glibc_versions"].members()) {
     lay_over(named_glibc_versions[name], release);
+  }
+  for (const auto& [name, release] : json["musl_systems"].members()) {
+    lay_over(musl_systems[name], release);
   }
   for (const auto& [name, prefixes] : json["base_libraries"].members()) {
     lay_over(base_libraries[name], prefixes);

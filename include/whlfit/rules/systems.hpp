@@ -29,6 +29,7 @@ struct LinuxDistribution {
 struct SystemRules {
   std::vector<LinuxDistribution> distributions;  ///< Oldest glibc first.
   std::map<std::string, Version, std::less<>> named_glibc_versions;
+  std::map<std::string, Version> musl_systems;  ///< By the name that --os takes.
   Version exec_stack_refused_from;
   Version hwcaps_from;
   Version static_tls_tunable_from;

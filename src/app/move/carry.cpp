@@ -1,6 +1,7 @@
 #include "whlfit/app/move/carry.hpp"
 
 #include "whlfit/app/install/destination.hpp"
+#include "whlfit/app/install/real_target.hpp"
 #include "whlfit/app/resolve_job.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/gather/target/gather.hpp"
@@ -13,19 +14,11 @@ namespace whlfit {
 
 Environment target_to_change(const MoveRequest& request, Services& services) {
   const auto& given = services.settings.target;
-  if (given.python_is_blank) {
-    fail_usage("--python is empty", "Name the environment to change, or leave the option out.");
-  }
-  auto target = gather_target({.python = given.python,
-                               .gpus = given.gpus,
-                               .driver = given.driver,
-                               .named_indexes = given.named_indexes},
-                              services.rules());
-  require_python(target);
   if (!given.torch.empty() || !given.profile.empty()) {
     fail_usage("this command changes a real environment, so it takes no --torch or --profile",
                "To name the torch to move to, use `whlfit upgrade --to VERSION`.");
   }
+  auto target = target_to_change(given, services.rules());
   require_permission(target, request.install.break_system_packages);
   return target;
 }

@@ -54,8 +54,12 @@ class FolderBundle : public BundleOfFiles {
                                                          : std::nullopt;
   }
 
+  std::string file_of(const std::string& name) const override {
+    return m_folder + m_files->real_path(name);
+  }
+
   void send(const std::string& name, const Sink& sink) override {
-    send_part(m_folder + m_files->real_path(name), find(name).value(), sink);
+    send_part(file_of(name), find(name).value(), sink);
   }
 
  private:
@@ -100,9 +104,7 @@ class ArchiveBundle : public BundleOfFiles {
                      [&](uint64_t wanted) { return cursor.skip(wanted); }));
       return;
     }
-    const auto status = status_at(real_path(m_path)).value_or(FileStatus());
-    const auto key = fmt::format("image archive {} {} {} {}", status.device, status.inode,
-                                 status.size, status.changed);
+    const auto key = "image archive " + state_of_file(real_path(m_path));
     if (const auto known = cache.get(key)) {
       for (const auto& [name, row] : JsonView::parse(known->content, key).members()) {
         m_members[name] = {
@@ -153,6 +155,7 @@ class ArchiveBundle : public BundleOfFiles {
     return text.empty() ? BundleOfFiles::read(name) : text;
   }
 
+  std::string file_of(const std::string& /*name*/) const override { return real_path(m_path); }
   bool is_one_stream() const override { return m_is_compressed; }
 
  private:
@@ -209,6 +212,11 @@ class ArchiveBundle : public BundleOfFiles {
 };
 
 }  // namespace
+
+std::string state_of_file(const std::string& path) {
+  const auto status = status_at(path).value_or(FileStatus());
+  return fmt::format("{} {} {} {}", status.device, status.inode, status.size, status.changed);
+}
 
 std::unique_ptr<BundleOfFiles> BundleOfFiles::open(const std::string& path, const Cache& cache) {
   if (is_folder(path)) {

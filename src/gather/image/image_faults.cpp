@@ -23,7 +23,8 @@ namespace {
 
 using Fault = ImageFault::Kind;
 
-/// Only its folders and a file of each kind are looked at, since that is how images go wrong.
+/// Only its folders and the first file of each package are looked at, since that is how images go
+/// wrong.
 std::optional<ImageFault> first_not_allowed(const Image& image, const Environment& target,
                                             const std::string& library) {
   const auto& python = *target.python;
@@ -40,8 +41,12 @@ std::optional<ImageFault> first_not_allowed(const Image& image, const Environmen
       });
   path = path.empty() ? denied(python.executable, S_IXOTH) : path;
   auto read = python.paths;
-  append(read,
-         {library + "/os.py", target.torch ? target.torch->folder + "/__init__.py" : library});
+  read.push_back(library + "/os.py");
+  for (const auto& name :
+       user.number.value_or(0) == 0 ? Strings() : image.files->list(python.site)) {
+    read.push_back(join_path(python.site, name + "/__init__.py"));
+  }
+  append(read, target.torch ? Strings{target.torch->folder + "/__init__.py"} : Strings());
   for (const auto& other : read) {
     path = path.empty() ? denied(other, S_IROTH) : path;
   }

@@ -7,6 +7,7 @@
 #include "whlfit/base/parallel.hpp"
 #include "whlfit/base/pump.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/image/bundle_of_files.hpp"
 #include "whlfit/gather/image/layer_reading.hpp"
 #include "whlfit/gather/image/layer_record.hpp"
 #include "whlfit/gather/image/manifest.hpp"
@@ -40,6 +41,38 @@ std::string key_of(const Blob& layer) {
   return fmt::format("image layer 1 {}{}", layer.digest,
                      layer.is_digest_of_tar ? " of its tar" : "");
 }
+
+/// What the cache knows of a layer says nothing of a copy that has been written to since.
+class SeenFiles {
+ public:
+  SeenFiles(const BlobSource& source, const Cache& cache) : m_source(source), m_cache(cache) {}
+
+  bool has_changed(const Blob& layer) {
+    const auto file = m_source.file_of(layer);
+    if (file.empty()) {
+      return false;
+    }
+    const auto key = fmt::format("image file {} {}", layer.digest, file);
+    const auto before = m_cache.get(key);
+    const auto now = state_of_file(file);
+    if (!before || before->content != now) {
+      m_news[key] = now;
+    }
+    return before && before->content != now;
+  }
+
+  /// Call it once all layers have passed.
+  void remember() const {
+    for (const auto& [key, state] : m_news) {
+      m_cache.put(key, state);
+    }
+  }
+
+ private:
+  const BlobSource& m_source;
+  const Cache& m_cache;
+  std::map<std::string, std::string> m_news;
+};
 
 /// What the threads share.
 struct Streaming {
@@ -180,9 +213,12 @@ std::vector<std::shared_ptr<const LayerRecord>> read_layers(const std::vector<Bl
   Records records;
   std::vector<Blob> unknown;
   Streaming all{source, network};
+  SeenFiles seen(source, network.cache);
   for (const auto& layer : layers) {
     if (const auto [record, is_new] = records.try_emplace(key_of(layer)); is_new) {
-      record->second = LayerRecord::open(network.cache.kept_file(record->first, Cache::k_layer));
+      if (!seen.has_changed(layer)) {
+        record->second = LayerRecord::open(network.cache.kept_file(record->first, Cache::k_layer));
+      }
       if (!record->second) {
         unknown.push_back(layer);
         all.total += layer.size.value_or(0);
@@ -198,6 +234,7 @@ std::vector<std::shared_ptr<const LayerRecord>> read_layers(const std::vector<Bl
     stream_all(unknown, all, records);
     network.cache.shrink_to(network.cache.limit());
   }
+  seen.remember();
   std::vector<std::shared_ptr<const LayerRecord>> in_order;
   in_order.reserve(layers.size());
   for (const auto& layer : layers) {

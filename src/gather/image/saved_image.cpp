@@ -63,6 +63,7 @@ class SavedImage : public BlobSource {
   }
 
   void send(const Blob& layer, const Sink& sink) override { m_files->send(path_of(layer), sink); }
+  std::string file_of(const Blob& layer) const override { return m_files->file_of(path_of(layer)); }
   bool is_one_stream() const override { return m_files->is_one_stream(); }
   uint64_t place_of(const Blob& layer) const override {
     return m_files->find(path_of(layer)).value().offset;

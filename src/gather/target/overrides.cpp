@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -87,9 +88,16 @@ void override_glibc(Environment& target, const std::string& text) {
 }
 
 void override_system(Environment& target, const std::string& text, const Knowledge& rules) {
+  const auto& with_musl = rules.system.musl_systems;
+  if (const auto musl = with_musl.find(lower(cut(text, ":").first)); musl != with_musl.end()) {
+    target.libc = {{musl->second, Libc::Kind::musl}, Origin::option};
+    target.loader.system_known = false;
+    return;
+  }
   const auto* system = rules.system.named(text);
   if (system == nullptr) {
-    Strings known;
+    Strings known(with_musl.size());
+    std::ranges::copy(with_musl | std::views::keys, known.begin());
     for (const auto& other : rules.system.distributions) {
       append(known, other.options.empty() ? Strings() : Strings{other.options[0]});
     }

@@ -13,6 +13,9 @@
 
 namespace whlfit {
 
+/// A text that changes whenever the file is written or replaced.
+std::string state_of_file(const std::string& path);
+
 class BundleOfFiles {
  public:
   /// A compressed archive has to be inflated to be listed, so its list is kept in the cache.
@@ -26,6 +29,8 @@ class BundleOfFiles {
 
   /// Its size, and in an archive where it lies. Nothing where there is no such file.
   virtual std::optional<Extent> find(const std::string& name) const = 0;
+  /// The file on this machine that holds it.
+  virtual std::string file_of(const std::string& name) const = 0;
   /// It must be there.
   virtual void send(const std::string& name, const Sink& sink) = 0;
   /// A small file that must be there.

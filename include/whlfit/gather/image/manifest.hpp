@@ -65,6 +65,8 @@ class BlobSource {
   /// Whether its layers can be sent only one at a time, and best by `place_of`.
   virtual bool is_one_stream() const { return false; }
   virtual uint64_t place_of(const Blob& /*layer*/) const { return 0; }
+  /// The file on this machine that holds the layer. Empty where none does.
+  virtual std::string file_of(const Blob& /*layer*/) const { return {}; }
   /// Whether a tag was answered from the cache.
   virtual bool is_offline_copy() const { return false; }
 };
