@@ -27,6 +27,7 @@ function(whlfit_link name header)
 endfunction()
 
 whlfit_link(LIEF LIEF/ELF/Parser.hpp LIEF)
+whlfit_link(DEMANGLE llvm/Demangle/Demangle.h LLVMDemangle)
 whlfit_link(ISAL isa-l/igzip_lib.h isal)
 whlfit_link(ZSTD zstd.h zstd)
 whlfit_link(YAML yaml-cpp/yaml.h yaml-cpp)

@@ -37,7 +37,7 @@ Json facts_of(const LibraryPtr& library, const std::function<GpuCode()>& gpu_cod
   if (library->linkage.damaged) {
     return facts;
   }
-  const Binary binary{.elf = library};
+  const Binary binary{.library = library};
   auto marks = read_installed_torch_marks(binary);
   std::ranges::sort(marks);
   facts["torch_marks"] = marks;

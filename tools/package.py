@@ -24,7 +24,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_GLIBC = 17
 # Compiled into the program, so no file in the bundle leads to their licences.
-BUILT_IN = ["cli11", "libarchive", "nlohmann_json", "rapidjson", "tomlplusplus", "yaml-cpp-static"]
+BUILT_IN = [
+    "cli11",
+    "libarchive",
+    "llvmdev",
+    "nlohmann_json",
+    "rapidjson",
+    "tomlplusplus",
+    "yaml-cpp-static",
+]
 # People put an old libstdc++ in LD_PRELOAD, where it would answer to the usual name before ours.
 RENAMED = {"libstdc++.so.6": "libstdc++-whlfit.so.6"}
 # The program opens these itself, so it does not list them as needed.

@@ -1,6 +1,6 @@
-"""Reads and writes rules/torch-symbols.bin. src/rules/symbol_table.cpp is the other reader.
+"""Reads and writes rules/*-symbols.bin. src/rules/symbol_table.cpp is the other reader.
 
-A slot is one library of one build, numbered in the order of rules/torch-builds.json.
+A slot is one library of one build, numbered in the order of the *-builds.json beside it.
 All integers are little-endian.
 
     header      "WFTS", then u32 each: format (1), slots, placements, blocks

@@ -2,10 +2,12 @@
 """Adds real torch builds to the history in rules/, one download at a time.
 
     tools/torch_history.py pypi 2.16.0
+    tools/torch_history.py windows 2.16.0
     tools/torch_history.py conda-forge 'libtorch=2.5.1=cuda126*' 'pytorch=2.5.1=cuda126*'
 
-Needs pip, readelf and cuobjdump on PATH, and micromamba for conda-forge's builds. The cuobjdump of
-CUDA 13 refuses torch 2.4 and earlier; that of CUDA 12 reads them.
+Needs pip, readelf and cuobjdump on PATH, micromamba for conda-forge's builds, and llvm-readobj for
+PyPI's Windows builds. The cuobjdump of CUDA 13 refuses torch 2.4 and earlier; that of CUDA 12 reads
+them.
 """
 
 from __future__ import annotations
@@ -25,18 +27,11 @@ from typing import Any
 import symbol_table
 
 RULES = Path(__file__).resolve().parent.parent / "rules"
-BUILDS = RULES / "torch-builds.json"
-SYMBOLS = RULES / "torch-symbols.bin"
 # What an extension can link to. libcudart is here because its exports grow within one soname.
 LINKABLE = re.compile(r"lib(c10|torch|shm|caffe2)\w*\.so|libcudart\.so\.[\d.]+")
+LINKABLE_DLL = re.compile(r"(c10|torch|shm|caffe2)\w*\.dll")
 TEST_LIBRARY = re.compile(r"test|linalg")
-PLATFORMS = [
-    "manylinux1",
-    "manylinux2014",
-    "manylinux_2_17",
-    "manylinux_2_27",
-    "manylinux_2_28",
-]
+PLATFORMS = [f"manylinux{name}_x86_64" for name in ("1", "2014", "_2_17", "_2_27", "_2_28")]
 
 Build = dict[str, Any]
 Exports = dict[str, set[bytes]]
@@ -46,8 +41,8 @@ def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def unpack_wheel(requirement: str, folder: Path) -> None:
-    platforms = [f"--platform={name}_x86_64" for name in PLATFORMS]
+def unpack_wheel(requirement: str, folder: Path, for_windows: bool = False) -> None:
+    platforms = [f"--platform={name}" for name in (["win_amd64"] if for_windows else PLATFORMS)]
     download = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir"]
     download += ["--only-binary=:all:", "-d", str(folder), *platforms, requirement]
     for python in ("3.12", "3.10", "3.14"):
@@ -59,7 +54,8 @@ def unpack_wheel(requirement: str, folder: Path) -> None:
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         for name in archive.namelist():
-            if name == "torch/version.py" or LINKABLE.fullmatch(Path(name).name):
+            is_dll = name.startswith("torch/lib/") and name.endswith(".dll")
+            if name == "torch/version.py" or is_dll or LINKABLE.fullmatch(Path(name).name):
                 archive.extract(name, folder)
     wheel.unlink()
 
@@ -138,6 +134,20 @@ def read_pypi(version: str, folder: Path) -> tuple[Build, Exports]:
     return describe(folder, "pypi", cuda)
 
 
+def read_windows(version: str, folder: Path) -> tuple[Build, Exports]:
+    """`import torch` loads every DLL that it ships, so the needs of all are recorded."""
+    unpack_wheel(f"torch=={version}", folder, for_windows=True)
+    needed, exports = {}, {}
+    for path in sorted(folder.glob("torch/lib/*.dll")):
+        imports = run("llvm-readobj", "--coff-imports", path)
+        names = re.findall(r"^Import \{\n  Name: (.+)", imports, re.MULTILINE)
+        needed[path.name] = [name for name in names if not name.startswith("api-ms-win-")]
+        if LINKABLE_DLL.fullmatch(path.name):
+            listing = run("llvm-readobj", "--coff-exports", path).encode()
+            exports[path.name] = set(re.findall(rb"^  Name: (.+)", listing, re.MULTILINE))
+    return {"version": version, "origin": "pypi", "libraries": needed}, exports
+
+
 def read_conda(specs: list[str], folder: Path) -> tuple[Build, Exports]:
     for spec in specs:
         unpack_conda(spec, folder)
@@ -152,9 +162,10 @@ def slots_of(builds: list[Build]) -> list[tuple[str, str, str]]:
     return [(b["version"], b["origin"], library) for b in builds for library in b["libraries"]]
 
 
-def add_to_history(build: Build, exports: Exports) -> None:
-    old = json.loads(BUILDS.read_text())["builds"] if BUILDS.exists() else []
-    symbols = symbol_table.decode(SYMBOLS.read_bytes()) if old else {}
+def add_to_history(build: Build, exports: Exports, stem: str = "torch") -> None:
+    listing, table = RULES / f"{stem}-builds.json", RULES / f"{stem}-symbols.bin"
+    old = json.loads(listing.read_text())["builds"] if listing.exists() else []
+    symbols = symbol_table.decode(table.read_bytes()) if old else {}
     key = (build["version"], build["origin"])
     builds = [other for other in old if (other["version"], other["origin"]) != key] + [build]
     builds.sort(key=lambda b: ([int(part) for part in b["version"].split(".")], b["origin"]))
@@ -170,18 +181,18 @@ def add_to_history(build: Build, exports: Exports) -> None:
         for name in names:
             symbols[name] = symbols.get(name, 0) | bit[(*key, library)]
 
-    SYMBOLS.write_bytes(symbol_table.encode(symbols, len(bit)))
+    table.write_bytes(symbol_table.encode(symbols, len(bit)))
     rows = ",\n".join("    " + json.dumps(row) for row in builds)
     source = "Written by tools/torch_history.py from the x86_64 builds themselves."
-    BUILDS.write_text(f'{{\n  "source": "{source}",\n  "builds": [\n{rows}\n  ]\n}}\n')
-    print(f"{key[0]} from {key[1]}: {len(symbols)} symbols, {SYMBOLS.stat().st_size} bytes")
+    listing.write_text(f'{{\n  "source": "{source}",\n  "builds": [\n{rows}\n  ]\n}}\n')
+    print(f"{key[0]} from {key[1]}: {len(symbols)} symbols, {table.stat().st_size} bytes")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("origin", choices=["pypi", "conda-forge"])
+    parser.add_argument("origin", choices=["pypi", "windows", "conda-forge"])
     parser.add_argument("builds", nargs="+", help="PyPI versions, or the packages of one build")
     arguments = parser.parse_args()
     if arguments.origin == "conda-forge":
@@ -190,7 +201,10 @@ def main() -> None:
         return
     for version in arguments.builds:
         with tempfile.TemporaryDirectory() as folder:
-            add_to_history(*read_pypi(version, Path(folder)))
+            if arguments.origin == "windows":
+                add_to_history(*read_windows(version, Path(folder)), stem="torch-windows")
+            else:
+                add_to_history(*read_pypi(version, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -108,7 +108,7 @@ class Check {
     auto& network = m_services.network(target);
     for (const auto& location : m_request.wheels) {
       m_inputs.push_back({.reader = std::make_unique<WheelReader>(
-                              network, named_wheel(location, network), m_rules)});
+                              network, named_wheel(location, network), m_rules, target.system)});
     }
     read_wheels(m_inputs);
   }
@@ -152,7 +152,7 @@ class Check {
   CheckReport report_on(const Problems& of_environment, const Environment& target) {
     const auto purpose = m_services.settings.strict ? Purpose::check_strictly : Purpose::check;
     CheckReport report{target};
-    if (!target.gpus) {
+    if (!target.has_any_gpu()) {
       report.not_checked.push_back(Unchecked::gpu);
     }
     // A broken torch or driver is no mark against wheels that use neither.

@@ -58,7 +58,7 @@ class ProjectCheck {
     }
     report.target = m_target;
     report.findings = findings_of(m_problems);
-    if (!m_target.gpus) {
+    if (!m_target.has_any_gpu()) {
       add_unique(report.not_checked, Unchecked::gpu);
     }
     return report;
@@ -168,9 +168,9 @@ class ProjectCheck {
       report.torch_change = {std::string(k_torch), m_target.torch->version.str(),
                              package->version->str()};
     }
-    m_target = with_described_torch(std::move(m_target),
-                                    describe_torch(*package->version, *m_job.target.arch, m_rules),
-                                    Origin::requirements, m_rules);
+    m_target = with_described_torch(
+        std::move(m_target), describe_torch(*package->version, m_job.target.platform(), m_rules),
+        Origin::requirements, m_rules);
   }
 
   Problems problems_of(const LockedPackage& package, const Judged& judged,

@@ -6,6 +6,7 @@
 #include "whlfit/app/doctor_imports.hpp"
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/journal.hpp"
+#include "whlfit/app/install/real_target.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/real_imports.hpp"
 #include "whlfit/app/services.hpp"
@@ -296,6 +297,9 @@ DoctorReport doctor(const DoctorRequest& given, Services& services) {
   const auto& rules = services.rules();
   const Judge judge(std::move(gathered), rules);
   const auto& target = judge.target();
+  if (request.probe || request.really_import) {
+    require_runnable(target);
+  }
   DoctorReport report{{target}, !request.packages.empty()};
 
   Problems problems;
@@ -306,10 +310,10 @@ DoctorReport doctor(const DoctorRequest& given, Services& services) {
     problems.emplace_back(PackagesNotAtHand{}, Certainty::open);
   } else {
     problems = examine_packages(report, request, judge);
-    append(problems, target.image ? Problems() : unfinished_installs(target));
+    append(problems, !target.has_host_paths() ? Problems() : unfinished_installs(target));
     append(problems, absent_among_ignored(request.ignored, target, rules));
   }
-  if (!target.gpus) {
+  if (!target.has_any_gpu()) {
     report.not_checked.push_back(Unchecked::gpu);
   }
   if (request.probe) {

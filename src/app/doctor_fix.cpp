@@ -91,13 +91,13 @@ void note_cure(const Finding& finding, const std::string& package, const DoctorR
   if (const auto* find = std::get_if<FindWheel>(fix); find != nullptr && find->package != k_torch) {
     cures.add(find->package);
   } else if (const auto* torch = std::get_if<ChangeTorch>(fix)) {
-    cures.torch = describe_torch(torch->torch.version, *target.arch, rules);
+    cures.torch = describe_torch(torch->torch.version, target.platform(), rules);
   } else if (const auto* change = std::get_if<ChangePackages>(fix);
              change != nullptr && change->aim != Aim::add_to_project &&
              !finding.problem.is<KnownError>()) {
     for (const auto& line : change->requirements) {
       if (project_required_by(line) == k_torch) {
-        cures.torch = describe_torch(target.torch->version, *target.arch, rules);
+        cures.torch = describe_torch(target.torch->version, target.platform(), rules);
       } else if (change->removed.empty() || shares_libraries(line, change->removed, target)) {
         cures.add(line);
       }

@@ -48,6 +48,9 @@ std::optional<StandardLibrary> describe_libstdcxx(const std::string& path,
 
 std::optional<StandardLibrary> find_libstdcxx(const Judge& judge) {
   const auto& target = judge.target();
+  if (target.is_windows()) {
+    return std::nullopt;
+  }
   if (!target.python) {
     const auto paths = target.libraries->cached(k_libstdcxx);
     const auto path = paths.empty() || !target.image ? "" : paths[0];

@@ -113,6 +113,19 @@ bool compare_with_installed(Findings& findings, const Trouble& trouble, const En
           Purpose::explain);
       return false;
     }
+    // Windows names neither the DLL nor the function, so what the files show comes first.
+    if (pasted.code() == Code::windows_dll) {
+      auto causes = findings_for(assessment.environment, Purpose::examine, target, rules);
+      append(causes, seen);
+      std::erase_if(causes, [](const Finding& one) {
+        return one.weight.severity != Severity::error || one.problem.is<BuiltOnFailingTorch>();
+      });
+      if (!causes.empty()) {
+        offer_another_wheel(causes, findings[0].fixes);
+        findings = std::move(causes);
+        return true;
+      }
+    }
     // torch's own are among the environment's.
     add_waiting(findings, package->name == k_torch ? Findings() : std::move(seen));
   } catch (const Error&) {

@@ -59,7 +59,8 @@ std::string key_of(const ListedFile& listed) {
 
 WheelReader& IndexSupply::reader_for(const Candidate& candidate) {
   auto& reader =
-      m_readers.try_emplace(key_of(candidate.listed), m_network, candidate.listed, m_rules)
+      m_readers
+          .try_emplace(key_of(candidate.listed), m_network, candidate.listed, m_rules, m_system)
           .first->second;
   reader.will_download = will_download;
   return reader;
@@ -123,7 +124,7 @@ void IndexSupply::download(Candidate& candidate) {
     for (const auto& key : {key_of(listed), with_sha256(listed.url, whole.sha256())}) {
       m_copies[key] = {whole.path(), whole.sha256()};
       m_readers.erase(key);
-      m_readers.try_emplace(key, m_network, listed, m_rules, whole.path());
+      m_readers.try_emplace(key, m_network, listed, m_rules, m_system, whole.path());
     }
     note_copy(candidate);
   } catch (const Error& error) {

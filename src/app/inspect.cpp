@@ -6,6 +6,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/binary/elf_layout.hpp"
+#include "whlfit/gather/binary/pe_layout.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/io/file.hpp"
@@ -34,7 +35,8 @@ bool is_library_file(const std::string& location) {
     return false;
   }
   FileSource file(location);
-  return has_library_name(location) || (file.size() >= 4 && ElfLayout::is_elf(file.read(0, 4)));
+  return has_library_name(location) || has_dll_name(location) ||
+         (file.size() >= 4 && ElfLayout::is_elf(file.read(0, 4)));
 }
 
 WheelFacts read_library(const std::string& path) {
@@ -47,11 +49,14 @@ WheelFacts read_library(const std::string& path) {
     if (!binary->damage.empty()) {
       fail_corrupt(binary->damage);
     }
-    if (!ElfLayout(file).decodable()) {
+    const bool is_dll = PeLayout::is_pe(file.read(0, 2));
+    if (!is_dll && !ElfLayout(file).decodable()) {
       fail_corrupt(fmt::format("it is for {}, and only 64-bit little-endian files are read",
-                               binary->elf->linkage.machine));
+                               binary->library->linkage.machine));
     }
-    return {.location = path, .binaries = {{std::move(*binary)}, Origin::content}};
+    return {.location = path,
+            .binaries = {{std::move(*binary)}, Origin::content},
+            .system = is_dll ? System::windows : System::gnu_linux};
   } catch (const Error& error) {
     fail_unreadable(fmt::format("{} cannot be read as a library: {}", path, error.what()));
   }
@@ -59,7 +64,7 @@ WheelFacts read_library(const std::string& path) {
 
 WheelFacts read_wheel(const std::string& location, Services& services) {
   auto& network = services.network({});
-  WheelReader reader(network, named_wheel(location, network), services.rules());
+  WheelReader reader(network, named_wheel(location, network), services.rules(), System::gnu_linux);
   reader.read(std::max(first_depth(reader, services.settings), WheelReader::Depth::programs));
   return std::move(reader.facts);
 }
@@ -69,7 +74,7 @@ void date(InspectedWheel& wheel, const Knowledge& rules) {
   Problems unread;
   std::vector<const Binary*> used;
   for (const auto& step : plan_loading(wheel.facts, {}, {}, rules).steps) {
-    if (!step.binary->elf) {
+    if (!step.binary->library) {
       unread.emplace_back(NotRead{NotRead::Part::library, step.binary->path, {Gap::too_large}},
                           Certainty::open);
     } else if (step.role != Role::optional && step.role != Role::program) {

@@ -17,10 +17,11 @@ ProbeReport probe(const ProbeRequest& request, Services& services) {
   auto results = probe_devices(request.device, rules);
   if (request.with_python && !results.devices.empty()) {
     request.before_python();
-    probe_python(results,
-                 gather_target(
-                     {.python = services.settings.target.python, .gpu_look = GpuLook::none}, rules),
-                 rules);
+    const auto target = gather_target(
+        {.python = services.settings.target.python, .gpu_look = GpuLook::none}, rules);
+    if (target.is_linux()) {
+      probe_python(results, target, rules);
+    }
   }
   return {results, weigh_all(results.problems, Purpose::examine)};
 }

@@ -72,7 +72,7 @@ RequirementLines::RequirementLines(const Strings& files, Environment& target, Se
   }
   if (const auto listed = find_as_pip_would(torch, Judge(target, m_rules), m_torch_problems)) {
     auto taken = describe_torch(WheelName::parse(tidy_file_name(listed->url)).value().version,
-                                *target.arch, m_rules);
+                                target.platform(), m_rules);
     target =
         with_described_torch(std::move(target), std::move(taken), Origin::requirements, m_rules);
   }
@@ -93,8 +93,9 @@ CheckInput RequirementLines::open_for_line(CheckInput line, ListedFile listed, c
     return line;
   }
   listed.sha256 = listed.sha256.empty() && hashes.size() == 1 ? hashes[0] : listed.sha256;
-  return {.reader = std::make_unique<WheelReader>(m_services.network(judge.target()),
-                                                  std::move(listed), m_rules)};
+  return {.reader =
+              std::make_unique<WheelReader>(m_services.network(judge.target()), std::move(listed),
+                                            m_rules, judge.target().system)};
 }
 
 Problem RequirementLines::lack_of_wheel(const Requirement& requirement,

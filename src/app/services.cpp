@@ -154,7 +154,8 @@ IndexSupply& Services::supply(const Environment& target, const RequirementsFile&
     m_supply = std::make_unique<IndexSupply>(
         network(target), settings.sources,
         [this, target, requirements] { return installer(target, requirements); },
-        settings.full ? WheelReader::Depth::full : WheelReader::Depth::ends, rules());
+        settings.full ? WheelReader::Depth::full : WheelReader::Depth::ends, target.system,
+        rules());
   }
   return *m_supply;
 }

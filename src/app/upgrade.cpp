@@ -47,7 +47,7 @@ bool is_same_build(const TorchBuild& one, const TorchBuild& other) {
 /// Where the machine does not suit the newest release at all.
 Problems held_by_machine(const std::vector<Torch>& torches, const Environment& target,
                          const Knowledge& rules) {
-  const auto newest = describe_torch(rules.torch.releases.back().minor, *target.arch, rules);
+  const auto newest = describe_torch(rules.torch.releases.back().minor, target.platform(), rules);
   if (!torches.empty() && torches[0].version.minor() >= newest.version.minor()) {
     return {};
   }

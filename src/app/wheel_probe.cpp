@@ -74,7 +74,7 @@ Sample find_sample(const Gpu& gpu, WheelReader& wheel, const WheelDetails& judge
     }
     ReadRequest request;
     for (const auto& binary : wheel.facts.binary_list()) {
-      if (binary.elf && !binary.gpu_code.complete && is_required(binary, judged)) {
+      if (binary.library && !binary.gpu_code.complete && is_required(binary, judged)) {
         request.gpu_code.insert(binary.path);
       }
     }

@@ -110,8 +110,10 @@ void declare_target(CLI::App& app, TargetOptions& target) {
   add_value(app, "--glibc", target.glibc, "X.Y", "Such as 2.31")->envname("WHLFIT_GLIBC");
   add_value(app, "--os", target.os, "NAME", "Its glibc and libstdc++, such as ubuntu:22.04")
       ->envname("WHLFIT_OS");
+  add_value(app, "--platform", target.platform, "NAME", "linux or windows")
+      ->envname("WHLFIT_PLATFORM");
   add_value(app, "--arch", target.arch, "NAME", "x86_64 or aarch64")->envname("WHLFIT_ARCH");
-  add_value(app, "--gpu", target.gpus, "GPU", "sm_90, 9.0 or H100; repeatable")
+  add_value(app, "--gpu", target.gpus, "GPU", "sm_90, H100, gfx942 or MI300X; repeatable")
       ->envname("WHLFIT_GPU");
   add_value(app, "--driver", target.driver, "VERSION", "Such as 535.104.05")
       ->envname("WHLFIT_DRIVER");

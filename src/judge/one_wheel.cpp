@@ -3,6 +3,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/amd_gpus.hpp"
 #include "whlfit/judge/checks/borrowings.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/checks/indirect_pins.hpp"
@@ -15,6 +16,7 @@
 #include "whlfit/judge/checks/package_gpus.hpp"
 #include "whlfit/judge/checks/pins.hpp"
 #include "whlfit/judge/checks/right_project.hpp"
+#include "whlfit/judge/checks/windows.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
 #include "whlfit/judge/loading/missing_library.hpp"
 #include "whlfit/judge/loading/package_import.hpp"
@@ -86,6 +88,10 @@ class WheelJudge {
     }
     add(judge_numpy_for_torch(m_facts, m_target, m_rules));
     add(judge_cpu_label(m_facts, m_target));
+    add(judge_triton(m_facts, m_target, m_rules));
+    if (!m_facts.known.lacks.empty()) {
+      m_problems.emplace_back(BuildLacksParts{m_facts.known.lacks}, Certainty::possible);
+    }
     if (m_facts.is_installed()) {
       judge_installed();
     }
@@ -106,6 +112,7 @@ class WheelJudge {
     if (m_facts.hash_unchecked) {
       m_details.not_checked.push_back(Unchecked::sha256);
     }
+    m_problems = allow_for_windows_path(std::move(m_problems), m_facts, m_rules);
     m_details.builds_on_torch =
         m_facts.name() != k_torch && (m_uses_torch || is_tied_to_torch(m_facts, m_target, m_rules));
     auto wanted = admit_unread();
@@ -135,7 +142,7 @@ class WheelJudge {
     m_details.uses_gpu = cuda.has_value();
     if (m_facts.known.gpu_code) {
       m_details.serves = {*m_facts.known.gpu_code, cuda ? (*cuda)[0] : 0};
-    } else if (cuda) {
+    } else if (cuda || m_facts.label.accelerator == Accelerator::rocm) {
       m_details.not_checked.push_back(Unchecked::gpu);
     }
   }
@@ -172,7 +179,7 @@ class WheelJudge {
     m_details.basis = Basis::binary;
     m_details.partly_read =
         !m_facts.is_installed() && std::ranges::any_of(*m_facts.binaries, [](const Binary& binary) {
-          return !binary.elf || binary.bookmarks;
+          return !binary.library || binary.bookmarks;
         });
     const bool is_torch = m_facts.name() == k_torch;
     // A torch wheel's own libraries are verified only if they are loaded here for the first time.
@@ -204,8 +211,13 @@ class WheelJudge {
       leave_musl_open(import);
     }
     const bool all_read = std::ranges::all_of(
-        import.used, [](const Binary* binary) { return binary->elf != nullptr; });
-    if (!all_read || (!torch_known && m_target.torch)) {
+        import.used, [](const Binary* binary) { return binary->library != nullptr; });
+    const bool partly_known =
+        torch_known && !import.failures.fails() && needs_unrecorded_dlls(needs, m_target, m_rules);
+    if (partly_known) {
+      leave_gpu_dlls_open(needs, import);
+    }
+    if (!all_read || partly_known || (!torch_known && m_target.torch)) {
       add_name_claims();
     } else if (!import.failures.fails() && !m_facts.is_installed()) {
       add_unrefuted_claims(needs, cuda_major_of(import.used, m_rules));
@@ -217,6 +229,10 @@ class WheelJudge {
                          m_target, m_rules));
     add(import.flaws);
     add(import.remarks);
+    add(judge_shipped_runtime(m_facts, usual, m_target, m_rules));
+    if (m_target.is_windows() && !m_facts.code && has_code(m_problems, Code::library_missing)) {
+      m_unread.push_back({Part::python_code, "a missing DLL", false});
+    }
 
     const auto links = torch_known && !import.failures.fails() ? Links::yes : Links::no;
     judge_damage(import.used);
@@ -253,7 +269,22 @@ class WheelJudge {
         std::ranges::any_of(needs.libraries, [&](const std::string& name) {
           return m_rules.torch.accelerator_of(name) == kind;
         });
-    return m_rules.history().stand_in_for(*m_target.torch) != nullptr && !needs_unrecorded_part;
+    const bool has_history = m_target.is_linux() || *m_target.arch == "x86_64";
+    return has_history &&
+           m_rules.history(m_target.system).stand_in_for(*m_target.torch) != nullptr &&
+           !needs_unrecorded_part;
+  }
+
+  void leave_gpu_dlls_open(const TorchNeeds& needs, PackageImport& import) {
+    m_problems.push_back(gpu_part_not_compared(needs, m_facts, m_target, m_rules));
+    m_details.not_checked.push_back(Unchecked::torch);
+    for (auto& result : import.libraries) {
+      const auto binary = std::ranges::find(*m_facts.binaries, result.path, &Binary::path);
+      if (result.loads == true &&
+          needs_unrecorded_dlls(torch_needs({&*binary}, m_facts, m_rules), m_target, m_rules)) {
+        result.loads.reset();
+      }
+    }
   }
 
   /// Keeps only what is wrong whatever the torch.
@@ -276,7 +307,8 @@ class WheelJudge {
     m_details.not_checked.push_back(Unchecked::torch);
 
     const auto comes_with_torch = [&](const std::string& name) {
-      return m_rules.torch.is_library(name) || m_rules.cuda.library(name) != nullptr;
+      return m_rules.torch.is_library(name) || m_rules.cuda.library(name) != nullptr ||
+             (!m_target.torch && m_rules.rocm.is_library(name));
     };
     import.failures.symbols.clear();
     import.failures.undecided.clear();
@@ -297,8 +329,8 @@ class WheelJudge {
   /// musl's loader has other rules, so only a need for glibc itself is certain.
   void leave_musl_open(PackageImport& import) {
     const bool for_glibc = std::ranges::any_of(import.used, [](const Binary* binary) {
-      return binary->elf && std::ranges::any_of(binary->elf->linkage.versions, is_glibc_version,
-                                                &VersionNeed::name);
+      return binary->library && std::ranges::any_of(binary->library->linkage.versions,
+                                                    is_glibc_version, &VersionNeed::name);
     });
     if (for_glibc) {
       m_problems.emplace_back(NeedsGlibcSystem{}, Certainty::certain);
@@ -320,7 +352,7 @@ class WheelJudge {
       }
       // The loader has met the one, and this adds why.
       m_problems.push_back(
-          binary->elf->linkage.damaged
+          binary->library->linkage.damaged
               ? Problem(LibraryDamaged{m_facts.path_in(m_target.site(), *binary)},
                         Certainty::certain, {Named{Named::As::text, binary->damage}})
               : Problem(GpuCodeDamaged{binary->path, binary->damage}, Certainty::certain));
@@ -350,7 +382,7 @@ class WheelJudge {
     Strings lacking;
     for (const auto* binary : used) {
       for (const auto& need :
-           binary->elf ? binary->elf->linkage.versions : std::vector<VersionNeed>()) {
+           binary->library ? binary->library->linkage.versions : std::vector<VersionNeed>()) {
         if (need.library == k_libstdcxx && !m_rules.system.typically_has(*glibc, need.name)) {
           add_unique(lacking, need.name);
         }
@@ -367,14 +399,19 @@ class WheelJudge {
     const uint64_t major = m_details.serves.cuda_major;
     const bool has_code = !code.groups.empty();
     const bool uses_driver = has_code || code.size > 0;
-    m_details.uses_gpu = has_code || major != 0;
+    m_details.uses_gpu = has_code || major != 0 || !code.amd.is_absent();
+    judge_amd_gpus(import);
     // A library with nothing but stubs may keep its kernels as plain data, as cuFFT does.
-    if (!m_target.gpus || (!has_code && (!code.complete || code.size > 0))) {
+    const bool is_amds_unknown =
+        !m_target.amd_gpus.empty() &&
+        (code.amd.is_elsewhere || (code.amd.targets.empty() && !code.amd.complete));
+    if (!m_target.has_any_gpu() || is_amds_unknown ||
+        (!has_code && (!code.complete || code.size > 0))) {
       m_details.not_checked.push_back(Unchecked::gpu);
     }
     const auto driver = m_target.driver_cuda();
     const bool runs_any = driver && (*driver)[0] >= m_rules.cuda.toolkits.back().cuda[0];
-    if (uses_driver && (!driver || (major == 0 && !runs_any))) {
+    if (uses_driver && !m_target.has_only_amd_gpus() && (!driver || (major == 0 && !runs_any))) {
       m_details.not_checked.push_back(Unchecked::driver);
     }
     if (m_target.gpus && !m_gpu_refused) {
@@ -389,6 +426,23 @@ class WheelJudge {
     if (uses_driver) {
       add(judge_driver(major, m_target));
     }
+  }
+
+  void judge_amd_gpus(const PackageImport& import) {
+    // NVIDIA's wheels do no harm where they are not used.
+    if (m_rules.cuda.is_package(m_facts.name()) || has_failure(m_problems)) {
+      return;
+    }
+    const auto& code = m_details.serves.code;
+    const auto problems = judge_amd_code(code, m_target, m_rules);
+    const bool is_in_doubt = has_cause<AmdCodeLacking>(problems) || code.amd.targets.empty();
+    for (const auto* binary :
+         is_in_doubt && !m_facts.is_installed() ? import.used : std::vector<const Binary*>()) {
+      if (!binary->gpu_code.amd.complete && !m_target.amd_gpus.empty()) {
+        m_unread.push_back({Part::gpu_code, binary->path});
+      }
+    }
+    add(problems);
   }
 
   /// torch ships with NVIDIA's libraries for its CUDA, and is judged on the GPU itself.

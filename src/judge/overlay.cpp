@@ -8,6 +8,7 @@
 #include "whlfit/model/library.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/torch.hpp"
 #include "whlfit/rules/torch_builds.hpp"
 
 #include <algorithm>
@@ -42,7 +43,7 @@ class WheelOverlay : public LibraryStore {
       auto& own = m_by_package[wheel->name()];
       for (const auto& binary : wheel->binary_list()) {
         const auto& path = own.emplace_back(wheel->path_in(site, binary));
-        m_files[path] = binary.elf ? binary.elf : std::make_shared<UnreadLibrary>();
+        m_files[path] = binary.library ? binary.library : std::make_shared<UnreadLibrary>();
         m_folders.insert(dir_name(path));
       }
     }
@@ -88,11 +89,12 @@ std::optional<Torch> torch_in(const WheelFacts& wheel, const Environment& target
   Torch torch;
   torch.folder = target.site() + "/torch";
   const auto version = wheel.version();
-  if (!version || !target.libraries->open(torch.folder + "/lib/" + rules.torch.core_library)) {
+  if (!version || !target.libraries->open(torch.folder + "/lib/" +
+                                          torch_file_on(target.system, rules.torch.core_library))) {
     return std::nullopt;
   }
   torch.version = *version;
-  read_torch_libraries(torch, *target.libraries, rules);
+  read_torch_libraries(torch, *target.libraries, target.system, rules);
   return torch;
 }
 

@@ -54,14 +54,39 @@ bool serves(const Server& server, int capability, const Knowledge& rules) {
          judge_gpu_limits(server.name, server.version, machine, rules).empty();
 }
 
+/// Nothing where no code for them was seen.
+std::optional<ServedTogether> amd_gpus_served(const std::vector<WheelReport>& wheels,
+                                              const Environment& target, const Knowledge& rules) {
+  std::vector<AmdCode> all{target.torch ? target.torch->gpu_code.amd : AmdCode()};
+  for (const auto& wheel : wheels) {
+    all.push_back(wheel.is_ignored ? AmdCode() : wheel.details.serves.code.amd);
+  }
+  ServedTogether together;
+  together.is_complete =
+      std::ranges::all_of(
+          all, [](const AmdCode& code) { return code.complete && !code.is_elsewhere; }) &&
+      !(target.has_rocm_torch() && all[0].is_absent());
+  std::erase_if(all, [](const AmdCode& code) { return code.targets.empty(); });
+  if (all.empty()) {
+    return std::nullopt;
+  }
+  together.amd_gpus = rules.rocm.chips_of(all[0]);
+  for (const auto& code : all) {
+    std::erase_if(together.amd_gpus,
+                  [&](const std::string& chip) { return !rules.rocm.runs_on(code, chip); });
+  }
+  return together;
+}
+
 }  // namespace
 
 std::optional<ServedTogether> served_together(const std::vector<WheelReport>& wheels,
                                               const Environment& target, const Knowledge& rules) {
   const auto servers = servers_among(wheels, target, rules);
-  if (servers.empty()) {
-    return std::nullopt;
+  if (target.has_amd_gpu() || servers.empty()) {
+    return amd_gpus_served(wheels, target, rules);
   }
+
   auto kinds = rules.gpus;
   std::erase_if(kinds, [&](const GpuKind& kind) {
     return kind.capability == 0 || (!kind.arch.empty() && kind.arch != *target.arch);

@@ -54,7 +54,9 @@ std::optional<Weight> weight_in_choosing(const Problem& problem) {
       spoils_numpy) {
     return k_error;
   }
-  if (problem.is<VariantWheel>() || problem.is<EmptyWheel>()) {
+  const auto* triton = problem.as<TritonForOtherTorch>();
+  if (problem.is<VariantWheel>() || problem.is<EmptyWheel>() ||
+      (triton != nullptr && triton->is_too_new && !triton->is_asked_for)) {
     return k_error;
   }
   // The installer will bring those, and `install` then judges them all together.

@@ -46,7 +46,18 @@ std::string TorchBuild::channel() const {
   if (cuda) {
     return fmt::format("cu{}{}", (*cuda)[0], (*cuda)[1]);
   }
-  return version.local.starts_with("rocm") ? version.local : std::string(name_of(accelerator));
+  auto number = rocm();
+  // AMD's own labels have a third number, which PyTorch's have only where it is not 0.
+  if (number && (*number)[2] == 0) {
+    number = number->minor();
+  }
+  return number ? "rocm" + number->str() : std::string(name_of(accelerator));
+}
+
+std::optional<Version> TorchBuild::rocm() const {
+  const auto rest = cut(version.local, "rocm").second;
+  const auto number = rest.substr(0, rest.find_first_not_of("0123456789."));
+  return Version::parse(number.substr(0, number.find_last_not_of('.') + 1));
 }
 
 Version cuda_from_number(uint64_t number) {
@@ -112,17 +123,20 @@ bool Environment::shows_packages() const {
 }
 
 std::string Environment::python_command() const {
-  return python && !python->is_described() ? python->executable : pasted.value_or(Pasted()).python;
+  if (!python || python->is_described()) {
+    return pasted.value_or(Pasted()).python;
+  }
+  return python->on_windows.empty() ? python->executable : python->on_windows;
 }
 
 std::string Environment::site() const {
-  return python && !python->site.empty() ? python->site : "/<environment>/lib/python/site-packages";
+  return python && !python->site.empty() ? python->site : std::string(k_described_site);
 }
 
 TagSet Environment::tags() const {
   // With no libc known, no manylinux tag is held against a wheel.
   return TagSet({python->implementation, python->version, python->abi, *arch, has_musl(),
-                 libc ? libc->version : Version::of({2, 99})});
+                 libc ? libc->version : Version::of({2, 99}), is_windows()});
 }
 
 MarkerEnvironment Environment::markers() const {
@@ -130,6 +144,12 @@ MarkerEnvironment Environment::markers() const {
                             {"sys_platform", "linux"},
                             {"platform_system", "Linux"},
                             {"platform_machine", *arch}};
+  if (is_windows()) {
+    markers = {{"os_name", "nt"},
+               {"sys_platform", "win32"},
+               {"platform_system", "Windows"},
+               {"platform_machine", *arch == "aarch64" ? "ARM64" : "AMD64"}};
+  }
   if (python) {
     const auto full =
         Version::of({python->version[0], python->version[1], python->version[2]}).str();

@@ -35,16 +35,35 @@ std::optional<GpuImage> GpuImage::parse(std::string_view name) {
   return image;
 }
 
+void AmdCode::add(std::string target) {
+  if (const auto place = std::ranges::lower_bound(targets, target);
+      place == targets.end() || *place != target) {
+    targets.insert(place, std::move(target));
+  }
+}
+
+void AmdCode::add(const AmdCode& other) {
+  for (const auto& target : other.targets) {
+    add(target);
+  }
+  complete = complete && other.complete;
+  is_elsewhere = is_elsewhere || other.is_elsewhere;
+}
+
 GpuCode GpuCode::of(const Strings& names) {
+  GpuCode code;
   Group group;
   for (const auto& name : names) {
+    if (name.starts_with("gfx")) {
+      code.amd.add(name);
+      continue;
+    }
     const auto image = GpuImage::parse(name);
     if (!image) {
       fail_unreadable(fmt::format("'{}' is not a GPU target such as sm_90 or compute_90", name));
     }
     group.images.push_back(*image);
   }
-  GpuCode code;
   code.add(std::move(group));
   return code;
 }
@@ -75,6 +94,7 @@ void GpuCode::add(const GpuCode& other) {
     add(group);
   }
   complete = complete && other.complete;
+  amd.add(other.amd);
   size += other.size;
   seen += std::min(other.seen, other.size);
 }

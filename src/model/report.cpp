@@ -46,7 +46,7 @@ Verdict verdict_of(const ResolveReport& report) {
 
 std::vector<Unchecked> not_checked(const ResolveReport& report) {
   std::vector<Unchecked> all;
-  if (!report.target.gpus) {
+  if (!report.target.has_any_gpu()) {
     all.push_back(Unchecked::gpu);
   }
   for (const auto& result : report.results) {

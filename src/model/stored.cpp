@@ -34,18 +34,22 @@ namespace {
 constexpr int k_profile_format = 1;
 
 Json python_to_json(const Python& python) {
-  return {{"version", python.version.str()},
-          {"implementation", python.implementation},
-          {"abi", python.abi},
-          {"executable", text_or_null(python.executable)},
-          {"binary", text_or_null(python.binary)},
-          {"kind", text_or_null(name_of(python.kind))},
-          {"prefix", text_or_null(python.prefix)},
-          {"base_prefix", text_or_null(python.base_prefix)},
-          {"site_packages", text_or_null(python.site)},
-          {"paths", python.paths},
-          {"externally_managed", python.externally_managed},
-          {"uv_project", text_or_null(python.uv_project)}};
+  Json json{{"version", python.version.str()},
+            {"implementation", python.implementation},
+            {"abi", python.abi},
+            {"executable", text_or_null(python.executable)},
+            {"binary", text_or_null(python.binary)},
+            {"kind", text_or_null(name_of(python.kind))},
+            {"prefix", text_or_null(python.prefix)},
+            {"base_prefix", text_or_null(python.base_prefix)},
+            {"site_packages", text_or_null(python.site)},
+            {"paths", python.paths},
+            {"externally_managed", python.externally_managed},
+            {"uv_project", text_or_null(python.uv_project)}};
+  if (!python.on_windows.empty()) {
+    json["on_windows"] = python.on_windows;
+  }
+  return json;
 }
 
 std::optional<Python> python_from_json(const JsonView& json) {
@@ -57,6 +61,7 @@ std::optional<Python> python_from_json(const JsonView& json) {
                 .abi = lower(json["abi"].required_text()),
                 .executable = json["executable"].text(),
                 .binary = json["binary"].text(),
+                .on_windows = json["on_windows"].text(),
                 .prefix = json["prefix"].text(),
                 .base_prefix = json["base_prefix"].text(),
                 .kind = python_kind_named(json["kind"].text()),
@@ -120,6 +125,7 @@ Json origins_to_json(const Environment& target) {
       {"driver", target.driver.origin()},
       {"glibc", target.libc.origin()},
       {"gpus", target.gpus.origin()},
+      {"platform", target.system_origin},
       {"python", target.python.origin()},
       {"torch", target.torch.origin()}};
   auto json = Json::object();
@@ -158,6 +164,10 @@ Environment target_from_json(const JsonView& json) {
   Environment target{.python = Fact<Python>::found(python_from_json(json["python"]), k_origin),
                      .torch = Fact<Torch>::found(torch_from_json(json["torch"]), k_origin),
                      .arch = {lower(json["arch"].required_text()), k_origin}};
+  if (json["platform"].text() == name_of(System::windows)) {
+    target.system = System::windows;
+    target.system_origin = k_origin;
+  }
   if (json["musl"].present()) {
     target.libc = {{version_at(json["musl"]), Libc::Kind::musl}, k_origin};
   } else if (json["glibc"].present()) {
@@ -165,9 +175,14 @@ Environment target_from_json(const JsonView& json) {
   }
   std::vector<Gpu> gpus;
   for (const auto& gpu : json["gpus"].items()) {
-    const auto image = GpuImage::parse(lower(gpu["architecture"].required_text()));
+    const auto architecture = lower(gpu["architecture"].required_text());
+    if (architecture.starts_with("gfx")) {
+      target.amd_gpus.push_back({gpu["name"].text(), architecture});
+      continue;
+    }
+    const auto image = GpuImage::parse(architecture);
     if (!image) {
-      gpu["architecture"].fail("must be like sm_90");
+      gpu["architecture"].fail("must be like sm_90 or gfx942");
     }
     gpus.push_back({gpu["name"].text(), image->architecture});
   }
@@ -296,12 +311,16 @@ Json target_to_json(const Environment& target) {
   };
   Json json{{"python", target.python ? python_to_json(*target.python) : Json()},
             {"torch", target.torch ? torch_to_json(*target.torch) : Json()},
+            {"platform", name_of(target.system)},
             {"arch", target.arch ? Json(*target.arch) : Json()},
             {"glibc", version_to_json(target.glibc())},
             {"musl", target.has_musl() ? Json(target.libc->version.str()) : Json()},
             {"gpus", json_array(target.gpu_list(), gpu)},
             {"driver", target.driver ? driver_to_json(*target.driver) : Json()},
             {"origins", origins_to_json(target)}};
+  for (const auto& [name, architecture] : target.amd_gpus) {
+    json["gpus"].push_back({{"name", text_or_null(name)}, {"architecture", architecture}});
+  }
   if (target.image) {
     json["image"] = image_to_json(*target.image);
   }
@@ -328,6 +347,7 @@ void add_profile(Json& document, const Environment& target, const SavedFiles& fi
                         {"usual_page_size", or_null(loader.usual_page_size)},
                         {"isa_level", or_null(loader.isa_level)},
                         {"extra_static_tls", loader.extra_static_tls},
+                        {"system_folder", text_or_null(loader.system_folder)},
                         {"libraries", json_array(files.libraries, file_to_json)},
                         {"cache", files.cache},
                         {"other_files", files.other_files}};
@@ -354,7 +374,8 @@ Environment profile_from_json(const JsonView& json, const std::string& name) {
                    .exec_stack_allowed = loader["exec_stack_allowed"].flag(),
                    .torch_global = loader["torch_global"].flag(),
                    .system_known = loader["system_known"].flag(),
-                   .extra_static_tls = loader["extra_static_tls"].number()};
+                   .extra_static_tls = loader["extra_static_tls"].number(),
+                   .system_folder = loader["system_folder"].text()};
   if (loader["page_size"].present()) {
     target.loader.page_size = loader["page_size"].number();
   }

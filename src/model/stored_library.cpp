@@ -30,12 +30,20 @@ Json gpu_code_to_json(const GpuCode& code) {
                 {"offset", g.offset},
                 {"size", g.size}};
   };
-  return {{"groups", json_array(code.groups, group)}, {"complete", code.complete}};
+  Json json{{"groups", json_array(code.groups, group)}, {"complete", code.complete}};
+  if (const auto& amd = code.amd; !amd.is_absent()) {
+    json["amd"] = {
+        {"targets", amd.targets}, {"complete", amd.complete}, {"elsewhere", amd.is_elsewhere}};
+  }
+  return json;
 }
 
 GpuCode gpu_code_from_json(const JsonView& json) {
   GpuCode code;
   code.complete = json["complete"].optional_flag().value_or(true);
+  if (const auto amd = json["amd"]; amd.present()) {
+    code.amd.add(AmdCode{amd["targets"].texts(), amd["complete"].flag(), amd["elsewhere"].flag()});
+  }
   for (const auto& row : json["groups"].items()) {
     GpuCode::Group group{.containers = row["containers"].number(),
                          .offset = row["offset"].number(),
@@ -76,12 +84,20 @@ Json library_to_json(const Library& library, Keep keep) {
   if (!link.interpreter.empty()) {
     json["interpreter"] = link.interpreter;
   }
+  for (const auto& [key, version] :
+       {std::pair{"file_version", link.file_version}, {"own_mutexes_by", link.own_mutexes_by}}) {
+    if (version) {
+      json[key] = version->str();
+    }
+  }
   if (keep == Keep::exports_and_needs) {
     json["versions"] = json_array(link.versions, [](const VersionNeed& need) {
       return Json{{"library", need.library}, {"name", need.name}, {"weak", need.weak}};
     });
     json["imports"] = json_array(library.imports(), [](const Import& symbol) {
-      return Json{{"name", symbol.name}, {"version", symbol.version}, {"weak", symbol.weak}};
+      return symbol.library.empty()
+                 ? Json{{"name", symbol.name}, {"version", symbol.version}, {"weak", symbol.weak}}
+                 : Json{{"name", symbol.name}, {"library", symbol.library}};
     });
   }
   return json;
@@ -103,7 +119,9 @@ LibraryPtr library_from_json(const JsonView& json) {
                .defined_versions = json["defined_versions"].texts(),
                .largest_page = json["largest_page"].number(),
                .static_tls = json["static_tls"].number(),
-               .isa_level = small_number(json["isa_level"])};
+               .isa_level = small_number(json["isa_level"]),
+               .file_version = optional_version(json["file_version"]),
+               .own_mutexes_by = optional_version(json["own_mutexes_by"])};
   if (json["runpath"].present()) {
     link.runpath = json["runpath"].texts();
   }
@@ -112,7 +130,8 @@ LibraryPtr library_from_json(const JsonView& json) {
   }
   std::vector<Import> imports;
   for (const auto& symbol : json["imports"].items()) {
-    imports.push_back({symbol["name"].text(), symbol["version"].text(), symbol["weak"].flag()});
+    imports.push_back({symbol["name"].text(), symbol["version"].text(), symbol["weak"].flag(),
+                       symbol["library"].text()});
   }
   std::optional<ExportSet> exports;
   if (json["exports"].present()) {

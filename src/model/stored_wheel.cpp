@@ -22,6 +22,7 @@ Json bookmarks_to_json(const Binary::Bookmarks& marks) {
   const auto range = [](Extent part) { return Json{{"offset", part.offset}, {"size", part.size}}; };
   return {{"constants", range(marks.constants)},
           {"gpu_code", range(marks.gpu_code)},
+          {"amd_code", range(marks.amd_code)},
           {"gpu_spots", marks.gpu_spots}};
 }
 
@@ -32,7 +33,8 @@ std::optional<Binary::Bookmarks> bookmarks_from_json(const JsonView& json) {
   const auto range = [](const JsonView& part) {
     return Extent{part["offset"].number(), part["size"].number()};
   };
-  return {{range(json["constants"]), range(json["gpu_code"]), json["gpu_spots"].number()}};
+  return {{range(json["constants"]), range(json["gpu_code"]), range(json["amd_code"]),
+           json["gpu_spots"].number()}};
 }
 
 std::set<std::string> set_at(const JsonView& list) {
@@ -49,7 +51,8 @@ Json code_to_json(const PythonCode& code) {
           {"with_source", code.with_source},
           {"main_modules", code.main_modules},
           {"patched", code.patches.attributes},
-          {"steers_imports", code.patches.steers_imports}};
+          {"steers_imports", code.patches.steers_imports},
+          {"dll_folders", code.dll_folders}};
 }
 
 PythonCode code_from_json(const JsonView& json) {
@@ -67,7 +70,8 @@ PythonCode code_from_json(const JsonView& json) {
           static_cast<Reach>(json["opens"].number()),
           set_at(json["with_source"]),
           json["main_modules"].texts(),
-          {set_at(json["patched"]), json["steers_imports"].flag()}};
+          {set_at(json["patched"]), json["steers_imports"].flag()},
+          static_cast<DllFolders>(json["dll_folders"].number())};
 }
 
 }  // namespace
@@ -76,7 +80,7 @@ Json content_to_json(const WheelFacts& facts) {
   const auto binary = [](const Binary& b) {
     return Json{
         {"path", b.path},
-        {"elf", b.elf ? library_to_json(*b.elf, Keep::exports_and_needs) : Json()},
+        {"library", b.library ? library_to_json(*b.library, Keep::exports_and_needs) : Json()},
         {"gpu_code", gpu_code_to_json(b.gpu_code)},
         {"python_module", b.python_module},
         {"numpy1_only",
@@ -133,7 +137,7 @@ void content_from_json(const JsonView& json, WheelFacts& facts) {
   std::vector<Binary> binaries;
   for (const auto& row : json["binaries"].items()) {
     Binary binary{.path = row["path"].text(),
-                  .elf = row["elf"].present() ? library_from_json(row["elf"]) : nullptr,
+                  .library = row["library"].present() ? library_from_json(row["library"]) : nullptr,
                   .gpu_code = gpu_code_from_json(row["gpu_code"]),
                   .python_module = row["python_module"].flag(),
                   .damage = row["damage"].text(),

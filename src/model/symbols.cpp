@@ -2,6 +2,7 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/microsoft_names.hpp"
 
 #include <cxxabi.h>
 
@@ -46,6 +47,9 @@ std::string_view first_name(std::string_view symbol) {
 }
 
 std::string demangle(const std::string& symbol) {
+  if (is_microsoft_name(symbol)) {
+    return demangle_microsoft(symbol, Spelling::whole);
+  }
   if (!symbol.starts_with("_Z") || may_explode(symbol)) {
     return symbol;
   }
@@ -55,6 +59,9 @@ std::string demangle(const std::string& symbol) {
 }
 
 std::string signature_of(const std::string& symbol) {
+  if (is_microsoft_name(symbol)) {
+    return demangle_microsoft(symbol, Spelling::brief);
+  }
   auto text =
       replace_all(demangle(symbol),
                   "basic_string<char, std::char_traits<char>, std::allocator<char> >", "string");
@@ -63,6 +70,9 @@ std::string signature_of(const std::string& symbol) {
 }
 
 std::string overload_prefix(std::string_view symbol) {
+  if (is_microsoft_name(symbol)) {
+    return contains(symbol, "@@") ? std::string(symbol.substr(0, symbol.find("@@") + 2)) : "";
+  }
   auto rest = first_name(symbol);
   size_t names = 0;
   for (; !rest.empty() && is_digit(rest[0]); ++names) {

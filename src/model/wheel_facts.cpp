@@ -77,8 +77,13 @@ const Strings& WheelFacts::requires_dist() const {
 }
 
 std::string WheelFacts::path_in(const std::string& site, const Binary& binary) const {
-  return normal_path(is_installed() ? join_path(installed_in, binary.path)
-                                    : join_path(site, installed_path(binary.path)));
+  if (is_installed()) {
+    return normal_path(join_path(installed_in, binary.path));
+  }
+  // Windows' site is PREFIX/Lib/site-packages, which is one folder less deep.
+  const auto path = installed_path(binary.path);
+  return normal_path(
+      join_path(site, path.substr(system == System::windows && path.starts_with("../") ? 3 : 0)));
 }
 
 std::string installed_path(const std::string& member) {
@@ -96,19 +101,22 @@ std::string installed_path(const std::string& member) {
 
 Strings Binary::needed_names() const {
   Strings names;
-  if (!elf) {
+  if (!library) {
     return names;
   }
-  const auto& link = elf->linkage;
+  const auto& link = library->linkage;
   for (const auto* list : {&link.needed, &link.filters, &link.auxiliaries}) {
     for (const auto& name : *list) {
-      names.emplace_back(base_name(name));
+      names.push_back(library_key(base_name(name)));
     }
   }
   return names;
 }
 
-bool has_library_name(std::string_view path) {
+bool has_library_name(std::string_view path, System system) {
+  if (system == System::windows) {
+    return has_dll_name(path);
+  }
   const auto name = base_name(path);
   const auto suffix = cut(name, ".so.").second;
   return name.ends_with(".so") ||
@@ -122,7 +130,8 @@ bool may_be_imported(std::string_view path) {
 
 bool has_module_name(std::string_view path) {
   return path.ends_with("-linux-gnu.so") || path.ends_with("-linux-musl.so") ||
-         path.ends_with(".abi3.so");
+         path.ends_with(".abi3.so") || path.ends_with("-win_amd64.pyd") ||
+         path.ends_with("-win_arm64.pyd");
 }
 
 }  // namespace whlfit

@@ -21,6 +21,9 @@ constexpr std::array<std::pair<uint64_t, std::string_view>, 3> k_old_names{
 
 Strings platforms_of(const TagSet::Interpreter& interpreter) {
   const auto& arch = interpreter.arch;
+  if (interpreter.windows) {
+    return {arch == "aarch64" ? "win_arm64" : "win_amd64"};
+  }
   Strings platforms{"linux_" + arch};
   const int intel_oldest = arch == "x86_64" || arch == "i686" ? 5 : 17;
   for (int minor = static_cast<int>(std::min<uint64_t>(interpreter.libc[1], 99));
@@ -84,6 +87,12 @@ std::optional<size_t> TagSet::priority(std::string_view python_abi,
 TagMismatch TagSet::platform_mismatch(std::string_view platform) const {
   if (platform == "any") {
     return TagMismatch::python;
+  }
+  if (m_interpreter.windows) {
+    if (has(m_platforms, platform)) {
+      return TagMismatch::python;
+    }
+    return platform.starts_with("win") ? TagMismatch::processor : TagMismatch::system;
   }
   const bool for_musl = platform.starts_with("musllinux");
   if (!contains(platform, "linux") ||

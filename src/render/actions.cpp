@@ -151,7 +151,7 @@ struct ActionWording : Backdrop {
     // `uv add` installs the dependencies itself.
     if (!action.is_first_install && !action.dependencies.empty() &&
         target.python->uv_project.empty()) {
-      fix.command += " && " + with_needs(action.dependencies);
+      fix.command = one_after_another(fix.command, with_needs(action.dependencies), target);
     }
     return fix;
   }
@@ -265,7 +265,7 @@ struct ActionWording : Backdrop {
                         action.edits.at(0).to.empty() ? "Take out" : "Change", listed(edits))};
   }
 
-  /// For a system whose wheels whlfit does not choose.
+  /// Where too little is known to choose a wheel.
   QuotedFix own_build_elsewhere(const std::string& package) const {
     const auto name = package.empty() ? "the package that fails" : package;
     const auto torch = target.torch ? "torch " + target.torch->version.str() : "your torch";

@@ -32,9 +32,9 @@ struct ChangeWording : Backdrop {
       return fix;
     }
     Strings arguments{line};
-    const bool is_plain = target.is_linux() && is_default_build(torch, *target.arch, rules);
+    const bool is_plain = target.is_linux() && is_default_build(torch, target.platform(), rules);
     if (package.follows_torch && !is_plain && !torch.channel().empty() &&
-        target.system() != Pasted::System::macos) {
+        target.system != System::macos) {
       append(arguments, {"--index-url", rules.torch.index + torch.channel()});
     } else if (package.follows_torch && target.is_windows()) {
       fix.description += " For a CUDA torch, add the --index-url that torch came from.";
@@ -74,9 +74,9 @@ struct ChangeWording : Backdrop {
   }
 
   std::string after_removing(const Strings& names, const std::string& command) const {
-    Strings steps{names.empty() ? "" : uninstall_command(target, names), command};
-    std::erase(steps, "");
-    return join(steps, " && ");
+    const auto removal = names.empty() ? "" : uninstall_command(target, names);
+    return removal.empty() || command.empty() ? removal + command
+                                              : one_after_another(removal, command, target);
   }
 
   QuotedFix torchs_libraries(const ChangePackages& action) const {
@@ -128,6 +128,9 @@ struct ChangeWording : Backdrop {
                 after_removing(action.removed, install)};
       case Aim::as_rules_say:
         return {action.advice, after_removing(action.removed, install_as_rules_say(action))};
+      case Aim::triton_for_torch:
+        return {"Install the Triton that goes with your torch.",
+                pip_command(target, "install", action.options, action.requirements)};
       case Aim::add_to_project:
         return {"Add it to the project.", install};
       case Aim::fresh_copy:
@@ -179,9 +182,9 @@ struct ChangeWording : Backdrop {
       return {fix.description + " This moves what is built on torch too, and asks first.",
               own_command({"upgrade", "--to", labelled.str()}, *this)};
     }
-    const bool may_keep_extensions = action.aim == ChangeTorch::Aim::first_torch ||
-                                     action.aim == ChangeTorch::Aim::cuda_build ||
-                                     (target.is_at_hand() && action.dependents.empty());
+    const bool may_keep_extensions =
+        action.aim == ChangeTorch::Aim::first_torch || action.aim == ChangeTorch::Aim::cuda_build ||
+        (target.shows_packages() && !target.image && action.dependents.empty());
     auto left = target.pasted ? action.dependents : Strings();
     std::erase_if(left, [&](const std::string& name) {
       return name == action.package ||
@@ -200,7 +203,8 @@ struct ChangeWording : Backdrop {
       fix.description += " That torch is for Python " + release->python.str() + ".";
     }
     fix.command = by_others ? "" : torch_install_command(action, *this);
-    if (target.pasted && !by_others && action.aim == ChangeTorch::Aim::has_wheel) {
+    if (target.pasted && target.is_linux() && !by_others &&
+        action.aim == ChangeTorch::Aim::has_wheel) {
       fix.command += " && " + find_wheel_command({action.package}, *this);
     }
     return fix;

@@ -62,12 +62,16 @@ struct EvidenceWording {
   }
 
   Strings operator()(const WantsSymbol& wants) const {
+    // Microsoft's names also hold the type and the access, which may be all that differs.
+    const auto spelled =
+        signature_of(wants.symbol.name) == signature_of(wants.nearest) ? demangle : signature_of;
     Strings lines{
         fmt::format("{}wants {}{}", wants.needed_by.empty() ? "" : wants.needed_by + " ",
-                    signature_of(wants.symbol.name),
+                    spelled(wants.symbol.name),
                     wants.symbol.version.empty() ? "" : ", version " + wants.symbol.version)};
+    lines[0] += wants.symbol.library.empty() ? "" : " from " + wants.symbol.library;
     if (!wants.nearest.empty()) {
-      lines.push_back("torch has " + signature_of(wants.nearest));
+      lines.push_back("torch has " + spelled(wants.nearest));
     }
     return lines;
   }
@@ -112,7 +116,8 @@ struct EvidenceWording {
       case Named::As::failing_file:
         return {"in " + named.text};
       case Named::As::elf_header:
-        return {"the ELF header of " + named.text + " says so"};
+        return {(target.is_windows() ? "the header of " : "the ELF header of ") + named.text +
+                " says so"};
       case Named::As::numpy1_module:
         return {named.text + " imports NumPy 1's C interface"};
       case Named::As::not_found:
@@ -168,6 +173,10 @@ struct EvidenceWording {
             "that"};
       case Circumstance::torch_serves_gpu:
         return {"torch itself has code for that GPU, so keep it"};
+      case Circumstance::may_be_on_windows_path:
+        return {
+            "its code also looks in folders that a variable such as PATH names, and those cannot "
+            "be seen from here"};
       case Circumstance::usual_torch_has_symbol:
         break;
     }
@@ -210,6 +219,14 @@ std::string describe(const SearchRule& rule) {
       return "ld.so.cache";
     case SearchRule::Kind::default_folders:
       return "default folders";
+    case SearchRule::Kind::dll_folder:
+      return "the folder of " + rule.owner;
+    case SearchRule::Kind::python_folder:
+      return "Python's folder";
+    case SearchRule::Kind::added_folder:
+      return "the folders that were added";
+    case SearchRule::Kind::system_folder:
+      return "Windows' own folder";
     case SearchRule::Kind::own_path:
       break;
   }

@@ -12,6 +12,7 @@
 #include "whlfit/model/finding.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/microsoft_names.hpp"
 #include "whlfit/model/probe_results.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/report.hpp"
@@ -94,7 +95,7 @@ Json served_json(const std::optional<ServedTogether>& known) {
   const auto limit_json = [](const ServedTogether::Limit& limit) {
     return Json{{"package", limit.package}, {"gpus", architectures(limit.gpus)}};
   };
-  return {{"gpus", known ? Json(architectures(served.gpus)) : Json()},
+  return {{"gpus", known ? Json(architectures(served)) : Json()},
           {"driver", served.driver == 0 ? Json() : Json(std::to_string(served.driver))},
           {"driver_set_by", text_or_null(served.driver_set_by)},
           {"cards", served.cards},
@@ -197,7 +198,7 @@ void add_probe(Json& document, const ProbeResults& results) {
 
 Json binary_json(const Binary& binary, const Knowledge& rules) {
   constexpr size_t k_most_demangled = 20'000;
-  const auto library = binary.elf ? binary.elf : RecordedLibrary::unread();
+  const auto library = binary.library ? binary.library : RecordedLibrary::unread();
   std::map<std::string, Strings> versions;
   for (const auto& need : library->linkage.versions) {
     versions[need.library].push_back(need.name);
@@ -206,8 +207,8 @@ Json binary_json(const Binary& binary, const Knowledge& rules) {
   auto demangled = Json::object();
   for (const auto& symbol : library->imports()) {
     undefined.push_back(symbol.name);
-    if (symbol.name.starts_with("_Z") && rules.torch.is_symbol(symbol.name) &&
-        undefined.size() < k_most_demangled) {
+    if ((symbol.name.starts_with("_Z") || is_microsoft_name(symbol.name)) &&
+        rules.torch.is_symbol(symbol.name) && undefined.size() < k_most_demangled) {
       demangled[symbol.name] = demangle(symbol.name);
     }
   }
@@ -221,11 +222,13 @@ Json binary_json(const Binary& binary, const Knowledge& rules) {
           {"demangled", demangled},
           {"cxx11_abi", or_null(flag_of(rules.torch.abi_of(library->imports())))},
           {"inferred", false},
-          {"read", binary.elf != nullptr},
+          {"read", binary.library != nullptr},
           {"gpu_code",
            {{"sass", code.names(GpuCode::Form::machine_code)},
             {"ptx", code.names(GpuCode::Form::ptx)},
-            {"complete", code.complete},
+            {"amd", code.amd.targets},
+            {"amd_elsewhere", code.amd.is_elsewhere},
+            {"complete", code.complete && code.amd.complete},
             {"percent_seen", code.percent_seen()}}}};
 }
 
@@ -240,6 +243,7 @@ Json listed_wheel_json(const Candidate& wheel) {
           {"tag", wheel.file().tag()},
           {"torch", version_to_json(label.torch)},
           {"cuda", version_to_json(label.cuda)},
+          {"rocm", version_to_json(label.rocm)},
           {"cxx11_abi", or_null(flag_of(label.abi))},
           {"ngc", text_or_null(label.ngc)},
           {"yanked", wheel.listed.yanked.has_value()}};

@@ -30,7 +30,8 @@ std::string heading(const LockReport& report) {
   const auto& target = report.target;
   Strings facts{"Python " + target.python->version.minor().str(), *target.arch};
   append(facts, target.glibc() ? Strings{"glibc " + target.glibc()->str()} : Strings());
-  append(facts, target.gpus ? Strings{describe(target.gpu_list())} : Strings());
+  append(facts, target.is_windows() ? Strings{"Windows"} : Strings());
+  append(facts, target.has_any_gpu() ? Strings{describe_gpus(target)} : Strings());
   return printable(fmt::format("# Written by `whlfit lock` for {}.", join(facts, ", "))) + "\n" +
          (report.has_overrides ? "# It has overrides, so install it with --no-deps.\n" : "");
 }

@@ -99,6 +99,23 @@ std::string describe(std::span<const Gpu> gpus) {
   return join(kinds, ", ");
 }
 
+std::string describe(const std::vector<AmdGpu>& gpus) {
+  Strings kinds;
+  for (const auto& gpu : gpus) {
+    const auto count = std::ranges::count(gpus, gpu);
+    add_unique(kinds,
+               (count > 1 ? fmt::format("{} x ", count) : "") +
+                   (gpu.name.empty() ? gpu.target : fmt::format("{} ({})", gpu.name, gpu.target)));
+  }
+  return join(kinds, ", ");
+}
+
+std::string describe_gpus(const Environment& target) {
+  Strings kinds{describe(target.gpu_list()), describe(target.amd_gpus)};
+  std::erase(kinds, "");
+  return join(kinds, ", ");
+}
+
 std::string describe(const TorchBuild& torch) {
   Strings traits{describe_accelerator(torch), torch.abi ? describe(*torch.abi) : ""};
   std::erase(traits, "");
@@ -157,10 +174,11 @@ std::string describe_served(const Served& served, const Knowledge& rules) {
       coverage.add(image);
     }
   }
-  const auto parts = coverage.parts(rules);
+  auto parts = coverage.parts(rules);
   const uint64_t driver =
       parts.empty() ? 0 : rules.cuda.oldest_driver(served.code, served.cuda_major);
-  return listed(parts, "and", 20) +
+  append(parts, rules.rocm.chips_of(served.code.amd));
+  return listed(parts, "and", 30) +
          (driver > 0 ? fmt::format(", with driver {} or later", driver) : "");
 }
 
@@ -173,9 +191,16 @@ Strings architectures(const std::vector<int>& capabilities) {
   return names;
 }
 
+Strings architectures(const ServedTogether& served) {
+  auto names = architectures(served.gpus);
+  append(names, served.amd_gpus);
+  return names;
+}
+
 Strings image_names(const GpuCode& code) {
   auto names = code.names(GpuCode::Form::machine_code);
   append(names, code.names(GpuCode::Form::ptx));
+  append(names, code.amd.targets);
   return names;
 }
 
@@ -189,7 +214,7 @@ Strings names_of(const std::vector<Unchecked>& checks, const Environment& target
   for (const auto check : checks) {
     add_unique(names, k_names.at(static_cast<size_t>(check)));
   }
-  if (target.os) {
+  if (target.os || (target.is_windows() && !target.pasted && target.loader.system_folder.empty())) {
     names.emplace_back("system libraries");
   }
   if (target.image && target.image->has_entry_point) {

@@ -2,6 +2,7 @@
 
 #include "whlfit/base/encoding.hpp"
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/model/action.hpp"
@@ -16,6 +17,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <set>
 #include <string>
 
@@ -26,14 +28,29 @@ bool is_uv_project(const Environment& target) {
   return target.python && !target.python->uv_project.empty();
 }
 
-/// cmd and PowerShell both take double quotes. Only names and versions are put in such commands.
+/// cmd and PowerShell both take double quotes. PowerShell expands some letters in those, so a word
+/// that has any gets single ones.
+std::string windows_quote(const std::string& argument) {
+  static const Regex plain(R"(\A[\w%+./:=\\-][\w#%+./:=@\\-]*\z)");
+  static const Regex harmless(R"(\A[\w #%+./:=@\\<>*\[\],~!()&;?-]+(?<!\\)\z)");
+  if (plain.search(argument)) {
+    return argument;
+  }
+  if (harmless.search(argument)) {
+    return '"' + argument + '"';
+  }
+  auto text = printable(argument);
+  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201A", "\u201B"}) {
+    text = replace_all(text, quote, quote + quote);
+  }
+  return "'" + text + "'";
+}
+
 std::string windows_command(const Strings& arguments) {
   Strings quoted;
-  for (const auto& argument : arguments) {
-    const bool is_plain = argument.find_first_of(" <>*[,") == std::string::npos;
-    quoted.push_back(is_plain ? argument : '"' + argument + '"');
-  }
-  return join(quoted, " ");
+  std::ranges::transform(arguments, std::back_inserter(quoted), windows_quote);
+  // To PowerShell, a line that starts with a quote is only a text.
+  return (quoted.at(0) == arguments[0] ? "" : "& ") + join(quoted, " ");
 }
 
 enum class Reinstall : uint8_t { no, yes };
@@ -132,13 +149,13 @@ Strings plain_index_options(const Backdrop& backdrop) {
 }
 
 Strings torch_options(const Torch& torch, const Backdrop& backdrop) {
-  const auto& arch = *backdrop.target.arch;
+  const auto platform = backdrop.target.platform();
   auto version = torch.version;
-  if (version.local.empty() && !is_default_build(torch, arch, backdrop.rules)) {
+  if (version.local.empty() && !is_default_build(torch, platform, backdrop.rules)) {
     version.local = torch.channel();
   }
   Strings options{"--torch", version.str()};
-  if (torch.abi && describe_torch(version, arch, backdrop.rules).abi != torch.abi) {
+  if (torch.abi && describe_torch(version, platform, backdrop.rules).abi != torch.abi) {
     append(options, {"--cxx11-abi", torch.abi == StringAbi::cxx11 ? "true" : "false"});
   }
   return options;
@@ -147,13 +164,21 @@ Strings torch_options(const Torch& torch, const Backdrop& backdrop) {
 Strings describing_options(const Backdrop& backdrop) {
   const auto& target = backdrop.target;
   Strings options;
-  const auto is_needed = [&](Origin origin) { return !target.image || origin == Origin::option; };
+  // An image and a Windows folder tell most facts themselves.
+  const bool is_folder = target.is_windows() && target.disk && !target.python->is_described();
+  const auto is_needed = [&](Origin origin) {
+    return (!target.image && !is_folder) || origin == Origin::option;
+  };
+  if (target.is_windows()) {
+    append(options, is_folder ? Strings{"--python", target.python->executable}
+                              : Strings{"--platform", "windows"});
+  }
   if (target.image) {
     append(options, {"--image", target.image->reference});
     append(options,
            target.image->python.empty() ? Strings() : Strings{"--python", target.image->python});
   }
-  if (target.python && (!target.image || target.python->is_described())) {
+  if (target.python && !is_folder && (!target.image || target.python->is_described())) {
     append(options, {"--python-version", target.python->version.minor().str() +
                                              (target.python->is_free_threaded() ? "t" : "")});
   }
@@ -179,6 +204,9 @@ Strings describing_options(const Backdrop& backdrop) {
       append(options, {"--gpu", by_name ? gpu.name : fmt::format("sm_{}", gpu.capability)});
     }
   }
+  for (const auto& gpu : target.amd_gpus) {
+    append(options, has(options, gpu.target) ? Strings() : Strings{"--gpu", gpu.target});
+  }
   if (target.driver && !target.driver->version.empty()) {
     append(options, {"--driver", target.driver->version});
   }
@@ -193,6 +221,13 @@ std::string pip_command(const Environment& target, const std::string& action,
   append(command, options);
   append(command, arguments);
   return target.is_windows() ? windows_command(command) : shell_command(command);
+}
+
+std::string one_after_another(const std::string& first, const std::string& then,
+                              const Environment& target) {
+  // The PowerShell that comes with Windows has no &&. A paste may be from cmd, which has.
+  return target.is_windows() && !target.pasted ? fmt::format("{}; if ($?) {{ {} }}", first, then)
+                                               : first + " && " + then;
 }
 
 std::string holding_torch(const std::string& install, const Environment& target) {
@@ -238,7 +273,7 @@ std::string uninstall_command(const Environment& target, const Strings& names) {
 
 TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop) {
   const auto plain = "torch==" + torch.version.without_local().str();
-  if (is_default_build(torch, *backdrop.target.arch, backdrop.rules)) {
+  if (is_default_build(torch, backdrop.target.platform(), backdrop.rules)) {
     return {plain};
   }
   return {plain + "+" + torch.channel(), backdrop.rules.torch.index + torch.channel()};
@@ -251,7 +286,7 @@ std::string torch_install_command(const ChangeTorch& change, const Backdrop& bac
   // To an installer, another build of the same release is already the version that is asked for.
   const bool is_same_release = target.torch ? target.torch->version.base() == torch.version.base()
                                             : change.aim != ChangeTorch::Aim::first_torch;
-  if (index.empty() && target.pasted && (is_same_release || target.is_windows())) {
+  if (index.empty() && target.pasted && is_same_release) {
     requirement += "+" + torch.channel();
     index = backdrop.rules.torch.index + torch.channel();
   } else if (index.empty() && is_same_release) {

@@ -24,8 +24,9 @@ namespace whlfit {
 namespace {
 
 Words words_for_cause(const Finding& finding, const Backdrop& backdrop) {
-  for (const auto family : {wheel_words, loading_words, importing_words, torch_words, gpu_words,
-                            supply_words, install_words, project_words, image_words}) {
+  for (const auto family :
+       {wheel_words, loading_words, importing_words, torch_words, gpu_words, supply_words,
+        install_words, project_words, image_words, windows_words, rocm_words}) {
     if (auto words = family({finding, backdrop.target, backdrop.rules})) {
       return std::move(*words);
     }
@@ -119,7 +120,7 @@ Words words_for(const Finding& finding, const Backdrop& backdrop) {
   }
   for (const auto& lines : {cause.evidence, evidence_lines(problem, backdrop)}) {
     for (const auto& line : lines) {
-      add_unique(words.evidence, line);
+      add_unique(words.evidence, replace_all(line, k_described_site, "site-packages"));
     }
   }
   words.fixes = all_fixes(finding, cause.fixes, backdrop);

@@ -8,6 +8,7 @@
 #include "whlfit/model/code.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/stored.hpp"
 #include "whlfit/pep/specifier.hpp"
@@ -128,10 +129,26 @@ void CudaRules::add(const JsonView& json) {
   }
 }
 
+std::string as_soname(std::string_view file_name) {
+  if (!has_dll_name(file_name)) {
+    return std::string(file_name);
+  }
+  const auto name = lower(cut(file_name, ".").first);
+  auto [stem, rest] = cut(name, contains(name, "64_") ? "64_" : "_");
+  // 110 is CUDA 11.0, and from 12 on Linux's names have the major alone.
+  std::string number(cut(rest, "_").first);
+  if (const auto digits = to_number(number); digits >= 100 && digits < 1000) {
+    number = *digits >= 120 ? number.substr(0, 2) : number.insert(2, ".");
+  }
+  return fmt::format("lib{}.so.{}", stem, number);
+}
+
 std::vector<uint64_t> CudaLibrary::majors(std::string_view file_name) const {
+  const auto wanted = lower(as_soname(file_name));
   std::vector<uint64_t> result;
   for (const auto& [major, names] : sonames) {
-    if (has(names, file_name)) {
+    const auto is_it = [&](const std::string& own) { return lower(own) == wanted; };
+    if (std::ranges::any_of(names, is_it)) {
       result.push_back(major);
     }
   }
@@ -231,6 +248,12 @@ bool CudaRules::runs_on(const GpuImage& image, int capability) const {
 }
 
 const CudaLibrary* CudaRules::library(std::string_view file_name) const {
+  if (has_dll_name(file_name)) {
+    const auto soname = as_soname(file_name);
+    const auto found = std::ranges::find(libraries, soname.substr(0, soname.find_first_of("._-")),
+                                         [](const CudaLibrary& one) { return lower(one.name); });
+    return found == libraries.end() || !contains(file_name, "_") ? nullptr : &*found;
+  }
   // libcudnn_ops.so.9 is part of libcudnn, and libcudart-d0da41ae.so.11.0 is a bundled libcudart.
   const auto found = std::ranges::find(
       libraries, file_name.substr(0, file_name.find_first_of("._-")), &CudaLibrary::name);
@@ -238,7 +261,7 @@ const CudaLibrary* CudaRules::library(std::string_view file_name) const {
 }
 
 bool CudaRules::is_driver_library(const std::string& file_name) const {
-  return matches_any(file_name, driver_libraries);
+  return matches_any(library_key(file_name), driver_libraries);
 }
 
 std::string CudaRules::folder_in(const std::string& site) const {

@@ -9,7 +9,9 @@
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/cuda.hpp"
+#include "whlfit/rules/described_windows.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/stand_ins.hpp"
 #include "whlfit/rules/symbol_table.hpp"
 #include "whlfit/rules/systems.hpp"
 #include "whlfit/rules/torch_history.hpp"
@@ -111,72 +113,6 @@ class DescribedGlibc : public Library {
   const Knowledge& m_rules;
   Version m_release;
   LibraryPtr m_at_hand;
-};
-
-class HistoryLibrary : public Library {
- public:
-  HistoryLibrary(const std::string& name, size_t slot, const SymbolTable& table)
-      : m_table(table), m_slot(slot) {
-    linkage.soname = name;
-  }
-
-  std::optional<bool> exports(const SymbolQuery& query) const override {
-    return m_table.find(query.name).has(m_slot);
-  }
-  Strings exports_starting_with(std::string_view prefix) const override {
-    auto names = m_table.starting_with(prefix, 200);
-    std::erase_if(names, [&](const std::string& name) { return !m_table.find(name).has(m_slot); });
-    return names;
-  }
-  bool is_real() const override { return false; }
-
- private:
-  const SymbolTable& m_table;
-  size_t m_slot;
-};
-
-/// Answers for some paths itself, with one object for each file name, and passes on the rest.
-class Overlay : public LibraryStore {
- public:
-  using Made = std::optional<LibraryPtr>;  ///< Nothing for a path that is not the overlay's.
-
-  Overlay(std::shared_ptr<LibraryStore> below, const Knowledge& rules)
-      : m_rules(rules), m_below(std::move(below)) {}
-
-  LibraryPtr open(const std::string& path) override {
-    const std::string name(base_name(path));
-    const auto made = make(path, name);
-    if (!made) {
-      return m_below ? m_below->open(path) : nullptr;
-    }
-    const std::scoped_lock lock(m_mutex);
-    return *made ? m_made.try_emplace(name, *made).first->second : nullptr;
-  }
-  Strings cached(const std::string& name) override {
-    return m_below ? m_below->cached(name) : Strings();
-  }
-
-  Strings list(const std::string& folder) override {
-    return m_below ? m_below->list(folder) : Strings();
-  }
-
-  std::optional<Strings> libraries_of(const Distribution& package) override {
-    return m_below ? m_below->libraries_of(package) : std::nullopt;
-  }
-  bool is_hooked(const std::string& module, const std::string& site) override {
-    return m_below && m_below->is_hooked(module, site);
-  }
-
- protected:
-  virtual Made make(const std::string& path, const std::string& name) = 0;
-
-  const Knowledge& m_rules;
-
-  std::shared_ptr<LibraryStore> m_below;
-
- private:
-  std::mutex m_mutex;
-  std::map<std::string, LibraryPtr> m_made;
 };
 
 class DescribedSystem : public Overlay {
@@ -353,6 +289,10 @@ class DescribedTorch : public Overlay {
 }  // namespace
 
 void describe_libraries(Environment& target, Described described, const Knowledge& rules) {
+  if (target.is_windows()) {
+    describe_windows(target, rules);
+    described = {};
+  }
   if (described.python) {
     target.python->binary = "/<environment>/bin/python";
     // This shell's loader variables are not those of a Python that runs elsewhere.
@@ -373,13 +313,15 @@ Environment with_described_torch(Environment target, Torch torch, Origin origin,
                                  const Knowledge& rules) {
   torch.folder = target.site() + "/torch";
   for (const auto& library : rules.cuda.libraries) {
-    if (torch.cuda && library.preloaded_from && torch.version >= *library.preloaded_from &&
-        library.sonames.contains((*torch.cuda)[0])) {
+    if (target.is_linux() && torch.cuda && library.preloaded_from &&
+        torch.version >= *library.preloaded_from && library.sonames.contains((*torch.cuda)[0])) {
       add_unique(torch.preloads, rules.cuda.folder_in(target.site()) + "/lib/" +
                                      library.sonames.at((*torch.cuda)[0]).back());
     }
   }
-  target.libraries = std::make_shared<DescribedTorch>(target.libraries, torch, rules);
+  target.libraries = target.is_windows()
+                         ? with_windows_torch(target, torch, rules)
+                         : std::make_shared<DescribedTorch>(target.libraries, torch, rules);
   target.torch = {std::move(torch), origin};
   std::erase_if(target.packages, [&](const Distribution& package) {
     return package.name == k_torch || rules.cuda.is_package(package.name);

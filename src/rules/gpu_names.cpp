@@ -18,10 +18,7 @@
 
 namespace whlfit {
 
-namespace {
-
-/// In a name, # is any digit, and a space is a space, a dash, an underscore or nothing.
-Regex pattern_for(Strings names) {
+Regex pattern_for_names(Strings names) {
   std::ranges::stable_sort(names, std::greater(), &std::string::size);
   for (auto& name : names) {
     name = R"(\Q)" +
@@ -31,8 +28,6 @@ Regex pattern_for(Strings names) {
   }
   return Regex(R"((?i)(?<![a-z0-9])()" + join(names, "|") + R"()(ti)?(?![a-z0-9]))");
 }
-
-}  // namespace
 
 int capability_at(const JsonView& json) {
   if (json.number() > 999) {
@@ -60,8 +55,8 @@ GpuKind GpuKind::read(const JsonView& row) {
 std::vector<NamedGpu> gpus_in(std::string_view text, const std::vector<GpuKind>& kinds) {
   std::vector<std::pair<Match, const GpuKind*>> matches;
   for (const auto& kind : kinds) {
-    for (auto& match :
-         kind.names.empty() ? std::vector<Match>() : pattern_for(kind.names).search_all(text)) {
+    for (auto& match : kind.names.empty() ? std::vector<Match>()
+                                          : pattern_for_names(kind.names).search_all(text)) {
       matches.emplace_back(std::move(match), &kind);
     }
   }
@@ -99,7 +94,7 @@ NamedGpu parse_gpu(const std::string& text, const std::vector<GpuKind>& kinds) {
   }
   fail_usage(fmt::format("'{}' is not a GPU that whlfit knows", text),
              "Give its compute capability, such as sm_90. `nvidia-smi --query-gpu=compute_cap "
-             "--format=csv` prints it.");
+             "--format=csv` prints it. For AMD's, give its target, such as gfx942.");
 }
 
 }  // namespace whlfit

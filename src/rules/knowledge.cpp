@@ -50,8 +50,9 @@ void put_first(std::vector<Row>& rows, const JsonView& list) {
 }  // namespace
 
 Knowledge::Knowledge(const std::vector<JsonView>& user_files) {
-  for (const char* name : {"torch.json", "cuda.json", "systems.json", "publishers.json",
-                           "packages.json", "modules.json", "gpus.json", "installers.json"}) {
+  for (const char* name :
+       {"torch.json", "cuda.json", "systems.json", "publishers.json", "packages.json",
+        "modules.json", "gpus.json", "installers.json", "rocm.json", "windows.json"}) {
     add(built_in_file(name));
   }
   for (auto& publisher : publishers) {
@@ -72,10 +73,26 @@ void Knowledge::add(const JsonView& file) {
     file["format"].fail("is newer than this whlfit reads; upgrade whlfit");
   }
   // The two keys on variants are those of earlier rules files, and have no effect.
-  file.allow_only({"format", "date", "source", "publishers", "packages", "gpus", "signatures",
-                   "torch", "cuda", "systems", "install", "refusals", "variant_words",
-                   "variant_suffixes", "stray_modules", "test_folders", "development_extras",
-                   "module_owners"});
+  file.allow_only({"format",
+                   "date",
+                   "source",
+                   "publishers",
+                   "packages",
+                   "gpus",
+                   "signatures",
+                   "torch",
+                   "cuda",
+                   "systems",
+                   "install",
+                   "refusals",
+                   "variant_words",
+                   "variant_suffixes",
+                   "stray_modules",
+                   "test_folders",
+                   "development_extras",
+                   "module_owners",
+                   "rocm",
+                   "windows"});
   lay_over(date, file["date"]);
   lay_over(stray_modules, file["stray_modules"]);
   lay_over(test_folders, file["test_folders"]);
@@ -90,6 +107,12 @@ void Knowledge::add(const JsonView& file) {
   }
   if (file["cuda"].present()) {
     cuda.add(file["cuda"]);
+  }
+  if (file["rocm"].present()) {
+    rocm.add(file["rocm"]);
+  }
+  if (file["windows"].present()) {
+    windows.add(file["windows"]);
   }
   if (file["install"].present()) {
     install.add(file["install"]);
@@ -138,7 +161,8 @@ bool Knowledge::comes_from_elsewhere(const std::string& project) const {
 bool Knowledge::is_bound_to_torch(const std::string& project) const {
   const auto& own = package(project);
   // One that compiles at first use installs quickly from its sources.
-  return own.needs_cuda || own.follows_torch || !own.torch_for.empty() ||
+  return own.needs_cuda || own.follows_torch || project == windows.triton_package ||
+         !own.torch_for.empty() ||
          (!own.needs_nvcc && (own.compiled || comes_from_elsewhere(project)));
 }
 
@@ -200,16 +224,19 @@ bool Knowledge::is_among_test_files(std::string_view path) const {
 bool Knowledge::may_be_module(std::string_view path) const {
   const auto name = base_name(path);
   const bool is_likely = name.starts_with('_') || (name == path && !name.starts_with("lib"));
-  return has_module_name(path) ||
-         (path.ends_with(".so") && is_likely && !is_among_test_files(path));
+  return has_module_name(path) || ((path.ends_with(".so") || path.ends_with(".pyd")) && is_likely &&
+                                   !is_among_test_files(path));
 }
 
-const TorchHistory& Knowledge::history() const {
-  std::call_once(m_history_read, [&] {
-    m_history = std::make_unique<TorchHistory>(built_in_file("torch-builds.json"),
-                                               embedded("rules/torch-symbols.bin"), cuda);
+const TorchHistory& Knowledge::history(System of) const {
+  const bool is_windows = of == System::windows;
+  auto& history = m_histories.at(is_windows ? 1 : 0);
+  std::call_once(m_history_read.at(is_windows ? 1 : 0), [&] {
+    const std::string stem = is_windows ? "torch-windows" : "torch";
+    history = std::make_unique<TorchHistory>(built_in_file(stem + "-builds.json"),
+                                             embedded("rules/" + stem + "-symbols.bin"), cuda);
   });
-  return *m_history;
+  return *history;
 }
 
 std::vector<Version> Knowledge::torches_leaving(const Strings& marks) const {

@@ -76,12 +76,23 @@ void read_torch(std::string_view text, Publisher::Dotless grammar, Label& label)
   }
   label.torch = contains(number, ".") ? Version::parse(number) : dotless_torch(number, grammar);
   label.torch_or_later = rest.starts_with("andhigher");
+  label.is_for_nightly = rest.starts_with(".dev");
   if (label.torch && (*label.torch)[0] >= 20) {
     label.ngc = number;
     label.torch.reset();
   } else if (label.torch) {
     label.torch->release.resize(std::min<size_t>(label.torch->release.size(), 3));
   }
+}
+
+/// 72 is 7.2, and 723 is 7.2.3. Where the major has two digits, the rest is its minor.
+std::optional<Version> rocm_in(std::string_view number) {
+  if (contains(number, ".") || number.size() < 2) {
+    return Version::parse(number);
+  }
+  const size_t major = number.starts_with('1') ? 2 : 1;
+  return Version::parse(std::string(number.substr(0, major)) + "." +
+                        (number.size() > major ? number[major] : '0'));
 }
 
 void read_accelerator(std::string_view text, Label& label) {
@@ -103,16 +114,21 @@ void read_accelerator(std::string_view text, Label& label) {
       label.accelerator = kind;
     }
   }
+  if (label.accelerator == Accelerator::rocm) {
+    label.rocm = rocm_in(number_after(text, "rocm").first);
+  }
 }
 
 /// The ABI of the torch that a publisher without an ABI label will have built against.
 std::optional<StringAbi> abi_of_torch_used(const Label& label, const WheelName& file,
                                            const Knowledge& rules) {
-  if (!label.torch) {
+  if (!label.torch || file.platform.starts_with("win")) {
     return std::nullopt;
   }
+  auto built_on = *label.torch;
+  built_on.local = label.rocm ? "rocm" + label.rocm->str() : "";
   return rules.torch
-      .traits(*label.torch, label.cuda, file.platform.ends_with("aarch64") ? "aarch64" : "x86_64")
+      .traits(built_on, label.cuda, {file.platform.ends_with("aarch64") ? "aarch64" : "x86_64"})
       .abi;
 }
 
@@ -144,15 +160,20 @@ void add_publishers_builds(Candidate& candidate, const Publisher& publisher,
     if (row.facts.glibc_enough) {
       known.glibc_enough = row.facts.glibc_enough;
     }
-    if (row.facts.gpu_code) {
+    // A publisher's ROCm builds have none of its CUDA builds' GPUs.
+    const bool is_rocm = candidate.facts.label.accelerator == Accelerator::rocm;
+    if (row.facts.gpu_code && row.facts.gpu_code->amd.is_absent() != is_rocm) {
       gpu_code = &*row.facts.gpu_code;
     }
     if (row.facts.abi) {
       known.abi = row.facts.abi;
     }
     known.nightly = known.nightly || row.facts.nightly;
+    if (!row.facts.lacks.empty()) {
+      known.lacks = row.facts.lacks;
+    }
   }
-  if (gpu_code != nullptr && !gpu_code->groups.empty()) {
+  if (gpu_code != nullptr && !(gpu_code->groups.empty() && gpu_code->amd.is_absent())) {
     known.gpu_code = *gpu_code;
   }
 }
@@ -217,6 +238,7 @@ Candidate make_candidate(ListedFile listed, WheelName file, const Knowledge& rul
   auto& facts = candidate.facts;
   facts.location = listed.url;
   facts.label = label_of(file, listed.url, publisher, rules);
+  facts.known.nightly = facts.label.is_for_nightly;
   facts.listed_python = listed.requires_python;
   facts.file = std::move(file);
   candidate.listed = std::move(listed);

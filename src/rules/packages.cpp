@@ -33,11 +33,12 @@ Strings project_names(const JsonView& json) {
 
 Publisher::Build read_build(const JsonView& row) {
   row.allow_only({"package", "versions", "release", "torch", "cuda", "platform", "glibc_needed",
-                  "glibc_enough", "gpu_code", "cxx11_abi", "nightly"});
+                  "glibc_enough", "gpu_code", "cxx11_abi", "nightly", "lacks"});
   BuildKnowledge facts{.glibc_needed = optional_version(row["glibc_needed"]),
                        .glibc_enough = optional_version(row["glibc_enough"]),
                        .abi = abi_from_flag(row["cxx11_abi"].optional_flag()),
-                       .nightly = row["nightly"].flag()};
+                       .nightly = row["nightly"].flag(),
+                       .lacks = row["lacks"].text()};
   if (row["gpu_code"].present()) {
     facts.gpu_code = GpuCode::of(row["gpu_code"].texts());
   }
@@ -51,10 +52,14 @@ Publisher::Build read_build(const JsonView& row) {
 }
 
 Publisher::Index read_index(const JsonView& row) {
-  row.allow_only({"url", "packages", "channels", "torch", "flat", "reserve", "files"});
+  row.allow_only({"url", "packages", "channels", "torch", "flat", "reserve", "files", "only_for"});
   Publisher::Index index{row["url"].required_text(), project_names(row["packages"]),
                          row["channels"].texts(),    specifier_at(row["torch"]),
                          row["flat"].flag(),         row["reserve"].flag()};
+  index.only_for = row["only_for"].text();
+  if (!has(Strings{"", "linux", "windows", "rocm"}, index.only_for)) {
+    row["only_for"].fail(R"(must be "linux", "windows" or "rocm")");
+  }
   for (const auto& file : row["files"].items()) {
     file.allow_only({"url", "versions"});
     index.files.emplace_back(file["url"].required_text(), file["versions"].texts());
@@ -136,6 +141,17 @@ void read_advice(const JsonView& row, PackageRules& package) {
 }
 
 }  // namespace
+
+bool Publisher::Index::serves(const Environment& target) const {
+  return only_for.empty() || only_for == name_of(target.system) ||
+         (only_for == "rocm" && target.is_linux() && target.has_amd_gpu());
+}
+
+const PackageRules::Advice* PackageRules::advice_for(const Environment& target) const {
+  const auto found = advice_on.find(
+      std::string(target.is_linux() && target.has_amd_gpu() ? "rocm" : name_of(target.system)));
+  return found == advice_on.end() ? nullptr : &found->second;
+}
 
 bool Publisher::is_official_for(std::string_view project) const {
   return matches_any(std::string(project), official_for);

@@ -87,7 +87,7 @@ Signature::Fix read_fix(const JsonView& row) {
       .python = specifier_at(row["python"]),
       .torch = specifier_at(row["torch"])};
   for (const auto& system : row["on"].items()) {
-    fix.systems.push_back(one_of<Pasted::System>({"linux", "windows", "macos"}, system));
+    fix.systems.push_back(one_of<System>({"linux", "windows", "macos"}, system));
   }
   return fix;
 }

@@ -5,6 +5,8 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/microsoft_names.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/stored.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/pep/version.hpp"
@@ -44,6 +46,7 @@ void TorchRules::add(const JsonView& json) {
   lay_over(one_abi_from, json["one_abi_from"]);
   lay_over(libraries, json["libraries"]);
   lay_over(namespaces, json["namespaces"]);
+
   lay_over(symbols, json["symbols"]);
   lay_over(stable_symbols, json["stable_symbols"]);
 
@@ -57,19 +60,21 @@ void TorchRules::add(const JsonView& json) {
     accelerator_marks[mark] = accelerator_named(kind.required_text());
   }
   for (const auto& row : json["releases"].items()) {
-    row.allow_only({"minor", "python", "cuda", "other_cuda", "glibc", "triton"});
+    row.allow_only({"minor", "python", "cuda", "other_cuda", "glibc", "triton", "rocm"});
     put_row(releases,
             {version_at(row["minor"]), specifier_at(row["python"]), versions_at(row["cuda"]),
-             versions_at(row["other_cuda"]), version_at(row["glibc"]), specifier_at(row["triton"])},
+             versions_at(row["other_cuda"]), version_at(row["glibc"]), specifier_at(row["triton"]),
+             versions_at(row["rocm"])},
             &TorchRelease::minor);
   }
   std::ranges::sort(releases, {}, &TorchRelease::minor);
   for (const auto& row : json["variants"].items()) {
-    row.allow_only({"torch", "cuda", "arch", "label", "cxx11_abi", "glibc", "gpu_code"});
+    row.allow_only({"torch", "cuda", "arch", "label", "system", "cxx11_abi", "glibc", "gpu_code"});
     variants.push_back({.torch = specifier_at(row["torch"]),
                         .cuda = specifier_at(row["cuda"]),
                         .arch = row["arch"].text(),
                         .label = row["label"].text(),
+                        .system = row["system"].text(),
                         .abi = abi_from_flag(row["cxx11_abi"].optional_flag()),
                         .glibc = optional_version(row["glibc"]),
                         .gpu_code = row["gpu_code"].texts()});
@@ -82,7 +87,7 @@ const TorchRelease* TorchRules::release(const Version& version) const {
 }
 
 TorchRules::Traits TorchRules::traits(const Version& version, const std::optional<Version>& cuda,
-                                      const std::string& arch) const {
+                                      const Platform& platform) const {
   Traits result;
   if (const auto* known = release(version)) {
     result.glibc = known->glibc;
@@ -90,7 +95,8 @@ TorchRules::Traits TorchRules::traits(const Version& version, const std::optiona
   const auto base = version.base();
   const auto applies = [&](const Variant& row) {
     return row.torch.allows(base) && (row.cuda.empty() || (cuda && row.cuda.allows(*cuda))) &&
-           (row.arch.empty() || row.arch == arch) &&
+           (row.arch.empty() || row.arch == platform.arch) &&
+           (row.system.empty() || row.system == name_of(platform.system)) &&
            (row.label.empty() || glob_match(row.label, version.local));
   };
   for (const auto& row : variants | std::views::filter(applies)) {
@@ -106,6 +112,11 @@ TorchRules::Traits TorchRules::traits(const Version& version, const std::optiona
 }
 
 bool TorchRules::is_symbol(std::string_view symbol) const {
+  if (is_microsoft_name(symbol)) {
+    const auto name = outermost_name(symbol);
+    return has(namespaces, std::to_string(name.size()) + name) ||
+           starts_with_any(symbol.substr(1), symbols);
+  }
   if (!symbol.starts_with("_Z")) {
     return is_stable_symbol(symbol) || starts_with_any(symbol, symbols);
   }
@@ -120,6 +131,10 @@ bool TorchRules::is_stable_symbol(std::string_view symbol) const {
 }
 
 bool TorchRules::is_library(std::string_view file_name) const {
+  if (has_dll_name(file_name)) {
+    const auto name = "lib" + lower(file_name);
+    return name.ends_with(".dll") && starts_with_any(name, libraries);
+  }
   return file_name.ends_with(".so") && starts_with_any(file_name, libraries);
 }
 
@@ -149,6 +164,11 @@ std::optional<StringAbi> TorchRules::abi_of(const std::vector<Import>& imports) 
   };
   const auto by_torch = agreed_among([&](const Import& symbol) { return is_symbol(symbol.name); });
   return by_torch ? by_torch : agreed_among([](const Import&) { return true; });
+}
+
+std::string torch_file_on(System system, const std::string& name) {
+  return system == System::windows ? std::string(cut(cut(name, "lib").second, ".").first) + ".dll"
+                                   : name;
 }
 
 uint64_t release_distance(const Version& a, const Version& b) {

@@ -18,7 +18,7 @@
 namespace whlfit {
 
 const RecordedTorch::Part* RecordedTorch::library(std::string_view name) const {
-  const auto found = std::ranges::find(libraries, name, &Part::name);
+  const auto found = std::ranges::find(libraries, library_key(name), &Part::name);
   return found == libraries.end() ? nullptr : &*found;
 }
 
@@ -34,7 +34,7 @@ TorchHistory::TorchHistory(const JsonView& builds, std::string_view symbols, con
     RecordedTorch build{.version = version_at(row["version"]),
                         .from_pypi = row["origin"].text() == "pypi",
                         .cuda = optional_version(row["cuda"]),
-                        .abi = row["cxx11_abi"].flag() ? StringAbi::cxx11 : StringAbi::old,
+                        .abi = abi_from_flag(row["cxx11_abi"].optional_flag()),
                         .gpu_code = row["gpu_code"].texts()};
     for (const auto& [name, needed] : row["libraries"].members()) {
       build.libraries.push_back({name, needed.texts(), slot++, cuda.library(name) == nullptr});
@@ -42,7 +42,7 @@ TorchHistory::TorchHistory(const JsonView& builds, std::string_view symbols, con
     m_builds.push_back(std::move(build));
   }
   if (slot != m_symbols.slot_count()) {
-    throw std::logic_error("torch-builds.json and torch-symbols.bin are out of step");
+    throw std::logic_error("torch's builds and symbols in rules/ are out of step");
   }
 }
 
@@ -57,7 +57,8 @@ const RecordedTorch* TorchHistory::pypi_build(const Version& version) const {
 const RecordedTorch* TorchHistory::stand_in_for(const TorchBuild& torch) const {
   const auto plain = torch.version.without_local();
   const auto found = std::ranges::find_if(m_builds, [&](const RecordedTorch& build) {
-    return build.version == plain && build.abi == torch.abi && (build.cuda || !torch.cuda);
+    return build.version == plain &&
+           (!build.abi || (build.abi == torch.abi && (build.cuda || !torch.cuda)));
   });
   return found == m_builds.end() ? nullptr : &*found;
 }

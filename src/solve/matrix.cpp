@@ -76,9 +76,12 @@ class Cells {
     const auto& arch = m_judge.target().arch;
     for (const auto& patch : patches) {
       judges.emplace_back(
-          Environment{.python = {Python::described(cell.python), Origin::none},
-                      .torch = {describe_cuda_torch(patch, cell.cuda, *arch, rules), Origin::none},
-                      .arch = arch},
+          Environment{
+              .python = {Python::described(cell.python), Origin::none},
+              .torch = {describe_cuda_torch(patch, cell.cuda, m_judge.target().platform(), rules),
+                        Origin::none},
+              .arch = arch,
+              .system = m_judge.target().system},
           rules);
     }
     return judges;

@@ -39,6 +39,7 @@ struct Rank {
   long better_tag = 0;
   std::optional<uint64_t> build_number;
   std::optional<Version> publishers_release;
+  std::optional<uint64_t> rebuild;  ///< As in a label that ends in .post3.
   bool has_hash = false;
 
   std::weak_ordering operator<=>(const Rank&) const = default;
@@ -48,6 +49,10 @@ struct Rank {
 /// libraries lack.
 uint64_t cuda_distance(const Label& label, const Environment& target) {
   constexpr uint64_t k_newer = 100;
+  // Of ROCm, only the major must agree, but torch's own is the safest.
+  if (label.rocm && target.torch && target.torch->rocm()) {
+    return label.rocm->minor() == target.torch->rocm()->minor() ? 0 : 1;
+  }
   if (!label.cuda || label.cuda->release.size() < 2 || !target.torch || !target.torch->cuda) {
     return 0;
   }
@@ -80,6 +85,7 @@ Rank rank_of(const Contender& contender, const Environment& target) {
           .better_tag = -static_cast<long>(contender.tag_priority),
           .build_number = to_number(build.substr(0, build.find_first_not_of("0123456789"))),
           .publishers_release = Version::parse(candidate.publication.release),
+          .rebuild = to_number(cut(candidate.file().label, ".post").second),
           .has_hash = !candidate.listed.sha256.empty()};
 }
 

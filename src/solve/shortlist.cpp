@@ -174,7 +174,7 @@ Shortlist make_shortlist(const Listing& listing, const Requirement& requirement,
   }
   put_best_first(shortlist.contenders, target);
   if (options.prefers_default_index && target.torch &&
-      is_default_build(*target.torch, *target.arch, judge.rules())) {
+      is_default_build(*target.torch, target.platform(), judge.rules())) {
     std::ranges::stable_sort(shortlist.contenders, std::greater(), [](const Contender& one) {
       const auto& listed = one.candidate.listed;
       return std::tuple{listed.precedence, one.candidate.file().version.without_local(),

@@ -27,8 +27,10 @@ bool suits_machine(const Torch& torch, const Environment& target, const Knowledg
   const Environment trial{.python = target.python,
                           .torch = {torch, Origin::suggestion},
                           .arch = target.arch,
+                          .system = target.system,
                           .libc = target.libc,
                           .gpus = target.gpus,
+                          .amd_gpus = target.amd_gpus,
                           .driver = target.driver};
   return verdict_of(judge_torch_build(trial, rules), Purpose::choose) == Verdict::fits;
 }
@@ -36,20 +38,31 @@ bool suits_machine(const Torch& torch, const Environment& target, const Knowledg
 std::vector<Torch> suitable_torches(const Environment& target, const Knowledge& rules) {
   std::vector<Torch> torches;
   const auto consider = [&](const Torch& torch) {
-    if (torch.cuda && suits_machine(torch, target, rules)) {
+    if (torch.accelerator != Accelerator::cpu && suits_machine(torch, target, rules)) {
       torches.push_back(torch);
     }
   };
-  for (const auto& build : rules.history().builds() | std::views::reverse) {
+  for (const auto& build : rules.history(target.system).builds() | std::views::reverse) {
     const auto* release = rules.torch.release(build.version);
     if (!build.from_pypi || release == nullptr) {
       continue;
     }
-    const auto plain = describe_torch(build.version, *target.arch, rules);
+    // A paste seldom names its AMD GPU's target, so no build can be chosen for it.
+    if (target.has_amd_gpu() && !target.pasted) {
+      const bool has_builds = target.is_linux() && *target.arch == "x86_64";
+      for (const auto& rocm : release->rocm | std::views::reverse |
+                                  std::views::take(has_builds ? release->rocm.size() : 0)) {
+        auto version = build.version;
+        version.local = "rocm" + rocm.str();
+        consider(describe_torch(version, target.platform(), rules));
+      }
+      continue;
+    }
+    const auto plain = describe_torch(build.version, target.platform(), rules);
     consider(plain);
     for (const auto& cuda : release->cuda | std::views::reverse) {
       if (cuda != plain.cuda) {
-        consider(describe_cuda_torch(build.version, cuda, *target.arch, rules));
+        consider(describe_cuda_torch(build.version, cuda, target.platform(), rules));
       }
     }
   }
@@ -63,7 +76,8 @@ std::vector<Torch> other_suitable_torches(const Environment& target, const Knowl
   };
   auto torches = suitable_torches(target, rules);
   std::erase_if(torches, [&](const Torch& torch) {
-    return is_same_release(torch) && torch.cuda == current.cuda && torch.abi == current.abi;
+    return is_same_release(torch) && torch.cuda == current.cuda && torch.rocm() == current.rocm() &&
+           torch.abi == current.abi;
   });
   std::ranges::stable_sort(torches, {}, [&](const Torch& torch) {
     // The toolkit and the other packages are of the present CUDA major.
@@ -86,7 +100,7 @@ std::vector<Torch> torches_within(const Specifier& asked, std::string channel,
   channel = pinned && !pinned->local.empty() ? pinned->local : channel;
   const auto in_channel = [&](Version version) {
     version.local = channel;
-    return describe_torch(version, *target.arch, rules);
+    return describe_torch(version, target.platform(), rules);
   };
   std::vector<Torch> allowed;
   for (const auto& build : rules.history().builds() | std::views::reverse) {
@@ -94,7 +108,8 @@ std::vector<Torch> torches_within(const Specifier& asked, std::string channel,
     if (const auto torch = in_channel(build.version);
         build.from_pypi && release != nullptr && allows_build(asked, torch) &&
         (!torch.cuda || channel.empty() || has(release->cuda, *torch.cuda) ||
-         has(release->other_cuda, *torch.cuda))) {
+         has(release->other_cuda, *torch.cuda)) &&
+        (!torch.rocm() || release->rocm.empty() || has(release->rocm, torch.rocm()))) {
       allowed.push_back(torch);
     }
   }
@@ -128,7 +143,7 @@ Resolution find_torch_wheel(Supply& supply, const Judge& judge) {
   const Requirement wanted{.name = std::string(k_torch),
                            .specifier = Specifier::parse("==" + torch.version.str()).value()};
   const auto& listing = supply.list(wanted.name, target, Scope::all);
-  const bool is_default = is_default_build(torch, *target.arch, rules);
+  const bool is_default = is_default_build(torch, target.platform(), rules);
   auto wheels = wheels_in(listing.files, wanted.name);
   const size_t listed = wheels.size();
   std::erase_if(wheels, [&](const ListedWheel& wheel) {

@@ -301,7 +301,7 @@ TEST_CASE("a flaw in packaging is an error where every installer stops at it") {
 TEST_CASE("what was not read is asked for, and never passes") {
   const Judge judge(described({}), rules());
   auto unread = wheel_of({{}});
-  unread.binaries->front().elf = nullptr;
+  unread.binaries->front().library = nullptr;
   const auto result = judge.assess(unread);
   CHECK(outcome(result.problems) == "unknown: unverified");
   CHECK(result.wanted.has_unread_library);

@@ -67,7 +67,7 @@ TEST_CASE(
     CAPTURE(build.version.str());
     REQUIRE(rules().torch.release(build.version) != nullptr);
     CHECK(has(rules().torch.release(build.version)->cuda, build.cuda));
-    CHECK(rules().torch.traits(build.version, build.cuda, "x86_64").abi == build.abi);
+    CHECK(rules().torch.traits(build.version, build.cuda, {"x86_64"}).abi == build.abi);
   }
 }
 

@@ -24,7 +24,7 @@ Environment described(const Machine& machine) {
   target.python = {Python::described(Version::require(machine.python)), k_origin};
   target.torch = Fact<Torch>::found(std::nullopt, k_origin);
   if (!machine.torch.empty()) {
-    target.torch = {describe_torch(Version::require(machine.torch), machine.arch, rules()),
+    target.torch = {describe_torch(Version::require(machine.torch), {machine.arch}, rules()),
                     k_origin};
   }
   target.set_gpus(machine.gpu != 0 ? std::vector<Gpu>{{"", machine.gpu}} : std::vector<Gpu>(),
@@ -56,7 +56,7 @@ Binary binary_of(const Elf& elf) {
   }
   exports.seal();
   return {.path = elf.path,
-          .elf = std::make_shared<RecordedLibrary>(linkage, imports, exports),
+          .library = std::make_shared<RecordedLibrary>(linkage, imports, exports),
           .gpu_code = elf.gpu_code.empty() ? GpuCode() : GpuCode::of(elf.gpu_code),
           .python_module = !contains(elf.path, "/lib"),
           .numpy = elf.numpy,

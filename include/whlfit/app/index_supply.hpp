@@ -27,10 +27,11 @@ class IndexSupply : public Supply {
  public:
   /// `depth` is how far a wheel is read once its metadata has passed.
   IndexSupply(Network& network, SourceOptions options, std::function<InstallerSettings()> installer,
-              WheelReader::Depth depth, const Knowledge& rules)
+              WheelReader::Depth depth, System system, const Knowledge& rules)
       : m_network(network),
         m_sources(network, std::move(options), std::move(installer), rules),
         m_depth(depth),
+        m_system(system),
         m_rules(rules) {}
 
   const ProjectListing& list(const std::string& project, const Environment& target,
@@ -55,6 +56,7 @@ class IndexSupply : public Supply {
   Network& m_network;
   Sources m_sources;
   WheelReader::Depth m_depth;
+  System m_system;
   const Knowledge& m_rules;
   std::map<std::string, WheelReader> m_readers;  ///< By URL and listed hash.
   struct Copy {

@@ -67,6 +67,7 @@ struct ChangePackages {
     fresh_copy,
     for_this_torch,
     for_cuda,
+    triton_for_torch,
     as_rules_say
   };
 

@@ -9,6 +9,7 @@
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/image_facts.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/pep/marker.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/specifier.hpp"
@@ -38,7 +39,8 @@ struct Python {
   std::string implementation = "cpython";
   std::string abi;         ///< "cp312", "cp314t".
   std::string executable;  ///< Empty for one that is only described.
-  std::string binary;      ///< The ELF file that really runs.
+  std::string binary;      ///< The file that really runs.
+  std::string on_windows;  ///< How Windows itself names `executable`.
   std::string prefix;
   std::string base_prefix;
   Kind kind = Kind::unknown;
@@ -82,6 +84,8 @@ struct TorchBuild {
 
   /// The name of torch's own index for it: "cu121", "cpu", "rocm6.3". Empty where unknown.
   std::string channel() const;
+  /// The ROCm that its label names.
+  std::optional<Version> rocm() const;
   /// Whether it is known to be for something other than CUDA.
   bool lacks_cuda() const {
     return accelerator != Accelerator::unknown && accelerator != Accelerator::cuda;
@@ -120,6 +124,13 @@ struct Gpu {
   int capability = 0;  ///< 90 for sm_90.
 
   bool operator==(const Gpu&) const = default;
+};
+
+struct AmdGpu {
+  std::string name;    ///< May be empty.
+  std::string target;  ///< "gfx942", and where they are known its features: "gfx90a:xnack-".
+
+  bool operator==(const AmdGpu&) const = default;
 };
 
 /// CUDA's own number for a driver library that cannot be loaded.
@@ -164,7 +175,7 @@ constexpr uint64_t k_usual_optional_tls = 512;
 
 /// What steers the dynamic loader, apart from the files themselves.
 struct LoaderSettings {
-  Strings library_path;
+  Strings library_path;  ///< On Windows, the folders that Python adds as it starts.
   Strings preload;
   bool exec_stack_allowed = false;
   bool torch_global = false;
@@ -174,6 +185,7 @@ struct LoaderSettings {
   std::optional<uint64_t> usual_page_size;  ///< That of most machines with the described GPU.
   std::optional<int> isa_level;             ///< 3 for x86-64-v3.
   uint64_t extra_static_tls = 0;            ///< Bytes that a glibc tunable adds.
+  std::string system_folder;                ///< Windows' System32. Empty where that is not at hand.
 };
 
 /// The indexes that the user named for this run, which advice must keep to.
@@ -190,9 +202,6 @@ struct NamedIndexes {
 
 /// What only a paste tells of its machine.
 struct Pasted {
-  enum class System : uint8_t { gnu_linux, windows, macos };
-
-  System system = System::gnu_linux;
   bool shows_system = true;  ///< Else Linux is only the likeliest.
   bool has_amd_gpu = false;
   bool uses_uv = false;
@@ -215,8 +224,11 @@ struct Environment {
   Fact<Torch> torch;
   std::vector<Distribution> packages;
   Fact<std::string> arch;  ///< Always present in a gathered environment.
+  System system = System::gnu_linux;
+  Origin system_origin = Origin::none;  ///< Set where it is not simply Linux.
   Fact<Libc> libc;
-  Fact<std::vector<Gpu>> gpus;  ///< Absent, never empty.
+  Fact<std::vector<Gpu>> gpus;   ///< NVIDIA's. Absent, never empty.
+  std::vector<AmdGpu> amd_gpus;  ///< They have the origin of `gpus`.
   Fact<Driver> driver;
   Fact<std::string> nvcc;  ///< Known only for this machine.
   Strings switches;        ///< The variables that are on, of those that the rules name.
@@ -264,11 +276,14 @@ struct Environment {
   /// there.
   bool has_gpu_at_hand() const { return gpus && gpus.origin() != Origin::option; }
   bool has_amd_gpu() const {
-    return (pasted && pasted->has_amd_gpu) || (torch && torch->accelerator == Accelerator::rocm);
+    return (pasted && pasted->has_amd_gpu) || has_rocm_torch() || has_only_amd_gpus();
   }
-  Pasted::System system() const { return pasted ? pasted->system : Pasted::System::gnu_linux; }
-  bool is_linux() const { return system() == Pasted::System::gnu_linux; }
-  bool is_windows() const { return system() == Pasted::System::windows; }
+  bool has_rocm_torch() const { return torch && torch->accelerator == Accelerator::rocm; }
+  bool has_only_amd_gpus() const { return !amd_gpus.empty() && !gpus; }
+  bool has_any_gpu() const { return gpus || !amd_gpus.empty(); }
+  Platform platform() const { return {*arch, system}; }
+  bool is_linux() const { return system == System::gnu_linux; }
+  bool is_windows() const { return system == System::windows; }
   /// Whether it has a torch that an install must leave in place.
   bool keeps_torch() const { return torch && !moves_torch; }
   /// Without a GPU, a CUDA torch shows that.
@@ -277,10 +292,10 @@ struct Environment {
   std::optional<Version> driver_cuda() const { return driver ? driver->cuda : std::nullopt; }
   /// Whether it is a real environment on this machine, just as it is.
   bool is_at_hand() const;
-  /// Whether it is that, or an image, so that its packages' files can be read.
+  /// Whether it is that, an image or a Windows folder, so that its packages' files can be read.
   bool shows_packages() const;
   /// Whether the paths of its Python mean anything on this machine, where they might be run.
-  bool has_host_paths() const { return python && !image; }
+  bool has_host_paths() const { return python && !image && is_linux(); }
   /// How a command for the user starts its Python.
   std::string python_command() const;
   /// Where wheels land. A described Python gets a folder that exists nowhere.
@@ -291,6 +306,9 @@ struct Environment {
   /// Those of `lines` that apply here and are about `project`.
   std::vector<Requirement> requirements_on(std::string_view project, const Strings& lines) const;
 };
+
+/// The site of a described Python, which exists nowhere.
+constexpr std::string_view k_described_site = "/<environment>/lib/python/site-packages";
 
 enum class Installer : uint8_t { pip, uv };
 

@@ -125,6 +125,7 @@ enum class Circumstance : uint8_t {
   opened_by_name,
   dated_by_assertions,
   torch_serves_gpu,
+  may_be_on_windows_path,
 };
 
 using Evidence = std::variant<Needs, Searched, CopyInUse, WantsSymbol, PythonLacks, SymbolCount,

@@ -1,11 +1,12 @@
-// The files of a target: this machine's, or those of a container image. All that gathers facts
-// from an environment reads through this, so the two differ nowhere else.
+// The files of a target: this machine's, a container image's, or those on a Windows disk. All that
+// gathers facts from an environment reads through this, so they differ nowhere else.
 
 #pragma once
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -60,6 +61,11 @@ class FileSystem {
   virtual LibraryPtr library(const std::string& path) const = 0;
   /// Throws an Error where the library is absent or damaged.
   virtual GpuCode gpu_code(const std::string& path) const = 0;
+
+  /// The one whose libraries `library` opens.
+  virtual System system() const { return System::gnu_linux; }
+  /// A path that one of the target's own files gives, in the form that the others here take.
+  virtual std::string path_for(std::string_view written) const { return std::string(written); }
 
   bool is_file(const std::string& path) const { return status(path).kind == Status::Kind::file; }
   bool is_folder(const std::string& path) const {

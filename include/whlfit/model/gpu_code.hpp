@@ -26,6 +26,18 @@ struct GpuImage {
   auto operator<=>(const GpuImage&) const = default;
 };
 
+/// The code for AMD's GPUs. There is nothing like PTX, so a target serves only what it names.
+struct AmdCode {
+  Strings targets;            ///< Sorted: "gfx90a:xnack-", "gfx11-generic".
+  bool complete = true;       ///< False where only its first bundle was read, or none.
+  bool is_elsewhere = false;  ///< In kpack files, which come in wheels of their own.
+
+  /// Whether it is known to have none.
+  bool is_absent() const { return targets.empty() && complete && !is_elsewhere; }
+  void add(std::string target);
+  void add(const AmdCode& other);
+};
+
 /// The driver chooses for each container, of which there is about one for each source file.
 struct GpuCode {
   /// Containers that hold the same set of images.
@@ -49,6 +61,7 @@ struct GpuCode {
   /// The bytes of all its containers, and how many were looked at. 0 where that is not known.
   uint64_t size = 0;
   uint64_t seen = 0;
+  AmdCode amd;  ///< All else here is about NVIDIA's.
 
   static GpuCode of(const Strings& names);
   void add(Group group);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/pep/version.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -30,14 +31,15 @@ struct Import {
   std::string name;
   std::string version;
   bool weak = false;
+  std::string library;  ///< The DLL that must have it. There the name may be a number, as "#115".
 
   bool operator==(const Import&) const = default;
 };
 
-/// The ELF header, the program headers and the dynamic segment, decoded.
+/// The headers and the dynamic segment of an ELF file, decoded, or as much as a DLL has of that.
 struct Linkage {
   std::string machine;   ///< "x86_64", "aarch64", or words for anything else. Empty fits any.
-  bool damaged = false;  ///< Not a sound ELF file. The loader stops at it, and looks no further.
+  bool damaged = false;  ///< Not a sound library. The loader stops at it, and looks no further.
   bool program = false;
   bool exec_stack = false;
   bool no_default_folders = false;
@@ -57,6 +59,11 @@ struct Linkage {
   /// program starts.
   uint64_t static_tls = 0;
   int isa_level = 0;  ///< 3 where it is marked as needing x86-64-v3.
+
+  // Of a DLL.
+  std::optional<Version> file_version;  ///< Read only of Python and of the C++ runtime.
+  /// Its linker's version, where it locks mutexes and never has the C++ runtime set one up.
+  std::optional<Version> own_mutexes_by;
 };
 
 /// What sends the loader to a place.
@@ -68,11 +75,16 @@ struct SearchRule {
     library_path,
     runpath,
     cache,
-    default_folders
+    default_folders,
+    // Windows' own.
+    dll_folder,
+    python_folder,
+    added_folder,
+    system_folder
   };
 
   Kind kind = Kind::own_path;
-  std::string owner;  ///< The library whose RPATH or RUNPATH it is.
+  std::string owner;  ///< The library whose RPATH, RUNPATH or folder it is.
 
   bool operator==(const SearchRule&) const = default;
 };
@@ -141,6 +153,9 @@ class Library {
   /// For showing a near miss. Empty where names are not kept.
   virtual Strings exports_starting_with(std::string_view /*prefix*/) const { return {}; }
   virtual std::optional<ExportSet> export_set() const { return std::nullopt; }
+  /// The part that holds its strings; empty unless it is installed. Throws a corrupt Error for a
+  /// damaged file.
+  virtual std::string_view constants() const { return {}; }
   /// False for a library that is only described, whose own needs are taken as met.
   virtual bool is_real() const { return true; }
 
@@ -180,6 +195,12 @@ class RecordedLibrary : public Library {
     return m_exports ? std::optional(m_exports->contains(query)) : std::nullopt;
   }
   std::optional<ExportSet> export_set() const override { return m_exports; }
+
+  /// A file that is no sound library.
+  static std::shared_ptr<const Library> damaged() {
+    return std::make_shared<RecordedLibrary>(Linkage{.damaged = true}, std::vector<Import>(),
+                                             ExportSet());
+  }
 
   /// A file that is there, and of which nothing else is known.
   static std::shared_ptr<const Library> unread() {

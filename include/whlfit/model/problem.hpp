@@ -13,9 +13,11 @@
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/project.hpp"
+#include "whlfit/model/causes/rocm.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/causes/windows.hpp"
 #include "whlfit/model/code.hpp"
 #include "whlfit/model/evidence.hpp"
 
@@ -33,7 +35,8 @@ namespace whlfit {
 template <typename T>
 concept Cause = WheelCauses::k_has<T> || LoadingCauses::k_has<T> || ImportingCauses::k_has<T> ||
                 TorchCauses::k_has<T> || GpuCauses::k_has<T> || SupplyCauses::k_has<T> ||
-                InstallCauses::k_has<T> || ProjectCauses::k_has<T> || ImageCauses::k_has<T>;
+                InstallCauses::k_has<T> || ProjectCauses::k_has<T> || ImageCauses::k_has<T> ||
+                WindowsCauses::k_has<T> || RocmCauses::k_has<T>;
 
 enum class Certainty : uint8_t {
   observed,  ///< It has happened: a paste, the driver or an installer showed it.

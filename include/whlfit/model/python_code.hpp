@@ -37,6 +37,13 @@ struct Patches {
   bool steers_imports = false;       ///< It changes `sys.path`, `sys.modules` or the finders.
 };
 
+/// The folders that code adds to Windows' search for DLLs.
+enum class DllFolders : uint8_t {
+  none,
+  own,
+  from_variables,  ///< Such as PATH or CUDA_PATH, which cannot be seen from here.
+};
+
 struct PythonCode {
   Reaches imported;  ///< Its own compiled files, by path.
   Reaches outside;   ///< Other packages' top-level modules.
@@ -48,6 +55,7 @@ struct PythonCode {
   std::set<std::string> with_source;
   Strings main_modules;
   Patches patches;  ///< In the files that the import may get to.
+  DllFolders dll_folders = DllFolders::none;
 };
 
 /// What a module's source and its compiled form have in common. For a package, its folder.

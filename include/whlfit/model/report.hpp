@@ -47,6 +47,7 @@ struct ServedTogether {
   };
 
   std::vector<int> gpus;  ///< 90 for sm_90.
+  Strings amd_gpus;
   Strings cards;
   uint64_t driver = 0;  ///< The oldest branch; 0 where unknown.
   std::string driver_set_by;

@@ -37,6 +37,8 @@ struct Label {
   Accelerator accelerator = Accelerator::unknown;
   std::optional<Version> cuda;  ///< One or two numbers.
   std::optional<StringAbi> abi;
+  std::optional<Version> rocm;
+  bool is_for_nightly = false;
 
   /// Whether it names this release of torch, or none.
   bool allows_torch(const Version& version) const {
@@ -55,14 +57,15 @@ struct BuildKnowledge {
   std::optional<StringAbi> abi;  ///< The real one, whatever the name says.
   bool nightly = false;          ///< Built against a nightly of the torch that it names.
   Specifier torch;               ///< What its metadata will require.
+  std::string lacks;             ///< In words: what such builds have been made without.
 };
 
-/// One ELF file of a wheel or an installed package.
+/// One ELF file or DLL of a wheel or an installed package.
 struct Binary {
   enum class Numpy : uint8_t { unread, any, only_1 };
 
   std::string path;
-  LibraryPtr elf;  ///< Null where it could not be read without a large download.
+  LibraryPtr library;  ///< Null where it could not be read without a large download.
   GpuCode gpu_code;
   bool python_module = false;
   Numpy numpy = Numpy::unread;  ///< Which NumPy's C interface it can import.
@@ -80,11 +83,13 @@ struct Binary {
   struct Bookmarks {
     Extent constants;
     Extent gpu_code;
+    Extent amd_code;
+
     uint64_t gpu_spots = 0;  ///< At how many places in the middle its GPU code was sampled.
   };
   std::optional<Bookmarks> bookmarks;
 
-  /// The file names of the libraries that loading it brings in.
+  /// The file names of the libraries that loading it brings in, each as its `library_key`.
   Strings needed_names() const;
 };
 
@@ -154,12 +159,13 @@ struct WheelFacts {
   // From its content.
   Fact<Metadata> metadata;
   Fact<std::vector<Binary>> binaries;
-  Strings declared_tags;  ///< From the WHEEL file.
+  System system = System::gnu_linux;  ///< Whose kind of library those are.
+  Strings declared_tags;              ///< From the WHEEL file.
   bool has_programs = false;
   bool holds_nothing = false;  ///< Beside its .dist-info folder.
 
   std::vector<PackagingFlaw> flaws;
-  Strings false_modules;           ///< Files that are named like modules, and are not ELF files.
+  Strings false_modules;           ///< Files that are named like modules, and are not among those.
   std::optional<PythonCode> code;  ///< Nothing until it is asked for.
   Borrowings borrowings;           ///< Read where it has native code that is cheap to get at.
   std::optional<Unknown> stopped;  ///< Why a ReadRequest could not be met.
@@ -201,8 +207,8 @@ struct WheelFacts {
 
 /// Where a member lands, relative to site-packages: NAME.data/platlib/x is x.
 std::string installed_path(const std::string& member);
-/// Whether a file is named like a shared library.
-bool has_library_name(std::string_view path);
+/// Whether a file is named like one of that system's shared libraries.
+bool has_library_name(std::string_view path, System system = System::gnu_linux);
 /// Whether it is named like a compiled module of any system, and not like a library.
 bool may_be_imported(std::string_view path);
 /// Whether its name has a tag that only Python's extension modules have.

@@ -22,6 +22,7 @@ class TagSet {
     std::string arch;
     bool musl = false;
     Version libc;
+    bool windows = false;
   };
 
   struct Fit {

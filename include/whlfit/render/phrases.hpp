@@ -8,6 +8,7 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/probe_results.hpp"
+#include "whlfit/model/report.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <span>
@@ -21,6 +22,9 @@ namespace whlfit {
 std::string describe(const Gpu& gpu);
 /// "2 x H100 (sm_90), T4 (sm_75)".
 std::string describe(std::span<const Gpu> gpus);
+std::string describe(const std::vector<AmdGpu>& gpus);
+/// Of both makers. Empty where it has none.
+std::string describe_gpus(const Environment& target);
 /// "2.4.0+cu121 (CUDA 12.1, old C++ ABI)".
 std::string describe(const TorchBuild& torch);
 /// "535.104.05 (up to CUDA 12.2)". Empty where nothing is known.
@@ -45,5 +49,6 @@ Strings names_of(const std::vector<Unchecked>& checks, const Environment& target
 
 /// "sm_90" for 90.
 Strings architectures(const std::vector<int>& capabilities);
+Strings architectures(const ServedTogether& served);
 
 }  // namespace whlfit

@@ -49,4 +49,8 @@ std::string uv_index_name(const std::string& url);
 /// Puts the folders of NVIDIA's wheels, which only torch finds by itself, on the loader's path.
 std::string nvidia_wheels_first(const Environment& target);
 
+/// The second is run only where the first has worked.
+std::string one_after_another(const std::string& first, const std::string& then,
+                              const Environment& target);
+
 }  // namespace whlfit

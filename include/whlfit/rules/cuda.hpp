@@ -47,6 +47,9 @@ struct CudaLibrary {
   Strings all_sonames() const;
 };
 
+/// "libcudart.so.11.0" for "cudart64_110.dll". Any other name than a DLL's stays as it is.
+std::string as_soname(std::string_view file_name);
+
 struct DriverError {
   int number = 0;
   std::string name;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "whlfit/base/json.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 
@@ -30,6 +31,9 @@ struct NamedGpu {
   Gpu gpu;
   const GpuKind* kind = nullptr;  ///< Null for one that was given by its number.
 };
+
+/// In a name, # is any digit, and a space is a space, a dash, an underscore or nothing.
+Regex pattern_for_names(Strings names);
 
 /// The GPUs that a text names, in order. Where names overlap the longest wins, and then the kind
 /// that comes first.

@@ -7,17 +7,21 @@
 
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/gpu_names.hpp"
 #include "whlfit/rules/install.hpp"
 #include "whlfit/rules/packages.hpp"
+#include "whlfit/rules/rocm.hpp"
 #include "whlfit/rules/signatures.hpp"
 #include "whlfit/rules/systems.hpp"
 #include "whlfit/rules/torch.hpp"
 #include "whlfit/rules/torch_history.hpp"  // IWYU pragma: export
+#include "whlfit/rules/windows.hpp"
 
+#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -59,7 +63,7 @@ class Knowledge {
   bool may_be_module(std::string_view path) const;
 
   // Few runs need these, so they are read on first use.
-  const TorchHistory& history() const;
+  const TorchHistory& history(System of = System::gnu_linux) const;
   /// The releases whose headers could have left all these marks. None where none of the marks is
   /// of a header on record.
   std::vector<Version> torches_leaving(const Strings& marks) const;
@@ -71,7 +75,9 @@ class Knowledge {
   std::string date;
   TorchRules torch;
   CudaRules cuda;
+  RocmRules rocm;
   SystemRules system;
+  WindowsRules windows;
   InstallRules install;
   std::vector<Publisher> publishers;
   std::vector<PackageRules> packages;
@@ -87,11 +93,11 @@ class Knowledge {
   void add(const JsonView& file);
 
   std::vector<Signature> m_user_signatures;
-  mutable std::once_flag m_history_read;
+  mutable std::array<std::once_flag, 2> m_history_read;
   mutable std::once_flag m_paste_read;
   mutable std::once_flag m_assertions_read;
   mutable std::optional<JsonView> m_assertions;
-  mutable std::unique_ptr<TorchHistory> m_history;
+  mutable std::array<std::unique_ptr<TorchHistory>, 2> m_histories;  ///< Linux's and Windows'.
   mutable std::vector<Signature> m_signatures;
   mutable std::optional<JsonView> m_paste;
 };

@@ -33,6 +33,9 @@ struct Publisher {
     bool is_reserve = false;  ///< Asked only where the usual sources have nothing that fits.
     /// Patterns of its files' URLs, each with the versions to try.
     std::vector<std::pair<std::string, Strings>> files;
+    std::string only_for;  ///< "linux", "windows" or "rocm".
+
+    bool serves(const Environment& target) const;
   };
   /// Conditions, then the facts that hold where all are met.
   struct Build {
@@ -156,6 +159,8 @@ struct PackageRules {
   bool has_placeholder() const { return impostor && impostor->what.empty(); }
 
   bool is_prebuilt_in(const Environment& target) const;
+  /// Null where there is none for that kind of machine.
+  const Advice* advice_for(const Environment& target) const;
   /// Its newest release that goes with that torch, as far as the two tables tell.
   std::optional<Specifier> release_for(const Version& torch) const;
 

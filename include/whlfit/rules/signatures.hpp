@@ -20,7 +20,7 @@ struct Signature {
     KnownFix fix;
     std::string when;
     std::string unless;
-    std::vector<Pasted::System> systems;
+    std::vector<System> systems;
     Strings packages;
     Strings except;
     Specifier python;

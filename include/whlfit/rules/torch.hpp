@@ -24,7 +24,8 @@ struct TorchRelease {
   std::vector<Version> cuda;
   std::vector<Version> other_cuda;  ///< Built outside the release's own matrix, and not suggested.
   Version glibc;
-  Specifier triton;  ///< What its CUDA builds pin lies within this.
+  Specifier triton;           ///< What its CUDA builds pin lies within this.
+  std::vector<Version> rocm;  ///< Of its builds for Linux on x86-64.
 };
 
 struct TorchRules {
@@ -40,6 +41,7 @@ struct TorchRules {
     Specifier cuda;
     std::string arch;
     std::string label;
+    std::string system;
     std::optional<StringAbi> abi;
     std::optional<Version> glibc;
     Strings gpu_code;
@@ -70,7 +72,7 @@ struct TorchRules {
   /// Null for an unknown one.
   const TorchRelease* release(const Version& version) const;
   Traits traits(const Version& version, const std::optional<Version>& cuda,
-                const std::string& arch) const;
+                const Platform& platform) const;
 
   bool is_symbol(std::string_view symbol) const;
   bool is_stable_symbol(std::string_view symbol) const;
@@ -82,6 +84,9 @@ struct TorchRules {
   /// By the torch symbols among `imports` where they tell, else by the rest.
   std::optional<StringAbi> abi_of(const std::vector<Import>& imports) const;
 };
+
+/// The file that is `name` on Linux: "c10.dll" for "libc10.so".
+std::string torch_file_on(System system, const std::string& name);
 
 /// How many minor releases lie between two versions of torch.
 uint64_t release_distance(const Version& a, const Version& b);

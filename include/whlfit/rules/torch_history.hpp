@@ -31,7 +31,7 @@ struct RecordedTorch {
   Version version;
   bool from_pypi = false;
   std::optional<Version> cuda;
-  StringAbi abi = StringAbi::old;
+  std::optional<StringAbi> abi;  ///< Windows has no such choice.
   Strings gpu_code;
   std::vector<Part> libraries;
 
@@ -55,7 +55,8 @@ class TorchHistory {
 
   /// Null where there is none.
   const RecordedTorch* pypi_build(const Version& version) const;
-  /// A build of this very release and C++ ABI, which has CUDA libraries if `torch` has.
+  /// A build of this very release and C++ ABI, which has CUDA libraries if `torch` has. For
+  /// Windows there are only CPU builds, and those stand in for all.
   const RecordedTorch* stand_in_for(const TorchBuild& torch) const;
   /// The builds that have all of these.
   RecordedTorches builds_with(const Strings& symbol_names, const Strings& library_names = {}) const;

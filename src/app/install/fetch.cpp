@@ -35,7 +35,7 @@ constexpr int k_attempts = 3;
 /// The choice then holds the facts of the file itself.
 Problems check_file(const std::string& path, WheelReader::Depth depth, Choice& choice,
                     Network& network, const Judge& judge) {
-  WheelReader reader(network, choice.candidate.listed, judge.rules(), path);
+  WheelReader reader(network, choice.candidate.listed, judge.rules(), judge.target().system, path);
   reader.read(depth);
   std::vector<Readable> wheels{readable(reader, judge)};
   for (const auto& lender : choice.candidate.lenders) {
@@ -141,7 +141,8 @@ void fetch_all(ResolveJob& job, const std::string& folder, WheelReader::Depth de
 }
 
 void require_whole(const Choice& wheel, Network& network, const Knowledge& rules) {
-  WheelReader(network, wheel.candidate.listed, rules, wheel.path).read(WheelReader::Depth::full);
+  WheelReader(network, wheel.candidate.listed, rules, wheel.candidate.facts.system, wheel.path)
+      .read(WheelReader::Depth::full);
 }
 
 }  // namespace whlfit

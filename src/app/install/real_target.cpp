@@ -2,9 +2,11 @@
 
 #include "whlfit/app/install/destination.hpp"
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/text.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/target/overrides.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <fmt/format.h>
@@ -53,11 +55,23 @@ Environment gather_real_target(const TargetOptions& given, const Knowledge& rule
                        rules);
 }
 
+void require_runnable(const Environment& target) {
+  if (target.is_windows()) {
+    fail_usage("this would run a Windows Python, which whlfit only reads",
+               "Leave out --import and --probe.");
+  }
+}
+
 Environment target_to_change(const TargetOptions& given, const Knowledge& rules) {
   if (given.python_is_blank) {
     fail_usage("--python is empty", "Name the environment to change, or leave the option out.");
   }
   auto target = gather_real_target(given, rules);
+  if (target.is_windows() || lower(given.platform) == name_of(System::windows)) {
+    fail_usage(
+        "whlfit only reads a Windows environment, and cannot change it",
+        "`whlfit doctor` prints the commands for PowerShell, and `whlfit resolve` finds a wheel.");
+  }
   require_python(target);
   require_no_contradiction(target, given, rules);
   return target;

@@ -57,7 +57,7 @@ MovePlanner::MovePlanner(Environment target, const Strings& ignored, Services& s
     auto facts = std::make_shared<WheelFacts>(
         read_installed(package, m_target.version_of(k_numpy), m_target, m_rules));
     const auto links_torch = [&](const Binary& binary) {
-      return binary.elf && m_rules.torch.is_linked_by(*binary.elf);
+      return binary.library && m_rules.torch.is_linked_by(*binary.library);
     };
     if (is_tied_to_torch(*facts, m_target, m_rules) ||
         std::ranges::any_of(facts->binary_list(), links_torch)) {

@@ -217,8 +217,8 @@ class Attempter {
     append(question.constraints, foreseen_limits(limited_target(), m_rules));
     std::ranges::transform(m_work.file.lines, std::back_inserter(question.lines),
                            &RequirementsFile::Line::requirement);
-    for (const auto& name : m_also) {
-      question.lines.push_back({name});
+    for (const auto& line : m_also) {
+      question.lines.push_back(Requirement::parse(line));
     }
     for (auto& result : chosen) {
       question.fixed.push_back(as_fixed(result));
@@ -338,9 +338,14 @@ class Attempter {
   void add_undeclared_needs(const PackageSet& set) {
     for (const auto& package : set) {
       for (const auto& [versions, name] : m_rules.package(package.name).undeclared) {
+        const auto* torch = find_package(set, std::string(k_torch));
+        const auto line = name == k_triton && m_work.target.is_windows()
+                              ? m_rules.windows.triton_requirement(torch != nullptr ? torch->version
+                                                                                    : std::nullopt)
+                              : name;
         if (package.version && versions.allows(*package.version) &&
-            find_package(set, name) == nullptr && !has(m_also, name)) {
-          m_also.push_back(name);
+            find_package(set, project_required_by(line)) == nullptr && !has(m_also, line)) {
+          m_also.push_back(line);
           m_goes_on = true;
         }
       }

@@ -45,6 +45,9 @@ bool is_this_machine(const Environment& target) {
 std::string platform_for_uv(const Environment& target) {
   constexpr uint64_t k_all_from = 31;
   constexpr uint64_t k_newest = 40;
+  if (target.is_windows()) {
+    return *target.arch + "-pc-windows-msvc";
+  }
   if (!target.glibc()) {
     return *target.arch + (target.has_musl() ? "-unknown-linux-musl" : "-unknown-linux-gnu");
   }

@@ -189,7 +189,7 @@ class TorchSearch {
     const auto kept = m_work.preferred.find(std::string(k_torch));
     const auto own = m_work.job.target.torch_build();
     const auto first = kept != m_work.preferred.end()
-                           ? std::optional(describe_torch(kept->second, *target.arch, m_rules))
+                           ? std::optional(describe_torch(kept->second, target.platform(), m_rules))
                            : own;
     Strings extra_channels;
     for (const auto& index : settings.extra_indexes) {

@@ -135,9 +135,10 @@ JudgedSet SetJudge::judge(const PackageSet& set, Environment target,
     // The history answers for torch and the libraries that it brings.
     if (choices[index] == nullptr && one.wheel->file().platform != "any" &&
         package.name != k_torch && !rules.cuda.is_package(package.name)) {
-      readers[index] =
-          &m_readers.try_emplace(package.wheels[0].url, network, package.wheels[0], rules)
-               .first->second;
+      readers[index] = &m_readers
+                            .try_emplace(package.wheels[0].url, network, package.wheels[0], rules,
+                                         m_job.target.system)
+                            .first->second;
     }
   }
   note_packages(target, set, all);

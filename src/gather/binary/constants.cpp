@@ -1,7 +1,6 @@
 #include "whlfit/gather/binary/constants.hpp"
 
 #include "whlfit/base/error.hpp"
-#include "whlfit/gather/binary/mapped_library.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -54,13 +53,11 @@ bool any_piece(ByteSource& source, Extent range,
 
 void with_installed_constants(const Binary& binary,
                               const std::function<void(ByteSource&, Extent)>& search) {
-  if (const auto* file = dynamic_cast<const MappedLibrary*>(binary.elf.get())) {
-    try {
-      MemorySource source(file->constants());
-      search(source, {0, source.size()});
-    } catch (const Error&) {
-      return;
-    }
+  try {
+    MemorySource source(binary.library ? binary.library->constants() : "");
+    search(source, {0, source.size()});
+  } catch (const Error&) {
+    return;
   }
 }
 

@@ -15,7 +15,6 @@ namespace whlfit {
 
 namespace {
 
-constexpr const char* k_section = ".nv_fatbin";
 /// The magic number, version 1, and a header of 16 bytes.
 constexpr std::string_view k_container_start{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 constexpr uint64_t k_container_header_size = 16;
@@ -142,11 +141,14 @@ std::optional<uint64_t> find_start(ByteSource& source, uint64_t at, uint64_t end
 /// Stricter than read_container, which has the chain of sizes to go by.
 bool is_surely_entry(const EntryHeader& entry) {
   constexpr uint64_t k_64_bit_linux = 0x11;
+  constexpr uint64_t k_64_bit_windows = 0x41;
   return (entry.kind == k_ptx || entry.kind == k_cubin) && entry.header_size % 8 == 0 &&
          entry.header_size >= 64 && entry.header_size <= 4 * k_kib && entry.stored_size % 8 == 0 &&
          entry.stored_size > 0 && entry.stored_size < 4 * k_gib &&
          entry.compressed_size <= entry.stored_size && entry.architecture >= 10 &&
-         entry.architecture <= 999 && (entry.flags & k_64_bit_linux) == k_64_bit_linux &&
+         entry.architecture <= 999 &&
+         ((entry.flags & k_64_bit_linux) == k_64_bit_linux ||
+          (entry.flags & k_64_bit_windows) == k_64_bit_windows) &&
          entry.flags >> 32U == 0;
 }
 
@@ -161,14 +163,6 @@ void require_padding(ByteSource& source, uint64_t from, uint64_t to) {
 
 void fail_broken_container() {
   fail_corrupt("its GPU code is damaged: a fat binary's sizes do not add up");
-}
-
-Extent gpu_part_of(const Sections& sections, uint64_t file_size) {
-  if (sections.empty()) {
-    return {0, file_size};
-  }
-  const auto section = sections.find(k_section);
-  return section == sections.end() ? Extent() : section->second;
 }
 
 std::optional<uint64_t> container_size_at(ByteSource& source, uint64_t offset) {
@@ -245,11 +239,6 @@ GpuCode gpu_code_in(const std::vector<GpuCode::Group>& containers, Extent sectio
   }
   require_padding(source, covered, section.offset + section.size);
   return code;
-}
-
-GpuCode read_gpu_code(ByteSource& source) {
-  const Extent section = ElfLayout(source).sections(source)[k_section];
-  return gpu_code_in(find_containers(source, section), section, source);
 }
 
 }  // namespace whlfit

@@ -6,11 +6,11 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/json_building.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/gather/binary/constants.hpp"
 #include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/binary/numpy_marks.hpp"
+#include "whlfit/gather/binary/parts.hpp"
 #include "whlfit/gather/binary/passing_file.hpp"
 #include "whlfit/gather/binary/static_tls.hpp"
 #include "whlfit/gather/binary/table_places.hpp"
@@ -146,16 +146,18 @@ SectionFacts read_sections(PassingFile& file, const Containers& containers) {
   try {
     const ElfLayout layout(file);
     const auto sections = layout.sections(file);
-    facts.constants = constants_of(layout, sections);
-    const auto part = sections.empty() ? Extent() : gpu_part_of(sections, file.size());
+    const auto parts = parts_of(layout, sections, file.size());
+    facts.constants = parts.constants;
+    const auto part = sections.empty() ? Extent() : parts.gpu_code;
     if (std::ranges::any_of(containers.broken,
                             [&](uint64_t at) { return at - part.offset < part.size; })) {
       fail_broken_container();
     }
     if (containers.whole || part.size == 0) {
       Zeros gaps;
-      const auto code =
-          gpu_code_in(containers.whole.value_or(std::vector<GpuCode::Group>()), part, gaps);
+      auto code = gpu_code_in(containers.whole.value_or(std::vector<GpuCode::Group>()), part, gaps);
+      // AMD's bundles have gone by unread.
+      code.amd = {.complete = parts.amd_code.size == 0, .is_elsewhere = parts.has_kpack};
       facts.gpu = gpu_code_to_json(code);
       facts.gpu["size"] = code.size;
       facts.gpu["stubs"] = json_array(code.stubs, [](const GpuImage& one) { return one.name(); });

@@ -23,7 +23,7 @@ constexpr std::string_view k_cython_message = "numpy.core.multiarray failed to i
 constexpr std::string_view k_numpy2_mark = "numpy._core._multiarray_umath";
 
 bool may_be_cythons(const Binary& binary) {
-  return binary.elf->refers_to("PyTraceBack_Here");
+  return binary.library->refers_to("PyTraceBack_Here");
 }
 
 bool holds_import_message(std::string_view bytes) {
@@ -43,7 +43,7 @@ bool holds_numpy2_mark(std::string_view bytes) {
 }  // namespace
 
 Binary::Numpy numpy_by_symbols(const Binary& binary) {
-  return binary.elf->refers_to("PyCapsule_GetPointer") || may_be_cythons(binary)
+  return binary.library->refers_to("PyCapsule_GetPointer") || may_be_cythons(binary)
              ? Binary::Numpy::unread
              : Binary::Numpy::any;
 }

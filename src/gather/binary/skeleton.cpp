@@ -1,11 +1,11 @@
 #include "whlfit/gather/binary/skeleton.hpp"
 
+#include "whlfit/gather/binary/lief_use.hpp"
 #include "whlfit/gather/binary/symbol_tables.hpp"
 #include "whlfit/gather/binary/thin_strings.hpp"
 
 #include <LIEF/BinaryStream/VectorStream.hpp>
 #include <LIEF/ELF.hpp>
-#include <LIEF/logging.hpp>
 
 #include <algorithm>
 #include <array>
@@ -13,7 +13,6 @@
 #include <cstring>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -122,9 +121,7 @@ class Skeleton {
 
   /// LIEF takes the bytes over, so any earlier view of a table ends here.
   const LIEF::ELF::Binary& parse() {
-    static std::mutex mutex;  // LIEF does not promise that parsers can run side by side.
-    const std::scoped_lock lock(mutex);
-    LIEF::logging::disable();
+    const auto lock = lock_lief();
     LIEF::ELF::ParserConfig config;
     config.parse_relocations = config.parse_symtab_symbols = config.parse_notes =
         config.parse_overlay = false;

@@ -4,7 +4,6 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/image/image.hpp"
 #include "whlfit/gather/image/image_paths.hpp"
 #include "whlfit/gather/image/layer_reading.hpp"
@@ -159,10 +158,8 @@ Version full_version(const FileSystem& files, const Strings& binaries, const std
       Regex::Use::heavy);
   for (const auto& path : binaries) {
     const auto library = files.library(path);
-    const auto* mapped = dynamic_cast<const MappedLibrary*>(library.get());
-    if (const auto match = mapped != nullptr && !mapped->linkage.damaged
-                               ? alone.search(mapped->constants())
-                               : std::nullopt) {
+    if (const auto match = library && !library->linkage.damaged ? alone.search(library->constants())
+                                                                : std::nullopt) {
       return Version::require((*match)["version"]);
     }
   }

@@ -4,7 +4,6 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/gather/binary/mapped_library.hpp"
 #include "whlfit/gather/image/image.hpp"
 #include "whlfit/gather/image/image_python.hpp"
 #include "whlfit/gather/image/layer_reading.hpp"
@@ -55,8 +54,7 @@ struct FoundLibc {
 /// Its newest symbol version may be older than the release, so its own words come first.
 Version glibc_version_of(const Library& library) {
   static const Regex stated(std::string(k_glibc_anchor) + R"((?<version>2\.\d+))");
-  const auto* mapped = dynamic_cast<const MappedLibrary*>(&library);
-  if (const auto match = mapped != nullptr ? stated.search(mapped->constants()) : std::nullopt) {
+  if (const auto match = stated.search(library.constants())) {
     return Version::require((*match)["version"]);
   }
   auto newest = Version::of({2, 0});

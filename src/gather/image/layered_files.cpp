@@ -109,10 +109,8 @@ class LayeredFiles : public RootedFiles {
     if (node == nullptr || node->kind != EntryKind::file) {
       return nullptr;
     }
-    return node->kept == LayerEntry::Kept::library
-               ? open_kept_library(node->content, m_layers)
-               : std::make_shared<RecordedLibrary>(Linkage{.damaged = true}, std::vector<Import>(),
-                                                   ExportSet());
+    return node->kept == LayerEntry::Kept::library ? open_kept_library(node->content, m_layers)
+                                                   : RecordedLibrary::damaged();
   }
 
   GpuCode gpu_code(const std::string& path) const override {

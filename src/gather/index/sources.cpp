@@ -151,7 +151,8 @@ bool Sources::add_publishers(const std::string& project, const Environment& targ
         continue;
       }
       known = known || (publisher.built_in && !index.is_reserve);
-      if (m_options.official_only && !publisher.is_official_for(project)) {
+      if ((m_options.official_only && !publisher.is_official_for(project)) ||
+          !index.serves(target)) {
         continue;
       }
       if (index.is_reserve && scope != Scope::every_torch && !m_widened.contains(project)) {

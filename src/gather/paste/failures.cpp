@@ -134,7 +134,7 @@ class Blanks {
 /// A condition on a fact that the paste lacks is met.
 bool applies(const Signature::Fix& fix, const std::string& package, const Scene& scene) {
   const auto& target = scene.target;
-  return (fix.systems.empty() || has(fix.systems, target.system())) &&
+  return (fix.systems.empty() || has(fix.systems, target.system)) &&
          (fix.packages.empty() || has(fix.packages, package)) && !has(fix.except, package) &&
          (!target.python || fix.python.allows(target.python->version)) &&
          (!target.torch || fix.torch.allows(target.torch->version.base())) &&

@@ -26,8 +26,6 @@ namespace whlfit {
 
 namespace {
 
-using System = Pasted::System;
-
 void add_gpus(PastedEnvironment& stated, const std::string& text, const Knowledge& rules) {
   // A name such as A100 or T4 can also be part of a path, a host's name or a hash.
   // A plural's s goes too.
@@ -95,21 +93,20 @@ std::string channel(const std::string& cuda) {
 std::optional<Version> cuda_meant(const PastedEnvironment& stated, const Version& version,
                                   const Environment& target, const Knowledge& rules) {
   const auto* release = rules.torch.release(version);
-  const auto plain = describe_torch(version, *target.arch, rules).cuda;
+  const auto plain = describe_torch(version, target.platform(), rules).cuda;
   const auto typed = Version::parse(stated["some_cuda"]);
   if (release == nullptr || !typed || !has(release->cuda, *typed)) {
     return std::nullopt;
   }
-  // PyPI's torch for Windows has no CUDA at all.
-  return target.is_windows() || !plain || (*plain)[0] != (*typed)[0] ? typed : std::nullopt;
+  return !plain || (*plain)[0] != (*typed)[0] ? typed : std::nullopt;
 }
 
 /// A build script's guess at a wheel names only the major of torch's CUDA truly.
 std::string channel_of_guess(const PastedEnvironment& stated, const Version& version,
-                             const std::string& arch, const Knowledge& rules) {
+                             const Platform& platform, const Knowledge& rules) {
   const auto major = to_number(stated["torch_cuda_major"]);
   const auto* release = rules.torch.release(version);
-  const auto plain = describe_torch(version, arch, rules).cuda;
+  const auto plain = describe_torch(version, platform, rules).cuda;
   std::string found;
   for (const auto& cuda : release == nullptr ? std::vector<Version>() : release->cuda) {
     if (cuda[0] == major && (!plain || (*plain)[0] != major)) {
@@ -185,8 +182,9 @@ Environment PastedEnvironment::target(const Knowledge& rules) const {
   for (const auto& [name, version] : versions) {
     result.packages.push_back({name, version});
   }
+  result.system = system;
+  result.system_origin = system == System::gnu_linux ? Origin::none : Origin::paste;
   result.pasted = {
-      .system = system,
       .shows_system = facts.contains("linux") || facts.contains("os") || facts.contains("glibc"),
       .has_amd_gpu = gpus.empty() && facts.contains("amd_gpu"),
       .uses_uv = facts.contains("uv"),
@@ -243,7 +241,7 @@ Torch PastedEnvironment::torch(Version version, const Environment& target, Probl
   } else if (is_bare() && facts.contains("torch_cuda")) {
     version.local = channel(facts.at("torch_cuda"));
   } else if (is_bare() && facts.contains("torch_cuda_major")) {
-    version.local = channel_of_guess(*this, version, *target.arch, rules);
+    version.local = channel_of_guess(*this, version, target.platform(), rules);
   } else if (const auto cuda =
                  is_bare() ? cuda_meant(*this, version, target, rules) : std::nullopt) {
     version.local = channel(cuda->str());
@@ -253,7 +251,7 @@ Torch PastedEnvironment::torch(Version version, const Environment& target, Probl
     assumptions.emplace_back(TorchAssumed{TorchAssumed::What::default_build, version},
                              Certainty::remark);
   }
-  auto torch = describe_torch(version, *target.arch, rules);
+  auto torch = describe_torch(version, target.platform(), rules);
   if (is_bare() && !target.is_linux()) {
     torch.accelerator = system == System::macos ? Accelerator::cpu : Accelerator::unknown;
     torch.cuda.reset();

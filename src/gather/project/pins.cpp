@@ -39,7 +39,7 @@ Version as_installer_takes(const Version& version, const InstallerSettings& sett
   const auto* release = rules.torch.release(version);
   for (const auto& index : settings.extra_indexes) {
     const auto other = with_channel(taken, {index.url});
-    const auto cuda = describe_torch(other, "x86_64", rules).cuda;
+    const auto cuda = describe_torch(other, {"x86_64"}, rules).cuda;
     if (release == nullptr || !cuda || has(release->cuda, *cuda)) {
       taken = other;
     }
@@ -52,7 +52,7 @@ std::optional<Version> locked_torch(const std::string& lock_file, const Environm
                                     const Knowledge& rules) {
   const auto torches = torches_in_uv_lock(lock_file, target.markers());
   const auto best = std::ranges::max_element(torches, {}, [&](const Version& version) {
-    const auto cuda = describe_torch(version, *target.arch, rules).cuda;
+    const auto cuda = describe_torch(version, target.platform(), rules).cuda;
     const auto driver = target.driver_cuda();
     return std::tuple{cuda.has_value(), !cuda || !driver || (*cuda)[0] <= (*driver)[0], cuda};
   });
@@ -163,7 +163,7 @@ Environment with_pinned_torch(Environment target, const RequirementsFile& requir
   if (!pinned) {
     return target;
   }
-  auto torch = describe_torch(*pinned, *target.arch, rules);
+  auto torch = describe_torch(*pinned, target.platform(), rules);
   return with_described_torch(std::move(target), std::move(torch), origin, rules);
 }
 

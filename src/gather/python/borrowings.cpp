@@ -113,7 +113,7 @@ Borrowings read_borrowings(const ModuleFiles& sources, const WheelFacts& facts,
     const auto& [name, path] = *waiting.front();
     const auto source = read(path);
     bytes += source.size();
-    auto file = skim_source_file(source);
+    auto file = skim_source_file(source, facts.system);
     const auto package =
         library_stem(path) == "__init__" ? std::string_view(name) : parent_module(name);
     for (const auto* imports : {&file.modules, &file.members}) {

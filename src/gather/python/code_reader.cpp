@@ -59,7 +59,7 @@ CodeReader::CodeReader(const WheelFacts& facts, Namer name_of_file, const Knowle
 }
 
 void CodeReader::add(const std::string& path, std::string_view source) {
-  auto file = read_source_file(source, m_libraries);
+  auto file = read_source_file(source, m_libraries, m_facts.system);
   const auto name = m_name_of_file(path);
   const std::scoped_lock lock(m_mutex);
   // A script that no import can name may still load a library.
@@ -169,6 +169,9 @@ void CodeReader::follow(const std::string& name, Module& module) {
     m_code.patches.attributes.insert(attributes.begin(), attributes.end());
     m_code.patches.steers_imports = m_code.patches.steers_imports || steers_imports;
   }
+  if (own > Reach::later) {
+    m_code.dll_folders = std::max(m_code.dll_folders, module.source.dll_folders);
+  }
   m_code.opens = std::max(m_code.opens, std::min(opening, module.source.opens));
   for (const auto& [stem, reach] : module.source.libraries) {
     raise_reach(m_code.named, stem, std::min(opening, reach));
@@ -207,7 +210,7 @@ PythonCode CodeReader::finish() {
   for (int step = 0; step < k_longest_call_chain; ++step) {
     for (const auto& name : std::exchange(m_newly_called, {})) {
       auto& module = m_modules.at(name);
-      module.source = read_source_file(module.text, m_libraries, module.called);
+      module.source = read_source_file(module.text, m_libraries, m_facts.system, module.called);
       m_waiting.push_back(name);
     }
     follow_waiting();

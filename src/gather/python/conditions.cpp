@@ -18,12 +18,18 @@ namespace whlfit {
 namespace {
 
 constexpr size_t k_longest_condition = 100;
-constexpr auto k_values = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"sys.platform", "linux"},
-     {"os.name", "posix"},
-     {"platform.system()", "Linux"},
-     {"platform.system().lower()", "linux"},
-     {"__name__", "a module"}});
+struct KnownValue {
+  std::string_view name;
+  std::string_view on_linux;
+  std::string_view on_windows;
+};
+
+constexpr auto k_values =
+    std::to_array<KnownValue>({{"sys.platform", "linux", "win32"},
+                               {"os.name", "posix", "nt"},
+                               {"platform.system()", "Linux", "Windows"},
+                               {"platform.system().lower()", "linux", "windows"},
+                               {"__name__", "a module", "a module"}});
 
 /// At each `word` that is outside brackets.
 std::vector<PythonTokens> operands_of(PythonTokens tokens, std::string_view word) {
@@ -51,7 +57,7 @@ bool is_swigs_test(std::span<const PythonTokens> choices) {
          reads(choices.back(), {".", "in", "__name__"});
 }
 
-std::optional<bool> comparison_holds(PythonTokens tokens) {
+std::optional<bool> comparison_holds(PythonTokens tokens, System system) {
   std::string code;
   Strings texts;
   for (const auto& token : tokens) {
@@ -66,7 +72,8 @@ std::optional<bool> comparison_holds(PythonTokens tokens) {
       (code.starts_with("__") && code.ends_with("_SETUP__"))) {
     return false;
   }
-  for (const auto& [name, value] : k_values) {
+  for (const auto& [name, on_linux, on_windows] : k_values) {
+    const auto value = system == System::windows ? on_windows : on_linux;
     if (!code.starts_with(name) || texts.empty() ||
         (name == "__name__" && texts[0] != "__main__")) {
       continue;
@@ -88,7 +95,7 @@ std::optional<bool> comparison_holds(PythonTokens tokens) {
 
 }  // namespace
 
-std::optional<bool> holds_on_import(PythonTokens condition) {
+std::optional<bool> holds_on_import(PythonTokens condition, System system) {
   if (condition.empty() || condition.size() > k_longest_condition) {
     return std::nullopt;
   }
@@ -99,7 +106,9 @@ std::optional<bool> holds_on_import(PythonTokens condition) {
     }
     if (operands.size() > 1) {
       std::vector<std::optional<bool>> answers(operands.size());
-      std::ranges::transform(operands, answers.begin(), holds_on_import);
+      std::ranges::transform(operands, answers.begin(), [&](PythonTokens operand) {
+        return holds_on_import(operand, system);
+      });
       if (has(answers, is_or)) {
         return is_or;
       }
@@ -107,13 +116,13 @@ std::optional<bool> holds_on_import(PythonTokens condition) {
     }
   }
   if (condition[0].is("not")) {
-    const auto inner = holds_on_import(condition.subspan(1));
+    const auto inner = holds_on_import(condition.subspan(1), system);
     return inner ? std::optional(!*inner) : std::nullopt;
   }
   if (condition[0].is("(") && condition.back().is(")")) {
-    return holds_on_import(condition.subspan(1, condition.size() - 2));
+    return holds_on_import(condition.subspan(1, condition.size() - 2), system);
   }
-  return comparison_holds(condition);
+  return comparison_holds(condition, system);
 }
 
 }  // namespace whlfit

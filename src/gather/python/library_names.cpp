@@ -44,7 +44,7 @@ void LibraryNames::find_in(std::string_view text, Reach reach, Reaches& exact,
   if (text.size() < 100 && !contains(text, " ")) {
     note("lib" + std::string(text), loose, reach);
   }
-  if (text.ends_with("*.so") || text.ends_with("*.so*")) {
+  if (text.ends_with("*.so") || text.ends_with("*.so*") || text.ends_with("*.dll")) {
     for (const auto& [written, stem] : m_stems) {
       raise_reach(loose, stem, std::min(reach, Reach::later));
     }

@@ -30,7 +30,7 @@ constexpr int k_most_nesting = 100;
 constexpr size_t k_most_heirs = 8;
 constexpr size_t k_most_calls = 20'000;
 constexpr auto k_openers = std::to_array<std::string_view>(
-    {"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "load_op_library"});
+    {"CDLL", "PyDLL", "WinDLL", "LoadLibrary", "dlopen", "load_library", "load_op_library"});
 
 using Statements = std::span<const PythonStatement>;
 
@@ -149,10 +149,23 @@ std::vector<ListedName> listed_names(PythonTokens tokens) {
   return names;
 }
 
+/// Those of the standard library's ways to a DLL that are not Python's usual search.
+DllFolders dll_folders_in(Statements all) {
+  const auto has_any = [&](const std::vector<std::string_view>& words) {
+    return std::ranges::any_of(
+        all, [&](const PythonStatement& one) { return has_any_word(one.tokens, words); });
+  };
+  const bool adds = has_any({"add_dll_directory", "AddDllDirectory", "SetDllDirectoryW"});
+  if (has_any({"find_library", "winmode"}) || (adds && has_any({"environ", "getenv", "which"}))) {
+    return DllFolders::from_variables;
+  }
+  return adds ? DllFolders::own : DllFolders::none;
+}
+
 class SourceWalker {
  public:
-  explicit SourceWalker(const LibraryNames& libraries, bool skims = false)
-      : m_libraries(libraries), m_skims(skims) {}
+  SourceWalker(const LibraryNames& libraries, System system, bool skims = false)
+      : m_libraries(libraries), m_system(system), m_skims(skims) {}
 
   SourceFile run(Statements all, const SourceFile::Calls& called) && {
     walk(all, Reach::surely, 0);
@@ -320,8 +333,8 @@ class SourceWalker {
   }
 
   /// For a branch of an `if`. `rest` is how surely it is tested, and then how surely the next is.
-  static Reach take_branch(const Clause& clause, Reach& rest) {
-    const auto holds = clause.is("else") ? true : holds_on_import(clause.head.subspan(1));
+  Reach take_branch(const Clause& clause, Reach& rest) const {
+    const auto holds = clause.is("else") ? true : holds_on_import(clause.head.subspan(1), m_system);
     if (!holds) {
       return rest = std::min(rest, Reach::perhaps);
     }
@@ -411,6 +424,7 @@ class SourceWalker {
   }
 
   const LibraryNames& m_libraries;
+  System m_system;
   bool m_skims;
   SourceFile m_file;
   Reaches m_exact;
@@ -426,16 +440,17 @@ class SourceWalker {
 
 }  // namespace
 
-SourceFile read_source_file(std::string_view source, const LibraryNames& libraries,
+SourceFile read_source_file(std::string_view source, const LibraryNames& libraries, System system,
                             const SourceFile::Calls& called) {
   const auto statements = python_statements(source);
-  auto file = SourceWalker(libraries).run(statements, called);
+  auto file = SourceWalker(libraries, system).run(statements, called);
   file.patches = patches_in(statements);
+  file.dll_folders = system == System::windows ? dll_folders_in(statements) : DllFolders::none;
   return file;
 }
 
-SourceFile skim_source_file(std::string_view source) {
-  return SourceWalker({}, true).run(python_statements(source), {});
+SourceFile skim_source_file(std::string_view source, System system) {
+  return SourceWalker({}, system, true).run(python_statements(source), {});
 }
 
 }  // namespace whlfit

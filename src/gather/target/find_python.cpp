@@ -3,6 +3,7 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/windows/drives.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/tree.hpp"
 #include "whlfit/model/fact.hpp"
@@ -18,7 +19,9 @@ namespace whlfit {
 namespace {
 
 std::string python_in(const std::string& folder) {
-  for (const char* name : {"bin/python", "bin/python3", "python", "python3"}) {
+  for (const char* name :
+       {"bin/python", "bin/python3", "python", "python3", "Scripts/python.exe", "python.exe",
+        "python_embeded/python.exe", "python_embedded/python.exe"}) {
     if (const auto path = join_path(folder, name); !folder.empty() && is_file(path)) {
       return absolute_path(path);
     }
@@ -69,7 +72,9 @@ bool is_conda_base(const std::string& prefix) {
 
 std::optional<FoundPython> find_python(const std::string& given) {
   if (!given.empty()) {
-    auto path = is_file(given) ? absolute_path(given) : python_in(given);
+    // From WSL, a path may be typed as Windows has it.
+    const auto place = has_drive_letter(given) ? Drives("/").here(given) : given;
+    auto path = is_file(place) ? absolute_path(place) : python_in(place);
     if (path.empty() && !contains(given, "/") && !has_dead_python(given)) {
       path = find_program(is_digit(given[0]) ? "python" + given : given);
     }

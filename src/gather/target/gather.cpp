@@ -7,6 +7,7 @@
 #include "whlfit/gather/image/image_python.hpp"
 #include "whlfit/gather/image/image_target.hpp"
 #include "whlfit/gather/image/other_environments.hpp"
+#include "whlfit/gather/target/amd_gpus.hpp"
 #include "whlfit/gather/target/find_python.hpp"
 #include "whlfit/gather/target/gpus.hpp"
 #include "whlfit/gather/target/host_files.hpp"
@@ -17,6 +18,7 @@
 #include "whlfit/gather/target/toolchain.hpp"
 #include "whlfit/gather/target/torch.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
+#include "whlfit/gather/windows/windows_target.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
@@ -61,24 +63,43 @@ bool wants_gpus(const TargetOptions& options) {
 
 /// A profile of a described machine holds none.
 bool has_real_glibc(const Environment& target) {
-  return target.has_musl() ||
+  return target.has_musl() || target.is_windows() ||
          std::ranges::any_of(target.libraries->cached(k_libc), [&](const std::string& path) {
            const auto library = target.libraries->open(path);
            return library && !library->linkage.defined_versions.empty();
          });
 }
 
+/// Many processors have a small GPU of AMD's, which nobody means unless their torch is for it.
+void drop_idle_amd_gpus(Environment& target, const Knowledge& rules) {
+  if (target.amd_gpus.empty() || target.has_rocm_torch() ||
+      target.gpus.origin() == Origin::option) {
+    return;
+  }
+  std::erase_if(target.amd_gpus, [&](const AmdGpu& gpu) {
+    return target.gpus || has(rules.rocm.built_into_processors, gpu.target);
+  });
+}
+
 /// It takes a few thousand reads.
 void add_torch_gpu_code(Environment& target, const Knowledge& rules) {
-  if (!target.torch || !target.torch->cuda || !target.torch->gpu_code.groups.empty()) {
+  if (!target.torch || !(target.torch->cuda || target.has_rocm_torch()) ||
+      !target.torch->gpu_code.groups.empty()) {
     return;
   }
   auto& torch = *target.torch;
   if (target.torch.origin() == Origin::this_machine || target.torch.origin() == Origin::image) {
     read_torch_gpu_code(target, rules);
-  } else if (torch.version.local.empty() || torch.version.local == torch.channel()) {
+    // An image's bundles go by unread.
+    if (!torch.gpu_code.amd.complete) {
+      const auto known = describe_torch(torch.version, target.platform(), rules).gpu_code.amd;
+      torch.gpu_code.amd = known.is_absent() ? torch.gpu_code.amd : known;
+    }
+  } else if (torch.cuda &&
+             (torch.version.local.empty() || torch.version.local == torch.channel())) {
     // Older profiles of machines without a GPU do not hold it.
-    torch.gpu_code = describe_cuda_torch(torch.version, *torch.cuda, *target.arch, rules).gpu_code;
+    torch.gpu_code =
+        describe_cuda_torch(torch.version, *torch.cuda, target.platform(), rules).gpu_code;
   }
 }
 
@@ -110,7 +131,11 @@ TargetQuery::TargetQuery(TargetOptions options) : m_options(std::move(options)) 
   if (const auto found = wants_python(m_options) && m_options.image.empty()
                              ? find_python(m_options.python)
                              : std::nullopt) {
-    m_python = std::make_unique<PythonQuery>(*found);
+    if (is_windows_program(found->executable)) {
+      m_windows_python = found;
+    } else {
+      m_python = std::make_unique<PythonQuery>(*found);
+    }
   }
   if (wants_gpus(m_options)) {
     m_gpus = std::make_unique<GpuQuery>(m_options.gpu_look);
@@ -120,8 +145,15 @@ TargetQuery::TargetQuery(TargetOptions options) : m_options(std::move(options)) 
 TargetQuery::~TargetQuery() = default;
 
 Environment TargetQuery::finish_live(const Knowledge& rules) {
-  auto target = this_machine();
-  if (m_python) {
+  auto target = m_windows_python
+                    ? windows_target(m_windows_python->executable, m_windows_python->origin, rules)
+                    : this_machine();
+  if (m_windows_python) {
+    target.packages = find_distributions(target.python->paths, {}, target.disk);
+    if (m_options.torch.empty()) {
+      target.torch = Fact<Torch>::found(find_torch(target, rules), Origin::this_machine);
+    }
+  } else if (m_python) {
     // The Python takes a while to answer, and its site can mostly be guessed.
     SiteContents ahead{likely_site(m_python->executable())};
     std::future<void> linking;
@@ -140,6 +172,7 @@ Environment TargetQuery::finish_live(const Knowledge& rules) {
   }
   if (m_gpus) {
     m_gpus->finish(target);
+    target.amd_gpus = find_amd_gpus(host_files(), read_variable);
   }
   return target;
 }
@@ -182,12 +215,16 @@ Environment TargetQuery::finish(const Knowledge& rules) {
     target = options.profile.empty() ? finish_live(rules) : read_profile(options.profile);
   }
   if (!options.profile.empty() && !options.python.empty()) {
+    if (target.is_windows() || m_windows_python) {
+      fail_usage("--profile and --python go together only for Linux", "Give one of the two.");
+    }
     target = with_live_python(std::move(target), finish_live(rules));
   }
   const auto real_glibc = target.glibc();
   apply_options(target, options, rules);
   target.named_indexes = options.named_indexes;
   use_compat_driver(target, rules);
+  drop_idle_amd_gpus(target, rules);
 
   // The Python and torch that were found here cannot be those of a machine of another kind.
   if (!target.loader.system_known && target.python) {
@@ -196,7 +233,7 @@ Environment TargetQuery::finish(const Knowledge& rules) {
       target.torch->described = true;
     }
   }
-  if (target.gpus || options.wants_torch_gpu_code) {
+  if (target.has_any_gpu() || options.wants_torch_gpu_code) {
     add_torch_gpu_code(target, rules);
   }
   if (target.is_at_hand()) {

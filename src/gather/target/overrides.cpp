@@ -55,7 +55,12 @@ void override_arch(Environment& target, const std::string& arch) {
 
 void override_gpus(Environment& target, const TargetOptions& options, const Knowledge& rules) {
   std::vector<Gpu> gpus;
+  target.amd_gpus.clear();
   for (const auto& text : options.gpus) {
+    if (const auto amd = rules.rocm.gpu_named(text)) {
+      target.amd_gpus.push_back(*amd);
+      continue;
+    }
     const auto [gpu, kind] = parse_gpu(text, rules.gpus);
     gpus.push_back(gpu);
     if (kind == nullptr || kind->arch.empty()) {
@@ -71,7 +76,7 @@ void override_gpus(Environment& target, const TargetOptions& options, const Know
   }
   target.set_gpus(std::move(gpus), Origin::option);
   // A driver that does not start here says nothing of the machine that is described.
-  if (target.driver && target.driver->error != 0) {
+  if (target.driver && (target.driver->error != 0 || !target.gpus)) {
     target.set_driver({}, target.driver.origin());
   }
 }
@@ -110,6 +115,41 @@ void override_system(Environment& target, const std::string& text, const Knowled
   target.os = {system->name, system->options[0], system->glibcxx, system->cxxabi};
 }
 
+/// Of what was found here, only the versions of Python and torch carry over to Windows.
+void override_platform(Environment& target, const TargetOptions& options, const Knowledge& rules) {
+  const auto name = lower(options.platform);
+  if (name != name_of(System::gnu_linux) && name != name_of(System::windows)) {
+    fail_usage(fmt::format("--platform takes linux or windows, not '{}'", options.platform));
+  }
+  const auto system = name == name_of(System::windows) ? System::windows : System::gnu_linux;
+  if (system == target.system) {
+    return;
+  }
+  if (!target.pasted && (system == System::gnu_linux || target.image)) {
+    fail_usage(fmt::format("--platform says {}, and the target is one for {}", name,
+                           name_of(target.system)));
+  }
+  target.system = system;
+  target.system_origin = Origin::option;
+  target.libc = {};
+  target.os.reset();
+  if (target.pasted) {
+    target.pasted->shows_system = true;
+  } else {
+    target.loader = {};
+    target.libraries = nullptr;
+    target.packages.clear();
+  }
+  if (target.python) {
+    *target.python = {.version = target.python->version, .abi = target.python->abi};
+  }
+  if (target.torch) {
+    auto version = target.torch->version;
+    version.local = target.torch->channel();
+    *target.torch = describe_torch(version, target.platform(), rules);
+  }
+}
+
 void override_python(Environment& target, const std::string& text) {
   auto python = describe_python(text);
   if (!target.python || target.python->abi != python.abi) {
@@ -123,7 +163,7 @@ void override_abi(Environment& target, const std::string& given) {
   if (!has(Strings{"true", "false", "1", "0"}, text)) {
     fail_usage(fmt::format("--cxx11-abi takes true or false, not '{}'", given));
   }
-  if (!target.torch) {
+  if (!target.torch || target.is_windows()) {
     return;
   }
   const auto abi = abi_from_flag(text == "true" || text == "1");
@@ -165,6 +205,13 @@ void apply_options(Environment& target, const TargetOptions& options, const Know
   if (!options.arch.empty()) {
     override_arch(target, normal_arch(options.arch));
   }
+  if (!options.platform.empty()) {
+    override_platform(target, options, rules);
+  }
+  if (target.is_windows() && !target.pasted && !(options.os + options.glibc).empty()) {
+    fail_usage(fmt::format("{} describes a Linux system, and the target is Windows",
+                           options.os.empty() ? "--glibc" : "--os"));
+  }
   if (!options.gpus.empty()) {
     override_gpus(target, options, rules);
   }
@@ -179,7 +226,7 @@ void apply_options(Environment& target, const TargetOptions& options, const Know
   }
   if (!options.torch.empty()) {
     target.torch = {describe_torch(option_version(options.torch, "--torch", "2.4.0+cu121"),
-                                   *target.arch, rules),
+                                   target.platform(), rules),
                     Origin::option};
   }
   if (!options.cxx11_abi.empty()) {

@@ -12,6 +12,7 @@
 #include "whlfit/model/stored.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/windows.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -58,8 +59,31 @@ class SplitStore : public LibraryStore {
   Python m_python;
 };
 
+Strings dll_folders(const Environment& target) {
+  auto folders = target.loader.library_path;
+  append(folders, {target.python ? target.python->base_prefix : "", target.loader.system_folder});
+  std::erase(folders, "");
+  return folders;
+}
+
+Strings likely_dlls(const Environment& target, const Knowledge& rules) {
+  Strings paths;
+  for (const auto& folder : dll_folders(target)) {
+    for (const auto& name : target.libraries->list(folder)) {
+      if (rules.windows.is_runtimes(name) || is_python_dll(name) ||
+          rules.cuda.is_driver_library(name)) {
+        paths.push_back(join_path(folder, name));
+      }
+    }
+  }
+  return paths;
+}
+
 /// The libraries that a wheel is likely to need beyond those loaded already.
 Strings likely_needs(const Environment& target, const Knowledge& rules) {
+  if (target.is_windows()) {
+    return likely_dlls(target, rules);
+  }
   Strings names = rules.system.glibc_libraries;
   for (const auto& [name, prefixes] : rules.system.base_libraries) {
     names.push_back(name);
@@ -79,8 +103,8 @@ Strings likely_needs(const Environment& target, const Knowledge& rules) {
 }
 
 Strings searched_folders(const Environment& target, const Strings& loaded, const Knowledge& rules) {
-  Strings folders = target.loader.library_path;
-  if (target.python && target.python->base_prefix != "/usr") {
+  Strings folders = target.is_windows() ? dll_folders(target) : target.loader.library_path;
+  if (target.is_linux() && target.python && target.python->base_prefix != "/usr") {
     folders.push_back(target.python->base_prefix + "/lib");
   }
   for (const auto& path : loaded) {
@@ -126,7 +150,7 @@ SavedFiles save_files(const Environment& target, const Strings& loaded, const St
   }
   for (const auto& folder : searched_folders(target, loaded, rules)) {
     for (const auto& name : disk_of(target).list(folder)) {
-      if (has_library_name(name)) {
+      if (has_library_name(name, target.system)) {
         files.other_files.push_back(normal_path(join_path(folder, name)));
       }
     }

@@ -104,7 +104,7 @@ Strings libraries_of_nvidia_wheels(const Strings& components, const Environment&
 /// Which libraries torch opens by hand, and when, changes by release; its own source says.
 void read_preloads(Torch& torch, const Environment& target, const Knowledge& rules) {
   const auto file = disk_of(target).view(torch.folder + "/__init__.py");
-  if (!file || !torch.cuda) {
+  if (!file || !torch.cuda || target.is_windows()) {
     return;
   }
   const auto source = file->bytes;
@@ -139,7 +139,12 @@ void read_preloads(Torch& torch, const Environment& target, const Knowledge& rul
 /// gone.
 void find_gone(Torch& torch, const Environment& target, const Knowledge& rules) {
   auto needed = rules.torch.needed_files;
-  needed.push_back("lib/" + rules.torch.global_library);
+  needed.push_back("lib/" + torch_file_on(target.system, rules.torch.global_library));
+  if (target.is_windows()) {
+    for (auto& pattern : needed) {
+      pattern = replace_all(pattern, ".so", ".pyd");
+    }
+  }
   std::erase_if(needed, [&](const std::string& pattern) {
     const auto folder = dir_name(join_path(torch.folder, pattern));
     return std::ranges::any_of(target.libraries->list(folder), [&](const std::string& name) {
@@ -218,7 +223,7 @@ std::optional<Torch> find_torch(const Environment& target, const Knowledge& rule
   if (contains(torch.version.local, "nv")) {
     torch.ngc = ngc_container(torch.version);
   }
-  read_torch_libraries(torch, *target.libraries, rules);
+  read_torch_libraries(torch, *target.libraries, target.system, rules);
   read_preloads(torch, target, rules);
   find_gone(torch, target, rules);
   date_libraries(torch, target, rules);
@@ -262,7 +267,8 @@ void read_torch_gpu_code(Environment& target, const Knowledge& rules) {
   auto& torch = *target.torch;
   for (const auto& name : rules.torch.gpu_code_libraries) {
     try {
-      torch.gpu_code.add(disk_of(target).gpu_code(fmt::format("{}/lib/{}", torch.folder, name)));
+      torch.gpu_code.add(disk_of(target).gpu_code(
+          fmt::format("{}/lib/{}", torch.folder, torch_file_on(target.system, name))));
     } catch (const Error&) {
       // Most builds have only the first, and the loader model reports a damaged one.
       continue;

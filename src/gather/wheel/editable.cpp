@@ -93,7 +93,9 @@ std::string editable_folder(const Distribution& package) {
   }
   try {
     const auto json = JsonView::parse(*text, "direct_url.json");
-    return json["dir_info"]["editable"].flag() ? local_path(json["url"].text()) : "";
+    return json["dir_info"]["editable"].flag()
+               ? disk_of(package).path_for(local_path(json["url"].text()))
+               : "";
   } catch (const Error&) {
     return {};
   }
@@ -114,7 +116,7 @@ Strings folders_on_path(const FileSystem& disk, const Strings& files, const std:
     const auto text = file.ends_with(".pth") && dir_name(file) == site ? disk.text(file) : "";
     for (const auto line : split(text, '\n')) {
       if (!trim(line).empty()) {
-        folders.push_back(normal_path(join_path(site, trim(line))));
+        folders.push_back(normal_path(join_path(site, disk.path_for(trim(line)))));
       }
     }
   }
@@ -143,8 +145,9 @@ ModuleNames::ModuleNames(const Distribution& package, const Strings& files)
   // path.
   static const Regex mapped(R"(['"](?<name>[\w.]+)['"]\s*[:,]\s*['"](?<path>/[^'"]+)['"])");
   for (const auto& path : files) {
-    const auto text =
-        dir_name(path) == package.site && !has_library_name(path) ? m_disk->text(path) : "";
+    const auto text = dir_name(path) == package.site && !has_library_name(path, m_disk->system())
+                          ? m_disk->text(path)
+                          : "";
     for (const auto& match : mapped.search_all(text, k_most_mapped)) {
       add_place(match["name"], match["path"]);
     }

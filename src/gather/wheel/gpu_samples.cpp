@@ -1,6 +1,8 @@
 #include "whlfit/gather/wheel/gpu_samples.hpp"
 
 #include "whlfit/gather/binary/fatbin.hpp"
+#include "whlfit/gather/binary/hip_bundles.hpp"
+#include "whlfit/gather/binary/parts.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -45,7 +47,9 @@ void read_all_gpu_code(MemberSource& member, Extent part, GpuCode& code) {
   // What the samples fetched is kept.
   const uint64_t cost = member.cost_of(part);
   member.require_budget(cost - std::min(cost, member.as_stored(code.seen)));
+  auto amd = code.amd;
   code = gpu_code_in(find_containers(member, part), part, member);
+  code.amd = std::move(amd);
 }
 
 /// Returns whether it did, and found code there.
@@ -77,12 +81,11 @@ void read_spot(MemberSource& member, uint64_t end, uint64_t stored_bytes, GpuCod
   code.add(std::move(found));
 }
 
-}  // namespace
-
-void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, uint64_t allowance,
-                        GpuCode& code) {
+void glance_at_nvidias(MemberSource& member, const Binary::Bookmarks& marks, uint64_t allowance,
+                       GpuCode& code) {
   const Extent part = marks.gpu_code;
-  code = {.complete = part.size == 0, .size = part.size};
+  code.complete = part.size == 0;
+  code.size = part.size;
   if (code.complete) {
     return;
   }
@@ -94,7 +97,7 @@ void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, ui
   }
 }
 
-void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code) {
+void look_further_at_nvidias(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code) {
   const Extent part = marks.gpu_code;
   code.size = part.size;
   const uint64_t most_spots = spots_worth_reading(member, part);
@@ -119,6 +122,35 @@ void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, Gp
     member.require_budget(k_spot);
     read_spot(member, place_of_spot(marks.gpu_spots, part), k_spot, code);
   }
+}
+
+}  // namespace
+
+void glance_at_gpu_code(MemberSource& member, const LibraryParts& parts, uint64_t allowance,
+                        GpuCode& code) {
+  const Extent part = parts.amd_code;
+  code = {.amd = {.complete = part.size == 0, .is_elsewhere = parts.has_kpack}};
+  glance_at_nvidias(member, parts, allowance, code);
+  // Nearly every bundle of a library has the same targets.
+  if (part.size > 0 && member.cost_of({part.offset, 0}) <= allowance) {
+    code.amd = read_amd_code(member, part,
+                             member.cost_of(part) <= std::min(allowance, k_near) ? SIZE_MAX : 1);
+  }
+}
+
+bool look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code) {
+  if (!code.complete) {
+    look_further_at_nvidias(member, marks, code);
+    return true;
+  }
+  if (code.amd.complete) {
+    return false;
+  }
+  const Extent part = marks.amd_code;
+  const bool is_first_look = code.amd.targets.empty();
+  member.require_budget(member.cost_of(is_first_look ? Extent{part.offset, 0} : part));
+  code.amd = read_amd_code(member, part, is_first_look ? 1 : SIZE_MAX);
+  return code.amd.complete || (is_first_look && !code.amd.targets.empty());
 }
 
 }  // namespace whlfit

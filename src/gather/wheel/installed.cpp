@@ -30,6 +30,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -46,7 +47,7 @@ constexpr int k_most_depth = 12;
 constexpr size_t k_most_folders = 20'000;
 
 enum class Within : uint8_t { record, editable_sources };
-using Wanted = bool (*)(std::string_view path);
+using Wanted = std::function<bool(std::string_view path)>;
 
 bool is_python_source(std::string_view path) {
   return path.ends_with(".py");
@@ -54,6 +55,10 @@ bool is_python_source(std::string_view path) {
 
 bool is_path_file(std::string_view path) {
   return path.ends_with(".pth");
+}
+
+bool is_library_in(const Distribution& package, std::string_view path) {
+  return has_library_name(path, disk_of(package).system());
 }
 
 /// Only the header: the description after it can run to megabytes.
@@ -98,7 +103,7 @@ std::optional<Distribution> read_distribution(const FileSystemPtr& files, const 
   return package;
 }
 
-void walk(const FileSystem& disk, const std::string& folder, Wanted wanted, int depth,
+void walk(const FileSystem& disk, const std::string& folder, const Wanted& wanted, int depth,
           size_t& folders, Strings& found) {
   if (depth > k_most_depth || ++folders > k_most_folders || disk.is_file(folder + "/pyvenv.cfg")) {
     return;
@@ -146,7 +151,7 @@ double share_of_untrue_lines(const Distribution& package) {
 }
 
 /// From the package's own list of files where it has one, else from its top-level names.
-Strings files_of(const Distribution& package, Wanted wanted,
+Strings files_of(const Distribution& package, const Wanted& wanted,
                  Within within = Within::editable_sources) {
   Strings found;
   size_t folders = 0;
@@ -155,7 +160,7 @@ Strings files_of(const Distribution& package, Wanted wanted,
       const auto [line, after] = cut(rest, "\n");
       rest = after;
       if (const auto path = path_in(line); wanted(path)) {
-        found.push_back(normal_path(join_path(package.site, path)));
+        found.push_back(normal_path(join_path(package.site, disk_of(package).path_for(path))));
       }
     }
     if (const auto source = editable_folder(package);
@@ -193,8 +198,8 @@ std::string path_from_site(const std::string& path, const Distribution& package)
 }
 
 ModuleNames module_names_of(const Distribution& package) {
-  const Wanted may_point = [](std::string_view path) {
-    return is_python_source(path) || is_path_file(path) || has_library_name(path);
+  const Wanted may_point = [&](std::string_view path) {
+    return is_python_source(path) || is_path_file(path) || is_library_in(package, path);
   };
   return {package, editable_folder(package).empty() ? Strings() : files_of(package, may_point)};
 }
@@ -228,7 +233,7 @@ Strings changed_libraries(const Distribution& package) {
   Strings paths;
   const auto record = disk_of(package).text(package.info_folder + "/RECORD");
   for (const auto line : split(record, '\n')) {
-    if (has_library_name(path_in(line)) && is_untrue(line, package)) {
+    if (is_library_in(package, path_in(line)) && is_untrue(line, package)) {
       paths.push_back(normal_path(join_path(package.site, path_in(line))));
     }
   }
@@ -337,7 +342,7 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
 }
 
 Strings native_files(const Distribution& package) {
-  return files_of(package, has_library_name);
+  return files_of(package, [&](std::string_view path) { return is_library_in(package, path); });
 }
 
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
@@ -345,6 +350,7 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
   WheelFacts facts{
       .location = package.info_folder,
       .metadata = {{package.name, package.version, {}, package.requires_dist}, Origin::content},
+      .system = disk_of(package).system(),
       .installed_in = package.site,
       .sources_gone = folder_that_is_gone(package)};
   // NVIDIA's libraries hold gigabytes of GPU code, and serve every GPU that their CUDA does.
@@ -356,22 +362,22 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
       !numpy && !target.requirements_on(k_numpy, package.requires_dist).empty();
 
   std::vector<Binary> binaries;
-  const Wanted is_native = [](std::string_view path) {
-    return has_library_name(path) || path.ends_with(".pyd");
+  const Wanted is_native = [&](std::string_view path) {
+    return is_library_in(package, path) || path.ends_with(".pyd") || has_module_name(path);
   };
   for (const auto& path : files_of(package, is_native)) {
-    if (!has_library_name(path)) {
+    if (!is_library_in(package, path)) {
       facts.false_modules.push_back(path_from_site(path, package));
       continue;
     }
     Binary binary{path_from_site(path, package), target.libraries->open(path)};
-    if (!binary.elf) {
+    if (!binary.library) {
       facts.gone.push_back(binary.path);
       continue;
     }
-    const bool damaged = binary.elf->linkage.damaged;
+    const bool damaged = binary.library->linkage.damaged;
     binary.python_module =
-        damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.elf, path);
+        damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.library, path);
     binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary) : Binary::Numpy::any;
     binary.imports_absent_numpy = (lacks_numpy || (!numpy && is_public_top_module(binary.path))) &&
                                   !damaged && binary.python_module && imports_numpy(binary);
@@ -404,7 +410,7 @@ bool imports_any(const Distribution& package, const Strings& modules) {
     if (std::ranges::none_of(modules, is_named)) {
       return false;
     }
-    const auto imported = read_source_file(source, {}).modules;
+    const auto imported = read_source_file(source, {}, disk_of(package).system()).modules;
     return std::ranges::any_of(imported | std::views::keys, is_one);
   });
 }

@@ -4,14 +4,15 @@
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/gather/binary/constants.hpp"
 #include "whlfit/gather/binary/elf_layout.hpp"
-#include "whlfit/gather/binary/fatbin.hpp"
 #include "whlfit/gather/binary/numpy_marks.hpp"
+#include "whlfit/gather/binary/parts.hpp"
+#include "whlfit/gather/binary/pe_layout.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
 #include "whlfit/gather/binary/torch_marks.hpp"
 #include "whlfit/gather/wheel/gpu_samples.hpp"
 #include "whlfit/gather/wheel/member.hpp"
+#include "whlfit/model/platform.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -64,7 +65,15 @@ bool is_like_program(const ZipEntry& entry) {
   return entry.is_executable || !contains(name, ".") || contains(name, ".so.");
 }
 
-bool holds_elf(MemberSource& member, const ZipEntry& entry) {
+bool holds_library(MemberSource& member, const ZipEntry& entry, System system) {
+  if (system == System::windows) {
+    const bool is_dll =
+        has_dll_name(entry.name) && entry.size >= 2 && PeLayout::is_pe(member.read(0, 2));
+    if (!is_dll && has_dll_name(entry.name) && has_module_name(entry.name)) {
+      fail_corrupt("it is not a Windows DLL");
+    }
+    return is_dll;
+  }
   if (may_be_elf(entry) && ElfLayout::is_elf(member.read(0, 4))) {
     return true;
   }
@@ -75,62 +84,80 @@ bool holds_elf(MemberSource& member, const ZipEntry& entry) {
 }
 
 /// Damage to the zip archive's copy of a file throws. Damage to the file itself is noted.
-std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& entry,
+std::optional<Binary> read_whole_member(ByteSource& archive, const ZipEntry& entry, System system,
                                         Thoroughness thoroughness) {
   MemberSource member(archive, entry);
-  const bool is_elf = holds_elf(member, entry);
-  if (is_elf || thoroughness == Thoroughness::every_byte) {
+  const bool is_library = holds_library(member, entry, system);
+  if (is_library || thoroughness == Thoroughness::every_byte) {
     member.require_budget(entry.stored_size);
   }
   std::optional<Binary> binary;
   try {
-    binary = is_elf ? read_binary(member, entry.name) : std::nullopt;
+    binary = is_library ? read_binary(member, entry.name) : std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::corrupt) {
       throw;
     }
     binary = {.path = entry.name,
-              .elf = std::make_shared<RecordedLibrary>(Linkage{.damaged = true},
-                                                       std::vector<Import>(), ExportSet()),
+              .library = RecordedLibrary::damaged(),
               .numpy = Binary::Numpy::any,
               .damage = error.what()};
   }
-  if (is_elf || thoroughness == Thoroughness::every_byte) {
+  if (is_library || thoroughness == Thoroughness::every_byte) {
     member.verify();
   }
   return binary;
 }
 
-std::optional<Binary> read_ends(ByteSource& archive, const ZipEntry& entry, uint64_t allowance) {
+LibraryParts find_parts(MemberSource& member, System system) {
+  if (system == System::windows) {
+    return parts_of(PeLayout(member));
+  }
+  const ElfLayout layout(member);
+  return parts_of(layout, layout.sections(member), member.size());
+}
+
+/// Reads its strings and its GPU code, as far as that is cheap.
+void glance_at(const LibraryParts& parts, MemberSource& member, uint64_t allowance,
+               Binary& binary) {
+  binary.bookmarks = parts;
+  if (binary.numpy == Binary::Numpy::unread && member.cost_of(parts.constants) <= allowance / 2) {
+    binary.numpy = read_numpy(binary, member, parts.constants);
+  }
+  glance_at_gpu_code(member, parts, allowance, binary.gpu_code);
+}
+
+std::optional<Binary> read_ends(ByteSource& archive, const ZipEntry& entry, System system,
+                                uint64_t allowance) {
   MemberSource member(archive, entry, MemberSource::Use::parts);
-  if (!holds_elf(member, entry)) {
+  if (!holds_library(member, entry, system)) {
     return std::nullopt;
+  }
+  if (system == System::windows) {
+    const PeLayout layout(member);
+    auto binary = read_link_facts(layout, member, entry.name);
+    within_budget([&] { glance_at(parts_of(layout), member, allowance, binary); });
+    return binary;
   }
   const ElfLayout layout(member);
   if (!layout.loadable()) {
     return std::nullopt;
   }
   auto binary = read_link_facts(layout, member, entry.name);
-  within_budget([&] {
-    if (!layout.decodable()) {
-      return;
-    }
-    const auto sections = layout.sections(member);
-    const auto& marks = binary.bookmarks.emplace(constants_of(layout, sections),
-                                                 gpu_part_of(sections, member.size()));
-    if (binary.numpy == Binary::Numpy::unread && member.cost_of(marks.constants) <= allowance / 2) {
-      binary.numpy = read_numpy(binary, member, marks.constants);
-    }
-    glance_at_gpu_code(member, marks, allowance, binary.gpu_code);
-  });
+  if (layout.decodable()) {
+    within_budget([&] {
+      glance_at(parts_of(layout, layout.sections(member), member.size()), member, allowance,
+                binary);
+    });
+  }
   return binary;
 }
 
-std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry,
+std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry, System system,
                                   Thoroughness thoroughness, uint64_t allowance) {
   if (thoroughness != Thoroughness::every_byte && entry.stored_size > k_tiny) {
     try {
-      return read_ends(archive, entry, allowance);
+      return read_ends(archive, entry, system, allowance);
     } catch (const Error& error) {
       // Only its CRC tells whether the file or its copy is damaged.
       if (error.kind() != Error::Kind::corrupt) {
@@ -138,7 +165,7 @@ std::optional<Binary> read_member(ByteSource& archive, const ZipEntry& entry,
       }
     }
   }
-  return read_whole_member(archive, entry, thoroughness);
+  return read_whole_member(archive, entry, system, thoroughness);
 }
 
 std::vector<Binary> read_members(WheelArchive& archive, const Entries& entries,
@@ -146,7 +173,7 @@ std::vector<Binary> read_members(WheelArchive& archive, const Entries& entries,
                                  const std::function<bool(const ZipEntry&)>& is_library) {
   uint64_t total = 1;
   for (const auto* entry : entries) {
-    total += has_library_name(entry->name) ? entry->stored_size : 0;
+    total += has_library_name(entry->name, archive.system) ? entry->stored_size : 0;
   }
   std::mutex mutex;
   std::vector<Binary> binaries;
@@ -154,7 +181,9 @@ std::vector<Binary> read_members(WheelArchive& archive, const Entries& entries,
     const uint64_t allowance =
         std::clamp(k_unasked_in_all * entry.stored_size / total, k_least_unasked, k_most_unasked);
     std::optional<Binary> binary;
-    if (!within_budget([&] { binary = read_member(source, entry, thoroughness, allowance); }) &&
+    if (!within_budget([&] {
+          binary = read_member(source, entry, archive.system, thoroughness, allowance);
+        }) &&
         is_library(entry)) {
       binary = {.path = entry.name, .gpu_code = {.complete = false}};
     }
@@ -164,10 +193,6 @@ std::vector<Binary> read_members(WheelArchive& archive, const Entries& entries,
     }
   });
   return binaries;
-}
-
-bool is_named_as_library(const ZipEntry& entry) {
-  return has_library_name(entry.name);
 }
 
 /// Adds those that are needed under a name of another form, such as libssl.so.1.0.2k.
@@ -194,16 +219,13 @@ void add_needed_members(WheelArchive& archive, std::vector<Binary>& binaries) {
 }
 
 /// Returns whether it saw more of the GPU code.
-bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& request,
+bool read_on(ByteSource& archive, const ZipEntry& entry, System system, const ReadRequest& request,
              Binary& binary) {
   MemberSource member(archive, entry, MemberSource::Use::parts);
   if (request.torch_marks.contains(binary.path)) {
     within_budget([&] {
-      const auto find_constants = [&] {
-        const ElfLayout layout(member);
-        return constants_of(layout, layout.sections(member));
-      };
-      const auto constants = binary.bookmarks ? binary.bookmarks->constants : find_constants();
+      const auto constants =
+          (binary.bookmarks ? *binary.bookmarks : find_parts(member, system)).constants;
       member.require_budget(member.cost_of(constants));
       binary.torch_marks = read_torch_marks(member, constants);
     });
@@ -218,11 +240,8 @@ bool read_on(ByteSource& archive, const ZipEntry& entry, const ReadRequest& requ
       binary.numpy = read_numpy(binary, member, marks.constants);
     });
   }
-  if (!request.gpu_code.contains(binary.path) || binary.gpu_code.complete) {
-    return false;
-  }
-  look_further_at_gpu_code(member, marks, binary.gpu_code);
-  return true;
+  return request.gpu_code.contains(binary.path) &&
+         look_further_at_gpu_code(member, marks, binary.gpu_code);
 }
 
 }  // namespace
@@ -250,15 +269,19 @@ std::vector<Binary> read_binaries(WheelArchive& archive, Thoroughness thoroughne
   if (archive.source->size() <= k_tiny) {
     thoroughness = Thoroughness::every_byte;
   }
+  const auto is_named_as_library = [&](const ZipEntry& entry) {
+    return has_library_name(entry.name, archive.system);
+  };
+  const bool is_elf = archive.system != System::windows;
   const auto entries = entries_where(archive, [&](const ZipEntry& entry) {
     return thoroughness == Thoroughness::every_byte || is_named_as_library(entry);
   });
   auto binaries = read_members(archive, entries, thoroughness, is_named_as_library);
-  if (thoroughness != Thoroughness::every_byte) {
+  if (thoroughness != Thoroughness::every_byte && is_elf) {
     add_needed_members(archive, binaries);
   }
   std::ranges::sort(binaries, {}, &Binary::path);
-  if (thoroughness == Thoroughness::programs_too) {
+  if (thoroughness == Thoroughness::programs_too && is_elf) {
     const auto others = entries_where(archive, [&](const ZipEntry& entry) {
       return !is_named_as_library(entry) && may_be_elf(entry) &&
              (!archive.is_remote || is_like_program(entry)) &&
@@ -282,7 +305,7 @@ ReadRequest read_further(WheelArchive& archive, std::vector<Binary>& binaries,
   each_member(archive, entries, [&](ByteSource& source, const ZipEntry& entry) {
     auto& binary = *std::ranges::lower_bound(updated, entry.name, {}, &Binary::path);
     bool saw_more_code = false;
-    within_budget([&] { saw_more_code = read_on(source, entry, request, binary); });
+    within_budget([&] { saw_more_code = read_on(source, entry, archive.system, request, binary); });
     const std::scoped_lock lock(mutex);
     if (saw_more_code) {
       exhausted.gpu_code.erase(entry.name);

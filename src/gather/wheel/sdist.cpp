@@ -114,9 +114,10 @@ SourceFacts read_archive(const std::string& path) {
   }
   facts.imports_torch =
       !builds_with_torch(texts["pyproject.toml"]) &&
-      std::ranges::any_of(skim_source_file(texts["setup.py"]).modules, [](const auto& module) {
-        return module.second == Reach::surely && cut(module.first, ".").first == k_torch;
-      });
+      std::ranges::any_of(
+          skim_source_file(texts["setup.py"], System::gnu_linux).modules, [](const auto& module) {
+            return module.second == Reach::surely && cut(module.first, ".").first == k_torch;
+          });
   return facts;
 }
 

@@ -41,7 +41,7 @@ namespace whlfit {
 namespace {
 
 /// Raise it when what is read of a wheel changes, so that older entries in the cache are not used.
-constexpr int k_facts_format = 11;
+constexpr int k_facts_format = 12;
 
 constexpr RemoteFile::Budget k_budget{4, 128'000'000};
 constexpr RemoteFile::Budget k_budget_before_download{10, 16'000'000};
@@ -67,6 +67,13 @@ std::vector<Binary> with_sound_modules(std::vector<Binary> binaries, const Knowl
   return binaries;
 }
 
+System system_of(std::string_view tag, System otherwise) {
+  if (contains(tag, "linux")) {
+    return System::gnu_linux;
+  }
+  return contains(tag, "-win") || tag.starts_with("win") ? System::windows : otherwise;
+}
+
 using Names = std::set<std::string>;
 
 Names without(Names names, const Names& others) {
@@ -76,7 +83,7 @@ Names without(Names names, const Names& others) {
 
 }  // namespace
 
-WheelReader::WheelReader(Network& network, ListedFile listed, const Knowledge& rules,
+WheelReader::WheelReader(Network& network, ListedFile listed, const Knowledge& rules, System system,
                          const std::string& copy)
     : m_network(network), m_listed(std::move(listed)), m_rules(rules), m_path(copy) {
   const auto source = network.http.mirrored(m_listed.url);
@@ -88,6 +95,7 @@ WheelReader::WheelReader(Network& network, ListedFile listed, const Knowledge& r
   if (auto file = WheelName::parse(name)) {
     facts = make_candidate(m_listed, std::move(*file), rules).facts;
   }
+  facts.system = system_of(facts.file ? facts.file->platform : "", system);
   facts.location = shown_url(m_listed.url);
   facts.hash_unchecked = !m_listed.sha256.empty() && copy.empty();
   if (copy.empty() && !m_remote &&
@@ -200,6 +208,10 @@ void WheelReader::read_to(Depth depth) {
   }
   check_hash(depth);
   read_metadata(archive(), facts);
+  if (!facts.file) {
+    facts.system = system_of(join(facts.declared_tags, " "), facts.system);
+  }
+  m_archive.system = facts.system;
   if (depth > Depth::metadata) {
     facts.binaries = {with_sound_modules(read_binaries(m_archive, thoroughness_of(depth)), m_rules),
                       Origin::content};
@@ -231,7 +243,8 @@ bool WheelReader::read_served_metadata() {
 void WheelReader::meet(const ReadRequest& request) {
   auto exhausted = request;
   try {
-    exhausted = read_further(archive(), *facts.binaries, request);
+    archive().system = facts.system;
+    exhausted = read_further(m_archive, *facts.binaries, request);
     if (request.python_code) {
       facts.code = read_python_code(m_archive, facts, m_rules);
     }
@@ -279,12 +292,13 @@ std::string WheelReader::extract(const std::string& path, uint64_t offset, uint6
 }
 
 std::string WheelReader::cache_key(Depth depth, bool before_download) {
-  if (!m_remote || (m_listed.sha256.empty() && m_identity.empty())) {
+  if (!m_remote || !facts.file || (m_listed.sha256.empty() && m_identity.empty())) {
     return {};
   }
   // The URL is part of it even with a hash: parts of a file cannot be checked against the hash, so
   // one server must not speak for another. What a smaller budget left unread is kept apart.
-  return fmt::format("facts {} {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
+  return fmt::format("facts {} {} {} {} {} {} {}", WHLFIT_VERSION, k_facts_format,
+                     name_of(facts.system),
                      (depth == Depth::ends || depth == Depth::programs) && before_download,
                      static_cast<int>(depth), m_listed.url,
                      m_listed.sha256.empty() ? m_identity : m_listed.sha256);

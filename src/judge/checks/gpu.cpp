@@ -161,7 +161,7 @@ Problems judge_gpu_limits(const std::string& package, const std::optional<Versio
 
 uint64_t cuda_major_of(const std::vector<const Binary*>& binaries, const Knowledge& rules) {
   for (const auto* binary : binaries) {
-    for (const auto& name : binary->elf ? binary->elf->linkage.needed : Strings()) {
+    for (const auto& name : binary->library ? binary->library->linkage.needed : Strings()) {
       if (const auto* known = rules.cuda.library(name);
           known != nullptr && known->majors(name).size() == 1) {
         return known->majors(name)[0];

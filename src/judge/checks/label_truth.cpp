@@ -31,8 +31,8 @@ constexpr size_t k_most_libraries_of_one_cuda = 3;
 std::optional<Version> glibc_needed(const WheelFacts& facts, const Knowledge& rules) {
   std::optional<Version> highest;
   for (const auto& binary : facts.binary_list()) {
-    if (binary.elf && !binary.elf->linkage.program) {
-      for (const auto& need : binary.elf->linkage.versions) {
+    if (binary.library && !binary.library->linkage.program) {
+      for (const auto& need : binary.library->linkage.versions) {
         highest = std::max(highest, rules.system.glibc_release(need.name));
       }
     }
@@ -43,7 +43,7 @@ std::optional<Version> glibc_needed(const WheelFacts& facts, const Knowledge& ru
 Problems judge_cuda_label(const WheelFacts& facts, const Knowledge& rules) {
   std::vector<const Binary*> read;
   for (const auto& binary : facts.binary_list()) {
-    if (binary.elf) {
+    if (binary.library) {
       read.push_back(&binary);
     }
   }
@@ -61,9 +61,9 @@ Strings releases_other_than(const Version& named, const TorchNeeds& needs, const
   const auto is_named = [&](const RecordedTorch* build) {
     return build->version.minor() == named.minor() && (!needs.abi || build->abi == needs.abi);
   };
-  const auto builds = rules.history().builds_with(needs.symbols, needs.libraries);
-  const bool on_record =
-      std::ranges::any_of(rules.history().builds_with({}, needs.libraries), is_named);
+  const auto builds = builds_with(needs, rules);
+  const bool on_record = std::ranges::any_of(
+      builds_with({.libraries = needs.libraries, .system = needs.system}, rules), is_named);
   return on_record && std::ranges::none_of(builds, is_named) ? releases_of(builds) : Strings();
 }
 
@@ -123,7 +123,7 @@ Problems judge_torch_marks(const WheelFacts& facts, const std::vector<const Bina
   }
   const auto have = target.torch->version.minor();
   for (const auto* binary : used) {
-    if (!binary->elf || !rules.torch.is_linked_by(*binary->elf)) {
+    if (!binary->library || !rules.torch.is_linked_by(*binary->library)) {
       continue;
     }
     if (!binary->torch_marks) {

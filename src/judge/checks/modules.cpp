@@ -27,11 +27,13 @@ using Reason = ModuleMissing::Reason;
 std::vector<ModuleMissing> would_be_modules(const WheelFacts& facts, const Knowledge& rules) {
   std::vector<ModuleMissing> found;
   for (const auto& path : facts.false_modules) {
-    const bool is_foreign = path.ends_with(".pyd") || path.ends_with("-darwin.so");
+    const bool is_foreign = facts.system == System::windows
+                                ? !path.ends_with(".pyd")
+                                : path.ends_with(".pyd") || path.ends_with("-darwin.so");
     found.push_back({is_foreign ? Reason::other_system : Reason::not_a_library, path});
   }
   for (const auto& binary : facts.binary_list()) {
-    if (binary.elf && !binary.python_module && !binary.elf->linkage.damaged &&
+    if (binary.library && !binary.python_module && !binary.library->linkage.damaged &&
         rules.may_be_module(binary.path)) {
       found.push_back({Reason::no_entry_point, binary.path});
     }
@@ -127,7 +129,7 @@ Problems judge_numpy_use(const WheelFacts& facts, const std::vector<const Binary
       problems.push_back(
           {BuiltForNumpy1{}, Certainty::possible, {Named{Named::As::numpy1_module, binary->path}}});
     }
-    if (!numpy || !binary->elf) {
+    if (!numpy || !binary->library) {
       continue;
     }
     if (binary->numpy == Binary::Numpy::only_1 && !binary->python_module) {

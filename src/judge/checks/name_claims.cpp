@@ -1,6 +1,7 @@
 #include "whlfit/judge/checks/name_claims.hpp"
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/amd_gpus.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/torch.hpp"
@@ -43,6 +44,9 @@ std::optional<Problem> claims_against_torch(const WheelFacts& facts, const Torch
   }
   if (label.cuda && torch.cuda && (*label.cuda)[0] != (*torch.cuda)[0]) {
     return Problem(OtherCudaMajor{(*label.cuda)[0], torch.cuda}, k_claimed);
+  }
+  if (const auto rocm = torch.rocm(); label.rocm && rocm && (*label.rocm)[0] != (*rocm)[0]) {
+    return Problem(OtherRocmMajor{*label.rocm, torch}, k_claimed);
   }
   if (const auto abi = known.abi ? known.abi : label.abi; abi && torch.abi && abi != torch.abi) {
     const Problem problem(OtherStringAbi{abi, torch}, k_claimed);
@@ -94,6 +98,7 @@ Problems judge_name_claims(const WheelFacts& facts, const Environment& target,
   append(problems, claims_against_libc(facts, target));
   auto on_gpus =
       facts.known.gpu_code ? judge_gpu_code(*facts.known.gpu_code, target, rules) : Problems();
+  append(on_gpus, judge_amd_code(facts.known.gpu_code.value_or(GpuCode()), target, rules));
   if (facts.label.cuda) {
     append(on_gpus, judge_driver((*facts.label.cuda)[0], target));
   }

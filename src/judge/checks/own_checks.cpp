@@ -65,8 +65,8 @@ Problems judge_run_time_needs(const WheelFacts& facts, const Startup& startup,
     return {};
   }
   Problems problems;
-  const bool can_tell =
-      !startup.bare.objects().empty() && !has(target.switches, package.opens_unless_set);
+  const bool can_tell = target.is_linux() && !startup.bare.objects().empty() &&
+                        !has(target.switches, package.opens_unless_set);
   for (const auto& entry : can_tell ? package.opens_libraries : Strings()) {
     const auto names = split(entry, '|');
     const auto is_there = [&](std::string_view name) {

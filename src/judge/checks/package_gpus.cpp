@@ -7,6 +7,7 @@
 #include "whlfit/model/causes/gpu.hpp"
 #include "whlfit/model/causes/wheel.hpp"
 #include "whlfit/model/gpu_code.hpp"
+#include "whlfit/rules/torch.hpp"
 
 #include <algorithm>
 #include <map>
@@ -32,7 +33,9 @@ std::vector<const Binary*> libraries_that_count(const WheelFacts& facts,
   auto libraries = import.used;
   if (facts.name() == k_torch) {
     std::erase_if(libraries, [&](const Binary* binary) {
-      return !has(rules.torch.gpu_code_libraries, base_name(binary->path));
+      return std::ranges::none_of(rules.torch.gpu_code_libraries, [&](const std::string& name) {
+        return torch_file_on(facts.system, name) == base_name(binary->path);
+      });
     });
   }
   return libraries;
@@ -45,7 +48,7 @@ std::vector<GpuUser> gpu_users(const WheelFacts& facts, const PackageImport& imp
   const bool is_all_one = rules.cuda.is_package(facts.name());
   std::map<std::string, GpuUser> by_family;
   for (const auto* binary : libraries_that_count(facts, import, rules)) {
-    if (!binary->elf || (binary->gpu_code.complete && binary->gpu_code.groups.empty())) {
+    if (!binary->library || (binary->gpu_code.complete && binary->gpu_code.groups.empty())) {
       continue;
     }
     const auto family = import.families.find(binary);

@@ -2,7 +2,9 @@
 
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/judge/checks/amd_gpus.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
+#include "whlfit/judge/checks/windows.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
 #include "whlfit/judge/loading/startup.hpp"
 #include "whlfit/model/causes/loading.hpp"
@@ -24,7 +26,8 @@ namespace {
 /// PyTorch's own builds are the only ones whose Pythons and glibc the rules know.
 bool is_official_build(const Torch& torch, const Environment& target, const Knowledge& rules) {
   return !torch.version.is_prerelease() && torch.ngc.empty() &&
-         torch.abi == rules.torch.traits(torch.version, torch.cuda, *target.arch).abi;
+         (target.is_windows() ||
+          torch.abi == rules.torch.traits(torch.version, torch.cuda, target.platform()).abi);
 }
 
 Problems judge_existence(const Torch& torch, const TorchRelease& release, const Knowledge& rules) {
@@ -59,7 +62,7 @@ Problems judge_described(const Torch& torch, const Environment& target, const Kn
   if (target.python && !release->python.allows(target.python->version)) {
     problems.emplace_back(TorchLacksPython{torch, release->python}, Certainty::certain);
   }
-  const auto needed = rules.torch.traits(torch.version, torch.cuda, *target.arch).glibc;
+  const auto needed = rules.torch.traits(torch.version, torch.cuda, target.platform()).glibc;
   if (target.has_musl()) {
     problems.emplace_back(NeedsGlibcSystem{}, Certainty::certain);
   } else if (needed && target.glibc() && needed > target.glibc()) {
@@ -70,8 +73,11 @@ Problems judge_described(const Torch& torch, const Environment& target, const Kn
 
 Problems judge_on_gpus(const Torch& torch, const Environment& target, const Knowledge& rules) {
   // The build of a torch that a paste gives by its bare version is only a guess.
-  if (!torch.cuda || (target.torch.origin() == Origin::paste && torch.version.local.empty())) {
+  if (target.torch.origin() == Origin::paste && torch.version.local.empty()) {
     return {};
+  }
+  if (!torch.cuda || target.has_only_amd_gpus()) {
+    return judge_amd_code(torch.gpu_code, target, rules, torch.version);
   }
   const auto problems = judge_driver((*torch.cuda)[0], target, torch.version);
   return problems.empty() ? judge_gpu_code(torch.gpu_code, target, rules, torch.version) : problems;
@@ -134,7 +140,11 @@ Problems judge_torch_build(const Environment& target, const Knowledge& rules) {
   if (numpy && (*numpy)[0] >= 2 && torch.version.minor() < rules.torch.numpy2_from) {
     problems.emplace_back(TorchNeedsNumpy1{torch, *numpy}, Certainty::possible);
   }
-  return about(Subject::torch, problems);
+  problems = about(Subject::torch, problems);
+  if (torch.described && target.is_windows()) {
+    append(problems, judge_described_windows_torch(target, rules));
+  }
+  return problems;
 }
 
 Problems judge_driver_start(const Environment& target, const Knowledge& rules) {

@@ -4,9 +4,11 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/loader.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/windows.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -109,7 +111,7 @@ LentLibraries libraries_of_dependencies(const WheelFacts& facts,
     for (const auto& path : target.libraries->libraries_of(*package).value_or(Strings())) {
       const std::string inside(cut(path, site + "/").second);
       const auto top = cut(cut(inside, "/").first, ".").first;
-      lent.emplace(base_name(path),
+      lent.emplace(library_key(base_name(path)),
                    LentLibrary{path, top.empty() ? package->name : std::string(top), inside});
     }
   }
@@ -133,8 +135,8 @@ Strings modules_surely_imported_of(const PythonCode& code, const std::string& pa
 
 bool leads_to(const PythonCode& code, const LentLibrary& library, const Knowledge& rules) {
   const auto is_imported = [&](const std::string& module) { return code.outside.contains(module); };
-  return code.opens != Reach::unseen || code.named.contains(library_stem(library.path)) ||
-         is_imported(library.module) ||
+  return code.opens != Reach::unseen || code.dll_folders != DllFolders::none ||
+         code.named.contains(library_stem(library.path)) || is_imported(library.module) ||
          (rules.cuda.library(base_name(library.path)) != nullptr &&
           std::ranges::any_of(rules.cuda.loaded_by, is_imported));
 }
@@ -144,7 +146,8 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
                              const Knowledge& rules) {
   // A library of the system's or of NVIDIA's is not taken for a relative's.
   const bool is_well_known = !rules.system.apt_package_of(missing.name).empty() ||
-                             rules.cuda.library(missing.name) != nullptr;
+                             rules.cuda.library(missing.name) != nullptr ||
+                             rules.windows.is_runtimes(missing.name) || is_python_dll(missing.name);
   const auto is_seen_to_have_it = [&](const std::string& package) {
     const auto is_in_package = [&](const SearchStep& step) {
       const auto top = top_folder(step.path, target.site());

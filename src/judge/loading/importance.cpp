@@ -48,9 +48,9 @@ class TrialScales : ImportScene {
         m_declares_torch(declares_torch),
         m_weights(trials.size(), Importance::none) {
     for (const auto& trial : trials) {
-      const auto& elf = trial.binary->elf;
+      const auto& own = trial.binary->library;
       const bool is_test_input =
-          elf && elf->linkage.damaged && rules.is_among_test_files(trial.binary->path);
+          own && own->linkage.damaged && rules.is_among_test_files(trial.binary->path);
       if (trial.role <= Role::variant && !is_test_input && !is_leftover(trial)) {
         m_counted.push_back(&trial);
       }
@@ -146,7 +146,8 @@ class TrialScales : ImportScene {
     // Python takes the longest of its own endings. Any other is for the package to find.
     const auto ending = cut(name, ".").second;
     const bool is_taken = is_found_by_python(own.path, target) &&
-                          (ending.starts_with("cpython-") || ending == "abi3.so" || ending == "so");
+                          (target.is_windows() || ending.starts_with("cpython-") ||
+                           ending == "abi3.so" || ending == "so");
     return one_loads([&](const Trial& other) {
       const auto& path = other.binary->path;
       return library_stem(path) == library_stem(name) &&
@@ -182,7 +183,7 @@ class TrialScales : ImportScene {
   }
 
   bool links_torch(const Trial& trial) const {
-    return trial.binary->elf && rules.torch.is_linked_by(*trial.binary->elf);
+    return trial.binary->library && rules.torch.is_linked_by(*trial.binary->library);
   }
 
   bool lacks_torch(const Trial& trial) const {
@@ -190,7 +191,8 @@ class TrialScales : ImportScene {
     return std::ranges::any_of(result.libraries,
                                [&](const auto& one) { return rules.torch.is_library(one.name); }) ||
            std::ranges::any_of(result.symbols, [&](const auto& one) {
-             return rules.torch.is_symbol(one.symbol.name);
+             return rules.torch.is_symbol(one.symbol.name) ||
+                    rules.torch.is_library(one.symbol.library);
            });
   }
 
@@ -317,12 +319,12 @@ class TrialScales : ImportScene {
   void require_core() {
     const auto of_torch = those(m_heads, [&](const Trial& trial) { return links_torch(trial); });
     if (all_fail(of_torch) && is_built_on(k_torch, *of_torch[0])) {
-      // With no torch all of them fail, which says nothing against the extras.
-      if (!target.torch &&
-          !std::ranges::all_of(of_torch, [&](const Trial* trial) { return lacks_more(*trial); })) {
+      // With no torch or a wrong one all of them fail, which says nothing against the extras.
+      const auto plain = those(of_torch, [&](const Trial& trial) { return !lacks_more(trial); });
+      if (!target.torch && !plain.empty()) {
         return;
       }
-      raise_all(of_torch, Importance::required);
+      raise_all(plain.empty() ? of_torch : plain, Importance::required);
     }
     const auto& core = m_modules.empty() ? m_heads : m_modules;
     if (!all_fail(core) || std::ranges::all_of(core, [&](const Trial* trial) {
@@ -357,11 +359,12 @@ class TrialScales : ImportScene {
   void require_way_to_gpu() {
     const auto ways = those(m_counted, [&](const Trial& trial) {
       const auto& code = trial.binary->gpu_code;
-      return !code.groups.empty() || code.size > code.seen;
+      return target.has_only_amd_gpus() ? !code.amd.is_absent()
+                                        : !code.groups.empty() || code.size > code.seen;
     });
-    if (all_fail(ways) && target.is_meant_for_gpu()) {
+    if (all_fail(ways) && (target.is_meant_for_gpu() || target.has_only_amd_gpus())) {
       raise(*std::ranges::min(ways, {}, distance_from_loading),
-            target.gpus ? Importance::required : Importance::doubtful);
+            target.has_any_gpu() ? Importance::required : Importance::doubtful);
     }
   }
 

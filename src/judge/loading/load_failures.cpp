@@ -12,6 +12,7 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/rules/cuda.hpp"
@@ -46,6 +47,9 @@ using MissingSymbols = std::vector<const LoadResult::MissingSymbol*>;
 std::vector<Evidence> places_searched(const std::vector<SearchStep>& steps) {
   std::vector<Evidence> evidence;
   for (const auto& step : steps) {
+    if (step.path.starts_with("/<") && step.rule.kind >= SearchRule::Kind::python_folder) {
+      continue;
+    }
     if (evidence.empty() || std::get<Searched>(evidence.back()).rule != step.rule) {
       evidence.emplace_back(Searched{step.rule});
     }
@@ -94,6 +98,10 @@ class Explainer {
     std::set<std::pair<LibraryRefused::Reason, Certainty>> seen;
     for (const auto& refusal : m_result.refusals) {
       const auto* refused = refusal.as<LibraryRefused>();
+      if (refusal.is<CppRuntimeTooOld>() && !refusal.is_failure() &&
+          has_failure(m_result.refusals)) {
+        continue;
+      }
       if (refused == nullptr || seen.emplace(refused->reason, refusal.certainty()).second) {
         m_problems.push_back(refusal);
       }
@@ -130,7 +138,7 @@ class Explainer {
     std::set<std::string> seen;
     std::map<std::string, size_t> first_absent;
     for (const auto& missing : m_result.libraries) {
-      if (!seen.insert(missing.name).second || seen.size() > k_most_libraries) {
+      if (!seen.insert(library_key(missing.name)).second || seen.size() > k_most_libraries) {
         continue;
       }
       auto problem = why_missing(missing).with({Needs{missing.needed_by->name(), {missing.name}}});
@@ -250,7 +258,7 @@ class Explainer {
   }
 
   void add_torch_symbols(const TorchNeeds& needs, const Strings& missing) {
-    if (std::ranges::all_of(missing, [&](const std::string& symbol) {
+    if (!m_process.is_windows() && std::ranges::all_of(missing, [&](const std::string& symbol) {
           return torch_library_with(symbol) != nullptr;
         })) {
       m_problems.push_back({TorchLibraryNotLinked{torch_library_with(missing[0])->name()},
@@ -273,6 +281,12 @@ class Explainer {
 
   Problem why_symbols_missing(const MissingSymbols& missing) const {
     const auto& [first, needed_by] = *missing[0];
+    if (m_rules.windows.is_runtimes(first.library)) {
+      const auto step = m_process.find(first.library, *needed_by).value_or(SearchStep());
+      return {CppRuntimeTooOld{normal_path(step.path),
+                               step.found ? step.found->linkage.file_version : std::nullopt, true},
+              Certainty::certain};
+    }
     const SymbolQuery query(first.name, first.version);
     for (const auto* object : m_result.scope) {
       const auto better = other_copy(object->name(), *needed_by, object, [&](const Library& copy) {
@@ -319,6 +333,10 @@ class Explainer {
   std::string other_copy(const std::string& name, const LoadedObject& requester,
                          const LoadedObject* in_use,
                          const std::function<bool(const Library&)>& suits) const {
+    // No variable would make Windows take another.
+    if (m_process.is_windows()) {
+      return {};
+    }
     Strings paths;
     if (const auto* cuda = m_rules.cuda.library(name)) {
       // A wrong copy in NVIDIA's wheels is mended there, not covered up with a system CUDA.

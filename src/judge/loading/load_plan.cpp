@@ -7,6 +7,7 @@
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/evidence.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
@@ -36,7 +37,8 @@ struct NamedVersions {
   LoadStep* step = nullptr;
   std::string family;
   std::optional<Version> torch;
-  std::optional<Version> cuda;
+  std::optional<Version> cuda;  ///< Or ROCm.
+  bool is_rocm = false;
   bool has_suffix = false;  ///< As in libbitsandbytes_cuda121_nocublaslt.so.
 };
 
@@ -45,17 +47,20 @@ using Axis = std::optional<Version> NamedVersions::*;
 
 NamedVersions versions_in(const std::string& path) {
   static const Regex token(
-      R"((?<![a-z])((cuda|cu)[-_]?(?<cuda>1\d(\.?\d)?))"
+      R"((?<![a-z])((cuda|cu)[-_]?(?<cuda>1\d(\.?\d)?)|rocm(?<rocm>\d\.?\d\d?))"
       R"(|(lib|py)?torch[-_]?(?<torch>[12][._]?\d\d?(\.\d+)?))(?!\d)(?=cu|[^a-z]))");
   NamedVersions named;
   size_t end = 0;
-  for (const auto& match : contains(path, "cu") || contains(path, "torch") ? token.search_all(path)
-                                                                           : std::vector<Match>()) {
+  for (const auto& match : contains(path, "cu") || contains(path, "torch") || contains(path, "rocm")
+                               ? token.search_all(path)
+                               : std::vector<Match>()) {
     const bool of_torch = !match["torch"].empty();
-    auto number = replace_all(match[of_torch ? "torch" : "cuda"], "_", ".");
+    named.is_rocm = named.is_rocm || !match["rocm"].empty();
+    auto number = replace_all(match["torch"] + match["cuda"] + match["rocm"], "_", ".");
     named.family += path.substr(end, match.end - number.size() - end) + "#";
     end = match.end;
-    if (const size_t major = of_torch ? 1 : 2; !contains(number, ".") && number.size() > major) {
+    if (const size_t major = match["cuda"].empty() ? 1 : 2;
+        !contains(number, ".") && number.size() > major) {
       number.insert(major, ".");
     }
     (of_torch ? named.torch : named.cuda) = Version::require(number);
@@ -119,7 +124,8 @@ bool narrow(Members& members, Axis axis, const Version& have, const Environment&
     members = std::move(exact);
     return true;
   }
-  NoVariant gap{.of_torch = axis == &NamedVersions::torch, .wanted = have};
+  NoVariant gap{
+      .of_torch = axis == &NamedVersions::torch, .wanted = have, .of_rocm = members[0].is_rocm};
   for (const auto& member : members) {
     add_unique(gap.versions, (member.*axis).value_or(Version()));
   }
@@ -127,7 +133,7 @@ bool narrow(Members& members, Axis axis, const Version& have, const Environment&
   const Named family{Named::As::text, members[0].family};
   // Some packages make do with a member of the same torch minor or CUDA major, and some do not.
   members = agreeing(members, axis, have, gap.of_torch ? 2 : 1);
-  const bool is_certain = members.empty() && (gap.of_torch || target.gpus);
+  const bool is_certain = members.empty() && (gap.of_torch || target.has_any_gpu());
   plan.gaps.push_back({gap, is_certain ? Certainty::certain : Certainty::possible, {family}});
   return false;
 }
@@ -146,14 +152,17 @@ void choose_by_version(Members members, const Environment& target, const UsesTor
     member.step->family = member.family;
     member.step->is_by_gpu = true;
   }
-  if (!torch_chooses || (!by_torch && !target.torch->cuda)) {
+  const auto own_cuda = !torch_chooses
+                            ? std::nullopt
+                            : (members[0].is_rocm ? target.torch->rocm() : target.torch->cuda);
+  if (!torch_chooses || (!by_torch && !own_cuda)) {
     return;
   }
   bool is_exact = !by_torch || narrow(members, &NamedVersions::torch, target.torch->version.base(),
                                       target, plan);
   if (by_cuda && !members.empty()) {
-    is_exact = target.torch->cuda &&
-               narrow(members, &NamedVersions::cuda, *target.torch->cuda, target, plan) && is_exact;
+    is_exact =
+        own_cuda && narrow(members, &NamedVersions::cuda, *own_cuda, target, plan) && is_exact;
   }
   const bool has_plain = !std::ranges::all_of(members, &NamedVersions::has_suffix);
   for (const auto& member : members) {
@@ -217,7 +226,7 @@ std::set<std::string, std::less<>> needed_by_libraries(const WheelFacts& facts) 
   std::multimap<std::string_view, const Binary*> oddly_named;
   std::vector<const Binary*> libraries;
   for (const auto& binary : facts.binary_list()) {
-    if (has_library_name(binary.path)) {
+    if (has_library_name(binary.path, facts.system)) {
       libraries.push_back(&binary);
     } else {
       oddly_named.emplace(base_name(binary.path), &binary);
@@ -236,8 +245,9 @@ std::set<std::string, std::less<>> needed_by_libraries(const WheelFacts& facts) 
 }
 
 Role role_of(const Binary& binary, bool is_needed, const Strings& optional) {
-  if (!binary.python_module && !is_needed && binary.elf &&
-      (binary.elf->linkage.program || !has_library_name(binary.path))) {
+  if (!binary.python_module && !is_needed && binary.library &&
+      (binary.library->linkage.program ||
+       !(has_library_name(binary.path) || has_dll_name(binary.path)))) {
     return Role::program;
   }
   // The loader picks among the copies in such a folder, for whichever library needs one.
@@ -255,6 +265,9 @@ std::optional<Version> torch_named_in(const std::string& path) {
 }
 
 std::string module_abi(std::string_view path) {
+  if (const auto ending = cut(base_name(path), ".").second; ending.ends_with(".pyd")) {
+    return ending.starts_with("cp3") ? std::string(cut(ending, "-").first) : "";
+  }
   const auto tag = cut(cut(base_name(path), ".cpython-").second, "-").first;
   return tag.empty() ? "" : "cp" + std::string(tag);
 }
@@ -264,6 +277,12 @@ bool is_found_by_python(std::string_view path, const Environment& target) {
     return true;
   }
   const auto abi = module_abi(path);
+  if (target.is_windows()) {
+    const auto ending = lower(cut(base_name(path), ".").second);
+    return ending == "pyd" ||
+           ending == target.python->abi +
+                         (*target.arch == "aarch64" ? "-win_arm64.pyd" : "-win_amd64.pyd");
+  }
   const auto system = cut(cut(base_name(path), ".cpython-").second, "-").second;
   // Some Pythons on musl take glibc's ending.
   return (abi.empty() || abi == target.python->abi) && !contains(base_name(path), ".pypy") &&
@@ -280,8 +299,8 @@ LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
   const auto optional = is_unused ? Strings{"*"} : package.optional;
   LoadPlan plan;
   for (const auto& binary : facts.binary_list()) {
-    const bool is_needed = needed.contains(base_name(binary.path)) ||
-                           (binary.elf && needed.contains(binary.elf->linkage.soname));
+    const bool is_needed = needed.contains(library_key(base_name(binary.path))) ||
+                           (binary.library && needed.contains(binary.library->linkage.soname));
     plan.steps.push_back({&binary, role_of(binary, is_needed, optional), is_needed});
   }
   if (plan.steps.size() > 1) {

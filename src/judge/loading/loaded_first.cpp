@@ -9,6 +9,7 @@
 #include "whlfit/judge/loading/suppliers.hpp"
 #include "whlfit/judge/loading/trials.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/model/wheel_facts.hpp"
@@ -48,9 +49,9 @@ LoadedFirst::LoadedFirst(const std::vector<Trial>& trials, const Process& usual_
                          const ImportScene& scene, CodeOnDemand& code)
     : ImportScene(scene), m_trials(trials), m_usual_start(usual_start), m_code(code) {
   for (const auto& trial : trials) {
-    m_by_name.emplace(base_name(trial.binary->path), &trial);
-    if (const auto& elf = trial.binary->elf) {
-      m_by_name.emplace(elf->linkage.soname, &trial);
+    m_by_name.emplace(library_key(base_name(trial.binary->path)), &trial);
+    if (const auto& own = trial.binary->library) {
+      m_by_name.emplace(own->linkage.soname, &trial);
     }
   }
 }
@@ -66,7 +67,13 @@ bool LoadedFirst::may_come_from_another(const LoadResult::MissingSymbol& missing
 }
 
 bool LoadedFirst::may_be_loaded_first(const Trial& trial) {
-  return m_code.reach_of(*trial.binary) != Reach::unseen;
+  const auto& path = trial.binary->path;
+  // delvewheel puts a package's DLLs in such a folder, and has the package add that to the search.
+  if (target.is_windows() && contains(path, ".libs/")) {
+    return true;
+  }
+  return m_code.reach_of(*trial.binary) != Reach::unseen ||
+         m_code.get(path)->dll_folders != DllFolders::none;
 }
 
 /// A library that another one finds by itself is loaded once the package has loaded that one.
@@ -79,7 +86,7 @@ bool LoadedFirst::comes_with_other(const Trial& wanted, const Trial& asking) {
     if (is_new) {
       scope->second = Process(m_usual_start).open(path_of(*other.binary), {.verify = false}).scope;
     }
-    return std::ranges::find(scope->second, wanted.binary->elf, &LoadedObject::library) !=
+    return std::ranges::find(scope->second, wanted.binary->library, &LoadedObject::library) !=
                scope->second.end() &&
            may_be_loaded_first(other);
   });
@@ -89,16 +96,19 @@ bool LoadedFirst::comes_with_other(const Trial& wanted, const Trial& asking) {
 std::string LoadedFirst::sibling_for(const Trial& trial, const Strings& loaded) {
   std::vector<const Trial*> candidates;
   for (const auto& missing : trial.result.libraries) {
-    if (const auto sibling = m_by_name.find(missing.name); sibling != m_by_name.end()) {
+    if (const auto sibling = m_by_name.find(library_key(missing.name));
+        sibling != m_by_name.end()) {
       candidates.push_back(sibling->second);
     }
   }
   const size_t named = candidates.size();
-  if (!trial.result.symbols.empty() && m_trials.size() < k_most_siblings_asked) {
+  // On Windows a symbol can come only from the DLL that it names.
+  if (!trial.result.symbols.empty() && m_trials.size() < k_most_siblings_asked &&
+      !target.is_windows()) {
     const auto& symbol = trial.result.symbols[0].symbol;
     const SymbolQuery query(symbol.name, symbol.version);
     for (const auto& other : m_trials) {
-      if (other.binary->elf && other.binary->elf->exports(query).value_or(false)) {
+      if (other.binary->library && other.binary->library->exports(query).value_or(false)) {
         candidates.push_back(&other);
       }
     }
@@ -153,7 +163,7 @@ std::vector<const LentLibrary*> LoadedFirst::lenders_for(const Trial& trial) {
   }
   std::vector<const LentLibrary*> lenders;
   for (const auto& missing : trial.result.libraries) {
-    const auto [first, last] = m_borrowed->equal_range(missing.name);
+    const auto [first, last] = m_borrowed->equal_range(library_key(missing.name));
     std::for_each(first, last, [&](const auto& entry) { lenders.push_back(&entry.second); });
   }
   if (lenders.empty() && !m_borrowed->empty() && may_share_symbols(trial)) {
@@ -170,7 +180,7 @@ std::vector<const LentLibrary*> LoadedFirst::lenders_for(const Trial& trial) {
 
 bool LoadedFirst::may_share_symbols(const Trial& trial) {
   const auto& result = trial.result;
-  if (!result.libraries.empty() || result.symbols.empty() ||
+  if (target.is_windows() || !result.libraries.empty() || result.symbols.empty() ||
       !std::ranges::all_of(result.symbols,
                            [&](const auto& missing) { return may_come_from_another(missing); })) {
     return false;

@@ -9,6 +9,7 @@
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/systems.hpp"
@@ -150,8 +151,11 @@ void LoadResult::add(const LoadResult& other) {
 
 Process::Process(const Environment& target, const Knowledge& rules)
     : m_shared(std::make_shared<Shared>(
-          Environment{.arch = target.arch, .libc = target.libc, .loader = target.loader}, rules,
-          default_folders_of(target))),
+          Environment{.arch = target.arch,
+                      .system = target.system,
+                      .libc = target.libc,
+                      .loader = target.loader},
+          rules, target.is_windows() ? Strings() : default_folders_of(target))),
       m_store(target.libraries) {
   const auto& path = target.python->binary;
   const auto interpreter = m_store->open(path);
@@ -202,9 +206,10 @@ bool Process::fits_machine(const Library& library) const {
 }
 
 const LoadedObject* Process::loaded(const std::string& name) const {
-  const auto found =
-      std::ranges::lower_bound(m_names, std::string_view(name), k_comes_before, &Named::name);
-  return found == m_names.end() || found->name != name ? nullptr : found->object;
+  const auto in_lower_case = is_windows() ? lower(name) : "";
+  const std::string_view key = is_windows() ? in_lower_case : name;
+  const auto found = std::ranges::lower_bound(m_names, key, k_comes_before, &Named::name);
+  return found == m_names.end() || found->name != key ? nullptr : found->object;
 }
 
 /// The first object of a name keeps it.
@@ -223,8 +228,13 @@ const LoadedObject* Process::add(const SearchStep& step, const LoadedObject* loa
   if (m_objects.size() == k_most_objects) {
     fail_corrupt(fmt::format("it needs more than the limit of {} libraries", k_most_objects));
   }
-  const auto* object = &m_shared->objects.emplace_back(step.path, step.found, step.rule, loader);
+  auto* object = &m_shared->objects.emplace_back(step.path, step.found, step.rule, loader);
   m_objects.push_back(object);
+  if (is_windows()) {
+    object->key = lower(object->name());
+    add_name(object->key, object);
+    return object;
+  }
   add_name(object->path, object);
   if (const auto& soname = step.found->linkage.soname; !soname.empty()) {
     add_name(soname, object);
@@ -307,6 +317,12 @@ LoadResult Process::open(const std::string& path, Mode mode) {
 }
 
 void Process::verify(std::span<const LoadedObject* const> fresh, LoadResult& result) {
+  if (is_windows()) {
+    for (const auto* object : fresh) {
+      verify_dll(*object, result);
+    }
+    return;
+  }
   // A machine with another glibc has system libraries to match, whatever this one's need.
   const auto* libc = loaded(k_libc);
   const bool system_is_real = libc == nullptr || libc->library->is_real();

@@ -9,9 +9,11 @@
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/evidence.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/torch_history.hpp"
+#include "whlfit/rules/windows.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -38,8 +40,9 @@ Problem explain_torch_library(const std::string& name, const Environment& target
   if (!for_cuda && accelerator != Accelerator::unknown) {
     return {OtherAccelerator{accelerator, have}, Certainty::certain};
   }
-  const auto releases = releases_of(rules.history().builds_with({}, {name}));
-  if (!releases.empty() && releases.size() < rules.history().releases().size()) {
+  const auto& history = rules.history(target.system);
+  const auto releases = releases_of(history.builds_with({}, {name}));
+  if (!releases.empty() && releases.size() < history.releases().size()) {
     return {OtherTorchRelease{releases, have}, Certainty::certain};
   }
   if (for_cuda) {
@@ -112,7 +115,7 @@ Problem explain_missing_library(const std::string& name, const Environment& targ
               Certainty::certain};
     }
   }
-  if (name.starts_with("libpython3")) {
+  if (name.starts_with("libpython3") || is_python_dll(name)) {
     return {PythonLibraryMissing{name}, Certainty::certain};
   }
   // Installing the runtime would not help, since it must be loaded first.
@@ -135,7 +138,9 @@ Problems tell_lost_from_absent(const Problems& problems, const Strings& lost,
     append(names, missing->others);
     std::map<std::string, Strings> by_owner;
     for (const auto& name : names) {
-      const bool is_lost = std::ranges::find(lost, name, base_name) != lost.end();
+      const bool is_lost = std::ranges::any_of(lost, [&](const std::string& path) {
+        return library_key(base_name(path)) == library_key(name);
+      });
       by_owner[is_lost ? package : ""].push_back(name);
     }
     for (const auto& [owner, group] : by_owner) {

@@ -48,7 +48,7 @@ class Importer : ImportScene {
   PackageImport run() && {
     const bool is_tied = is_tied_to_torch(facts, target, rules);
     const bool links_torch = std::ranges::any_of(facts.binary_list(), [&](const Binary& binary) {
-      return binary.elf && rules.torch.is_linked_by(*binary.elf);
+      return binary.library && rules.torch.is_linked_by(*binary.library);
     });
     const auto uses_torch = [&](const Binary& asking) {
       const auto* code = is_tied || links_torch ? nullptr : m_code.get(asking.path);
@@ -88,7 +88,7 @@ class Importer : ImportScene {
   LibraryResult result_of(const Trial& trial, bool required) const {
     LibraryResult library{
         .path = trial.binary->path, .required = required, .is_module = trial.binary->python_module};
-    if (!trial.binary->elf) {
+    if (!trial.binary->library) {
       return library;
     }
     if (trial.loads_through_sibling && trial.result.fails()) {
@@ -102,7 +102,7 @@ class Importer : ImportScene {
         distinct(trial.result.symbols, [](const auto& missing) { return missing.symbol.name; });
     const bool lacks_driver_here = trial.awaits_driver && trial.awaited.empty() &&
                                    target.gpus.origin() != Origin::option &&
-                                   !target.python->is_described();
+                                   !target.python->is_described() && !target.is_windows();
     if (trial.result.fails() || lacks_driver_here) {
       library.loads = false;
     } else if (trial.missing_libraries.empty() && trial.result.undecided.empty() &&
@@ -151,7 +151,7 @@ class Importer : ImportScene {
   void ask_for_unread(const std::vector<Trial>& trials) {
     const bool one_awaits = std::ranges::any_of(m_loading, &Trial::awaits_reading);
     for (const auto& trial : trials) {
-      if (!trial.binary->elf && (trial.role < Role::passed_over || one_awaits)) {
+      if (!trial.binary->library && (trial.role < Role::passed_over || one_awaits)) {
         m_import.unread.push_back({NotRead::Part::library, trial.binary->path});
       }
     }
@@ -179,7 +179,7 @@ class Importer : ImportScene {
   void add_shared_static_tls() {
     auto takers = m_loading;
     std::erase_if(takers, [](const Trial* trial) {
-      return !trial->binary->elf || trial->binary->elf->linkage.static_tls == 0;
+      return !trial->binary->library || trial->binary->library->linkage.static_tls == 0;
     });
     if (takers.size() < 2 || !m_import.failures.refusals.empty()) {
       return;

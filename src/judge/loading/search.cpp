@@ -55,6 +55,10 @@ Strings Process::paths_in(const std::string& folder, const std::string& name) co
 
 void Process::walk_search(const std::string& name, const LoadedObject& requester,
                           const Visitor& visit) const {
+  if (is_windows()) {
+    walk_dll_search(name, requester, visit);
+    return;
+  }
   using Kind = SearchRule::Kind;
   bool stopped = false;
   const auto look = [&](const SearchRule& rule, const std::string& path) {
@@ -123,7 +127,7 @@ std::vector<SearchStep> Process::search(const std::string& name,
 std::optional<SearchStep> Process::find(const std::string& name,
                                         const LoadedObject& requester) const {
   auto key = requester.path + '\0' + name;
-  if (const auto known = m_searches->find(key); known != m_searches->end()) {
+  if (const auto known = m_searches->ends.find(key); known != m_searches->ends.end()) {
     return known->second;
   }
   std::optional<SearchStep> last;
@@ -136,7 +140,7 @@ std::optional<SearchStep> Process::find(const std::string& name,
   // An inherited RPATH depends on who loaded the requester.
   if (requester.library->linkage.runpath ||
       (last && last->rule == SearchRule{SearchRule::Kind::rpath, requester.name()})) {
-    m_searches->emplace(std::move(key), last);
+    m_searches->ends.emplace(std::move(key), last);
   }
   return last;
 }

@@ -1,12 +1,15 @@
 #include "whlfit/judge/loading/startup.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/loader.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
+#include "whlfit/rules/torch.hpp"
 
 #include <fmt/format.h>
 
@@ -86,6 +89,34 @@ GlobalLoad load_global_dependencies(Process& process, const Torch& torch, const 
   return load;
 }
 
+/// torch adds its folders to the search, and then loads every DLL that it has.
+LoadResult import_windows_torch(Process& process, const Environment& target, const Knowledge& rules,
+                                Verify verify) {
+  const auto& python = *target.python;
+  const auto lib = target.torch->folder + "/lib";
+  process.add_dll_folder(lib);
+  for (const auto& prefix : {python.prefix, python.base_prefix}) {
+    for (const auto& folder : prefix.empty() ? Strings() : rules.windows.torch_folders) {
+      process.add_dll_folder(join_path(prefix, folder));
+    }
+  }
+  Strings paths;
+  for (const auto& name : process.store().list(lib)) {
+    append(paths, lower(name).ends_with(".dll") ? Strings{join_path(lib, name)} : Strings());
+  }
+  add_unique(paths, join_path(lib, torch_file_on(System::windows, rules.torch.python_library)));
+  for (const auto& name : process.store().list(target.torch->folder)) {
+    if (name.starts_with("_C.") && has_dll_name(name)) {
+      paths.push_back(join_path(target.torch->folder, name));
+    }
+  }
+  LoadResult result;
+  for (const auto& path : paths) {
+    result.add(process.open(path, {.verify = verify == Verify::symbols}));
+  }
+  return result;
+}
+
 LoadResult import_torch(Process& process, const Environment& target, const Knowledge& rules,
                         Verify verify) {
   const auto& torch = *target.torch;
@@ -121,7 +152,8 @@ Startup start_python(const Environment& target, const Knowledge& rules, Verify v
   const Process bare(target, rules);
   Startup startup{bare, bare};
   if (target.torch) {
-    startup.torch_result = import_torch(startup.with_torch, target, rules, verify);
+    const auto import = target.is_windows() ? import_windows_torch : import_torch;
+    startup.torch_result = import(startup.with_torch, target, rules, verify);
   }
   return startup;
 }

@@ -40,7 +40,7 @@ bool is_for_preloading(const Trial& trial) {
   };
   return !trial.binary->python_module &&
          std::ranges::any_of(trial.result.refusals, lacks_storage) &&
-         trial.binary->elf->exports(SymbolQuery("malloc")).value_or(false);
+         trial.binary->library->exports(SymbolQuery("malloc")).value_or(false);
 }
 
 /// One of those that are loaded beforehand may need another. Returns whether one was moved.
@@ -76,8 +76,8 @@ class TrialRunner : ImportScene {
         m_trials(untried(steps)),
         m_first(m_trials, startup.process(uses_torch), scene, code) {
     for (auto& trial : m_trials) {
-      if (const auto& elf = trial.binary->elf) {
-        m_by_library.emplace(elf.get(), &trial);
+      if (const auto& own = trial.binary->library) {
+        m_by_library.emplace(own.get(), &trial);
       } else {
         m_has_unread = true;
       }
@@ -88,7 +88,7 @@ class TrialRunner : ImportScene {
     // Those that others need come last, since by then it is known which load through their users.
     for (const bool is_needed : {false, true}) {
       for (auto& trial : m_trials) {
-        if (trial.binary->elf && trial.role != Role::program && trial.is_needed == is_needed &&
+        if (trial.binary->library && trial.role != Role::program && trial.is_needed == is_needed &&
             !m_proved.contains(&trial)) {
           try_loading(trial);
           // An installed package's code is at hand, so all is tried again once that is read.
@@ -260,6 +260,10 @@ class TrialRunner : ImportScene {
   bool excuse(const LoadResult::MissingLibrary& missing, Trial& trial) const {
     if (rules.cuda.is_driver_library(missing.name) && !target.has_gpu_at_hand()) {
       trial.awaits_driver = true;
+      return true;
+    }
+    // There is no record of the libraries that a ROCm torch brings.
+    if (target.has_rocm_torch() && target.torch->described && rules.rocm.is_library(missing.name)) {
       return true;
     }
     // What torch brings is known only once it is chosen.

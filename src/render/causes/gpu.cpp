@@ -63,6 +63,10 @@ struct GpuWording : Wording {
         "Keep the compiled code between runs: the driver's cache is in ~/.nv, and may be too "
         "small.",
         "export CUDA_CACHE_MAXSIZE=4294967296");
+    if (target.is_windows()) {
+      words.fixes = {{"Keep the compiled code between runs, in a larger cache.",
+                      "$env:CUDA_CACHE_MAXSIZE = 4294967296"}};
+    }
     if (const auto needed = rules.cuda.cuda_needed(cause.best);
         needed && cause.best.ptx && !target.driver_cuda()) {
       words.evidence.push_back(
@@ -138,12 +142,14 @@ struct GpuWording : Wording {
   }
 
   Words operator()(const NoDriver& /*cause*/) const {
-    return advised("there is no NVIDIA driver here",
-                   "Run it on a machine with a GPU. Start a container with --gpus all.");
+    return advised("there is no NVIDIA driver here, and the probe covers NVIDIA's GPUs only",
+                   "Run it on a machine with such a GPU. Start a container with --gpus all.");
   }
 
   Words operator()(const NoGpuToProbe& /*cause*/) const {
-    return {"there is no GPU here to probe"};
+    return {target.amd_gpus.empty()
+                ? "there is no GPU here to probe"
+                : "the probe covers NVIDIA's GPUs only, and there is none here"};
   }
 
   Words operator()(const ProbeFailed& cause) const {

@@ -20,9 +20,10 @@ struct ImportingWording : Wording {
   Words operator()(const NoVariant& cause) const {
     Strings versions(cause.versions.size());
     std::ranges::transform(cause.versions, versions.begin(), &Version::str);
+    const std::string toolkit = cause.of_rocm ? "ROCm" : "CUDA";
     return {fmt::format("it has libraries for {} {}, and none for your {}",
-                        cause.of_torch ? "torch" : "CUDA", listed(versions, "and", 12),
-                        (cause.of_torch ? "" : "torch's CUDA ") + cause.wanted.str())};
+                        cause.of_torch ? "torch" : toolkit, listed(versions, "and", 12),
+                        (cause.of_torch ? "" : "torch's " + toolkit + " ") + cause.wanted.str())};
   }
 
   Words operator()(const ModuleMissing& cause) const {

@@ -148,6 +148,30 @@ struct LoadingWording : Wording {
         fmt::format("Change {} together with it, or leave both as they are.", cause.name));
   }
 
+  Words dll_not_found(const std::string& message, const std::string& name) const {
+    const auto& windows = rules.windows;
+    if (windows.is_runtimes(name)) {
+      return advised(message, "Install or update Microsoft's Visual C++ Redistributable.",
+                     windows.runtime_command);
+    }
+    if (rules.cuda.is_driver_library(name)) {
+      return advised(message, "It comes with NVIDIA's driver for Windows.");
+    }
+    Words words{message};
+    if (const auto source = windows.sources_of_dlls.find(lower(name));
+        source != windows.sources_of_dlls.end()) {
+      words.evidence.push_back(source->second);
+    }
+    if (!offers<ChangeTorch>() && !finding.problem.has(Circumstance::may_be_on_windows_path)) {
+      words.fixes = {{rules.cuda.library(name) != nullptr && !(target.torch && target.torch->cuda)
+                          ? "A CUDA build of torch has it. Import that first, or give the "
+                            "toolkit's bin folder to os.add_dll_directory."
+                          : "Install what has it, and give its folder to os.add_dll_directory "
+                            "before the import. Python does not look on PATH."}};
+    }
+    return words;
+  }
+
   Words operator()(const LibraryNotFound& cause) const {
     const auto& name = cause.name;
     Strings names{name};
@@ -162,6 +186,9 @@ struct LoadingWording : Wording {
     }
     if (offers<ChangePackages>() || offers<SetVariable>() || !cause.lost_by.empty()) {
       return {message};
+    }
+    if (target.is_windows()) {
+      return dll_not_found(message, name);
     }
     if (rules.cuda.is_driver_library(name)) {
       return advised(message,
@@ -231,6 +258,10 @@ struct LoadingWording : Wording {
       return {
           "it needs a symbol that is neither torch's nor Python's: its build left some of its "
           "own code out, or its parts are of different versions"};
+    }
+    if (target.is_windows()) {
+      return {fmt::format("{} needs {} that its DLLs here lack", cause.needed_by,
+                          counted(cause.count, "function"))};
     }
     return {fmt::format("{} needs {} that no library here has", cause.needed_by,
                         counted(cause.count, "symbol"))};

@@ -73,7 +73,7 @@ struct TorchWording : Wording {
       return {
           "built for a torch that is no known release, such as a nightly, an NGC build or one "
           "before " +
-          rules.history().releases().front() + you_have(cause.have)};
+          rules.history(target.system).releases().front() + you_have(cause.have)};
     }
     const auto releases = describe_releases(cause.releases, rules);
     if (cause.have && has(cause.releases, cause.have->version.minor().str())) {

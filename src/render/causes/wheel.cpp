@@ -125,6 +125,11 @@ struct WheelWording : Wording {
         "Install it with pip, by its path or URL. uv, and pip through an index, may refuse it.");
   }
 
+  Words operator()(const BuildLacksParts& cause) const {
+    return {"its publisher has built it without " + cause.parts,
+            {"that is so of earlier releases, and may be of this one"}};
+  }
+
   Words operator()(const InstallerRefuses& cause) const {
     Strings installers;
     if (cause.pip) {
@@ -141,8 +146,16 @@ struct WheelWording : Wording {
   Words operator()(const WrongTag& cause) const {
     const auto& file = cause.file;
     if (cause.mismatch != TagMismatch::python) {
-      return {fmt::format("built for {}; this is {} Linux on {}", file.platform,
-                          target.has_musl() ? "musl" : "glibc", *target.arch)};
+      const auto* linux_kind = target.has_musl() ? "musl Linux" : "glibc Linux";
+      Words words{fmt::format("built for {}; this is {} on {}", file.platform,
+                              target.is_windows() ? "Windows" : linux_kind, *target.arch)};
+      if (file.platform.starts_with("win") && target.is_linux() &&
+          finding.place == Finding::Place::direct && !target.pasted) {
+        words.evidence = {
+            "to judge it for Windows, give --platform windows, or that Python's folder as "
+            "--python"};
+      }
+      return words;
     }
     auto python =
         file.python.starts_with("cp3") ? "Python 3." + file.python.substr(3) : file.python;

@@ -46,8 +46,13 @@ void show(const EnvReport& report, const Screen& screen) {
   }
   fact("torch", target.torch.origin(), target.torch ? describe(*target.torch) : "not installed");
   fact("processor", target.arch.origin(), *target.arch);
-  fact(target.has_musl() ? "musl" : "glibc", target.libc.origin(),
-       target.libc ? target.libc->version.str() : "unknown");
+  if (target.is_windows()) {
+    const auto& folder = target.loader.system_folder;
+    fact("system", target.system_origin, "Windows" + (folder.empty() ? "" : ", at " + folder));
+  } else {
+    fact(target.has_musl() ? "musl" : "glibc", target.libc.origin(),
+         target.libc ? target.libc->version.str() : "unknown");
+  }
   if (const auto& library = report.libstdcxx) {
     sheet.fact(
         "libstdc++",
@@ -63,7 +68,8 @@ void show(const EnvReport& report, const Screen& screen) {
   };
   fact("driver", target.driver.origin(),
        target.driver_cuda() ? describe(*target.driver) : lacking("--driver"));
-  fact("GPUs", target.gpus.origin(), target.gpus ? describe(target.gpu_list()) : lacking("--gpu"));
+  fact("GPUs", target.gpus.origin(),
+       target.has_any_gpu() ? describe_gpus(target) : lacking("--gpu"));
   sheet.findings(report.findings, 0);
 }
 

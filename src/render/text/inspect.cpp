@@ -68,7 +68,7 @@ void show_imports(const Library& library, const Sheet& sheet) {
 }
 
 void show_binary(const Binary& binary, const Sheet& sheet) {
-  const auto& library = *binary.elf;
+  const auto& library = *binary.library;
   const auto& link = library.linkage;
   const auto* kind = !link.program         ? ""
                      : link.needed.empty() ? ", a static program"
@@ -91,6 +91,13 @@ void show_binary(const Binary& binary, const Sheet& sheet) {
                fmt::format("{} (in the {}% that was read; --full reads all)",
                            images.empty() ? "none seen" : join(images, ", "), code.percent_seen()),
                4);
+  } else if (!code.amd.is_absent()) {
+    auto parts = images;
+    append(parts, code.amd.is_elsewhere ? Strings{"for AMD's GPUs in kpack files"} : Strings());
+    sheet.fact(
+        "GPU code",
+        join(parts, ", ") + (code.amd.complete ? "" : " (as far as it was read; --full reads all)"),
+        4);
   } else if (!images.empty()) {
     sheet.fact("GPU code",
                join(images, ", ") +
@@ -121,10 +128,10 @@ void show(const InspectReport& report, const Screen& screen) {
       sheet.fact("torch", torch_in_words(wheel, screen.rules), 2);
     }
     if (wheel.facts.binary_list().empty() && wheel.findings.empty()) {
-      sheet.page.line("no ELF files", 2);
+      sheet.page.line("no native libraries", 2);
     }
     for (const auto& binary : wheel.facts.binary_list()) {
-      if (binary.elf && !sheet.quiet()) {
+      if (binary.library && !sheet.quiet()) {
         show_binary(binary, sheet);
       }
     }

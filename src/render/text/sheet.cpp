@@ -196,8 +196,9 @@ void Sheet::target(const std::vector<Unchecked>& not_checked) const {
                                         (facts.has_musl() ? "musl " : "glibc ") +
                                         facts.libc->version.str());
   }
+  groups.add(facts.system_origin, facts.is_windows() && !facts.pasted ? "Windows" : "");
   groups.add(facts.arch.origin(), *facts.arch);
-  groups.add(facts.gpus.origin(), facts.gpus ? describe(facts.gpu_list()) : "no GPU");
+  groups.add(facts.gpus.origin(), facts.has_any_gpu() ? describe_gpus(facts) : "no GPU");
   if (const auto driver = facts.driver ? describe(*facts.driver) : ""; !driver.empty()) {
     groups.add(facts.driver.origin(), "driver " + driver);
   }
@@ -209,7 +210,8 @@ void Sheet::target(const std::vector<Unchecked>& not_checked) const {
 
 void Sheet::served_gpus(const Served& served) const {
   if (const auto gpus = describe_served(served, backdrop.rules); !gpus.empty()) {
-    page.paragraph("GPUs: ", Style::dim, (served.code.complete ? "" : "at least ") + gpus, 2);
+    page.paragraph("GPUs: ", Style::dim,
+                   (served.code.complete && served.code.amd.complete ? "" : "at least ") + gpus, 2);
   }
 }
 
@@ -245,9 +247,8 @@ void Sheet::served_together(const ServedTogether& served) const {
   const auto driver = served.driver == 0 ? ""
                                          : fmt::format("; driver {} or later, for {}",
                                                        served.driver, served.driver_set_by);
-  fact("serves", served.gpus.empty()
-                     ? "no GPU"
-                     : fmt::format("{}{}", join(architectures(served.gpus), ", "), driver));
+  const auto all = architectures(served);
+  fact("serves", all.empty() ? "no GPU" : join(all, ", ") + driver);
   fact("", served.cards.empty() ? "" : "such as " + listed(served.cards, "and", k_all));
   Strings limits;
   for (const auto& [package, gpus, is_sure] : served.narrowed_by) {

@@ -11,6 +11,7 @@
 #include "whlfit/pep/wheel_name.hpp"
 #include "whlfit/render/page.hpp"
 #include "whlfit/render/phrases.hpp"
+#include "whlfit/render/shell_commands.hpp"
 #include "whlfit/render/text/sheet.hpp"
 #include "whlfit/render/text_report.hpp"
 #include "whlfit/render/words.hpp"
@@ -58,12 +59,25 @@ void show_resolution(const Resolution& result, const Sheet& sheet) {
   }
   if (choice && !sheet.quiet()) {
     sheet.page.paragraph(basis_of(*choice), 2);
-    if (!target.gpus || !target.driver_cuda()) {
+    if (target.amd_gpus.empty() && (!target.gpus || !target.driver_cuda())) {
       sheet.served_gpus(choice->details.serves);
       sheet.share_seen(choice->details.serves.code);
     }
   }
   sheet.findings(result.findings, 2);
+  // `whlfit install` cannot do it there.
+  if (choice && target.is_windows() && target.torch.origin() != Origin::suggestion &&
+      !sheet.quiet() && choice->path.empty()) {
+    const Strings wheel{choice->as_requirement().str()};
+    const auto install = install_command(target, wheel);
+    const auto first = target.torch ? holding_torch(install, target) : install;
+    sheet.fix(
+        "next: ",
+        {"Install it from PowerShell.", target.package(choice->candidate.file().name) != nullptr
+                                            ? replace_command(target, wheel)
+                                            : first},
+        2);
+  }
   for (const auto& rejection : result.rejected) {
     if (sheet.verbose() || (rejection.opened && choice && !sheet.quiet())) {
       sheet.page.paragraph(

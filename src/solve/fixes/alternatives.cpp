@@ -73,8 +73,8 @@ class WhatIf {
 
   Actions another_torch() const {
     // A CUDA build is of no use on another maker's GPU.
-    if (!m_target.torch || m_target.has_amd_gpu() ||
-        (m_target.torch->lacks_cuda() && m_target.torch->accelerator != Accelerator::cpu)) {
+    if (!m_target.torch || (m_target.has_amd_gpu() && m_target.pasted) ||
+        m_target.torch->accelerator == Accelerator::xpu) {
       return {};
     }
     const auto listing = mentioning({"-" + m_target.python->abi + "-", "-abi3-", "-none-"});
@@ -236,6 +236,10 @@ void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirem
   if (!for_any_build && !stands_in_the_way(&Problem::is<NeedsCudaTorch>) &&
       !judge.target().allowed_hashes.contains(requirement.name)) {
     append(fixes, source_build(requirement, resolver.supply(), judge, resolution));
+  }
+  if (const auto* advice = package.advice_for(judge.target());
+      advice != nullptr && (!judge.target().is_linux() || judge.target().has_amd_gpu())) {
+    fixes.emplace_back(fix_from(*advice, judge.target(), judge.rules()));
   }
   // A GPU that is too old comes with this advice already.
   const auto is_too_old_gpu = [](const Problem& problem) {

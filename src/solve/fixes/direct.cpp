@@ -116,8 +116,9 @@ Actions fixes_for_missing_library(const LibraryNotFound& cause, Subject subject,
   if (!cause.copy_at.empty()) {
     return {SetVariable{Variable::add_to_library_path, {dir_name(cause.copy_at)}}};
   }
+  // A Windows torch has its CUDA in its own folder, and finds none in NVIDIA's wheels.
   const auto* known = rules.cuda.library(cause.name);
-  if (known == nullptr) {
+  if (known == nullptr || target.is_windows()) {
     return {};
   }
   const auto cuda = target.torch ? target.torch->cuda : std::nullopt;
@@ -182,7 +183,12 @@ Actions fixes_for_torch(const Problem& problem, const Environment& target, const
   if (problem.is<NeedsCudaTorch>()) {
     return change_to_cuda_torch(target, rules);
   }
-  if (problem.subject() == Subject::torch && problem.is_failure() && !target.torch->lacks_cuda()) {
+  const auto* missing = problem.as<LibraryNotFound>();
+  if (missing != nullptr && problem.subject() == Subject::torch_import && target.is_windows()) {
+    return change_to_torch_without(missing->name, target, rules);
+  }
+  if (problem.subject() == Subject::torch && problem.is_failure() &&
+      (!target.torch->lacks_cuda() || (target.has_rocm_torch() && !target.pasted))) {
     return change_to_suitable_torch(target, rules);
   }
   return {};
@@ -220,6 +226,12 @@ Actions fixes_for_packages(const Problem& problem, const Environment& target,
                            const Knowledge& rules) {
   if (const auto* cause = problem.as<DependencyMissing>()) {
     return {FindWheel{FindWheel::Because::absent, cause->requirement}};
+  }
+  if (problem.is<NeedsTriton>() || problem.is<TritonForOtherTorch>()) {
+    const auto torch = target.torch ? std::optional(target.torch->version) : std::nullopt;
+    return {ChangePackages{.aim = Packages::triton_for_torch,
+                           .requirements = {rules.windows.triton_requirement(torch)},
+                           .options = {"--upgrade"}}};
   }
   if (const auto* cause = problem.as<ImportsUndeclared>();
       cause != nullptr && !cause->requirement.empty()) {

@@ -43,17 +43,17 @@ Actions build_again(const KnownFix& fix, const KnownError& error, const Environm
 }
 
 Actions torchs_triton(const KnownFix& fix, const Environment& target, const Knowledge& rules) {
-  const auto* release = target.torch ? rules.torch.release(target.torch->version) : nullptr;
   if (target.is_linux()) {
     // torch requires its own, so naming torch brings that back.
     return {ChangePackages{.aim = ChangePackages::Aim::torchs_libraries,
                            .advice = fix.words.description}};
   }
-  if (release == nullptr || release->triton.empty() || !target.is_windows()) {
+  if (!target.is_windows() || !target.torch || !rules.windows.triton_for(target.torch->version)) {
     return {};
   }
   return {ChangePackages{.aim = ChangePackages::Aim::as_rules_say,
-                         .requirements = {fix.argument + release->triton.str()},
+                         .requirements = {rules.windows.triton_requirement(target.torch->version)},
+                         .options = {"--upgrade"},
                          .advice = fix.words.description}};
 }
 

@@ -42,6 +42,10 @@ Environment described(Environment target, const Problem& problem, const Knowledg
   if (target.libraries) {
     return target;
   }
+  if (target.is_windows()) {
+    describe_libraries(target, {}, rules);
+    return target;
+  }
   // Two errors prove something of the machine's glibc.
   if (const auto* cause = problem.as<GlibcTooOld>();
       !target.libc && cause != nullptr && cause->release) {
@@ -72,15 +76,12 @@ class WheelSearch {
         m_resolver(resolver),
         m_rules(rules) {}
 
-  /// For Windows, macOS and AMD's GPUs, whose wheels whlfit does not choose.
+  /// From the rules alone, for Windows, macOS and AMD's GPUs.
   Actions elsewhere() const {
-    std::string where = m_target.is_windows() ? "windows" : "macos";
-    where = m_target.is_linux() ? "rocm" : where;
-    const auto advice = m_known.advice_on.find(where);
-    auto fixes = m_known.follows_torch || advice == m_known.advice_on.end() ? release_for_torch()
-                                                                            : Actions();
-    if (advice != m_known.advice_on.end()) {
-      fixes.emplace_back(fix_from(advice->second, m_target, m_rules));
+    const auto* advice = m_known.advice_for(m_target);
+    auto fixes = m_known.follows_torch || advice == nullptr ? release_for_torch() : Actions();
+    if (advice != nullptr) {
+      fixes.emplace_back(fix_from(*advice, m_target, m_rules));
     }
     if (fixes.empty() && m_package.builds_on_torch &&
         (m_package.is_installed || m_rules.has_wheels(m_package.name))) {
@@ -138,9 +139,8 @@ class WheelSearch {
     // Wheels are built for releases, and not for a container's own torch.
     const bool has_own_torch =
         m_package.builds_on_torch && m_target.torch && m_target.torch->version.pre;
-    if (const auto advice = m_known.advice_on.find("linux");
-        advice != m_known.advice_on.end() && is_over_torch()) {
-      fixes.emplace_back(fix_from(advice->second, m_target, m_rules));
+    if (const auto* advice = m_known.advice_for(m_target); advice != nullptr && is_over_torch()) {
+      fixes.emplace_back(fix_from(*advice, m_target, m_rules));
     } else if (m_rules.has_wheels(m_package.name) && !m_known.source_only && !has_own_torch &&
                any_wheel().empty()) {
       const bool doctor_sees_it = m_package.is_installed && !m_problem.is<KnownError>();
@@ -263,10 +263,10 @@ class WheelSearch {
          m_problem.code() == Code::torch_mismatch)) {
       return {};
     }
-    return those_that_hold(
-        {ChangeTorch{ChangeTorch::Aim::built_for, describe_torch(*pinned, *m_target.arch, m_rules),
-                     m_package.name, row->first}},
-        m_target, m_rules);
+    return those_that_hold({ChangeTorch{ChangeTorch::Aim::built_for,
+                                        describe_torch(*pinned, m_target.platform(), m_rules),
+                                        m_package.name, row->first}},
+                           m_target, m_rules);
   }
 
   /// For an ordinary package, which is absent, or is built only because it is too old for that
@@ -299,7 +299,12 @@ Replacement replace_pasted(const PastedPackage& package, const Problem& problem,
                            Resolver& resolver, const Knowledge& rules) {
   WheelSearch search(package, problem, target, resolver, rules);
   if (!target.is_linux() || target.has_amd_gpu()) {
-    return {search.elsewhere()};
+    // A bare version of torch does not tell which build it is there.
+    const bool knows_build =
+        target.torch && (target.torch->cuda || target.torch->rocm()) && package.builds_on_torch;
+    auto listed = knows_build && target.system != System::macos ? search.among_listed(other_torches)
+                                                                : std::nullopt;
+    return listed && !listed->no_wheel_fits ? std::move(*listed) : Replacement{search.elsewhere()};
   }
   auto listed = search.among_listed(other_torches);
   return listed ? std::move(*listed) : Replacement{search.unlisted()};

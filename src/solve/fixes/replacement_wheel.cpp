@@ -29,10 +29,8 @@ namespace {
 
 /// For a package that is known to have no wheel for a newer torch.
 Actions own_advice(const std::string& package, const Judge& judge) {
-  const auto& advice = judge.rules().package(package).advice_on;
-  return advice.contains("linux")
-             ? Actions{fix_from(advice.at("linux"), judge.target(), judge.rules())}
-             : Actions();
+  const auto* advice = judge.rules().package(package).advice_for(judge.target());
+  return advice == nullptr ? Actions() : Actions{fix_from(*advice, judge.target(), judge.rules())};
 }
 
 /// Only its libraries can tell a wheel from the broken install that has the same version.
@@ -112,7 +110,7 @@ Replacement Replacements::find(const std::string& package, const std::optional<V
   if (verdict_of(resolution.findings) == Verdict::incompatible) {
     return instead(std::move(resolution), {package});
   }
-  if (auto advice = own_advice(package, m_judge); !advice.empty()) {
+  if (auto advice = own_advice(package, m_judge); !advice.empty() && m_judge.target().is_linux()) {
     return {std::move(advice)};
   }
   const auto renamed =

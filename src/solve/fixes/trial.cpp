@@ -33,13 +33,14 @@ class Trial {
     }
     const bool is_same = m_target.torch && m_target.torch->version.base() == torch.version.base() &&
                          m_target.torch->channel() == torch.channel();
-    const bool has_no_cuda = m_target.has_amd_gpu() || m_target.system() == Pasted::System::macos;
+    const bool has_no_cuda = m_target.has_amd_gpu() || m_target.system == System::macos;
     if (is_same || (torch.cuda && has_no_cuda) ||
-        !suits_machine(describe_torch(torch.version, *m_target.arch, m_rules), m_target, m_rules)) {
+        !suits_machine(describe_torch(torch.version, m_target.platform(), m_rules), m_target,
+                       m_rules)) {
       return std::nullopt;
     }
     change.dependents = built_on_torch();
-    change.along = m_target.pasted ? followers_of(change) : Strings();
+    change.along = m_target.pasted || m_target.is_windows() ? followers_of(change) : Strings();
     return change;
   }
 
@@ -93,7 +94,7 @@ class Trial {
     }
     const bool may_be_other_build =
         m_target.torch &&
-        (m_target.is_windows() || !is_default_build(*m_target.torch, *m_target.arch, m_rules));
+        (m_target.is_windows() || !is_default_build(*m_target.torch, m_target.platform(), m_rules));
     return has(change.options, "--index-url") || (!m_target.has_amd_gpu() && !may_be_other_build);
   }
 
@@ -128,7 +129,8 @@ class Trial {
   Strings followers_of(const ChangeTorch& change) const {
     Strings lines;
     for (const auto& package : m_rules.packages) {
-      const bool is_there = package.comes_with_torch || m_target.package(package.name) != nullptr;
+      const bool is_there = (package.comes_with_torch && m_target.pasted) ||
+                            m_target.package(package.name) != nullptr;
       if (const auto release = package.release_for(change.torch.version);
           release && package.follows_torch && is_there) {
         // Where several releases take that torch, its index has the right one.
@@ -148,8 +150,8 @@ class Trial {
 
 QuotedFix fix_from(const PackageRules::Advice& advice, const Environment& target,
                    const Knowledge& rules) {
-  return advice.torch &&
-                 !suits_machine(describe_torch(*advice.torch, *target.arch, rules), target, rules)
+  return advice.torch && !suits_machine(describe_torch(*advice.torch, target.platform(), rules),
+                                        target, rules)
              ? QuotedFix{advice.otherwise}
              : advice.fix;
 }

@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include "whlfit/gather/binary/elf_layout.hpp"
 #include "whlfit/model/gpu_code.hpp"
 
 #include <cstdint>
@@ -12,9 +11,6 @@
 #include <vector>
 
 namespace whlfit {
-
-/// Where a library's containers lie: anywhere, if it has no section headers.
-Extent gpu_part_of(const Sections& sections, uint64_t file_size);
 
 /// Searches a range for containers, reading forwards only. Each result is a group of one container.
 /// What does not hold together as one is passed over, and its offset added to `broken`.
@@ -31,9 +27,6 @@ std::optional<uint64_t> container_size_at(ByteSource& source, uint64_t offset);
 /// Those that are small enough to hold no kernel are left out.
 std::vector<GpuImage> find_entries(std::string_view bytes,
                                    const std::function<bool(size_t, size_t)>& is_known);
-
-/// The code in the .nv_fatbin section of a file with cheap random access.
-GpuCode read_gpu_code(ByteSource& source);
 
 /// Throws unless `containers` fill the section, since the driver would refuse what is left.
 GpuCode gpu_code_in(const std::vector<GpuCode::Group>& containers, Extent section,

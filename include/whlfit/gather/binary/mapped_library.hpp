@@ -38,8 +38,7 @@ class MappedLibrary : public Library {
   /// left. Does not throw.
   void look_up_ahead(const std::vector<const Library*>& needed) const;
 
-  /// The part that holds its strings. Throws a corrupt Error for a damaged file.
-  std::string_view constants() const;
+  std::string_view constants() const override;
 
  private:
   void each_import(const ImportVisitor& visit) const override;

@@ -19,7 +19,7 @@ namespace whlfit {
 constexpr std::array<std::string_view, 2> k_numpy_anchors{"Y_API ", "multiarray"};
 
 /// `any` where its symbols show that it has no import_array(), and else `unread`.
-/// `binary.elf` must be set, here and for an installed file.
+/// `binary.library` must be set, here and for an installed file.
 Binary::Numpy numpy_by_symbols(const Binary& binary);
 
 /// For a library whose symbols do not decide. Never `unread`.

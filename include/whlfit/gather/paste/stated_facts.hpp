@@ -34,7 +34,7 @@ struct PastedEnvironment {
               const Knowledge& rules) const;
 
   std::map<std::string, std::string> facts;
-  Pasted::System system = Pasted::System::gnu_linux;
+  System system = System::gnu_linux;
   std::vector<TorchMention> torches;
   std::map<std::string, std::string> versions;  ///< Of the other installed packages.
   std::vector<Gpu> gpus;

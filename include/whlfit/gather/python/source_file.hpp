@@ -6,6 +6,7 @@
 #pragma once
 
 #include "whlfit/gather/python/library_names.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/python_code.hpp"
 
 #include <map>
@@ -30,13 +31,14 @@ struct SourceFile {
   Calls calls;            ///< Of what it imported, by the whole name as written.
   Borrowings borrowings;  ///< Only from a skim. Its own package's names are among them.
   Patches patches;        ///< Not from a skim.
+  DllFolders dll_folders = DllFolders::none;
 };
 
 /// `called` are its functions and classes that other files call while they are imported.
-SourceFile read_source_file(std::string_view source, const LibraryNames& libraries,
+SourceFile read_source_file(std::string_view source, const LibraryNames& libraries, System system,
                             const SourceFile::Calls& called = {});
 
 /// Faster, since it leaves out the functions that the file does not call.
-SourceFile skim_source_file(std::string_view source);
+SourceFile skim_source_file(std::string_view source, System system);
 
 }  // namespace whlfit

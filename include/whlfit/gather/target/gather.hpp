@@ -4,12 +4,14 @@
 #pragma once
 
 #include "whlfit/base/text.hpp"
+#include "whlfit/gather/target/find_python.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace whlfit {
@@ -39,6 +41,7 @@ struct TargetOptions {
   std::string driver;
   std::string image;
   std::string os;
+  std::string platform;
   /// Opens `image`, once. It is set where there is one.
   std::function<const Image&(const PlatformWish&)> open_image;
   NamedIndexes named_indexes;
@@ -64,6 +67,7 @@ class TargetQuery {
 
   TargetOptions m_options;
   std::unique_ptr<PythonQuery> m_python;
+  std::optional<FoundPython> m_windows_python;  ///< Which is read, and not asked.
   std::unique_ptr<GpuQuery> m_gpus;
 };
 

@@ -4,6 +4,7 @@
 
 #include "whlfit/base/bytes.hpp"
 #include "whlfit/gather/wheel/zip_directory.hpp"
+#include "whlfit/model/platform.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -22,6 +23,7 @@ struct WheelArchive {
   std::function<std::unique_ptr<ByteSource>()> open_again;
   bool is_remote = false;
   std::vector<ZipEntry> entries;
+  System system = System::gnu_linux;  ///< Whose kind of library is read.
 };
 
 using MemberWork = std::function<void(ByteSource& archive, const ZipEntry& entry)>;

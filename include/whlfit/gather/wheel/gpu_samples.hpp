@@ -10,6 +10,7 @@
 
 #pragma once
 
+#include "whlfit/gather/binary/parts.hpp"
 #include "whlfit/gather/wheel/member.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 
@@ -18,10 +19,11 @@
 namespace whlfit {
 
 /// Takes about `allowance` stored bytes at most.
-void glance_at_gpu_code(MemberSource& member, const Binary::Bookmarks& marks, uint64_t allowance,
+void glance_at_gpu_code(MemberSource& member, const LibraryParts& parts, uint64_t allowance,
                         GpuCode& code);
 
 /// Takes the next look. Throws a too_large Error where that would take a large download.
-void look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code);
+/// Returns whether it saw more.
+bool look_further_at_gpu_code(MemberSource& member, Binary::Bookmarks& marks, GpuCode& code);
 
 }  // namespace whlfit

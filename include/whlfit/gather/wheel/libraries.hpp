@@ -1,4 +1,4 @@
-// From the ELF files in a wheel to facts about them.
+// From the ELF files or DLLs in a wheel to facts about them.
 //
 // A small one is read whole. Of a large one, the two ends give all that the loader looks at. Its
 // GPU code and its strings are read as far as that is cheap, and further when the judge asks.

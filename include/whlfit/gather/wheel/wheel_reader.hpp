@@ -23,8 +23,9 @@ class WheelReader {
   enum class Depth : uint8_t { nothing, metadata, ends, programs, full };
 
   /// Starts with what the name and the rules tell. `listed.url` is a path or a URL. `copy` is a
-  /// download of it to read in its place.
-  WheelReader(Network& network, ListedFile listed, const Knowledge& rules,
+  /// download of it to read in its place. `system` says whose libraries count in a wheel that is
+  /// not tagged for one.
+  WheelReader(Network& network, ListedFile listed, const Knowledge& rules, System system,
               const std::string& copy = {});
 
   /// Throws an Error where the wheel is not there, not whole, or cannot be fetched.

@@ -7,6 +7,7 @@
 #include "whlfit/judge/loading/dependencies.hpp"
 #include "whlfit/judge/loading/loader.hpp"
 #include "whlfit/judge/loading/trials.hpp"
+#include "whlfit/model/platform.hpp"
 
 #include <functional>
 #include <map>
@@ -26,7 +27,7 @@ class LoadedFirst : ImportScene {
   std::string next_for(const Trial& trial, const Process& start, const Strings& loaded);
 
   /// By file name or soname.
-  bool is_sibling(const std::string& name) const { return m_by_name.contains(name); }
+  bool is_sibling(const std::string& name) const { return m_by_name.contains(library_key(name)); }
   /// No other library can stand in for torch or Python.
   bool may_come_from_another(const LoadResult::MissingSymbol& missing) const;
   /// Whether all that it lacks could come from a library that its code opens globally.

@@ -12,6 +12,9 @@
 // 4. Symbols. Each must be exported by a global library, such as Python itself, or by one that
 //    _C.so needs, directly or not. A loaded libtorch_cpu.so helps only if it is one of those.
 //
+// Windows' loader takes the same steps, but looks in other places, and binds each import to the one
+// DLL that it names. windows_loader.cpp has those two parts.
+//
 // Files come from a LibraryStore, so these steps serve a disk, a wheel, a profile or a description.
 
 #pragma once
@@ -52,6 +55,7 @@ struct LoadedObject {
   SearchRule found_by;
   const LoadedObject* loader = nullptr;  ///< Whose need brought it in; null for one opened by path.
   std::vector<const LoadedObject*> needed;
+  std::string key;  ///< Under which Windows finds it again.
 
   std::string name() const { return std::string(base_name(path)); }
 };
@@ -113,6 +117,9 @@ class Process {
   /// Throws a corrupt Error where the needs have no end.
   LoadResult open(const std::string& path, Mode mode);
 
+  /// As os.add_dll_directory does.
+  void add_dll_folder(const std::string& folder);
+
   /// Every place where `requester` would look for `name`, in order, whether or not it is loaded.
   std::vector<SearchStep> search(const std::string& name, const LoadedObject& requester) const;
   /// The file that such a search ends at.
@@ -123,6 +130,7 @@ class Process {
   const std::vector<const LoadedObject*>& objects() const { return m_objects; }
   LibraryStore& store() const { return *m_store; }
   bool fits_machine(const Library& library) const;
+  bool is_windows() const { return m_shared->machine.is_windows(); }
 
  private:
   struct Shared {
@@ -138,13 +146,21 @@ class Process {
     std::string_view name;
     const LoadedObject* object;
   };
-  /// By the requester's path and the name.
-  using Searches = std::unordered_map<std::string, std::optional<SearchStep>>;
+  struct Searches {
+    /// By the requester's path and the name.
+    std::unordered_map<std::string, std::optional<SearchStep>> ends;
+    /// For each folder, the names of its DLLs by their keys.
+    std::unordered_map<std::string, std::unordered_map<std::string, std::string>> dlls;
+  };
   /// Is given each place in turn, and returns true to stop there.
   using Visitor = std::function<bool(SearchStep)>;
 
   void walk_search(const std::string& name, const LoadedObject& requester,
                    const Visitor& visit) const;
+  void walk_dll_search(const std::string& name, const LoadedObject& requester,
+                       const Visitor& visit) const;
+  std::string dll_in(const std::string& folder, const std::string& name) const;
+  void verify_dll(const LoadedObject& object, LoadResult& result) const;
   Strings paths_in(const std::string& folder, const std::string& name) const;
   std::string expand(const std::string& entry, const LoadedObject& owner) const;
   bool ends_search(const SearchStep& step) const;
@@ -166,6 +182,7 @@ class Process {
   /// shared.
   std::vector<Named> m_names;
   uint64_t m_static_tls_used = 0;
+  Strings m_dll_folders;
 };
 
 }  // namespace whlfit

@@ -5,11 +5,13 @@
 
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/platform.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +23,8 @@ struct TorchNeeds {
   Strings libraries;
   std::optional<StringAbi> abi;
   bool stable = false;  ///< It uses only the C interface that torch keeps across releases.
+  System system = System::gnu_linux;
+  std::map<std::string, std::string> dlls;  ///< On Windows, the one that each symbol is asked of.
 
   bool empty() const { return symbols.empty() && libraries.empty(); }
 };
@@ -28,6 +32,12 @@ struct TorchNeeds {
 /// What `used` need of torch, leaving out what the wheel's own libraries supply.
 TorchNeeds torch_needs(const std::vector<const Binary*>& used, const WheelFacts& facts,
                        const Knowledge& rules);
+
+/// Those that it asks of the DLLs which only a GPU build has. No build on record has these.
+Strings symbols_of_gpu_dlls(const TorchNeeds& needs, const Knowledge& rules);
+
+/// The recorded builds that have all that can be compared of it.
+RecordedTorches builds_with(const TorchNeeds& needs, const Knowledge& rules);
 
 /// The minor releases of which some recorded build has all of it.
 Strings releases_with(const TorchNeeds& needs, const Knowledge& rules);

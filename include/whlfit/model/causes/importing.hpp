@@ -20,6 +20,7 @@ struct NoVariant {
   Code code = of_torch ? Code::torch_mismatch : Code::cuda_runtime;
   std::vector<Version> versions;
   Version wanted;
+  bool of_rocm = false;
 
   bool operator==(const NoVariant&) const = default;
 };

@@ -134,9 +134,16 @@ struct Breakdown {
   std::string hint;
 };
 
+/// The rules know that its publisher has left parts out.
+struct BuildLacksParts {
+  static constexpr Code k_code = Code::unverified;
+  std::string parts;
+};
+
 using WheelCauses =
-    CauseList<BadFileName, VariantWheel, MetadataDisagrees, LocalVersionDisagrees, InstallerRefuses,
-              WrongTag, RequiresOtherPython, NeedsGlibcSystem, AbiMislabelled, CudaMislabelled,
-              GlibcMislabelled, TorchMislabelled, GpuCodeDamaged, NotRead, Breakdown, KnownError>;
+    CauseList<BuildLacksParts, BadFileName, VariantWheel, MetadataDisagrees, LocalVersionDisagrees,
+              InstallerRefuses, WrongTag, RequiresOtherPython, NeedsGlibcSystem, AbiMislabelled,
+              CudaMislabelled, GlibcMislabelled, TorchMislabelled, GpuCodeDamaged, NotRead,
+              Breakdown, KnownError>;
 
 }  // namespace whlfit

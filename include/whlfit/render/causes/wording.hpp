@@ -57,6 +57,8 @@ std::optional<Words> supply_words(const Wording& wording);
 std::optional<Words> install_words(const Wording& wording);
 std::optional<Words> project_words(const Wording& wording);
 std::optional<Words> image_words(const Wording& wording);
+std::optional<Words> windows_words(const Wording& wording);
+std::optional<Words> rocm_words(const Wording& wording);
 
 /// A message and one piece of advice.
 inline Words advised(std::string message, std::string advice, std::string command = {}) {

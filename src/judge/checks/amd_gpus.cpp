@@ -1,0 +1,54 @@
+#include "whlfit/judge/checks/amd_gpus.hpp"
+
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/fact.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/rules/knowledge.hpp"
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace whlfit {
+
+Problems judge_amd_code(const GpuCode& code, const Environment& target, const Knowledge& rules,
+                        const std::optional<Version>& torch) {
+  const auto& amd = code.amd;
+  const bool has_nvidias = !code.groups.empty() || code.size > code.seen;
+  // A machine where software is only built may well have a GPU of the other kind.
+  const auto for_other_maker =
+      target.gpus.origin() == Origin::option ? Certainty::certain : Certainty::possible;
+  if (target.amd_gpus.empty()) {
+    return target.gpus && !amd.is_absent() && !has_nvidias
+               ? Problems{{ForOtherGpuMaker{true, torch}, for_other_maker}}
+               : Problems();
+  }
+  if (amd.is_absent()) {
+    return !target.gpus && has_nvidias ? Problems{{ForOtherGpuMaker{false, torch}, for_other_maker}}
+                                       : Problems();
+  }
+  std::vector<AmdGpu> lacking;
+  bool serves_one = false;
+  for (const auto& gpu : target.amd_gpus) {
+    if (rules.rocm.runs_on(amd, gpu.target)) {
+      serves_one = true;
+    } else {
+      add_unique(lacking, gpu);
+    }
+  }
+  if (lacking.empty() || (amd.targets.empty() && !amd.is_elsewhere)) {
+    return {};
+  }
+  if (amd.is_elsewhere) {
+    return {{AmdCodeElsewhere{torch}, Certainty::remark}};
+  }
+  // Beside a card, the processor's own small GPU is often listed too.
+  const auto if_none = amd.complete ? Certainty::certain : Certainty::open;
+  return {{AmdCodeLacking{std::move(lacking), amd.targets, torch, !amd.complete},
+           serves_one ? Certainty::possible : if_none}};
+}
+
+}  // namespace whlfit

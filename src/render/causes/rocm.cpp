@@ -1,0 +1,61 @@
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/problem.hpp"
+#include "whlfit/pep/version.hpp"
+#include "whlfit/render/causes/wording.hpp"
+#include "whlfit/render/phrases.hpp"
+#include "whlfit/render/words.hpp"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
+
+namespace whlfit {
+namespace {
+
+struct RocmWording : Wording {
+  static std::string owner(const std::optional<Version>& torch) {
+    return torch ? "torch " + torch->str() : "it";
+  }
+
+  Words operator()(const AmdCodeLacking& cause) const {
+    Words words{
+        fmt::format("{} has no code that runs on {}{}", owner(cause.torch), describe(cause.gpus),
+                    cause.is_sampled ? ", as far as it was read" : ""),
+        {"it holds " + listed(cause.targets, "and", 30)}};
+    if (cause.is_sampled) {
+      words.fixes = {{k_pass_full}};
+    } else if (!finding.problem.is_failure()) {
+      words.fixes = {
+          {"Have programs see only the other GPUs, by their numbers in HIP_VISIBLE_DEVICES."}};
+    }
+    return words;
+  }
+
+  Words operator()(const ForOtherGpuMaker& cause) const {
+    return {
+        fmt::format("{} has code only for {}'s GPUs, and none for {}", owner(cause.torch),
+                    cause.is_for_amd ? "AMD" : "NVIDIA",
+                    cause.is_for_amd ? describe(target.gpu_list()) : describe(target.amd_gpus))};
+  }
+
+  Words operator()(const AmdCodeElsewhere& cause) const {
+    return {fmt::format("{} keeps its GPU code in kpack files, which whlfit does not read",
+                        owner(cause.torch)),
+            {fmt::format("they come in a wheel for each GPU, as with torch[device-{}]",
+                         cut(target.amd_gpus.at(0).target, ":").first)}};
+  }
+
+  Words operator()(const OtherRocmMajor& cause) const {
+    return {fmt::format("built for ROCm {}; you have torch {}", cause.built_for.str(),
+                        cause.have.version.str())};
+  }
+};
+
+}  // namespace
+
+std::optional<Words> rocm_words(const Wording& wording) {
+  return words_among(RocmCauses(), RocmWording{wording});
+}
+
+}  // namespace whlfit

@@ -1,0 +1,102 @@
+#include "whlfit/rules/rocm.hpp"
+
+#include "whlfit/base/json.hpp"
+#include "whlfit/base/patterns.hpp"
+#include "whlfit/base/regex.hpp"
+#include "whlfit/base/text.hpp"
+#include "whlfit/model/environment.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/model/platform.hpp"
+#include "whlfit/rules/gpu_names.hpp"
+#include "whlfit/rules/layers.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace whlfit {
+namespace {
+
+/// A feature such as "xnack+" must be the device's mode. Where that is unknown, it is taken to be.
+bool features_agree(std::string_view code, std::string_view gpu) {
+  return std::ranges::none_of(
+      split(code, ':') | std::views::drop(1), [&](std::string_view feature) {
+        if (feature.empty()) {
+          return false;
+        }
+        const auto name = ":" + std::string(feature.substr(0, feature.size() - 1));
+        return contains(gpu, name) && !contains(gpu, name + feature.back());
+      });
+}
+
+}  // namespace
+
+void RocmRules::add(const JsonView& json) {
+  json.allow_only({"source", "cards", "generic_targets", "built_into_processors",
+                   "portable_targets", "libraries"});
+  for (const auto& [target, names] : json["cards"].members()) {
+    cards.insert(cards.begin(), {target, names.texts()});
+  }
+  for (const auto& [target, members] : json["generic_targets"].members()) {
+    lay_over(generic_targets[target], members);
+  }
+  lay_over(built_into_processors, json["built_into_processors"]);
+  lay_over(portable_targets, json["portable_targets"]);
+  lay_over(libraries, json["libraries"]);
+}
+
+std::optional<AmdGpu> RocmRules::gpu_named(const std::string& text) const {
+  static const Regex target(R"(\Agfx\d{1,2}[\da-f]{2}(:(xnack|sramecc)[+-])*\z)");
+  if (target.search(lower(text))) {
+    return {{"", lower(text)}};
+  }
+  // RX 6800M is another chip than RX 6800, so the longest name wins.
+  std::optional<AmdGpu> found;
+  size_t longest = 0;
+  for (const auto& card : cards) {
+    const auto match =
+        card.names.empty() ? std::nullopt : pattern_for_names(card.names).search(text);
+    if (match && match->end - match->begin > longest) {
+      longest = match->end - match->begin;
+      found = {text, card.target};
+    }
+  }
+  return found;
+}
+
+bool RocmRules::runs_on(const AmdCode& code, std::string_view gpu) const {
+  const auto chip = cut(gpu, ":").first;
+  return std::ranges::any_of(code.targets, [&](const std::string& target) {
+    const std::string built(cut(target, ":").first);
+    const auto family = generic_targets.find(built);
+    return (built == chip || has(portable_targets, built) ||
+            (family != generic_targets.end() && has(family->second, chip))) &&
+           features_agree(target, gpu);
+  });
+}
+
+Strings RocmRules::chips_of(const AmdCode& code) const {
+  Strings chips;
+  for (const auto& card : cards) {
+    append(chips, runs_on(code, card.target) ? Strings{card.target} : Strings());
+  }
+  for (const auto& target : code.targets) {
+    if (const std::string built(cut(target, ":").first);
+        !generic_targets.contains(built) && !has(portable_targets, built)) {
+      chips.push_back(built);
+    }
+  }
+  std::ranges::sort(chips, {},
+                    [](const std::string& chip) { return std::pair{chip.size(), chip}; });
+  chips.erase(std::ranges::unique(chips).begin(), chips.end());
+  return chips;
+}
+
+bool RocmRules::is_library(std::string_view file_name) const {
+  return matches_any(library_key(file_name), libraries);
+}
+
+}  // namespace whlfit
