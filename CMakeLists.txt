@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(whlfit VERSION 0.1.0 LANGUAGES CXX)
+project(whlfit VERSION 0.2.0 LANGUAGES CXX)
 
 option(WHLFIT_TESTS "Build the unit tests and the fuzzer on request" ON)
 option(WHLFIT_STATIC_LIBARCHIVE "Link only libarchive's zip and tar code, for a small package" OFF)

@@ -72,11 +72,13 @@ def compare(wine: Wine, torch: str, wheel: Path, venv: Path) -> tuple[int, int, 
     folders = unpack(wheel, site)
     answers["installed"] = lacks_by_whlfit("doctor", name, "--python", venv)
     modules = [path for path in answers["installed"] if path.endswith(".pyd")]
+    # A package's Python code loads these ahead of its module, as torchtext does.
+    own = sorted({(site / path).parent for path in modules})
     failing = differing = 0
     for path in modules:
-        real = wine.lacks(PYTHON, site / path, site / "torch/lib")
+        real = wine.lacks(PYTHON, site / path, site / "torch/lib", *own)
         # Wine also calls a sibling missing that is there, and lacks a DLL itself.
-        real.dlls = [dll for dll in real.dlls if not (site / path).with_name(dll).exists()]
+        real.dlls = [dll for dll in real.dlls if not any((at / dll).exists() for at in own)]
         others = {way: found[path] for way, found in answers.items() if found[path] != real}
         failing += real != Lacks([], [])
         differing += bool(others)
@@ -98,7 +100,7 @@ def main() -> None:
     try:
         for torch in TORCHES:
             venv = folder / f"torch-{torch}"
-            if not venv.exists():
+            if not (venv / "Lib/site-packages/torch/lib").exists():
                 wine.run(PYTHON, "-m", "venv", "--without-pip", f"Z:{venv}").check_returncode()
                 unpack(download(f"torch=={torch}", folder), venv / "Lib/site-packages")
             counts += [compare(wine, torch, download(pin, folder), venv) for pin in WHEELS]

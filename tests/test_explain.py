@@ -137,7 +137,7 @@ def test_a_recorded_failure_in_every_shape(path):
     assert_same_in_every_shape(path.read_text(), path.stem.split(".")[0])
 
 
-@pytest.mark.parametrize("case", shared_cases("explain", {}))
+@pytest.mark.parametrize("case", shared_cases("explain"))
 def test_public_reports(case):
     indexes = [f"--index={SHARED}/index/{name}.txt" for name in ("flash-attn", "mamba", "pytorch")]
     report = explain(case["log"], *indexes)

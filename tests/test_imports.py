@@ -763,7 +763,7 @@ def test_a_packages_own_version_check(tmp_path, env):
     assert whlfit("doctor", *env.option, env=off).outcome == FITS
 
 
-def test_with_no_torch_an_extra_that_lacks_a_library_is_no_error(tmp_path, bare):
+def test_with_no_torch_or_a_wrong_one_an_extra_that_lacks_a_library_is_no_error(tmp_path, bare):
     files = {
         "demo/__init__.py": "import torch\nfrom . import _C\n",
         f"demo/_C{SUFFIX}": extension(),
@@ -771,6 +771,7 @@ def test_with_no_torch_an_extra_that_lacks_a_library_is_no_error(tmp_path, bare)
     }
     path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
     assert whlfit("check", path, *bare.option).codes == ["package-missing"]
+    assert whlfit("check", path, *described("2.1.2+cu121")).codes == ["torch-mismatch"]
 
 
 @pytest.mark.parametrize(("line", "codes"), [(1765, ["torch-untested"]), (1723, [])])

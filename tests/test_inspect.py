@@ -10,7 +10,7 @@ def test_inspect_agrees_with_readelf(tmp_path):
     (tmp_path / "_C.so").write_bytes(extension())
     readelf = [CXX.replace("g++", "readelf"), "--wide", "--dyn-syms", "--dynamic", "_C.so"]
     lines = [line.split() for line in subprocess.check_output(readelf, text=True).splitlines()]
-    for given in ("_C.so", extension_wheel(tmp_path, tag="cp38-cp38-win_amd64")):
+    for given in ("_C.so", extension_wheel(tmp_path, tag="cp38-cp38-musllinux_1_2_s390x")):
         (found,) = whlfit("inspect", given).part["libraries"]
         assert found["needed"] == [words[-1][1:-1] for words in lines if "(NEEDED)" in words]
         undefined = [words[7].split("@")[0] for words in lines if "UND" in words and len(words) > 7]

@@ -280,7 +280,7 @@ def test_the_first_container_settles_it_and_the_report_says_how_much_was_seen(tm
     path = package(tmp_path, binary)
     short, _, full = three_ways(server, path, command="inspect")
     sample = {"sass": ["sm_80", "sm_90"], "ptx": [], "complete": False, "percent_seen": 1}
-    assert short.part["libraries"][0]["gpu_code"] == sample
+    assert short.part["libraries"][0]["gpu_code"].items() >= sample.items()
     assert full.part["libraries"][0]["gpu_code"]["sass"] == ["sm_80", "sm_90", "sm_100"]
     report = agreed(server, path, *described(), "--gpu", "H100")
     assert (report.outcome, report.part["gpu_percent_seen"]) == (FITS, 1)

@@ -11,10 +11,6 @@ from support.server import COMMUNITY, OFFICIAL, sha256
 from support.torches import Environment, extension_wheel
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
-KNOWN_GAPS = {
-    "there are no Windows targets": ["win-sage-torch27"],
-    "there are no ROCm targets": ["rocm-xformers-61"],
-}
 
 
 def listing(tmp_path, *names, repository=OFFICIAL):
@@ -33,7 +29,7 @@ def chosen_name(report):
     return unquote(report.part["chosen"]["url"]).split("/")[-1].split("-")[1]
 
 
-@pytest.mark.parametrize("case", shared_cases("resolve", KNOWN_GAPS))
+@pytest.mark.parametrize("case", shared_cases("resolve"))
 def test_real_questions_over_real_listings(case):
     report = whlfit(
         "resolve",

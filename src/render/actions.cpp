@@ -3,6 +3,7 @@
 #include "whlfit/render/actions.hpp"
 
 #include "whlfit/base/encoding.hpp"
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/secrets.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
@@ -243,11 +244,11 @@ struct ActionWording : Backdrop {
   QuotedFix operator()(const ClearExecStack& action) const {
     return {
         "Clear the flag on the installed library; it is almost never needed.",
-        contains(action.path, "/")
+        contains(action.path, "/") && !is_under(action.path, k_described_site)
             ? shell_command({"patchelf", "--clear-execstack", action.path})
             : fmt::format(
                   R"sh(find "$({} -c 'import sys; print(sys.prefix)')" -name {} -exec patchelf --clear-execstack {{}} +)sh",
-                  shell_quote(target.python_command()), shell_quote(action.path))};
+                  shell_quote(target.python_command()), shell_quote(base_name(action.path)))};
   }
 
   QuotedFix operator()(const UpdateCondaLibstdcxx& action) const {

@@ -8,8 +8,10 @@
 #include "whlfit/base/decompress.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/gather/binary/fatbin.hpp"
+#include "whlfit/gather/binary/hip_bundles.hpp"
 #include "whlfit/gather/binary/kept_library.hpp"
 #include "whlfit/gather/binary/mapped_library.hpp"
+#include "whlfit/gather/binary/pe_library.hpp"
 #include "whlfit/gather/binary/read_binary.hpp"
 #include "whlfit/gather/deflate/stream_tail.hpp"
 #include "whlfit/gather/image/image.hpp"
@@ -39,6 +41,7 @@
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/environment.hpp"
+#include "whlfit/model/microsoft_names.hpp"
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/render/words.hpp"
@@ -103,6 +106,27 @@ void parse_elf(const std::string& bytes, const std::string& path) {
   MemorySource source(bytes);
   find_entries(bytes, [](size_t, size_t) { return true; });
   read_binary(source, "_C.so");
+}
+
+void parse_dll(const std::string& bytes, const std::string& path) {
+  if (const auto mapped = open_pe_library(path)) {
+    for (const auto& symbol : mapped->imports()) {
+      mapped->exports(SymbolQuery(signature_of(symbol.name), overload_prefix(symbol.name)));
+    }
+  }
+  MemorySource source(bytes);
+  read_binary(source, "_C.pyd");
+}
+
+void parse_bundles(const std::string& bytes, const std::string& /*path*/) {
+  MemorySource source(bytes);
+  rules().rocm.runs_on(read_amd_code(source, {0, bytes.size()}), "gfx90a:xnack-");
+}
+
+void parse_microsoft_name(const std::string& bytes, const std::string& /*path*/) {
+  outermost_name(bytes);
+  signature_of(bytes);
+  demangle_microsoft(bytes, Spelling::brief);
 }
 
 void parse_wheel(const std::string& bytes, const std::string& /*path*/) {
@@ -225,11 +249,14 @@ void parse_manifest(const std::string& bytes, const std::string& path) {
   ImageReference::parse(settings.user);
 }
 
-constexpr std::array<FuzzTarget, 15> k_targets{{
+constexpr std::array<FuzzTarget, 18> k_targets{{
     {"layer", parse_layer, 3},
     {"image-archive", parse_archive, 2},
     {"image-manifest", parse_manifest},
     {"elf", parse_elf},
+    {"dll", parse_dll},
+    {"bundles", parse_bundles},
+    {"microsoft-name", parse_microsoft_name},
     {"wheel", parse_wheel},
     {"large-wheel", parse_wheel, 30},
     {"stream", parse_stream, 15},

@@ -9,6 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from support.binaries import FIXTURES, container, library, noise, patched, section, wheel
+from support.dlls import bundle, pyd, windows_wheel
 from support.images import Image, Link, gzipped, tar, zstd
 from support.streams import mixed
 from support.torches import extension
@@ -26,6 +27,13 @@ versioned = library(
 )
 large = extension(
     needs=[section(container("sm_80", "sm_90", payload=noise(40_000)) * 8)], options=small
+)
+bundles = [bundle("gfx90a:xnack-", "gfx11-generic", version=v) for v in (None, 2, 3)]
+mangled = "?call@zeros@_ops@at@@SA?AVTensor@3@V?$ArrayRef@VSymInt@c10@@@c10@@V?$optional@_N@std@@@Z"
+module = pyd(
+    {"c10.dll": [mangled, "#5"], "MSVCP140.dll": ["_Mtx_lock"]},
+    sections={".nv_fatb": container("sm_80"), ".hip_fat": bundles[2]},
+    version=(14, 40, 1),
 )
 stored = FIXTURES / "format-1"
 layer = tar(
@@ -58,10 +66,14 @@ seeds = {
         for style in ("gnu", "sysv")
     ]
     + [versioned],
+    "dll": [module],
+    "bundles": [*bundles, bundles[0].ljust(512, b"\0") + bundles[1]],
+    "microsoft-name": [mangled, "??_7Error@c10@@6B@", "??$f@H@a@@YAXP6AH0@Z@Z"],
     "wheel": [
         wheel(folder, {"demo/_C.so": versioned}, compression=method).read_bytes()
         for method in (0, 8, 12)
-    ],
+    ]
+    + [windows_wheel(folder, module, compression=0).read_bytes()],
     "large-wheel": [
         wheel(folder, {"demo/_C.so": elf}, compresslevel=level).read_bytes()
         for elf, level in [(large, 0), (patched(large, "--set-rpath", "/long" * 20), 6)]

@@ -115,7 +115,7 @@ def torch_wheel(folder, version, c10=(), more=None, cuda=None, **c10_options):
 
 @functools.lru_cache(None)
 def bundle(*targets, version=None, payload=b"code"):
-    """One offload bundle, padded as in a section. With a `version` it is compressed."""
+    """One offload bundle. With a `version` it is compressed."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "code").write_bytes(payload)
         ids = ["host-x86_64-unknown-linux-gnu", *(f"hipv4-amdgcn-amd-amdhsa--{t}" for t in targets)]
@@ -123,5 +123,4 @@ def bundle(*targets, version=None, payload=b"code"):
         command += ["--input=code"] * len(targets) + ["--compress"] * bool(version)
         variables = {**os.environ, "COMPRESSED_BUNDLE_FORMAT_VERSION": str(version or 3)}
         tool("clang-offload-bundler", *command, cwd=scratch, env=variables)
-        content = Path(scratch, "out").read_bytes()
-    return content + bytes(-len(content) % 4096)
+        return Path(scratch, "out").read_bytes()

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RUNTIME = "msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,vcruntime140,vcruntime140_1,vcomp140"
-# The folder's DLLs are loaded first, as `import torch` does with its own.
+# The DLLs of the first folder are loaded ahead, as `import torch` does with its own.
 LOAD = """
 import ctypes, glob, os, sys
 for folder in sys.argv[2:]:
     os.add_dll_directory(folder)
+for folder in sys.argv[2:3]:
     for path in glob.glob(os.path.join(folder, "*.dll")):
         ctypes.CDLL(path)
 os.write(2, b"the trial starts")
@@ -67,8 +68,8 @@ class Wine:
             timeout=300,
         )
 
-    def lacks(self, python: Path, library: Path, *loaded_first: Path) -> Lacks:
-        paths = ["Z:" + str(path).replace("/", "\\") for path in (library, *loaded_first)]
+    def lacks(self, python: Path, library: Path, *folders: Path) -> Lacks:
+        paths = ["Z:" + str(path).replace("/", "\\") for path in (library, *folders)]
         result = self.run(python, "-S", "-c", LOAD, *paths, log="-all,err+module,warn+module")
         _, has_started, log = result.stderr.partition("the trial starts")
         if not has_started:

@@ -79,7 +79,8 @@ bool is_of_other_package(std::string_view before, const Knowledge& rules) {
 
 bool is_torch_named_last(std::string_view before, const Knowledge& rules) {
   const auto line = lower(before.substr(before.rfind('\n') + 1));
-  const auto names = Regex(R"((?<name>[a-z][\w-]*))").search_all(line);
+  static const Regex word(R"((?<name>[a-z][\w-]*))");
+  const auto names = word.search_all(line);
   for (const auto& match : names | std::views::reverse) {
     const auto name = normal_name(match["name"]);
     if (name == k_torch || name == "pytorch") {

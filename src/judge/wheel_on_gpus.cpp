@@ -1,0 +1,103 @@
+#include "whlfit/judge/wheel_on_gpus.hpp"
+
+#include "whlfit/judge/checks/amd_gpus.hpp"
+#include "whlfit/judge/checks/gpu.hpp"
+#include "whlfit/judge/checks/package_gpus.hpp"
+#include "whlfit/model/causes/rocm.hpp"
+#include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/gpu_code.hpp"
+#include "whlfit/rules/cuda.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace whlfit {
+namespace {
+
+constexpr uint64_t k_small_gpu_code = uint64_t{32} << 20U;
+
+void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
+  // NVIDIA's wheels do no harm where they are not used.
+  if (work.rules.cuda.is_package(work.facts.name()) || has_failure(work.problems)) {
+    return;
+  }
+  const auto& code = work.details.serves.code;
+  const auto problems = judge_amd_code(code, work.target, work.rules);
+  const bool is_in_doubt = has_cause<AmdCodeLacking>(problems) || code.amd.targets.empty();
+  for (const auto* binary :
+       is_in_doubt && !work.facts.is_installed() ? import.used : std::vector<const Binary*>()) {
+    if (!binary->gpu_code.amd.complete && !work.target.amd_gpus.empty()) {
+      work.unread.push_back({NotRead::Part::gpu_code, binary->path});
+    }
+  }
+  append(work.problems, problems);
+}
+
+/// torch ships with NVIDIA's libraries for its CUDA, and is judged on the GPU itself.
+bool torch_vouches_for_gpus(const WheelWork& work) {
+  const auto& rules = work.rules.cuda;
+  const auto major = split_cuda_suffix(work.facts.name()).second.value_or(rules.unsuffixed_from);
+  return rules.is_package(work.facts.name()) && work.target.torch && work.target.torch->cuda &&
+         (*work.target.torch->cuda)[0] == major;
+}
+
+void judge_code_on_gpus(const PackageImport& import, WheelWork& work) {
+  auto [problems, unread] =
+      judge_package_on_gpus(work.facts, import, work.details.serves, work.target, work.rules);
+  // NVIDIA's libraries may be all one container.
+  const bool is_out_of_reach = torch_vouches_for_gpus(work) && work.facts.stopped &&
+                               work.facts.stopped->gap == Gap::too_large && !unread.empty() &&
+                               !work.details.serves.code.has_whole_container();
+  if (is_out_of_reach) {
+    add_unique(work.details.not_checked, Unchecked::gpu);
+  }
+  // A wheel that fails anyway is not read on, and then a sample proves nothing against it.
+  if (is_out_of_reach || has_failure(work.problems)) {
+    if (std::erase_if(problems, rests_on_sample) > 0) {
+      add_unique(work.details.not_checked, Unchecked::gpu);
+    }
+  } else {
+    append(work.unread, unread);
+  }
+  append(work.problems, problems);
+}
+
+}  // namespace
+
+void judge_gpus(const PackageImport& import, WheelWork& work) {
+  work.details.serves = served_by(work.facts, import, work.rules);
+  const auto& code = work.details.serves.code;
+  const uint64_t major = work.details.serves.cuda_major;
+  const bool has_code = !code.groups.empty();
+  const bool uses_driver = has_code || code.size > 0;
+  work.details.uses_gpu = has_code || major != 0 || !code.amd.is_absent();
+  judge_amd_gpus(import, work);
+  // A library with nothing but stubs may keep its kernels as plain data, as cuFFT does.
+  const bool is_amds_unknown =
+      !work.target.amd_gpus.empty() &&
+      (code.amd.is_elsewhere || (code.amd.targets.empty() && !code.amd.complete));
+  if (!work.target.has_any_gpu() || is_amds_unknown ||
+      (!has_code && (!code.complete || code.size > 0))) {
+    work.details.not_checked.push_back(Unchecked::gpu);
+  }
+  const auto driver = work.target.driver_cuda();
+  const bool runs_any = driver && (*driver)[0] >= work.rules.cuda.toolkits.back().cuda[0];
+  if (uses_driver && !work.target.has_only_amd_gpus() && (!driver || (major == 0 && !runs_any))) {
+    work.details.not_checked.push_back(Unchecked::driver);
+  }
+  if (work.target.gpus && !work.gpu_refused) {
+    judge_code_on_gpus(import, work);
+  } else if (!work.target.gpus && uses_driver && !code.has_whole_container() &&
+             code.size <= k_small_gpu_code && !work.rules.cuda.is_package(work.facts.name())) {
+    // A part of one container does not tell which GPUs it serves.
+    for (const auto* binary : import.used) {
+      append(work.worth_reading, binary->gpu_code.complete ? Strings() : Strings{binary->path});
+    }
+  }
+  if (uses_driver) {
+    append(work.problems, judge_driver(major, work.target));
+  }
+}
+
+}  // namespace whlfit

@@ -1,0 +1,127 @@
+"""AMD's GPU code, as clang's own bundler packs it, against described and found GPUs."""
+
+import os
+import subprocess
+
+import pytest
+from support.binaries import PYTHON, TAG, library, section, wheel
+from support.dlls import bundle, pyd, tool, windows_wheel, write_files
+from support.program import FITS, INCOMPATIBLE, PROGRAM, text, whlfit
+
+
+def hip_wheel(folder, content, name=".hip_fatbin", **options):
+    module = library("void PyInit__C(void) {}", needs=[section(content, name)])
+    files = {"demo/_C.so": module, "demo/__init__.py": "from . import _C"}
+    return wheel(folder, files, **options)
+
+
+def amd_targets(path):
+    return whlfit("inspect", path).part["libraries"][0]["gpu_code"]["amd"]
+
+
+@pytest.mark.parametrize("version", [None, 2, 3])
+def test_targets_equal_the_bundlers_own_list(tmp_path, version):
+    bundles = [
+        bundle("gfx90a:xnack-", "gfx90a:xnack+", "gfx11-generic", version=version),
+        bundle("gfx942", version=version),
+    ]
+    listed = set()
+    for content in bundles:
+        (tmp_path / "one").write_bytes(content)
+        ids = tool("clang-offload-bundler", "--list", "--type=o", "--input=one").stdout.split()
+        listed |= {one.decode().partition("amdhsa--")[2] for one in ids} - {""}
+    assert len(listed) == 4
+    row = b"".join(content + bytes(-len(content) % 4096) for content in bundles)
+    assert set(amd_targets(hip_wheel(tmp_path, row))) == listed
+    in_dll = windows_wheel(tmp_path, pyd(sections={".hip_fat": row}))
+    assert set(amd_targets(in_dll)) == listed
+
+
+@pytest.mark.parametrize(
+    ("target", "gpu", "runs"),
+    [
+        ("gfx942", "gfx942", True),
+        ("gfx942", "MI300X", True),
+        ("gfx942", "AMD Instinct MI250X", False),
+        ("gfx1030", "RX 6700 XT", False),
+        ("gfx10-3-generic", "RX 6700 XT", True),
+        ("gfx11-generic", "gfx1201", False),
+        ("gfx90a:xnack-", "gfx90a", True),
+        ("gfx90a:xnack-", "gfx90a:sramecc+:xnack-", True),
+        ("gfx90a:xnack-", "gfx90a:xnack+", False),
+        ("gfx90a", "gfx90a:xnack+", True),
+        ("gfx942", "H100", False),
+    ],
+)
+def test_which_code_runs_on_which_gpu(tmp_path, target, gpu, runs):
+    report = whlfit("check", hip_wheel(tmp_path, bundle(target, version=3)), "--gpu", gpu)
+    assert (report.outcome, report.codes) == ((FITS, []) if runs else (INCOMPATIBLE, ["gpu-arch"]))
+
+
+def test_code_in_a_kpack_is_not_taken_for_none(tmp_path):
+    path = hip_wheel(tmp_path, b"../.kpack/torch_@GFXARCH@.kpack\0", ".rocm_kpack_ref")
+    report = whlfit("check", path, "--gpu=gfx1201")
+    assert (report.exit, report.says("torch[device-gfx1201]")) == (0, True)
+    assert "kpack" in text("inspect", path).stdout
+
+
+def test_a_damaged_bundle_makes_the_wheel_corrupt(tmp_path):
+    content = bundle("gfx942")
+    path = hip_wheel(tmp_path, content[:24] + b"\xff" * 8 + content[32:])
+    assert whlfit("check", path, "--gpu=gfx942").codes == ["wheel-corrupt"]
+
+
+def with_topology(tmp_path, versions, *arguments, **variables):
+    """Runs whlfit where the kernel seems to list a processor and these GPUs."""
+    nodes = ["simd_count 0\ngfx_target_version 0\n"]
+    nodes += [f"cpu_cores_count 0\nsimd_count 192\ngfx_target_version {one}\n" for one in versions]
+    files = {f"kfd/kfd/topology/nodes/{n}/properties": node for n, node in enumerate(nodes)}
+    write_files(tmp_path / "class", files)
+    write_files(tmp_path / "dev", {"kfd": "", "null": ""})
+    script = 'mount --bind class /sys/class && mount --bind dev /dev || exit 99; exec "$@"'
+    command = ["unshare", "-rm", "sh", "-c", script, "-", PROGRAM, *arguments]
+    environment = {k: v for k, v in os.environ.items() if k != "CUDA_VISIBLE_DEVICES"}
+    result = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
+    if result.returncode == 99 or result.stderr.startswith("unshare:"):
+        pytest.skip("this machine has no mount namespaces")
+    return result
+
+
+@pytest.mark.parametrize(
+    ("versions", "variables", "status", "words"),
+    [
+        ([90010], {}, 0, "gfx90a"),
+        ([100301], {}, 1, "no code that runs on gfx1031"),
+        ([100301], {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}, 0, "under HSA_OVERRIDE_GFX_VERSION"),
+        ([90010, 110501], {}, 0, "HIP_VISIBLE_DEVICES"),
+        ([90010, 110501], {"HIP_VISIBLE_DEVICES": "1"}, 1, "no code that runs on gfx1151"),
+    ],
+)
+def test_the_kernels_topology_finds_the_gpu(tmp_path, versions, variables, status, words):
+    path = hip_wheel(tmp_path, bundle("gfx90a", "gfx1030"))
+    result = with_topology(tmp_path, versions, "check", path, **variables)
+    assert (result.returncode, words in result.stdout) == (status, True)
+
+
+def test_probe_says_that_it_covers_nvidia_only(tmp_path):
+    result = with_topology(tmp_path, [90402], "probe")
+    assert (result.returncode, "NVIDIA's GPUs only" in " ".join(result.stdout.split())) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("torch", "label"),
+    [
+        ("2.11.0+rocm7.2", "rocm7.2torch2.11cxx11abiTRUE"),
+        ("2.9.1+rocm7.2.0.lw.git7e1940d4", "rocm72torch2.9"),
+        ("2.11.0+cu128", "cu12torch2.11cxx11abiTRUE"),
+        ("2.9.0+rocm6.4", None),
+    ],
+)
+def test_resolve_keeps_rocm_and_cuda_builds_apart(tmp_path, torch, label):
+    base = "https://github.com/RLinf/flash-attention/releases/download/v2.8.3/flash_attn-2.8.3"
+    labels = ["rocm7.2torch2.11cxx11abiTRUE", "rocm72torch2.9", "cu12torch2.11cxx11abiTRUE"]
+    (tmp_path / "urls.txt").write_text("".join(f"{base}+{one}-{TAG}.whl\n" for one in labels))
+    target = [f"--python-version={PYTHON}", f"--torch={torch}", "--glibc=2.35"]
+    report = whlfit("resolve", "flash-attn", "--offline", "--index=urls.txt", *target)
+    chosen = report.part["chosen"]
+    assert (chosen and chosen["url"]) == (label and f"{base}%2B{label}-{TAG}.whl")
