@@ -17,7 +17,7 @@ from support.binaries import (
     uses,
     wheel,
 )
-from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, whlfit
+from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, described, whlfit
 from support.torches import USUAL, cudart, extension, extension_wheel, libraries
 
 LOADS = "import ctypes, os\nctypes.CDLL(os.path.join(os.path.dirname(__file__), {}))\n"

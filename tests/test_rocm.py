@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.binaries import PYTHON, TAG, library, section, wheel
 from support.dlls import bundle, pyd, tool, windows_wheel, write_files
-from support.program import FITS, INCOMPATIBLE, PROGRAM, text, whlfit
+from support.program import FITS, INCOMPATIBLE, PROGRAM, RISKY, text, whlfit
 
 
 def hip_wheel(folder, content, name=".hip_fatbin", **options):
@@ -56,6 +56,36 @@ def test_targets_equal_the_bundlers_own_list(tmp_path, version):
 def test_which_code_runs_on_which_gpu(tmp_path, target, gpu, runs):
     report = whlfit("check", hip_wheel(tmp_path, bundle(target, version=3)), "--gpu", gpu)
     assert (report.outcome, report.codes) == ((FITS, []) if runs else (INCOMPATIBLE, ["gpu-arch"]))
+
+
+def test_each_library_needs_code_for_the_gpu(tmp_path):
+    def module(name, *targets):
+        code = section(bundle(*targets), ".hip_fatbin")
+        return library(f"void PyInit_{name}(void) {{}}", needs=[code])
+
+    files = {"demo/_C.so": module("_C", "gfx90a"), "demo/_D.so": module("_D", "gfx90a", "gfx942")}
+    path = wheel(tmp_path, {**files, "demo/__init__.py": "from . import _C, _D"})
+    assert whlfit("check", path, "--gpu=gfx90a").outcome == FITS
+    report = whlfit("check", path, "--gpu=gfx942")
+    assert (report.outcome, report.says("_C.so has no code that runs on gfx942")) == (RISKY, True)
+
+
+def test_gpus_of_both_makers_each_need_code(tmp_path):
+    report = whlfit("check", hip_wheel(tmp_path, bundle("gfx942")), "--gpu=gfx942", "--gpu=H100")
+    assert (report.outcome, report.says("none for H100")) == (RISKY, True)
+
+
+def test_a_profile_keeps_a_small_gpu_that_was_named(tmp_path):
+    (tmp_path / "pc.json").write_text(text("env", "--gpu=gfx1103", "--json").stdout)
+    report = whlfit("check", hip_wheel(tmp_path, bundle("gfx942")), "--profile=pc.json")
+    assert report.outcome == INCOMPATIBLE
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.12"])
+def test_a_card_that_no_torch_serves_is_told_of_the_override(python):
+    report = whlfit("resolve", "torch", "--offline", "--gpu=RX 6600", f"--python-version={python}")
+    assert (report.exit, report["target"]["torch"]["accelerator"]) == (1, "rocm")
+    assert report.commands == ["export HSA_OVERRIDE_GFX_VERSION=10.3.0"]
 
 
 def test_code_in_a_kpack_is_not_taken_for_none(tmp_path):

@@ -1,5 +1,7 @@
 """Windows wheels against described targets and against a Windows Python's folder."""
 
+import re
+import resource
 import shutil
 
 import pytest
@@ -16,6 +18,7 @@ from support.dlls import (
     write_files,
 )
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
+from support.server import sha256
 from support.wine import Lacks, Wine
 
 REAL_PYTHON = ROOT / ".deps/windows-python/python.exe"
@@ -251,11 +254,122 @@ def test_a_profile_keeps_a_windows_target(disk, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", [["install", "demo"], ["doctor", "--fix"], ["doctor", "--import"], ["upgrade"]]
+    "command",
+    [
+        ["install", "demo"],
+        ["doctor", "--fix"],
+        ["doctor", "--import"],
+        ["upgrade"],
+        ["check", "--probe", f"demo-1.0-{WINDOWS_TAG}.whl"],
+    ],
 )
-def test_nothing_is_run_or_changed_in_a_windows_folder(disk, command):
+def test_nothing_is_run_or_changed_in_a_windows_folder(disk, tmp_path, command):
+    windows_wheel(tmp_path, pyd())
     result = text(*command, "--python", disk.venv, "--offline")
     assert (result.returncode, "Windows" in result.stderr) == (2, True)
+
+
+def test_a_uv_environment_is_told_to_use_uv(disk, tmp_path):
+    venv = disk.add_venv("by-uv", "home = C:\\Python311\nuv = 0.8.0\nversion_info = 3.11.9\n")
+    unpack(venv / "Lib/site-packages", torch_wheel(tmp_path, "2.7.1+cu128", cuda="12.8"))
+    unpack(venv / "Lib/site-packages", windows_wheel(tmp_path, pyd(), name="sageattention"))
+    command = whlfit("doctor", "--python", venv, "--offline").commands[0]
+    assert command.startswith("uv pip install --python C:\\by-uv\\Scripts\\python.exe ")
+
+
+def test_an_embedded_python_that_cannot_see_its_packages_says_so(disk, tmp_path):
+    write_files(disk.base, {"python311._pth": "python311.zip\n.\n#import site\n"})
+    assert text("doctor", "--python", disk.base).returncode == 0
+    unpack(disk.base / "Lib/site-packages", windows_wheel(tmp_path, pyd()))
+    result = text("doctor", "--python", disk.base)
+    assert (result.returncode, "import site" in result.stderr) == (2, True)
+
+
+def test_a_folder_that_a_pth_file_adds_is_searched(disk, tmp_path):
+    files = {
+        "demo.pth": "import demo_start",
+        "demo_start.py": "import os, demo_dlls\nos.add_dll_directory(demo_dlls.__path__[0])",
+        "demo_dlls/helper.dll": dll(["help"]),
+    }
+    path = windows_wheel(tmp_path, pyd({"helper.dll": ["help"]}), files)
+    assert whlfit("check", path, "--python", disk.venv).outcome == FITS
+
+
+@pytest.mark.parametrize("name", ["nowhere.dll", "OpenCL.dll", "cudart64_12.dll"])
+def test_a_missing_dll_is_not_hoped_for_from_torch_or_a_relative(tmp_path, name):
+    needs = "Requires-Dist: torch\n" + "Requires-Dist: demo-telemetry\n" * (name == "OpenCL.dll")
+    path = windows_wheel(tmp_path, pyd({"c10.dll": [NUMEL], name: ["f"]}), metadata=needs)
+    assert whlfit("check", path, *WINDOWS, "--torch=2.4.1+cu118").outcome == INCOMPATIBLE
+
+
+def test_a_dll_that_is_gone_from_torch_is_got_back_with_torch(disk, tmp_path):
+    more = {"torch/lib/fbgemm.dll": dll(["f"], {"libiomp5md.dll": ["omp_get_num_procs"]})}
+    unpack(disk.site, torch_wheel(tmp_path, "2.8.0+cpu", more=more))
+    report = whlfit("doctor", "--python", disk.venv)
+    assert (report.codes, report.says("Install it again")) == (["module-missing"], True)
+
+
+def test_a_cpu_build_beside_a_gpu_is_pointed_out(tmp_path):
+    path = windows_wheel(tmp_path, pyd({"c10.dll": [NUMEL]}), name="torchvision", version="0.23.0")
+    on_gpu = ["check", path, *WINDOWS, "--gpu=RTX 4090"]
+    report = whlfit(*on_gpu, "--torch=2.8.0+cu128")
+    assert (report.outcome, report.says("it is a CPU build")) == (RISKY, True)
+    report = whlfit(*on_gpu, "--torch=2.8.0")
+    assert (report.outcome, report.says("torch 2.8.0 is a CPU build")) == (FITS, True)
+
+
+def test_a_name_that_only_a_cuda_build_may_have_is_left_open(tmp_path):
+    path = windows_wheel(tmp_path, pyd({"torch_cpu.dll": ["?nothing_cuda@at@@YAXXZ"]}))
+    assert whlfit("check", path, *WINDOWS, "--torch=2.8.0+cu128").outcome == UNKNOWN
+
+
+@pytest.mark.parametrize("convention", ["A", "G"])
+def test_a_name_that_grows_without_end_is_not_demangled(tmp_path, convention):
+    start = f"P6{convention}X"
+    name = f"?f@c10@@YAX{start}HH@Z" + "".join(f"{start}{str(n) * 30}@Z" for n in range(9)) + "@Z"
+    # The linker would try to demangle it too.
+    module = pyd({"c10.dll": ["x" * len(name)]}).replace(b"x" * len(name), name.encode())
+
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+    path = windows_wheel(tmp_path, module)
+    report = whlfit("check", path, *WINDOWS, "--torch=2.4.1", preexec_fn=limit_memory)
+    assert report.outcome == INCOMPATIBLE
+
+
+def test_a_local_wheel_is_named_as_windows_sees_it(disk, tmp_path):
+    unpack(disk.site, torch_wheel(tmp_path, "2.7.0+cu128", cuda="12.8"))
+    for folder, place in ((disk.root / "Downloads", "C:\\Downloads"), (tmp_path / "own", ".")):
+        path = windows_wheel(folder, pyd())
+        result = text("resolve", "demo", "--index", folder, "--python", disk.venv)
+        assert f" install {place}\\{path.name} torch==2.7.0\n" in result.stderr
+
+
+def test_a_fix_for_a_paste_never_upgrades_its_torch():
+    paste = (
+        "torch 2.7.0+cu128\n"
+        'File "C:\\a\\Lib\\site-packages\\sageattention\\core.py", line 1\n'
+        "ModuleNotFoundError: No module named 'triton'"
+    )
+    command = whlfit("explain", "--offline", input=paste).commands[0]
+    assert command.endswith(' --upgrade "triton-windows<3.4" --no-deps')
+
+
+@pytest.mark.parametrize(("torch", "moves"), [("2.4.0+cu121", True), ("2.8.0+cu128", False)])
+def test_only_torch_2_4_0_is_changed_for_fbgemm(torch, moves):
+    paste = 'OSError: [WinError 126] Error loading "C:\\a\\torch\\lib\\fbgemm.dll" or one of its'
+    report = whlfit("explain", "--offline", *WINDOWS, f"--torch={torch}", input=paste)
+    assert ["torch==2.4.1" in command for command in report.commands][0] == moves
+    assert report.says("2.4.1") == moves
+
+
+def test_the_path_of_a_python_stays_text_in_powershell(disk):
+    venv = disk.add_venv("a;calc;b")
+    paste = 'File "C:\\a\\site-packages\\torchvision\\a.py"\nImportError: DLL load failed'
+    commands = whlfit("explain", "--offline", "--python", venv, input=paste).commands
+    quoted = [one.startswith('& "C:\\a;calc;b') for one in commands if "calc" in one]
+    assert quoted and all(quoted)
 
 
 def offer(tmp_path, *names):
@@ -290,6 +404,17 @@ def test_a_package_that_imports_triton_is_told_which_one(disk, tmp_path):
     report = whlfit("doctor", "--python", disk.venv, "--offline")
     assert (report.outcome, report.codes) == (RISKY, ["package-missing"])
     assert '"triton-windows<3.4"' in report.commands[0]
+
+
+def test_a_lock_follows_the_markers_of_windows(shop, resolver, tmp_path):
+    needs = "Requires-Dist: here; sys_platform == 'win32'\nRequires-Dist: not; os_name == 'posix'"
+    shop.server.index("demo", windows_wheel(tmp_path, pyd(), metadata=needs), wheel(tmp_path))
+    shop.server.index("here", wheel(tmp_path, name="here", tag="py3-none-any"))
+    (tmp_path / "requirements.txt").write_text("demo")
+    report = whlfit("lock", "-r", "requirements.txt", *WINDOWS)
+    assert report.outcome == FITS
+    assert re.findall(r"^\w+(?===)", report["lock"], re.M) == ["demo", "here"]
+    assert sha256((tmp_path / f"demo-1.0-{WINDOWS_TAG}.whl").read_bytes()) in report["lock"]
 
 
 def test_triton_is_chosen_to_go_with_torch(tmp_path):

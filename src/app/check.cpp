@@ -4,6 +4,7 @@
 #include "whlfit/app/check.hpp"
 
 #include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/install/real_target.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/requirement_lines.hpp"
 #include "whlfit/app/services.hpp"
@@ -125,6 +126,9 @@ class Check {
 
   /// Gives each input its problems, and returns the environment's.
   Problems assess_inputs(const Judge& judge) {
+    if (m_request.probe) {
+      require_runnable(judge.target());
+    }
     std::vector<Readable> wheels;
     for (const auto& input : m_inputs) {
       if (input.reader) {

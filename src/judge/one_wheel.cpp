@@ -89,7 +89,7 @@ class WheelJudge {
       add(judge_indirect_pins(m_facts, m_target, m_rules));
     }
     add(judge_numpy_for_torch(m_facts, m_target, m_rules));
-    add(judge_cpu_label(m_facts, m_target));
+    add(judge_cpu_build(m_facts, m_target, m_rules));
     add(judge_triton(m_facts, m_target, m_rules));
     if (!m_facts.known.lacks.empty()) {
       m_work.problems.emplace_back(BuildLacksParts{m_facts.known.lacks}, Certainty::possible);

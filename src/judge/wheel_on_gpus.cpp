@@ -17,6 +17,26 @@ namespace {
 
 constexpr uint64_t k_small_gpu_code = uint64_t{32} << 20U;
 
+/// Where the wheel as a whole serves the GPUs, one of its libraries may not.
+void judge_each_on_amd_gpus(const PackageImport& import, WheelWork& work) {
+  for (const auto* binary : import.used) {
+    const auto& amd = binary->gpu_code.amd;
+    auto lacking = work.target.amd_gpus;
+    std::erase_if(lacking,
+                  [&](const AmdGpu& gpu) { return work.rules.rocm.runs_on(amd, gpu.target); });
+    if (lacking.empty() || amd.targets.empty() || amd.is_elsewhere ||
+        import.families.contains(binary)) {
+      continue;
+    }
+    if (!amd.complete && !work.facts.is_installed()) {
+      work.unread.push_back({NotRead::Part::gpu_code, binary->path, false});
+    }
+    work.problems.emplace_back(
+        AmdCodeLacking{lacking, amd.targets, std::nullopt, !amd.complete, binary->path},
+        Certainty::possible);
+  }
+}
+
 void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
   // NVIDIA's wheels do no harm where they are not used.
   if (work.rules.cuda.is_package(work.facts.name()) || has_failure(work.problems)) {
@@ -32,6 +52,9 @@ void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
     }
   }
   append(work.problems, problems);
+  if (problems.empty()) {
+    judge_each_on_amd_gpus(import, work);
+  }
 }
 
 /// torch ships with NVIDIA's libraries for its CUDA, and is judged on the GPU itself.

@@ -21,7 +21,8 @@ namespace {
 /// length. The demangler has no limit.
 bool may_grow_without_end(std::string_view symbol) {
   constexpr double k_remembered_types = 10;
-  double levels = contains(symbol, "6A") || contains(symbol, "P8") ? k_remembered_types : 1;
+  static const Regex function_type("[ABPQRS][68]");
+  double levels = function_type.search(symbol) ? k_remembered_types : 1;
   double repeats = 0;
   bool is_in_name = false;
   for (size_t at = 0; at < symbol.size(); ++at) {

@@ -285,12 +285,12 @@ struct ActionWording : Backdrop {
               name),
           fmt::format(
               R"sh({} -c "import importlib.metadata as m, subprocess, sys; v = m.version('torch'); r, _, c = v.partition('+'); p = [sys.executable, '-m', 'pip']; subprocess.run(p + ['uninstall', '-y', '{}']); subprocess.run(p + ['install', '{}<=' + r, 'torch==' + v, '--index-url', '{}' + (c or 'cpu')])")sh",
-              target.python_command(), name, name, rules.torch.index)};
+              start_of_python(target), name, name, rules.torch.index)};
     }
 
     if (!target.torch) {
       fix.description += " This shows which torch that is.";
-      fix.command = target.python_command() + R"sh( -c "import torch; print(torch.__version__)")sh";
+      fix.command = start_of_python(target) + R"sh( -c "import torch; print(torch.__version__)")sh";
     }
     return fix;
   }

@@ -67,10 +67,13 @@ struct ChangeWording : Backdrop {
     });
     const bool moves_it_on_purpose =
         std::ranges::find(lines, k_torch, project_required_by) != lines.end();
-    return (names_torch || may_move_torch) && !moves_it_on_purpose &&
-                   !has(action.options, "--no-deps")
-               ? holding_torch(install, target)
-               : install;
+    if (!(names_torch || may_move_torch) || moves_it_on_purpose || has(options, "--no-deps")) {
+      return install;
+    }
+    // A paste's torch is held there only to its minor release, within which it would be upgraded.
+    return target.is_windows() && target.pasted && has(options, "--upgrade")
+               ? install + " --no-deps"
+               : holding_torch(install, target);
   }
 
   std::string after_removing(const Strings& names, const std::string& command) const {

@@ -53,6 +53,30 @@ std::string windows_command(const Strings& arguments) {
   return (quoted.at(0) == arguments[0] ? "" : "& ") + join(quoted, " ");
 }
 
+/// A path of this machine as Windows has it. One on no known drive is given by its last name.
+std::string path_on_windows(const std::string& path, const Environment& target) {
+  static const Regex mounted(R"(\A/mnt/(?<letter>[a-z])(?<rest>/.*))");
+  const auto python = target.python ? *target.python : Python();
+  auto whole = "./" + std::string(base_name(path));
+  if (const auto& name = python.on_windows; name.size() > 2 && name[1] == ':') {
+    const auto root = python.executable.substr(0, python.executable.size() + 2 - name.size());
+    whole = is_under(path, root) ? name.substr(0, 2) + path.substr(root.size()) : whole;
+  }
+  if (const auto match = mounted.search(path); match && whole.starts_with('.')) {
+    whole = (*match)["letter"] + ":" + (*match)["rest"];
+  }
+  return replace_all(whole, "/", "\\");
+}
+
+/// A local wheel or folder becomes its path there.
+std::string argument_on_windows(const std::string& argument, const Environment& target) {
+  const auto url = cut(argument, " @ file://").second;
+  if (!url.empty()) {
+    return path_on_windows(percent_decode(cut(url, "#").first), target);
+  }
+  return argument.starts_with('/') ? path_on_windows(argument, target) : argument;
+}
+
 enum class Reinstall : uint8_t { no, yes };
 
 /// In a project, `uv sync` would undo what `uv pip install` does.
@@ -220,7 +244,18 @@ std::string pip_command(const Environment& target, const std::string& action,
   auto command = installer_command(installer_of(target), target, action);
   append(command, options);
   append(command, arguments);
-  return target.is_windows() ? windows_command(command) : shell_command(command);
+  if (!target.is_windows()) {
+    return shell_command(command);
+  }
+  for (auto& argument : command) {
+    argument = argument_on_windows(argument, target);
+  }
+  return windows_command(command);
+}
+
+std::string start_of_python(const Environment& target) {
+  const Strings python{target.python_command()};
+  return target.is_windows() ? windows_command(python) : shell_command(python);
 }
 
 std::string one_after_another(const std::string& first, const std::string& then,
@@ -236,7 +271,8 @@ std::string holding_torch(const std::string& install, const Environment& target)
     return fmt::format("{} $({} | grep '^torch==')", install,
                        pip_command(target, "list", {"--format=freeze"}, {}));
   }
-  if (target.is_windows()) {
+  // Any other build that an installer took there would be PyPI's, which has no CUDA.
+  if (target.is_windows() && (target.pasted || !target.torch)) {
     return install + (target.torch
                           ? fmt::format(R"( "torch=={}.*")", target.torch->version.minor().str())
                           : " --no-deps");

@@ -34,9 +34,8 @@ class BesideGpuPart : public HistoryLibrary {
   using HistoryLibrary::HistoryLibrary;
 
   std::optional<bool> exports(const SymbolQuery& query) const override {
-    const auto name = lower(query.name);
     return HistoryLibrary::exports(query) == true ||
-           (!is_on_record(query.name) && (contains(name, "cuda") || contains(name, "thcp")));
+           (!is_on_record(query.name) && may_be_of_gpu_build(query.name));
   }
 };
 
@@ -139,6 +138,11 @@ void describe_windows(Environment& target, const Knowledge& rules) {
 std::shared_ptr<LibraryStore> with_windows_torch(const Environment& target, const Torch& torch,
                                                  const Knowledge& rules) {
   return std::make_shared<WindowsTorch>(target, torch, rules);
+}
+
+bool may_be_of_gpu_build(std::string_view symbol) {
+  const auto name = lower(symbol);
+  return contains(name, "cuda") || contains(name, "thcp");
 }
 
 Strings dlls_missed_by(const RecordedTorch& build, const Knowledge& rules) {

@@ -148,6 +148,10 @@ bool Publisher::Index::serves(const Environment& target) const {
 }
 
 const PackageRules::Advice* PackageRules::advice_for(const Environment& target) const {
+  // The advice for Windows is about CUDA's builds, and that for ROCm about Linux.
+  if (target.is_windows() && target.has_amd_gpu()) {
+    return nullptr;
+  }
   const auto found = advice_on.find(
       std::string(target.is_linux() && target.has_amd_gpu() ? "rocm" : name_of(target.system)));
   return found == advice_on.end() ? nullptr : &found->second;

@@ -35,13 +35,16 @@ bool features_agree(std::string_view code, std::string_view gpu) {
 }  // namespace
 
 void RocmRules::add(const JsonView& json) {
-  json.allow_only({"source", "cards", "generic_targets", "built_into_processors",
+  json.allow_only({"source", "cards", "generic_targets", "overrides", "built_into_processors",
                    "portable_targets", "libraries"});
   for (const auto& [target, names] : json["cards"].members()) {
     cards.insert(cards.begin(), {target, names.texts()});
   }
   for (const auto& [target, members] : json["generic_targets"].members()) {
     lay_over(generic_targets[target], members);
+  }
+  for (const auto& [version, chips] : json["overrides"].members()) {
+    lay_over(overrides[version], chips);
   }
   lay_over(built_into_processors, json["built_into_processors"]);
   lay_over(portable_targets, json["portable_targets"]);
@@ -76,6 +79,15 @@ bool RocmRules::runs_on(const AmdCode& code, std::string_view gpu) const {
             (family != generic_targets.end() && has(family->second, chip))) &&
            features_agree(target, gpu);
   });
+}
+
+std::string RocmRules::override_for(const AmdCode& code, std::string_view gpu) const {
+  for (const auto& [version, chips] : overrides) {
+    if (has(chips, cut(gpu, ":").first) && runs_on(code, "gfx" + replace_all(version, ".", ""))) {
+      return version;
+    }
+  }
+  return {};
 }
 
 Strings RocmRules::chips_of(const AmdCode& code) const {

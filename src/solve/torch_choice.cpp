@@ -35,10 +35,13 @@ bool suits_machine(const Torch& torch, const Environment& target, const Knowledg
   return verdict_of(judge_torch_build(trial, rules), Purpose::choose) == Verdict::fits;
 }
 
-std::vector<Torch> suitable_torches(const Environment& target, const Knowledge& rules) {
+namespace {
+
+/// Those for the maker of the target's GPUs, newest first.
+std::vector<Torch> gpu_torches(const Environment& target, const Knowledge& rules) {
   std::vector<Torch> torches;
   const auto consider = [&](const Torch& torch) {
-    if (torch.accelerator != Accelerator::cpu && suits_machine(torch, target, rules)) {
+    if (torch.accelerator != Accelerator::cpu) {
       torches.push_back(torch);
     }
   };
@@ -66,6 +69,14 @@ std::vector<Torch> suitable_torches(const Environment& target, const Knowledge& 
       }
     }
   }
+  return torches;
+}
+
+}  // namespace
+
+std::vector<Torch> suitable_torches(const Environment& target, const Knowledge& rules) {
+  auto torches = gpu_torches(target, rules);
+  std::erase_if(torches, [&](const Torch& torch) { return !suits_machine(torch, target, rules); });
   return torches;
 }
 
@@ -117,6 +128,14 @@ std::vector<Torch> torches_within(const Specifier& asked, std::string channel,
   std::erase_if(torches, [&](const Torch& torch) {
     return !allows_build(asked, torch) || !suits_machine(torch, target, rules);
   });
+  // What is wrong with a ROCm build says more to an AMD card than what is wrong with PyPI's.
+  if (torches.empty() && channel.empty() && target.has_only_amd_gpus()) {
+    auto for_amd = gpu_torches(target, rules);
+    std::erase_if(for_amd, [&](const Torch& torch) { return !allows_build(asked, torch); });
+    if (!for_amd.empty()) {
+      return {for_amd[0]};
+    }
+  }
   if (torches.empty() && (pinned || !allowed.empty())) {
     torches.push_back(pinned ? in_channel(*pinned) : allowed[0]);
   }

@@ -53,4 +53,7 @@ std::string nvidia_wheels_first(const Environment& target);
 std::string one_after_another(const std::string& first, const std::string& then,
                               const Environment& target);
 
+/// The target's Python, as the start of a command in its own shell.
+std::string start_of_python(const Environment& target);
+
 }  // namespace whlfit

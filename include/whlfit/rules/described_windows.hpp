@@ -7,6 +7,7 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <memory>
+#include <string_view>
 
 namespace whlfit {
 
@@ -20,6 +21,10 @@ void describe_windows(Environment& target, const Knowledge& rules);
 /// The target's libraries, with those of `torch` in its folder.
 std::shared_ptr<LibraryStore> with_windows_torch(const Environment& target, const Torch& torch,
                                                  const Knowledge& rules);
+
+/// Whether a GPU build's torch_cpu.dll or torch_python.dll may have that name, though no CPU build
+/// has.
+bool may_be_of_gpu_build(std::string_view symbol);
 
 /// The DLLs that a recorded build needs, and that neither it, its requirements nor Windows have.
 Strings dlls_missed_by(const RecordedTorch& build, const Knowledge& rules);

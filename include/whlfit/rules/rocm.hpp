@@ -23,6 +23,7 @@ struct RocmRules {
 
   std::vector<Card> cards;
   std::map<std::string, Strings> generic_targets;
+  std::map<std::string, Strings> overrides;
   Strings built_into_processors;
   Strings portable_targets;  ///< Compiled for whatever GPU is there.
   Strings libraries;         ///< Patterns of those that a ROCm torch brings.
@@ -33,6 +34,8 @@ struct RocmRules {
   /// "gfx942" or a name such as "MI300X". Nothing where it is neither.
   std::optional<AmdGpu> gpu_named(const std::string& text) const;
   bool runs_on(const AmdCode& code, std::string_view gpu) const;
+  /// The HSA_OVERRIDE_GFX_VERSION with which `gpu` can use that code. Empty where there is none.
+  std::string override_for(const AmdCode& code, std::string_view gpu) const;
   /// Every chip that it has code for, without features.
   Strings chips_of(const AmdCode& code) const;
   bool is_library(std::string_view file_name) const;

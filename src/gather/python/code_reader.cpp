@@ -169,7 +169,8 @@ void CodeReader::follow(const std::string& name, Module& module) {
     m_code.patches.attributes.insert(attributes.begin(), attributes.end());
     m_code.patches.steers_imports = m_code.patches.steers_imports || steers_imports;
   }
-  if (own > Reach::later) {
+  // A .pth file may run such code as Python starts, as pywin32's does.
+  if (own > Reach::later || module.source.dll_folders == DllFolders::own) {
     m_code.dll_folders = std::max(m_code.dll_folders, module.source.dll_folders);
   }
   m_code.opens = std::max(m_code.opens, std::min(opening, module.source.opens));

@@ -80,7 +80,9 @@ std::optional<FoundPython> find_python(const std::string& given) {
     }
     if (path.empty()) {
       fail_usage(fmt::format("there is no Python at {}", given),
-                 "--python takes an interpreter or an environment's folder.");
+                 has_drive_letter(given)
+                     ? "Give its path on this machine, such as /mnt/c/…"
+                     : "--python takes an interpreter or an environment's folder.");
     }
     return FoundPython{path, Origin::python_option};
   }

@@ -224,8 +224,9 @@ Environment TargetQuery::finish(const Knowledge& rules) {
   apply_options(target, options, rules);
   target.named_indexes = options.named_indexes;
   use_compat_driver(target, rules);
-  drop_idle_amd_gpus(target, rules);
-
+  if (options.profile.empty()) {
+    drop_idle_amd_gpus(target, rules);
+  }
   // The Python and torch that were found here cannot be those of a machine of another kind.
   if (!target.loader.system_known && target.python) {
     target.python->executable.clear();

@@ -132,6 +132,20 @@ bool read_embedded_path(const std::string& text, const WindowsFiles& files, Pyth
   return has_site;
 }
 
+/// As it is shipped, an embedded Python sees nothing of what pip installs for it.
+void require_site_in_path(const Python& python, const std::string& file,
+                          const WindowsFiles& files) {
+  const auto is_package = [](const std::string& name) { return name.ends_with(".dist-info"); };
+  const auto is_site = [&](const std::string& path) { return lower(path) == lower(python.site); };
+  if (std::ranges::none_of(python.paths, is_site) &&
+      std::ranges::any_of(files.list(python.site), is_package)) {
+    throw Error(
+        Error::Kind::unreadable,
+        fmt::format("{} keeps this Python from seeing the packages in {}", file, python.site),
+        "Give that file the line `import site`, with no # before it.");
+  }
+}
+
 void add_windows_paths(Python& python, const VirtualSettings& virtual_env,
                        const WindowsFiles& files) {
   const auto site_in = [](const std::string& prefix) {
@@ -147,6 +161,7 @@ void add_windows_paths(Python& python, const VirtualSettings& virtual_env,
       if (read_embedded_path(*text, files, python)) {
         add_site(python.site, files, python.paths);
       }
+      require_site_in_path(python, fmt::format("{}/{}._pth", base, name), files);
       return;
     }
   }

@@ -26,9 +26,13 @@ Problems judge_amd_code(const GpuCode& code, const Environment& target, const Kn
                ? Problems{{ForOtherGpuMaker{true, torch}, for_other_maker}}
                : Problems();
   }
+  // Of GPUs of both makers that were only found, a program seldom means both.
+  const bool names_both = target.gpus && target.gpus.origin() == Origin::option;
   if (amd.is_absent()) {
-    return !target.gpus && has_nvidias ? Problems{{ForOtherGpuMaker{false, torch}, for_other_maker}}
-                                       : Problems();
+    return has_nvidias && (names_both || !target.gpus)
+               ? Problems{{ForOtherGpuMaker{false, torch},
+                           names_both ? Certainty::possible : for_other_maker}}
+               : Problems();
   }
   std::vector<AmdGpu> lacking;
   bool serves_one = false;
@@ -38,6 +42,9 @@ Problems judge_amd_code(const GpuCode& code, const Environment& target, const Kn
     } else {
       add_unique(lacking, gpu);
     }
+  }
+  if (lacking.empty() && names_both && !has_nvidias) {
+    return {{ForOtherGpuMaker{true, torch}, Certainty::possible}};
   }
   if (lacking.empty() || (amd.targets.empty() && !amd.is_elsewhere)) {
     return {};

@@ -142,8 +142,19 @@ Problems judge_torch_marks(const WheelFacts& facts, const std::vector<const Bina
   return {};
 }
 
-Problems judge_cpu_label(const WheelFacts& facts, const Environment& target) {
-  if (facts.label.accelerator != Accelerator::cpu || !target.torch || !target.torch->cuda) {
+Problems judge_cpu_build(const WheelFacts& facts, const Environment& target,
+                         const Knowledge& rules) {
+  const auto uses_cuda = [&](const Binary& binary) {
+    return !binary.library || !binary.gpu_code.groups.empty() ||
+           cuda_major_of({&binary}, rules) != 0;
+  };
+  // PyPI's builds of these for Windows are for the CPU, and have no label to say so.
+  const bool is_unlabelled = target.is_windows() && rules.package(facts.name()).comes_with_torch &&
+                             facts.label.accelerator == Accelerator::unknown &&
+                             !facts.binary_list().empty() &&
+                             std::ranges::none_of(facts.binary_list(), uses_cuda);
+  if ((facts.label.accelerator != Accelerator::cpu && !is_unlabelled) || !target.torch ||
+      !target.torch->cuda) {
     return {};
   }
   return {{CpuBuild{}, target.gpus ? Certainty::possible : Certainty::remark}};

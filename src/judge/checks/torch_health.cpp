@@ -10,12 +10,14 @@
 #include "whlfit/model/causes/loading.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
+#include "whlfit/model/causes/windows.hpp"
 #include "whlfit/model/code.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/torch.hpp"
+#include "whlfit/rules/torch_builds.hpp"
 
 #include <string>
 
@@ -88,9 +90,15 @@ Strings files_gone(const Startup& startup, const Environment& target, const Know
   std::erase_if(gone, [&](const std::string& path) {
     return target.loader.torch_global && base_name(path) == rules.torch.global_library;
   });
+  // PyPI's builds for Windows also ship DLLs of others, which conda has as packages.
+  const auto* package = target.package(k_torch);
+  const auto* shipped = target.is_windows() && package != nullptr && package->installer != "conda"
+                            ? rules.history(System::windows).stand_in_for(*target.torch)
+                            : nullptr;
   for (const auto& missing : startup.torch_result.libraries) {
     const auto path = "/lib/" + std::string(base_name(missing.name));
-    if (rules.torch.is_library(base_name(path)) &&
+    const bool is_shipped = shipped != nullptr && shipped->library(lower(missing.name)) != nullptr;
+    if ((is_shipped || rules.torch.is_library(base_name(path))) &&
         !target.libraries->open(target.torch->folder + path)) {
       add_unique(gone, std::string(k_torch) + path);
     }
@@ -132,6 +140,9 @@ Problems judge_torch_build(const Environment& target, const Knowledge& rules) {
   auto problems = torch.described ? judge_described(torch, target, rules) : Problems();
   append(problems, judge_on_gpus(torch, target, rules));
 
+  if (target.is_windows() && target.has_any_gpu() && torch.accelerator == Accelerator::cpu) {
+    problems.emplace_back(TorchLeavesGpuUnused{}, Certainty::remark);
+  }
   if (!torch.hidden.empty()) {
     problems.emplace_back(HiddenByPythonPath{std::string(k_torch), dir_name(torch.folder)},
                           Certainty::possible);

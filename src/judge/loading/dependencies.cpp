@@ -145,10 +145,15 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
                              std::span<const std::string> coming, const Environment& target,
                              const Knowledge& rules) {
   // A library of the system's or of NVIDIA's is not taken for a relative's.
-  const bool is_well_known = !rules.system.apt_package_of(missing.name).empty() ||
-                             rules.cuda.library(missing.name) != nullptr ||
-                             rules.windows.is_runtimes(missing.name) || is_python_dll(missing.name);
+  const bool is_well_known =
+      !rules.system.apt_package_of(missing.name).empty() ||
+      rules.cuda.library(missing.name) != nullptr || rules.windows.is_runtimes(missing.name) ||
+      is_python_dll(missing.name) || rules.windows.sources_of_dlls.contains(lower(missing.name));
   const auto is_seen_to_have_it = [&](const std::string& package) {
+    // Every search there goes through torch's folder, whose DLLs are known.
+    if (package == k_torch && target.torch && target.is_windows()) {
+      return false;
+    }
     const auto is_in_package = [&](const SearchStep& step) {
       const auto top = top_folder(step.path, target.site());
       return top == package || top == package + "-libs";
@@ -162,8 +167,9 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
     const auto is_shared_with_it = [&](const SearchStep& step) {
       return is_of_same_project(package, top_folder(step.path, target.site()), rules);
     };
-    return !is_well_known && (is_of_same_project(package, facts.name(), rules) ||
-                              std::ranges::any_of(missing.search, is_shared_with_it));
+    return !is_well_known && !(package == k_torch && target.is_windows()) &&
+           (is_of_same_project(package, facts.name(), rules) ||
+            std::ranges::any_of(missing.search, is_shared_with_it));
   };
   const auto there = named_by(is_well_known ? Strings() : facts.requires_dist(), target);
   const auto first_that = [&](const auto& has_it) -> std::string {

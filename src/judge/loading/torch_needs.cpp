@@ -10,6 +10,7 @@
 #include "whlfit/model/problem.hpp"
 #include "whlfit/model/symbols.hpp"
 #include "whlfit/model/wheel_facts.hpp"
+#include "whlfit/rules/described_windows.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/torch_history.hpp"
 
@@ -126,7 +127,9 @@ TorchNeeds torch_needs(const std::vector<const Binary*>& used, const WheelFacts&
 Strings symbols_of_gpu_dlls(const TorchNeeds& needs, const Knowledge& rules) {
   Strings symbols;
   for (const auto& [symbol, dll] : needs.dlls) {
-    if (rules.torch.accelerator_of(dll) != Accelerator::unknown) {
+    if (rules.torch.accelerator_of(dll) != Accelerator::unknown ||
+        (may_be_of_gpu_build(symbol) &&
+         rules.history(System::windows).builds_with({symbol}).empty())) {
       symbols.push_back(symbol);
     }
   }

@@ -258,7 +258,8 @@ class TrialRunner : ImportScene {
 
   /// Notes what the trial waits for, where the library will be there when it counts.
   bool excuse(const LoadResult::MissingLibrary& missing, Trial& trial) const {
-    if (rules.cuda.is_driver_library(missing.name) && !target.has_gpu_at_hand()) {
+    if (rules.cuda.is_driver_library(missing.name) && !target.has_gpu_at_hand() &&
+        !(target.has_only_amd_gpus() && target.gpus.origin() == Origin::option)) {
       trial.awaits_driver = true;
       return true;
     }

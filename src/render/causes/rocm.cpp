@@ -1,3 +1,4 @@
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/pep/version.hpp"
@@ -20,12 +21,21 @@ struct RocmWording : Wording {
 
   Words operator()(const AmdCodeLacking& cause) const {
     Words words{
-        fmt::format("{} has no code that runs on {}{}", owner(cause.torch), describe(cause.gpus),
-                    cause.is_sampled ? ", as far as it was read" : ""),
+        fmt::format(
+            "{} has no code that runs on {}{}",
+            cause.library.empty() ? owner(cause.torch) : std::string(base_name(cause.library)),
+            describe(cause.gpus), cause.is_sampled ? ", as far as it was read" : ""),
         {"it holds " + listed(cause.targets, "and", 30)}};
     if (cause.is_sampled) {
       words.fixes = {{k_pass_full}};
-    } else if (!finding.problem.is_failure()) {
+    } else if (const auto version =
+                   rules.rocm.override_for({cause.targets}, cause.gpus.at(0).target);
+               !version.empty() && target.is_linux() && target.amd_gpus.size() == 1) {
+      words.fixes = {
+          {"Have ROCm take it for a chip with the same instructions. AMD does not support that, "
+           "and it usually works.",
+           "export HSA_OVERRIDE_GFX_VERSION=" + version}};
+    } else if (!finding.problem.is_failure() && cause.library.empty()) {
       words.fixes = {
           {"Have programs see only the other GPUs, by their numbers in HIP_VISIBLE_DEVICES."}};
     }
@@ -33,10 +43,14 @@ struct RocmWording : Wording {
   }
 
   Words operator()(const ForOtherGpuMaker& cause) const {
-    return {
+    Words words{
         fmt::format("{} has code only for {}'s GPUs, and none for {}", owner(cause.torch),
                     cause.is_for_amd ? "AMD" : "NVIDIA",
                     cause.is_for_amd ? describe(target.gpu_list()) : describe(target.amd_gpus))};
+    if (cause.torch && !cause.is_for_amd && target.is_windows()) {
+      words.fixes = {{k_rocm_on_windows}};
+    }
+    return words;
   }
 
   Words operator()(const AmdCodeElsewhere& cause) const {

@@ -66,6 +66,14 @@ struct WindowsWording : Wording {
             {"torch.compile may fail with another"}};
   }
 
+  Words operator()(const TorchLeavesGpuUnused& /*cause*/) const {
+    return {
+        fmt::format("torch {} is a CPU build, so it does not use {}", target.torch->version.str(),
+                    target.gpus ? describe(target.gpu_list()) : describe(target.amd_gpus)),
+        {target.gpus ? "PyPI's torch for Windows has no CUDA; PyTorch's own index has those builds"
+                     : k_rocm_on_windows}};
+  }
+
   Words operator()(const NeedsTriton& /*cause*/) const {
     return {"it imports Triton without requiring it, and on Windows torch brings none"};
   }

@@ -50,11 +50,13 @@ std::string basis_of(const Choice& choice) {
       is_pure ? "no compiled modules" : k_bases.at(static_cast<size_t>(choice.details.basis)));
 }
 
-void show_resolution(const Resolution& result, const Sheet& sheet) {
+void show_resolution(const Resolution& result, Verdict of_all, const Sheet& sheet) {
   const auto& choice = result.chosen;
   const auto& target = sheet.backdrop.target;
   if (!sheet.quiet() || !choice) {
-    sheet.verdict(verdict_of(result.findings),
+    // Where the environment is what leaves it without a wheel, it has no fault of its own.
+    const auto own = verdict_of(result.findings);
+    sheet.verdict(!choice && own <= Verdict::risky ? std::max(own, of_all) : own,
                   choice ? choice->candidate.file().file_name : result.requirement);
   }
   if (choice && !sheet.quiet()) {
@@ -73,9 +75,11 @@ void show_resolution(const Resolution& result, const Sheet& sheet) {
     const auto first = target.torch ? holding_torch(install, target) : install;
     sheet.fix(
         "next: ",
-        {"Install it from PowerShell.", target.package(choice->candidate.file().name) != nullptr
-                                            ? replace_command(target, wheel)
-                                            : first},
+        {contains(first, ".\\" + choice->candidate.file().file_name)
+             ? "Copy it there, and install it from PowerShell."
+             : "Install it from PowerShell.",
+         target.package(choice->candidate.file().name) != nullptr ? replace_command(target, wheel)
+                                                                  : first},
         2);
   }
   for (const auto& rejection : result.rejected) {
@@ -138,7 +142,7 @@ void show(const CheckReport& report, const Screen& screen) {
 void show(const ResolveReport& report, const Screen& screen) {
   const Sheet sheet{screen.remarks, {report.target, screen.rules}, screen.detail};
   for (const auto& result : report.results) {
-    show_resolution(result, sheet);
+    show_resolution(result, verdict_of(report.findings), sheet);
   }
   sheet.findings(report.findings, 0);
   sheet.target(not_checked(report));

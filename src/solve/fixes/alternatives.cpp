@@ -238,7 +238,8 @@ void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirem
     append(fixes, source_build(requirement, resolver.supply(), judge, resolution));
   }
   if (const auto* advice = package.advice_for(judge.target());
-      advice != nullptr && (!judge.target().is_linux() || judge.target().has_amd_gpu())) {
+      advice != nullptr && !for_any_build &&
+      (!judge.target().is_linux() || judge.target().has_amd_gpu())) {
     fixes.emplace_back(fix_from(*advice, judge.target(), judge.rules()));
   }
   // A GPU that is too old comes with this advice already.

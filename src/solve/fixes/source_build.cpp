@@ -210,7 +210,8 @@ BuildPlan plan_source_build(BuildFromSource wanted, const ProjectListing& listin
   build.takes = package.build.takes;
   build.against_torch = build.against_torch && !package.build.without_torch;
   const bool lacks_cuda = target.has_amd_gpu() || (target.torch && target.torch->lacks_cuda());
-  if (!target.is_linux() || (lacks_cuda && package.needs_cuda) ||
+  // Sources that set limits on NVIDIA's GPUs are CUDA's.
+  if (!target.is_linux() || (lacks_cuda && (package.needs_cuda || !package.build.gpus.empty())) ||
       !find_sources(build, listing, supply, target, rules) ||
       (build.against_torch && !toolkit_knows_gpus(target, rules))) {
     return {};

@@ -23,7 +23,8 @@ Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links lin
                      const Environment& target, const Knowledge& rules);
 
 /// A build without GPU code works with a CUDA torch, but is seldom what was wanted.
-Problems judge_cpu_label(const WheelFacts& facts, const Environment& target);
+Problems judge_cpu_build(const WheelFacts& facts, const Environment& target,
+                         const Knowledge& rules);
 
 /// For libraries that link through torch's C++ interface, where nothing says which release they are
 /// for: whether their assertions date them to another.

@@ -18,6 +18,7 @@ struct AmdCodeLacking {
   Strings targets;               ///< Those that it has.
   std::optional<Version> torch;  ///< Set where the code is torch's.
   bool is_sampled = false;
+  std::string library;  ///< Set where others of its libraries have such code.
 };
 
 /// It has GPU code, and only for the other maker's GPUs.

@@ -32,7 +32,7 @@ struct OtherAccelerator {
   bool operator==(const OtherAccelerator&) const = default;
 };
 
-/// It loads with this CUDA torch, and its name says that it has no GPU code.
+/// It loads with this CUDA torch, and has no GPU code.
 struct CpuBuild {
   static constexpr Code k_code = Code::gpu_arch;
 };

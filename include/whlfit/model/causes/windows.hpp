@@ -48,7 +48,12 @@ struct NeedsTriton {
   std::string requirement;
 };
 
+/// A plain `pip install torch` gives a CPU build there.
+struct TorchLeavesGpuUnused {
+  static constexpr Code k_code = Code::torch_not_cuda;
+};
+
 using WindowsCauses = CauseList<CppRuntimeTooOld, ShipsOldCppRuntime, GpuPartNotCompared,
-                                TritonForOtherTorch, NeedsTriton>;
+                                TritonForOtherTorch, NeedsTriton, TorchLeavesGpuUnused>;
 
 }  // namespace whlfit

@@ -18,6 +18,9 @@
 
 namespace whlfit {
 
+constexpr const char* k_rocm_on_windows =
+    "PyTorch's index has no ROCm build for Windows. Take AMD's own, which serves some cards.";
+
 /// What the words for one finding are made from. A family adds an operator() for each of its
 /// causes.
 struct Wording {
