@@ -360,7 +360,7 @@ def test_a_fix_for_a_paste_never_upgrades_its_torch():
 def test_only_torch_2_4_0_is_changed_for_fbgemm(torch, moves):
     paste = 'OSError: [WinError 126] Error loading "C:\\a\\torch\\lib\\fbgemm.dll" or one of its'
     report = whlfit("explain", "--offline", *WINDOWS, f"--torch={torch}", input=paste)
-    assert ["torch==2.4.1" in command for command in report.commands][0] == moves
+    assert ("torch==2.4.1" in report.commands[0]) == moves
     assert report.says("2.4.1") == moves
 
 

@@ -60,8 +60,8 @@ struct ChangeWording : Backdrop {
         append(options, {"--upgrade-package", project_required_by(line)});
       }
     }
-    const auto install = options.empty() ? install_command(target, lines)
-                                         : pip_command(target, "install", options, lines);
+    auto install = options.empty() ? install_command(target, lines)
+                                   : pip_command(target, "install", options, lines);
     const bool may_move_torch = std::ranges::any_of(lines, [&](const std::string& line) {
       return rules.is_bound_to_torch(project_required_by(line));
     });

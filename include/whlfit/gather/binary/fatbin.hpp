@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "whlfit/base/bytes.hpp"
 #include "whlfit/model/gpu_code.hpp"
 
 #include <cstdint>
