@@ -771,7 +771,7 @@ def test_with_no_torch_or_a_wrong_one_an_extra_that_lacks_a_library_is_no_error(
     }
     path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
     assert whlfit("check", path, *bare.option).codes == ["package-missing"]
-    assert whlfit("check", path, *described("2.1.2+cu121")).codes == ["torch-mismatch"]
+    assert whlfit("check", path, *described("2.2.2+cu121")).codes == ["torch-mismatch"]
 
 
 @pytest.mark.parametrize(("line", "codes"), [(1765, ["torch-untested"]), (1723, [])])

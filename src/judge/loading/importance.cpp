@@ -317,6 +317,7 @@ class TrialScales : ImportScene {
   }
 
   void require_core() {
+    auto core = m_modules.empty() ? m_heads : m_modules;
     const auto of_torch = those(m_heads, [&](const Trial& trial) { return links_torch(trial); });
     if (all_fail(of_torch) && is_built_on(k_torch, *of_torch[0])) {
       // With no torch or a wrong one all of them fail, which says nothing against the extras.
@@ -325,8 +326,10 @@ class TrialScales : ImportScene {
         return;
       }
       raise_all(plain.empty() ? of_torch : plain, Importance::required);
+      std::erase_if(core, [&](const Trial* trial) {
+        return !plain.empty() && links_torch(*trial) && lacks_more(*trial);
+      });
     }
-    const auto& core = m_modules.empty() ? m_heads : m_modules;
     if (!all_fail(core) || std::ranges::all_of(core, [&](const Trial* trial) {
           return weight_of(*trial) == Importance::required;
         })) {
