@@ -82,6 +82,14 @@ def test_resolve_agrees_with_brute_force(shop, seed):
         require_the_best(report, all_that_work(index, lines, [torch]))
 
 
+def test_a_long_list_is_no_conflict(tmp_path):
+    names = [f"p{number}" for number in range(500)]
+    urls = [f"https://a/{name}-1-py3-none-any.whl\n" for name in names]
+    (tmp_path / "urls.txt").write_text("".join(urls))
+    report = whlfit("resolve", *names, "--offline", "--index=urls.txt")
+    assert (report.exit, report.codes) == (0, [])
+
+
 def test_the_seeds_have_both_outcomes():
     solved = sum(bool(all_that_work(*generate(seed))) for seed in SEEDS)
     assert len(SEEDS) / 4 < solved < len(SEEDS) * 3 / 4

@@ -20,6 +20,7 @@ namespace whlfit {
 
 namespace {
 
+/// Beyond the one that each package takes.
 constexpr size_t k_most_steps = 400;
 
 using Culprits = std::set<size_t>;
@@ -195,7 +196,7 @@ class Search {
     Culprits culprits;
     const auto demands = demands_on(alone(index).file().name, culprits);
     auto allowed = demands.sum();
-    while (++m_steps < k_most_steps) {
+    while (++m_steps < k_most_steps + m_order.size()) {
       auto result = next_for(index, allowed, culprits);
       if (!result.chosen) {
         m_clash = m_clash.value_or(Problem(demands, Certainty::certain));
