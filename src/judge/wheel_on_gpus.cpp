@@ -21,9 +21,7 @@ constexpr uint64_t k_small_gpu_code = uint64_t{32} << 20U;
 void judge_each_on_amd_gpus(const PackageImport& import, WheelWork& work) {
   for (const auto* binary : import.used) {
     const auto& amd = binary->gpu_code.amd;
-    auto lacking = work.target.amd_gpus;
-    std::erase_if(lacking,
-                  [&](const AmdGpu& gpu) { return work.rules.rocm.runs_on(amd, gpu.target); });
+    const auto lacking = work.rules.rocm.unserved(amd, work.target.amd_gpus);
     if (lacking.empty() || amd.targets.empty() || amd.is_elsewhere ||
         import.families.contains(binary)) {
       continue;

@@ -16,6 +16,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace whlfit {
 namespace {
@@ -52,7 +53,7 @@ void RocmRules::add(const JsonView& json) {
 }
 
 std::optional<AmdGpu> RocmRules::gpu_named(const std::string& text) const {
-  static const Regex target(R"(\Agfx\d{1,2}[\da-f]{2}(:(xnack|sramecc)[+-])*\z)");
+  static const Regex target(R"(\Agfx([6-9]|1\d)[\da-f]{2}(:(xnack|sramecc)[+-])*\z)");
   if (target.search(lower(text))) {
     return {{"", lower(text)}};
   }
@@ -79,6 +80,17 @@ bool RocmRules::runs_on(const AmdCode& code, std::string_view gpu) const {
             (family != generic_targets.end() && has(family->second, chip))) &&
            features_agree(target, gpu);
   });
+}
+
+std::vector<AmdGpu> RocmRules::unserved(const AmdCode& code,
+                                        const std::vector<AmdGpu>& gpus) const {
+  std::vector<AmdGpu> lacking;
+  for (const auto& gpu : gpus) {
+    if (!runs_on(code, gpu.target)) {
+      add_unique(lacking, gpu);
+    }
+  }
+  return lacking;
 }
 
 std::string RocmRules::override_for(const AmdCode& code, std::string_view gpu) const {

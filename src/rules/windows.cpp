@@ -4,6 +4,7 @@
 #include "whlfit/base/patterns.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/library.hpp"
 #include "whlfit/model/stored.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/layers.hpp"
@@ -52,6 +53,14 @@ bool WindowsRules::is_systems(std::string_view name) const {
 
 bool WindowsRules::is_runtimes(std::string_view name) const {
   return matches_any(lower(name), runtime_dlls);
+}
+
+bool WindowsRules::needs_new_runtime(const Linkage& library) const {
+  return library.own_mutexes_by >= new_mutex_from;
+}
+
+bool WindowsRules::is_old_runtime(const Linkage& runtime) const {
+  return runtime.file_version && runtime.file_version < new_mutex_from;
 }
 
 std::optional<Version> WindowsRules::triton_for(const Version& torch) const {

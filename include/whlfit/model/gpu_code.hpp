@@ -69,6 +69,8 @@ struct GpuCode {
   /// As NVIDIA's tools list it.
   GpuCode with_stubs() const;
   bool has_whole_container() const;
+  /// Whether any was seen, or may lie in what was not.
+  bool may_have_nvidias() const { return !groups.empty() || size > seen; }
   /// In whole per cent, and from 1 to 99 for a sample that saw anything.
   uint64_t percent_seen() const;
   enum class Form : uint8_t { machine_code, ptx };

@@ -34,6 +34,8 @@ struct RocmRules {
   /// "gfx942" or a name such as "MI300X". Nothing where it is neither.
   std::optional<AmdGpu> gpu_named(const std::string& text) const;
   bool runs_on(const AmdCode& code, std::string_view gpu) const;
+  /// Those on which it does not run, without repeats.
+  std::vector<AmdGpu> unserved(const AmdCode& code, const std::vector<AmdGpu>& gpus) const;
   /// The HSA_OVERRIDE_GFX_VERSION with which `gpu` can use that code. Empty where there is none.
   std::string override_for(const AmdCode& code, std::string_view gpu) const;
   /// Every chip that it has code for, without features.

@@ -4,6 +4,7 @@
 
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/library.hpp"
 #include "whlfit/pep/version.hpp"
 
 #include <map>
@@ -35,6 +36,10 @@ struct WindowsRules {
   /// Whether every Windows has it.
   bool is_systems(std::string_view name) const;
   bool is_runtimes(std::string_view name) const;
+  /// Whether its code sets up mutexes in the way that crashes an old `mutex_dll`.
+  bool needs_new_runtime(const Linkage& library) const;
+  /// For a copy of `mutex_dll`.
+  bool is_old_runtime(const Linkage& runtime) const;
   /// The minor release of Triton that goes with a torch.
   std::optional<Version> triton_for(const Version& torch) const;
   /// A requirement for that, or for the newest before it where there is none yet.

@@ -8,6 +8,7 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -17,7 +18,7 @@ namespace whlfit {
 Problems judge_amd_code(const GpuCode& code, const Environment& target, const Knowledge& rules,
                         const std::optional<Version>& torch) {
   const auto& amd = code.amd;
-  const bool has_nvidias = !code.groups.empty() || code.size > code.seen;
+  const bool has_nvidias = code.may_have_nvidias();
   // A machine where software is only built may well have a GPU of the other kind.
   const auto for_other_maker =
       target.gpus.origin() == Origin::option ? Certainty::certain : Certainty::possible;
@@ -34,15 +35,9 @@ Problems judge_amd_code(const GpuCode& code, const Environment& target, const Kn
                            names_both ? Certainty::possible : for_other_maker}}
                : Problems();
   }
-  std::vector<AmdGpu> lacking;
-  bool serves_one = false;
-  for (const auto& gpu : target.amd_gpus) {
-    if (rules.rocm.runs_on(amd, gpu.target)) {
-      serves_one = true;
-    } else {
-      add_unique(lacking, gpu);
-    }
-  }
+  auto lacking = rules.rocm.unserved(amd, target.amd_gpus);
+  const bool serves_one =
+      std::ranges::any_of(target.amd_gpus, [&](const AmdGpu& gpu) { return !has(lacking, gpu); });
   if (lacking.empty() && names_both && !has_nvidias) {
     return {{ForOtherGpuMaker{true, torch}, Certainty::possible}};
   }

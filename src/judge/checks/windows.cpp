@@ -79,23 +79,26 @@ Problems judge_shipped_runtime(const WheelFacts& facts, const Startup& startup,
                                const Environment& target, const Knowledge& rules) {
   const auto& windows = rules.windows;
   const auto* core =
-      startup.with_torch.loaded(torch_file_on(System::windows, rules.torch.core_library));
-  if (!target.is_windows() || core == nullptr ||
-      !(core->library->linkage.own_mutexes_by >= windows.new_mutex_from)) {
+      target.is_windows()
+          ? startup.with_torch.loaded(torch_file_on(System::windows, rules.torch.core_library))
+          : nullptr;
+  if (core == nullptr || !windows.needs_new_runtime(core->library->linkage)) {
     return {};
   }
   // A copy beside Python comes before an added folder, though not before a module's own.
   const auto usual = startup.bare.find(windows.mutex_dll, *startup.bare.objects().front());
   const bool is_beside_python = usual && usual->rule.kind == SearchRule::Kind::dll_folder;
   for (const auto& binary : facts.binary_list()) {
-    const auto version = binary.library ? binary.library->linkage.file_version : std::nullopt;
     const auto is_beside_it = [&](const Binary& other) {
       return other.python_module && dir_name(other.path) == dir_name(binary.path);
     };
-    if (library_key(base_name(binary.path)) == windows.mutex_dll && version &&
-        version < windows.new_mutex_from && !installed_path(binary.path).starts_with("../") &&
+    if (library_key(base_name(binary.path)) == windows.mutex_dll && binary.library &&
+        windows.is_old_runtime(binary.library->linkage) &&
+        !installed_path(binary.path).starts_with("../") &&
         (!is_beside_python || std::ranges::any_of(facts.binary_list(), is_beside_it))) {
-      return {{ShipsOldCppRuntime{binary.path, *version}, Certainty::possible}};
+      return {{ShipsOldCppRuntime{binary.path,
+                                  binary.library->linkage.file_version.value_or(Version())},
+               Certainty::possible}};
     }
   }
   return {};

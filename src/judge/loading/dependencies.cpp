@@ -185,6 +185,26 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
   return seen.empty() ? first_that(is_relative) : seen;
 }
 
+std::string package_replacing(const LoadedObject& object, const Process& start,
+                              std::span<const std::string> coming, const Environment& target,
+                              const Knowledge& rules) {
+  const auto name = object.name();
+  const auto found = std::ranges::find_if(
+      coming, [&](const std::string& package) { return has_it_by_rule(package, name, rules); });
+  if (found == coming.end() || object.loader == nullptr || start.loaded(name) != nullptr) {
+    return "";
+  }
+  for (const auto& step : start.search(name, *object.loader)) {
+    if (top_folder(step.path, target.site()) == "nvidia") {
+      return *found;
+    }
+    if (step.path == object.path) {
+      break;
+    }
+  }
+  return "";
+}
+
 std::optional<Requirement> unmet_lender_of(const std::string& library, const WheelFacts& facts,
                                            const Environment& target, const Knowledge& rules) {
   if (rules.torch.is_library(library) || rules.cuda.library(library) != nullptr) {

@@ -362,8 +362,7 @@ class TrialScales : ImportScene {
   void require_way_to_gpu() {
     const auto ways = those(m_counted, [&](const Trial& trial) {
       const auto& code = trial.binary->gpu_code;
-      return target.has_only_amd_gpus() ? !code.amd.is_absent()
-                                        : !code.groups.empty() || code.size > code.seen;
+      return target.has_only_amd_gpus() ? !code.amd.is_absent() : code.may_have_nvidias();
     });
     if (all_fail(ways) && (target.is_meant_for_gpu() || target.has_only_amd_gpus())) {
       raise(*std::ranges::min(ways, {}, distance_from_loading),

@@ -163,6 +163,7 @@ class TrialRunner : ImportScene {
     }
     if (trial.fails()) {
       allow_for_upgrades(trial);
+      allow_for_coming_cuda(trial);
       allow_for_shared_symbols(trial);
     }
     for (const auto& missing : trial.result.libraries) {
@@ -216,6 +217,29 @@ class TrialRunner : ImportScene {
         std::erase_if(result.symbols,
                       [&](const auto& missing) { return m_first.may_come_from_another(missing); });
         add_unique(trial.awaited, name);
+      }
+    }
+  }
+
+  /// Nor do those of the system's NCCL, say, where a newer one comes to a place that is searched
+  /// first.
+  void allow_for_coming_cuda(Trial& trial) const {
+    auto& result = trial.result;
+    const auto& start = startup.process(m_uses_torch || trial.after_torch);
+    for (const auto* object : result.scope) {
+      const auto package = package_replacing(*object, start, dependencies, target, rules);
+      if (package.empty()) {
+        continue;
+      }
+      const auto is_its = [&](const LoadResult::MissingSymbol& missing) {
+        return std::ranges::any_of(rules.cuda.library(object->name())->symbols,
+                                   [&](const std::string& start_of_name) {
+                                     return missing.symbol.name.starts_with(start_of_name);
+                                   });
+      };
+      const auto is_from_it = [&](const auto& missing) { return missing.provider == object; };
+      if (std::erase_if(result.symbols, is_its) + std::erase_if(result.versions, is_from_it) > 0) {
+        add_unique(trial.awaited, package);
       }
     }
   }

@@ -82,15 +82,12 @@ void Process::verify_dll(const LoadedObject& object, LoadResult& result) const {
   }
   const auto& rules = m_shared->rules;
   const auto* runtime = loaded(rules.windows.mutex_dll);
-  if (runtime == nullptr || !has(object.needed, runtime) ||
-      !(object.library->linkage.own_mutexes_by >= rules.windows.new_mutex_from)) {
-    return;
-  }
-  // torch locks a mutex as it loads. Another DLL may never come to one.
-  if (const auto& version = runtime->library->linkage.file_version;
-      version && version < rules.windows.new_mutex_from) {
+  if (runtime != nullptr && has(object.needed, runtime) &&
+      rules.windows.needs_new_runtime(object.library->linkage) &&
+      rules.windows.is_old_runtime(runtime->library->linkage)) {
+    // torch locks a mutex as it loads. Another DLL may never come to one.
     result.refusals.push_back(
-        {CppRuntimeTooOld{normal_path(runtime->path), version},
+        {CppRuntimeTooOld{normal_path(runtime->path), runtime->library->linkage.file_version},
          rules.torch.is_library(object.key) ? Certainty::certain : Certainty::possible});
   }
 }

@@ -22,7 +22,7 @@ class PeLayout {
     Extent stored;
   };
 
-  enum class Table : uint8_t { exports = 0, imports = 1, resources = 2, managed_code = 14 };
+  enum class Table : uint8_t { exports = 0, imports = 1, managed_code = 14 };
 
   static bool is_pe(std::string_view start) { return start.starts_with("MZ"); }
 

@@ -47,6 +47,12 @@ std::string package_bringing(const LoadResult::MissingLibrary& missing, const Wh
                              std::span<const std::string> coming, const Environment& target,
                              const Knowledge& rules);
 
+/// The one of NVIDIA's packages that is coming, and whose copy the loader will then take in place
+/// of `object`. Empty where there is none, or where `start` has loaded that library already.
+std::string package_replacing(const LoadedObject& object, const Process& start,
+                              std::span<const std::string> coming, const Environment& target,
+                              const Knowledge& rules);
+
 /// A requirement that the target does not meet, on a package that is named after the library.
 std::optional<Requirement> unmet_lender_of(const std::string& library, const WheelFacts& facts,
                                            const Environment& target, const Knowledge& rules);
