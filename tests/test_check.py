@@ -1,7 +1,19 @@
 import subprocess
 
 import pytest
-from support.binaries import ARCH, CP, PYTHON, SUFFIX, library, module, rpath, wheel
+from support.binaries import (
+    ARCH,
+    CP,
+    NUMPY1,
+    PYTHON,
+    SUFFIX,
+    importable,
+    library,
+    module,
+    package,
+    rpath,
+    wheel,
+)
 from support.program import described, text, whlfit
 from support.torches import USUAL, Environment, extension, extension_wheel, torch_wheels
 
@@ -305,3 +317,46 @@ def test_a_requirements_file_is_judged_line_by_line(tmp_path, env, server):
 
     (tmp_path / "requirements.txt").write_text(f"-i {index}\ntorch==2.2.2\ndemo\n")
     assert whlfit("check", "-r", "requirements.txt", *env.option).codes == ["torch-replaced"]
+
+
+@pytest.mark.parametrize(("limit", "codes"), [("<=2.0.2", ["numpy-abi"]), ("<2", [])])
+def test_a_limit_within_numpy_2_does_not_rule_it_out(tmp_path, bare, limit, codes):
+    path = package(tmp_path, importable(NUMPY1), metadata=f"Requires-Dist: numpy{limit}")
+    assert whlfit("check", path, *bare.option).codes == codes
+
+
+def test_a_described_python_is_a_late_one_in_markers_too(tmp_path):
+    needs = f"Requires-Dist: torch==2.1.2; python_full_version >= '{PYTHON}.2'"
+    assert whlfit("check", wheel(tmp_path, metadata=needs), *described()).codes == [
+        "torch-replaced"
+    ]
+
+
+def test_numpy_is_not_blamed_for_a_torch_beside_it(tmp_path, bare):
+    wheels = [*torch_wheels(tmp_path, USUAL), wheel(tmp_path, name="numpy", version="2.3.3")]
+    report = whlfit("check", *wheels, *bare.option, "--gpu=H100", "--driver=470.10")
+    assert ("driver-too-old" in report.codes, report["wheels"][-1]["verdict"]) == (True, "fits")
+
+
+def test_no_fix_asks_for_a_triton_that_torch_forbids(tmp_path, env):
+    env.unpack(wheel(tmp_path, name="triton", version="3.6.0"))
+    path = wheel(tmp_path, name="bitsandbytes", version="0.43.3")
+    assert any("triton<3.2" in line for line in whlfit("check", path, *env.option).commands)
+    metadata = env.site / "torch-2.4.0.dist-info/METADATA"
+    metadata.write_text(metadata.read_text().rstrip() + "\nRequires-Dist: triton==3.6.0\n")
+    report = whlfit("check", path, *env.option)
+    assert (report.exit, any("triton<" in line for line in report.commands)) == (1, False)
+
+
+def test_a_package_that_has_ended_is_not_sought_for_a_later_torch(tmp_path, env):
+    path = extension_wheel(tmp_path, "2.1.2+cu121", "torchtext", version="0.16.2")
+    assert whlfit("check", path, *env.option).says("torchtext ended with 0.18")
+
+
+def test_a_profile_keeps_the_pin_on_a_packages_other_half(tmp_path, bare):
+    needs = "Requires-Dist: helper\nRequires-Dist: demo-binary==1.0; extra == 'binary'"
+    bare.unpack(wheel(tmp_path, metadata=needs))
+    (tmp_path / "node.json").write_text(text("env", "--json", *bare.option).stdout)
+    path = package(tmp_path, importable(), name="demo_binary", version="2.0")
+    for target in (bare.option, ["--profile=node.json"]):
+        assert whlfit("check", path, *target).codes == ["version-conflict"]

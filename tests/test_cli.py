@@ -8,7 +8,7 @@ import subprocess
 import termios
 
 import pytest
-from support.binaries import ROOT, library
+from support.binaries import ROOT, library, wheel
 from support.program import PROGRAM, SCHEMA, described, text, whlfit
 from support.server import OFFICIAL
 from support.torches import Environment, extension_wheel
@@ -163,3 +163,28 @@ def test_text_is_wrapped_to_the_terminal(columns):
     shown = on_terminal(*command, columns=columns, input=b"OSError: [WinError 1455]")
     widest = max(map(len, shown.splitlines()))
     assert columns - 15 < widest <= columns
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("check flash-attn", "whlfit resolve flash-attn"),
+        ("resolve flash-attn --cuda 12.8", "--torch 2.8.0+cu128"),
+        ("env --os windows", "--platform windows"),
+        ("env --python 1.9", "--python-version"),
+        ("env --gpu gfx9420", "such as gfx942"),
+    ],
+)
+def test_a_common_slip_gets_the_right_words(words, hint):
+    result = text(*words.split())
+    assert (result.returncode, hint in " ".join((result.stdout + result.stderr).split())) == (
+        2,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("label", "build"), [("cu11.8", "cu118"), ("cu11", "cu118")])
+def test_a_loosely_written_cuda_leads_to_a_build_that_exists(tmp_path, label, build):
+    wheel(tmp_path / "index")
+    options = [*described(f"2.4.0+{label}"), "--index=index", "--format=dockerfile"]
+    assert f"torch==2.4.0+{build} " in text("resolve", "demo", *options).stdout

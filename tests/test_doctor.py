@@ -5,7 +5,18 @@ import os
 import subprocess
 
 import pytest
-from support.binaries import SUFFIX, library, module, patched, runpath, wheel
+from support.binaries import (
+    SUFFIX,
+    container,
+    importable,
+    library,
+    module,
+    package,
+    patched,
+    runpath,
+    section,
+    wheel,
+)
 from support.program import text, whlfit
 from support.torches import USUAL, Environment, cudart, extension, extension_wheel, torch_wheels
 
@@ -175,3 +186,36 @@ def test_an_unread_wheel_of_the_installed_version_is_not_offered(tmp_path, env):
     report = whlfit("doctor", *env.option, "--offline", "--index", "urls.txt")
     assert report.codes == ["torch-mismatch"]
     assert report.commands[0].startswith("whlfit install torchaudio")
+
+
+def test_an_own_build_is_not_replaced_by_a_namesake(tmp_path, env):
+    env.unpack(extension_wheel(tmp_path / "old", "2.1.2+cu121"))
+    wheel(tmp_path / "index", version="9.0", tag="py3-none-any")
+    assert whlfit("doctor", *env.option, "--index", "index").commands != []
+    origin = {"url": tmp_path.as_uri(), "dir_info": {}}
+    (env.site / "demo-1.0.dist-info/direct_url.json").write_text(json.dumps(origin))
+    report = whlfit("doctor", *env.option, "--index", "index")
+    assert (report.codes, report.commands) == (["torch-mismatch"], [])
+    assert report.says("in the way that it first was")
+
+
+def test_gpu_code_is_found_in_a_library_with_no_section_headers(tmp_path, bare):
+    binary = bytearray(importable(needs=[section(container("sm_70"))]))
+    binary[0x28:0x30], binary[0x3C:0x40] = bytes(8), bytes(4)
+    bare.unpack(package(tmp_path, bytes(binary)))
+    assert bare.import_error() == ""
+    assert whlfit("doctor", "--offline", *bare.option, "--gpu=V100").codes == []
+    assert whlfit("doctor", "--offline", *bare.option, "--gpu=H100").codes == ["gpu-arch"]
+
+
+def test_a_uv_project_gets_torchs_index_only_once(tmp_path):
+    Environment(tmp_path / ".venv")
+    project = tmp_path / "pyproject.toml"
+    project.write_text('[project]\nname = "app"\nversion = "1"\n')
+    subprocess.run(["uv", "lock", "-q", "--offline"], check=True)
+    report = whlfit("check", wheel(tmp_path), "--torch=2.8.0+cu128", "--gpu=sm_60")
+    (command,) = [fix["command"] for one in report.findings for fix in one["fixes"]]
+    for _ in range(2):
+        subprocess.run(command.partition(" && uv add")[0], shell=True, check=True)
+    assert project.read_text().count("[[tool.uv.index]]") == 1
+    subprocess.run(["uv", "lock", "-q", "--offline"], check=True)

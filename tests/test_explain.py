@@ -339,3 +339,11 @@ def test_tensorflows_warning_counts_only_where_nothing_else_failed():
 def test_only_numpys_own_names_are_blamed_on_it(module, is_numpy):
     error = f"ImportError: cannot import name 'Inf' from '{module}' (/env/site-packages/x/y.py)"
     assert explain(error).says("another NumPy") == is_numpy
+
+
+def test_a_modules_package_is_found_by_its_record(tmp_path, env):
+    files = {"zork/__init__.py": "import torch\nfrom . import _C\n"}
+    files[f"zork/_C{SUFFIX}"] = extension("2.1.2+cu121")
+    env.unpack(wheel(tmp_path, files, "acme_tools"))
+    report = explain(env.run("-c", "import zork").stderr, *env.option)
+    assert report.problems[0]["package"] == "acme-tools"

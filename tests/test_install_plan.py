@@ -431,3 +431,10 @@ def test_a_wheel_that_is_not_delivered_brings_no_downgrade(scene, status):
     scene.publish(version="1.1")
     scene.server.hooks["/demo-1.1"] = lambda _: (status, {}, b"")
     assert scene.without_change("demo").exit == 3
+
+
+@pytest.mark.parametrize("form", ["{path}[more]", "demo[more] @ file://{path}"])
+def test_the_extras_of_a_file_are_installed(scene, form):
+    scene.publish("helper")
+    path = scene.wheel(needs=["helper; extra == 'more'\nProvides-Extra: more"])
+    assert (scene.install(form.format(path=path)).exit, scene.version("helper")) == (0, "1.0")

@@ -142,6 +142,7 @@ VARIANTS = {
     "data: an unknown key under another name": member("other-1.0.data/lib/a.txt"),
     "data: a known key under another name": member("other-1.0.data/data/a.txt"),
     "data: a folder of scripts": member("demo-1.0.data/scripts/more/a.sh"),
+    "data: an empty folder of scripts": member("demo-1.0.data/scripts/more/"),
     "data: a nested folder named .data": member("demo/tables.data/lib/a.txt"),
     "script: plain": script("demo = demo:main"),
     "script: extras and no spaces": script("demo-run=demo:main [more]"),

@@ -136,3 +136,15 @@ def test_a_sibling_whose_newest_version_rules_out_the_lender(tmp_path, bare):
     wheel(index, name="cap", version="2.0", metadata="Requires-Dist: base>=2")
     base(index)
     assert whlfit("resolve", "demo", "--index", index, *bare.option).outcome == FITS
+
+
+@pytest.mark.parametrize("searches_it", [True, False])
+def test_a_coming_nccl_goes_before_the_systems_older_one(tmp_path, bare, searches_it):
+    new = library(exports("ncclCommGrow"), "libnccl.so.2")
+    (tmp_path / "libnccl.so.2").write_bytes(library("", "libnccl.so.2"))
+    search = rpath(f"{'$ORIGIN/../nvidia/nccl/lib:' * searches_it}{tmp_path}")
+    binary = importable(uses("ncclCommGrow"), needs=[new], flags=search)
+    path = package(tmp_path, binary, metadata="Requires-Dist: nvidia-nccl-cu12")
+    report = whlfit("check", path, *bare.option)
+    bare.unpack(path, wheel(tmp_path, {"nvidia/nccl/lib/libnccl.so.2": new}, "nvidia_nccl_cu12"))
+    assert (report.exit == 0, bare.import_error() == "") == (searches_it, searches_it)

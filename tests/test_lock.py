@@ -1,6 +1,7 @@
 """`lock`: the set that it chooses, and the file that the real pip and uv then install."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -330,3 +331,10 @@ def test_the_requirement_format_holds_torch_and_leaves_plain_lines(shop):
         "tqdm>=1",
         "plain",
     ]
+
+
+def test_a_folder_of_published_wheels_has_torchaudio(shop):
+    for path in shop.torches[OLD]:
+        shutil.copy(path, extension_wheel(Path("house"), OLD, "torchaudio", version=OLD[:5]).parent)
+    report = shop.lock("torchaudio", options=["--index", "house"])
+    assert (report.exit, versions(report)["torch"]) == (0, OLD[:5])

@@ -272,3 +272,13 @@ def test_the_uv_format_leaves_a_source_that_is_there(shop):
     printed = text("resolve", "flash-attn", *options).stdout
     assert "In place of its present source" in printed
     assert tomllib.loads(Path("pyproject.toml").read_text() + printed)["project"]["name"] == "app"
+
+
+def test_a_uv_lock_keeps_the_folder_in_a_repository(shop):
+    pyproject(folder="repo/parts/mine", name="mine")
+    git = ["git", "-C", "repo", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in ("init", "add .", "commit -m first"):
+        run(*git, *words.split())
+    pyproject(f"mine @ git+{Path('repo').resolve().as_uri()}#subdirectory=parts/mine")
+    run("uv", "lock", "-q")
+    assert "#subdirectory=parts/mine" in whlfit("lock", "uv.lock", *shop.env.option)["lock"]

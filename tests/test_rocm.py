@@ -155,3 +155,29 @@ def test_resolve_keeps_rocm_and_cuda_builds_apart(tmp_path, torch, label):
     report = whlfit("resolve", "flash-attn", "--offline", "--index=urls.txt", *target)
     chosen = report.part["chosen"]
     assert (chosen and chosen["url"]) == (label and f"{base}%2B{label}-{TAG}.whl")
+
+
+def test_libraries_for_each_cuda_serve_no_rocm_torch(tmp_path):
+    files = {f"demo/libdemo_cuda{cuda}.so": library("") for cuda in (118, 121)}
+    files["demo/__init__.py"] = "import torch"
+    options = [f"--python-version={PYTHON}", "--torch=2.4.0+rocm6.1", "--gpu=gfx942"]
+    path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
+    assert whlfit("check", path, *options).codes == ["gpu-arch"]
+    files |= {f"demo/libdemo_rocm{rocm}.so": library("") for rocm in (61, 62)}
+    path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
+    assert whlfit("check", path, *options).outcome == FITS
+
+
+def test_a_name_with_a_cuda_in_it_serves_no_amd_gpu(tmp_path):
+    name = f"demo-1.0+cu12torch2.4-{TAG}.whl"
+    (tmp_path / "urls.txt").write_text(f"http://127.0.0.1:9/{name}\n")
+    options = [f"--python-version={PYTHON}", "--torch=2.4.0", "--index=urls.txt", "--offline"]
+    assert "gpu-arch" not in whlfit("resolve", "demo", *options, "--gpu=H100").codes
+    assert "gpu-arch" in whlfit("resolve", "demo", *options, "--gpu=H100", "--gpu=gfx942").codes
+
+
+def test_a_cuda_torch_on_a_card_that_needs_the_override(env):
+    env.give_torch_gpu_code("sm_90")
+    report = whlfit("doctor", "--offline", *env.option, "--gpu=6700 XT")
+    assert report.says("HSA_OVERRIDE_GFX_VERSION=10.3.0")
+    assert report.commands[0].startswith("whlfit resolve torch --gpu gfx1030")

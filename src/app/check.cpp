@@ -15,6 +15,7 @@
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
+#include "whlfit/io/file.hpp"
 #include "whlfit/io/network.hpp"
 #include "whlfit/judge/assess.hpp"
 #include "whlfit/judge/served_together.hpp"
@@ -28,6 +29,8 @@
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -86,7 +89,15 @@ class Check {
       reader->read(first_depth(*reader, m_services.settings));
       input.reader = std::move(reader);
     } catch (const Error& error) {
-      input.problems = {problem_for_input(error)};
+      const auto& given = facts.location;
+      const bool is_package = is_project_name(given) && !contains(given, ".") && !is_file(given);
+      input.problems = {problem_for_input(
+          is_package
+              ? Error(error.kind(), error.what(),
+                      fmt::format("check takes a wheel's path or URL. `whlfit resolve {0}` finds "
+                                  "one, and `whlfit doctor {0}` judges what is installed.",
+                                  given))
+              : error)};
     }
     input.report = {facts.location, facts.name(), facts.version_text()};
   }

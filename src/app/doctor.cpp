@@ -7,6 +7,7 @@
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/journal.hpp"
 #include "whlfit/app/install/real_target.hpp"
+#include "whlfit/app/own_build.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/real_imports.hpp"
 #include "whlfit/app/services.hpp"
@@ -232,6 +233,12 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
       const bool needs_environment =
           wheel.details.builds_on_torch || !served_files(package, {}).empty();
       offer_another_wheel(wheel.findings, {RebuildEditable{folder, needs_environment}});
+      continue;
+    }
+    const bool is_known =
+        judge.rules().has_wheels(wheel.name) || judge.rules().is_bound_to_torch(wheel.name);
+    if (!is_known && is_own_build(package, judge.target(), services)) {
+      offer_another_wheel(wheel.findings, {AskUser{AskUser::To::install_as_before, wheel.name}});
       continue;
     }
     const auto replacement = replacements.find(wheel.name, Version::parse(wheel.version));

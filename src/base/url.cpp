@@ -228,4 +228,9 @@ std::string with_sha256(const std::string& url, const std::string& sha256) {
   return sha256.empty() ? url : url + "#sha256=" + sha256;
 }
 
+bool is_loopback(const std::string& host) {
+  static const Regex own(R"(\A(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?\z)");
+  return own.search(host).has_value();
+}
+
 }  // namespace whlfit

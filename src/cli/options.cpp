@@ -409,7 +409,10 @@ void reject_unknown_words(const CLI::App& app) {
         known.push_back(option->get_name());
       }
     }
-    fail_unknown("option", given, known, see_help);
+    const bool is_cuda = given.starts_with("--cuda") && has(known, "--torch");
+    fail_unknown(
+        "option", given, known,
+        is_cuda ? "CUDA is a part of torch's build, as in --torch 2.8.0+cu128." : see_help);
   }
   if (command == nullptr) {
     fail_unknown("command", word, names_under(app),

@@ -140,7 +140,7 @@ std::optional<Cache::Entry> Cache::get(const std::string& key) const {
   if (to_number(checksum) != update_crc32(0, content)) {
     return std::nullopt;
   }
-  // An entry from the future, after a clock was set back, counts as old.
+  // An entry from the future, after a clock was set back, is as old as it is ahead.
   const auto age = std::time(nullptr) -
                    static_cast<std::time_t>(to_number(written).value_or(0) % (uint64_t{1} << 40U));
   return Entry{std::string(content), std::chrono::seconds(std::abs(age))};

@@ -3,6 +3,7 @@
 #include "whlfit/base/digest.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/url.hpp"
+#include "whlfit/io/lock.hpp"
 #include "whlfit/io/remote_file.hpp"
 
 #include <fcntl.h>
@@ -85,11 +86,7 @@ void Download::lock() {
       fail_errno(Error::Kind::system, "cannot write " + m_destination);
     }
     flock(m_file.get(), LOCK_EX);
-    // Whoever held the lock may have renamed or removed the file.
-    struct stat opened{};
-    struct stat named{};
-    if (fstat(m_file.get(), &opened) == 0 && stat(m_path.c_str(), &named) == 0 &&
-        opened.st_ino == named.st_ino) {
+    if (is_still_at(m_file, m_path)) {
       return;
     }
   }

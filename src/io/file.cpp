@@ -307,6 +307,9 @@ std::unique_ptr<MappedFile> MappedFile::open(const std::string& path) {
   }
   const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) {
+    if (errno == ENOMEM) {
+      fail_errno(Error::Kind::system, "cannot map " + path);
+    }
     return nullptr;
   }
   return std::make_unique<MappedFile>(std::string_view(static_cast<const char*>(start), size));

@@ -12,17 +12,13 @@
 #include <utility>
 
 namespace whlfit {
-namespace {
 
-/// The last holder removes the file, so one who waited may have locked a file that has no name.
 bool is_still_at(const Descriptor& file, const std::string& path) {
   struct stat opened{};
   struct stat named{};
   return fstat(file.get(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
          opened.st_ino == named.st_ino;
 }
-
-}  // namespace
 
 FileLock::FileLock(const std::string& path, const std::function<void()>& on_waiting) {
   for (auto folder = dir_name(path); !folder.empty() && !is_folder(folder);

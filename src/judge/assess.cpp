@@ -333,7 +333,8 @@ WheelAssessment Judge::assess_in(const Outlook& outlook, const WheelFacts& wheel
       case Subject::torch_packages:
         return m_rules.cuda.is_package(wheel.name()) || touches(wheel, startup());
       default:
-        return wheel.name() == k_torch || wheel.name() == k_numpy;
+        return wheel.name() == k_torch ||
+               (wheel.name() == k_numpy && problem.is<TorchNeedsNumpy1>());
     }
   };
   for (const auto& problem : outlook.new_problems) {

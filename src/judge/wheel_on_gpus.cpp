@@ -41,6 +41,12 @@ void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
     return;
   }
   const auto& code = work.details.serves.code;
+  // Where a CUDA torch makes it pass over its libraries for ROCm, only torch is at fault.
+  if (code.amd.is_absent() && work.target.torch && work.target.torch->cuda &&
+      std::ranges::any_of(work.facts.binary_list(),
+                          [](const Binary& binary) { return !binary.gpu_code.amd.is_absent(); })) {
+    return;
+  }
   const auto problems = judge_amd_code(code, work.target, work.rules);
   const bool is_in_doubt = has_cause<AmdCodeLacking>(problems) || code.amd.targets.empty();
   for (const auto* binary :

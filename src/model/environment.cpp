@@ -139,6 +139,12 @@ TagSet Environment::tags() const {
                  libc ? libc->version : Version::of({2, 99}), is_windows()});
 }
 
+Version Python::full_version() const {
+  constexpr uint64_t k_late_patch = 99;
+  return Version::of(
+      {version[0], version[1], version.release.size() < 3 ? k_late_patch : version[2]});
+}
+
 MarkerEnvironment Environment::markers() const {
   MarkerEnvironment markers{{"os_name", "posix"},
                             {"sys_platform", "linux"},
@@ -151,8 +157,7 @@ MarkerEnvironment Environment::markers() const {
                {"platform_machine", *arch == "aarch64" ? "ARM64" : "AMD64"}};
   }
   if (python) {
-    const auto full =
-        Version::of({python->version[0], python->version[1], python->version[2]}).str();
+    const auto full = python->full_version().str();
     markers.insert({{"python_version", python->version.minor().str()},
                     {"python_full_version", full},
                     {"implementation_version", full},

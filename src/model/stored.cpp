@@ -12,6 +12,7 @@
 #include "whlfit/model/image_facts.hpp"
 #include "whlfit/model/library.hpp"
 #include "whlfit/model/stored_library.hpp"
+#include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/specifier.hpp"
 #include "whlfit/pep/version.hpp"
 
@@ -229,7 +230,7 @@ class ProfileStore : public LibraryStore {
   void add_unread(const Strings& paths) {
     for (const auto& path : paths) {
       if (auto& library = m_files[normal_path(path)]; !library) {
-        library = RecordedLibrary::unread();
+        library = RecordedLibrary::unknown();
       }
     }
   }
@@ -240,10 +241,13 @@ class ProfileStore : public LibraryStore {
 
 Json package_to_json(const Distribution& package) {
   Strings requirements = package.requires_dist;
-  // Extras are most of the lines, and matter only in a package that is nothing but extras.
+  // Extras are most of the lines. They matter only in a package that is nothing but extras, and
+  // where one names its other half.
   const auto is_extra = [](const std::string& line) { return contains(line, "extra =="); };
   if (!std::ranges::all_of(requirements, is_extra)) {
-    std::erase_if(requirements, is_extra);
+    std::erase_if(requirements, [&](const std::string& line) {
+      return is_extra(line) && !project_required_by(line).starts_with(package.name + "-");
+    });
   }
   return {{"name", package.name},
           {"version", package.version},

@@ -171,4 +171,8 @@ bool Specifier::can_be_met() const {
          });
 }
 
+Specifier compared_with(std::string_view sign, const Version& version) {
+  return Specifier::parse(std::string(sign) + version.without_local().str()).value();
+}
+
 }  // namespace whlfit

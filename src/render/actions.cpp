@@ -236,9 +236,10 @@ struct ActionWording : Backdrop {
   }
 
   QuotedFix operator()(const RenameFile& action) const {
-    return {"Give it its proper name.",
-            shell_command(is_http(action.from) ? Strings{"curl", "-L", "-o", action.to, action.from}
-                                               : Strings{"mv", "--", action.from, action.to})};
+    return {
+        "Give it its proper name.",
+        shell_command(is_http(action.from) ? Strings{"curl", "-L", "-o", action.to, action.from}
+                                           : Strings{"mv", "-i", "--", action.from, action.to})};
   }
 
   QuotedFix operator()(const ClearExecStack& action) const {
@@ -302,11 +303,16 @@ struct ActionWording : Backdrop {
         return {"Leave out --official-only, if you trust that publisher."};
       case To::go_without:
         return {rules.package(action.package).alternative};
-      case To::rebuild_or_remove:
+      case To::uninstall_if_unused:
         return {fmt::format("If you do not use {} yourself, uninstall it: other packages import it "
                             "only because it is there.",
                             action.package),
                 uninstall_command(target, {action.package})};
+      case To::install_as_before:
+        return {
+            fmt::format("Build or install {} again, in the way that it first was. A wheel of that "
+                        "name from an index may be another program.",
+                        action.package)};
       case To::install_alone:
         return {"It should load with your torch all the same, so install it with --no-deps."};
       case To::use_other_name:
@@ -324,7 +330,7 @@ struct ActionWording : Backdrop {
       case To::run_doctor_last:
         return {"Run this where the error occurred, to see just what is wrong, and its fix.",
                 own_command({"doctor"}, *this)};
-      case To::see_gpu_problem:
+      case To::uninstall_for_gpu:
         return {
             fmt::format(
                 "No build of {} runs on {}, so uninstall it and go without.", action.package,

@@ -29,10 +29,6 @@
 namespace whlfit {
 namespace {
 
-std::string toml_string(const std::string& text) {
-  return json_text(Json(text));
-}
-
 bool is_plain(const Choice& choice, const ResolveReport& report) {
   return std::ranges::find(report.plain_lines, choice.candidate.file().name, project_required_by) !=
          report.plain_lines.end();
@@ -63,8 +59,8 @@ std::optional<TorchSource> torch_to_include(const ResolveReport& report, AnswerF
 
 /// TOML takes no table twice. Where the project has [tool.uv], the pin goes into a wheel's own
 /// requirements instead.
-Strings holding_torch(const ResolveReport& report, const std::string& pin,
-                      const UvTables& has_already) {
+Strings torch_constraint(const ResolveReport& report, const std::string& pin,
+                         const UvTables& has_already) {
   const auto has_metadata = [](const Resolution& result) {
     return static_cast<bool>(result.chosen.value().candidate.facts.metadata);
   };
@@ -87,7 +83,7 @@ Strings holding_torch(const ResolveReport& report, const std::string& pin,
 /// uv allows no #sha256 here, and records the hash in its lock file instead.
 Strings as_uv_table(const ResolveReport& report, const std::optional<TorchSource>& torch,
                     const UvTables& has_already) {
-  auto lines = torch ? holding_torch(report, torch->requirement, has_already) : Strings();
+  auto lines = torch ? torch_constraint(report, torch->requirement, has_already) : Strings();
   append(lines, has_already.has_sources ? Strings() : Strings{"[tool.uv.sources]"});
   const auto add_source = [&](const std::string& name, const std::string& key,
                               const std::string& value) {

@@ -198,7 +198,7 @@ void add_probe(Json& document, const ProbeResults& results) {
 
 Json binary_json(const Binary& binary, const Knowledge& rules) {
   constexpr size_t k_most_demangled = 20'000;
-  const auto library = binary.library ? binary.library : RecordedLibrary::unread();
+  const auto library = binary.library ? binary.library : RecordedLibrary::unknown();
   std::map<std::string, Strings> versions;
   for (const auto& need : library->linkage.versions) {
     versions[need.library].push_back(need.name);

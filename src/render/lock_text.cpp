@@ -22,10 +22,6 @@ namespace {
 
 using From = LockedPackage::From;
 
-std::string in_quotes(const std::string& text) {
-  return json_text(Json(text));
-}
-
 std::string heading(const LockReport& report) {
   const auto& target = report.target;
   Strings facts{"Python " + target.python->version.minor().str(), *target.arch};
@@ -104,26 +100,26 @@ std::string as_requirements(const LockReport& report, const std::string& folder)
 std::string file_table(const ListedFile& file, const std::string& folder,
                        const std::string& subdirectory = {}) {
   const auto path = path_within(folder, file.url);
-  return fmt::format(
-      "{{ {}, hashes = {{ sha256 = {} }}{} }}",
-      path.empty() ? "url = " + in_quotes(without_login(file.url)) : "path = " + in_quotes(path),
-      in_quotes(file.sha256),
-      subdirectory.empty() ? "" : ", subdirectory = " + in_quotes(subdirectory));
+  return fmt::format("{{ {}, hashes = {{ sha256 = {} }}{} }}",
+                     path.empty() ? "url = " + toml_string(without_login(file.url))
+                                  : "path = " + toml_string(path),
+                     toml_string(file.sha256),
+                     subdirectory.empty() ? "" : ", subdirectory = " + toml_string(subdirectory));
 }
 
 std::string repository_table(const LockedPackage& package) {
   const auto [place, fragment] = cut(package.sources.url, "#subdirectory=");
   const auto [kind, rest] = cut(place.substr(0, place.rfind('@')), "+");
   return fmt::format(
-      "vcs = {{ type = {}, url = {}, commit-id = {}{} }}", in_quotes(std::string(kind)),
-      in_quotes(without_password(std::string(rest))), in_quotes(package.commit),
-      fragment.empty() ? "" : ", subdirectory = " + in_quotes(std::string(fragment)));
+      "vcs = {{ type = {}, url = {}, commit-id = {}{} }}", toml_string(std::string(kind)),
+      toml_string(without_password(std::string(rest))), toml_string(package.commit),
+      fragment.empty() ? "" : ", subdirectory = " + toml_string(std::string(fragment)));
 }
 
 std::string origin_table(const LockedPackage& package, const std::string& folder) {
   if (package.from == From::folder) {
     return fmt::format("directory = {{ path = {}, editable = {} }}",
-                       in_quotes(path_from(folder, package.sources.url)), package.is_editable);
+                       toml_string(path_from(folder, package.sources.url)), package.is_editable);
   }
   if (package.from == From::repository) {
     return repository_table(package);
@@ -151,10 +147,10 @@ std::string as_pylock(const LockReport& report, const std::string& folder) {
   text += report.packages.empty() ? "packages = []\n" : "";
   for (const auto& package : report.packages) {
     const bool has_version = package.version && package.from <= From::url;
-    text += fmt::format("\n{}[[packages]]\nname = {}\n{}{}\n", build_comment(package),
-                        in_quotes(package.name),
-                        has_version ? "version = " + in_quotes(package.version->str()) + "\n" : "",
-                        origin_table(package, folder));
+    text += fmt::format(
+        "\n{}[[packages]]\nname = {}\n{}{}\n", build_comment(package), toml_string(package.name),
+        has_version ? "version = " + toml_string(package.version->str()) + "\n" : "",
+        origin_table(package, folder));
   }
   return text;
 }

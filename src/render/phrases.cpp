@@ -15,6 +15,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -221,6 +222,16 @@ Strings names_of(const std::vector<Unchecked>& checks, const Environment& target
     names.emplace_back("entrypoint");
   }
   return names;
+}
+
+std::string toml_string(const std::string& text) {
+  return json_text(Json(text));
+}
+
+Strings texts_of(const std::vector<Version>& versions) {
+  Strings texts;
+  std::ranges::transform(versions, std::back_inserter(texts), &Version::str);
+  return texts;
 }
 
 }  // namespace whlfit

@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
+#include <ranges>
 #include <set>
 #include <string>
 
@@ -308,6 +309,17 @@ std::string uninstall_command(const Environment& target, const Strings& names) {
 }
 
 TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop) {
+  // "+cu12" names no index, so the release's last build for that major stands for it.
+  if (const auto* release = backdrop.rules.torch.release(torch.version);
+      release != nullptr && torch.cuda && torch.cuda->release.size() == 1) {
+    for (const auto& cuda : release->cuda | std::views::reverse) {
+      if (cuda[0] == (*torch.cuda)[0]) {
+        return source_of(describe_cuda_torch(torch.version.without_local(), cuda,
+                                             backdrop.target.platform(), backdrop.rules),
+                         backdrop);
+      }
+    }
+  }
   const auto plain = "torch==" + torch.version.without_local().str();
   if (is_default_build(torch, backdrop.target.platform(), backdrop.rules)) {
     return {plain};
@@ -343,7 +355,9 @@ std::string torch_install_command(const ChangeTorch& change, const Backdrop& bac
   const auto& project = target.python->uv_project;
   const auto name = uv_index_name(index);
   return fmt::format(
-      "{} >> {} && {} && {}",
+      "{{ {} || {} >> {}; }} && {} && {}",
+      // uv refuses a file with two indexes of one name.
+      shell_command({"grep", "-q", "name *= *." + name + ".", project + "/pyproject.toml"}),
       shell_command({"printf", R"(\n[[tool.uv.index]]\nname = "%s"\nurl = "%s"\nexplicit = true\n)",
                      name, index}),
       shell_quote(project + "/pyproject.toml"),

@@ -72,7 +72,7 @@ void Knowledge::add(const JsonView& file) {
   if (file["format"].number() > k_rules_format) {
     file["format"].fail("is newer than this whlfit reads; upgrade whlfit");
   }
-  // The two keys on variants are those of earlier rules files, and have no effect.
+  // The two keys on variants have no effect, and a user's file may have them.
   file.allow_only({"format",
                    "date",
                    "source",

@@ -57,12 +57,15 @@ std::optional<AmdGpu> RocmRules::gpu_named(const std::string& text) const {
   if (target.search(lower(text))) {
     return {{"", lower(text)}};
   }
+  // A Radeon's XT or XTX may come without its RX.
+  static const Regex bare(R"((?i)\A\d{4}[ _-]?(xtx?|gre)\z)");
+  const auto name = bare.search(text) ? "RX " + text : text;
   // RX 6800M is another chip than RX 6800, so the longest name wins.
   std::optional<AmdGpu> found;
   size_t longest = 0;
   for (const auto& card : cards) {
     const auto match =
-        card.names.empty() ? std::nullopt : pattern_for_names(card.names).search(text);
+        card.names.empty() ? std::nullopt : pattern_for_names(card.names).search(name);
     if (match && match->end - match->begin > longest) {
       longest = match->end - match->begin;
       found = {text, card.target};

@@ -93,9 +93,9 @@ std::vector<VersionConflict> held_for_torch(const Environment& target, const Kno
     }
   });
   // Such a torch does not say so in its metadata.
-  if (target.torch->version.minor() < rules.torch.numpy2_from &&
+  if (rules.torch.needs_numpy_1(target.torch->version) &&
       (target.moves_torch || target.version_of(k_numpy) < Version::of({2}))) {
-    holds.push_back({torch, std::string(k_numpy), Specifier::parse("<2").value()});
+    holds.push_back({torch, std::string(k_numpy), compared_with("<", Version::of({2}))});
   }
   return holds;
 }

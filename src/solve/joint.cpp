@@ -43,7 +43,7 @@ class Search {
     for (const auto& [package, allowed] : target.asked_versions) {
       m_needs.push_back({package, {"", allowed}});
     }
-    if (target.torch && target.torch->version.minor() < judge.rules().torch.numpy2_from &&
+    if (target.torch && judge.rules().torch.needs_numpy_1(target.torch->version) &&
         !(target.version_of(k_numpy) >= Version::of({2}))) {
       m_needs.push_back(
           {std::string(k_numpy),
@@ -236,10 +236,6 @@ class Search {
 };
 
 }  // namespace
-
-Specifier compared_with(std::string_view sign, const Version& version) {
-  return Specifier::parse(std::string(sign) + version.without_local().str()).value();
-}
 
 Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const Judge& judge,
                        const Resolver::Options& options) {

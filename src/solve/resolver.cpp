@@ -172,8 +172,8 @@ std::optional<Resolver::Opened> Resolver::choose(const std::vector<Contender>& c
   return fallback;
 }
 
-std::optional<Resolver::Opened> Resolver::look_again(const Listing& listing, const Judge& judge,
-                                                     ShortlistOptions options,
+std::optional<Resolver::Opened> Resolver::look_again(const Listing& listing, const Strings& extras,
+                                                     const Judge& judge, ShortlistOptions options,
                                                      std::vector<Rejection>& rejected) {
   size_t looks = 0;
   for (auto& rejection : rejected) {
@@ -183,10 +183,11 @@ std::optional<Resolver::Opened> Resolver::look_again(const Listing& listing, con
     const auto listed = std::ranges::find(listing, rejection.url, &ListedFile::url);
     auto candidate = make_candidate(*listed, WheelName::parse(tidy_file_name(listed->url)).value(),
                                     judge.rules());
-    if (!objections_to(candidate, judge, options).empty()) {
+    if (!objections_to(candidate, judge, options).empty() ||
+        hash_not_allowed(candidate.file(), candidate.listed.sha256, judge.target())) {
       continue;
     }
-    auto wheel = open(std::move(candidate), judge);
+    auto wheel = open(std::move(candidate), judge, extras);
     // The name stands unless all that the wheel needs was read, and shows it to be wrong.
     const auto& [problems, details, wanted] = wheel.assessment;
     const bool name_stands = std::ranges::any_of(
@@ -200,7 +201,8 @@ std::optional<Resolver::Opened> Resolver::look_again(const Listing& listing, con
   return std::nullopt;
 }
 
-void Resolver::conclude(Resolution& resolution, Opened opened, const Judge& judge) {
+void Resolver::conclude(Resolution& resolution, Opened opened, const Strings& extras,
+                        const Judge& judge) {
   auto& candidate = opened.candidate;
   auto& assessment = opened.assessment;
   const bool usable =
@@ -209,6 +211,7 @@ void Resolver::conclude(Resolution& resolution, Opened opened, const Judge& judg
     append(assessment.problems, about_publication(candidate));
     auto url = m_supply.mirrored(candidate.listed.url);
     resolution.chosen = {std::move(candidate), std::move(url), std::move(assessment.details)};
+    resolution.chosen->extras = extras;
   }
   resolution.findings =
       findings_for(assessment.problems, Purpose::choose, judge.target(), judge.rules());
@@ -239,7 +242,9 @@ Resolution Resolver::resolve_as_listed(const Requirement& requirement, const Jud
   Resolution resolution{requirement.name.empty() ? shown_url(requirement.url) : requirement.str()};
   m_options = options;
   if (!requirement.url.empty()) {
-    conclude(resolution, open(named_by_user(requirement, m_supply, judge.rules()), judge), judge);
+    conclude(resolution,
+             open(named_by_user(requirement, m_supply, judge.rules()), judge, requirement.extras),
+             requirement.extras, judge);
     // Whoever names a file of their own needs no warning about its publisher.
     std::erase_if(resolution.findings, [](const Finding& finding) {
       const auto* note = finding.problem.as<ThirdParty>();
@@ -256,7 +261,7 @@ Resolution Resolver::resolve_as_listed(const Requirement& requirement, const Jud
   auto best = choose(shortlist.contenders, requirement.extras, judge, resolution);
   if (!best && options.effort == Effort::second_look) {
     keep_nearest(rejected);
-    best = look_again(listing.files, judge, options.shortlist, rejected);
+    best = look_again(listing.files, requirement.extras, judge, options.shortlist, rejected);
   }
   if (!best) {
     keep_nearest(rejected);
@@ -269,10 +274,7 @@ Resolution Resolver::resolve_as_listed(const Requirement& requirement, const Jud
                               const Rejection& rejection) { return rejection.version < version; });
   keep_nearest(rejected);
   append(resolution.outages, listing.outages);
-  conclude(resolution, std::move(*best), judge);
-  if (resolution.chosen) {
-    resolution.chosen->extras = requirement.extras;
-  }
+  conclude(resolution, std::move(*best), requirement.extras, judge);
   return resolution;
 }
 

@@ -196,6 +196,12 @@ bool has_likely_wheel(const Requirement& requirement, Supply& supply, const Judg
   // The rules leave out releases that are too old to matter, whose names then suit any torch.
   const auto is_likely = [&](const Contender& one) {
     const auto& facts = one.candidate.facts;
+    // A copy in a folder of wheels is most likely the published one.
+    if (const auto row = known.torch_for.find(one.candidate.file().version);
+        row != known.torch_for.end() && !facts.names_its_torch() &&
+        !requirement.specifier.pinned()) {
+      return !judge.target().torch || row->second.allows(judge.target().torch->version);
+    }
     return known.torch_for.empty() || facts.names_its_torch() || requirement.specifier.pinned() ||
            one.candidate.file().version > known.torch_for.rbegin()->first;
   };

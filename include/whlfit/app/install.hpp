@@ -36,7 +36,8 @@ struct InstallRequest {
   std::optional<Move> move;  ///< In place of `wheels`.
 };
 
-/// Installs the wheels and their dependencies in one Transaction, with torch held where it is.
+/// Installs the wheels and their dependencies in one Transaction, with torch held where it is
+/// unless the request has a `move`.
 InstallReport install(const InstallRequest& request, Services& services);
 
 }  // namespace whlfit

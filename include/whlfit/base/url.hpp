@@ -43,6 +43,8 @@ bool is_http(std::string_view location);
 std::string origin_of(std::string_view url);
 /// Url::host, or empty for what is not a URL.
 std::string host_of(std::string_view url);
+/// For a host, with or without its port.
+bool is_loopback(const std::string& host);
 /// One URL without its `user:password@`, and otherwise letter for letter the same.
 std::string without_login(std::string_view url);
 /// With this one in place of its own. An empty password is left out.

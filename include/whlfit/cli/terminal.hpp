@@ -9,7 +9,7 @@
 
 namespace whlfit {
 
-/// Text on its way to one of the standard streams. Everything that passes through is stripped of
+/// Text on its way to one of the standard streams. All but `write` strips it of
 /// control characters and credentials, so callers can hand over text from outside as it is.
 /// Safe across threads: what one call writes stays together.
 class Terminal : public Page {
@@ -19,7 +19,7 @@ class Terminal : public Page {
 
   using Page::line;
   using Page::paragraph;
-  /// Wraps at 80 columns.
+  /// Wraps at the terminal's width, or at 80 columns in a file or pipe.
   void paragraph(std::string_view lead, Style lead_style, std::string_view text, size_t indent,
                  Style style) override;
   void line(std::string_view text, size_t indent, Style style) override;

@@ -36,4 +36,7 @@ class FileLock {
   std::optional<TemporaryPath> m_path;
 };
 
+/// The last holder removes the file, so one who waited may have locked a file that has no name.
+bool is_still_at(const Descriptor& file, const std::string& path);
+
 }  // namespace whlfit

@@ -12,7 +12,7 @@ namespace whlfit {
 /// The history has only CUDA and CPU builds.
 bool can_compare_with_torch(const TorchNeeds& needs, const WheelWork& work);
 
-/// Keeps only what is wrong whatever the torch.
+/// Keeps only what is wrong whatever the torch. No missing symbol stays, and no remark.
 void leave_torch_open(const TorchNeeds& needs, PackageImport& import, WheelWork& work);
 
 void leave_gpu_dlls_open(const TorchNeeds& needs, PackageImport& import, WheelWork& work);

@@ -88,7 +88,7 @@ struct ChangeTorch {
   std::string package;  ///< For `has_wheel` and `built_for`.
   Version version;      ///< Of that package.
   Strings dependents;   ///< Installed packages that must move with it.
-  Strings along;        ///< For a paste: the requirements that move those which are known.
+  Strings along;        ///< For a paste or Windows: the requirements that move the known ones.
 };
 
 struct ChangePython {
@@ -181,13 +181,14 @@ struct AskUser {
   enum class To : uint8_t {
     allow_third_party,
     go_without,
-    rebuild_or_remove,
+    uninstall_if_unused,
     install_alone,
+    install_as_before,
     use_other_name,
     resolve_other_name,
     run_doctor_for_package,
     run_doctor_last,
-    see_gpu_problem,
+    uninstall_for_gpu,
     resolve_torch,
     take_any_wheel,
     take_older_version,

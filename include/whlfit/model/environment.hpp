@@ -58,6 +58,8 @@ struct Python {
   /// A CPython 3 that is known by its version alone.
   static Python described(const Version& version);
   bool is_described() const { return executable.empty(); }
+  /// With three numbers. "3.9" describes any 3.9, and is taken for a late one.
+  Version full_version() const;
   /// What to run, to get this Python as its user does.
   const std::string& command() const { return launcher.empty() ? executable : launcher; }
   bool is_virtual() const { return prefix != base_prefix; }

@@ -203,7 +203,7 @@ class RecordedLibrary : public Library {
   }
 
   /// A file that is there, and of which nothing else is known.
-  static std::shared_ptr<const Library> unread() {
+  static std::shared_ptr<const Library> unknown() {
     return std::make_shared<RecordedLibrary>(Linkage(), std::vector<Import>(), std::nullopt);
   }
 

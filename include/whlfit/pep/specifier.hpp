@@ -45,4 +45,7 @@ class Specifier {
   std::vector<Clause> m_clauses;
 };
 
+/// One such as "<2.5", which leaves out the version's local part.
+Specifier compared_with(std::string_view sign, const Version& version);
+
 }  // namespace whlfit

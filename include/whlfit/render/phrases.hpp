@@ -51,4 +51,9 @@ Strings names_of(const std::vector<Unchecked>& checks, const Environment& target
 Strings architectures(const std::vector<int>& capabilities);
 Strings architectures(const ServedTogether& served);
 
+Strings texts_of(const std::vector<Version>& versions);
+
+/// In quotes, with what TOML escapes.
+std::string toml_string(const std::string& text);
+
 }  // namespace whlfit

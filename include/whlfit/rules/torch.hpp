@@ -69,6 +69,8 @@ struct TorchRules {
   /// Lays a file's `torch` object over what is known so far.
   void add(const JsonView& json);
 
+  bool needs_numpy_1(const Version& torch) const { return torch.minor() < numpy2_from; }
+
   /// Null for an unknown one.
   const TorchRelease* release(const Version& version) const;
   Traits traits(const Version& version, const std::optional<Version>& cuda,

@@ -37,8 +37,6 @@ struct JointChoice {
   std::vector<Resolution> results;
   std::optional<size_t> lacking;  ///< One that has no wheel even by itself.
   std::optional<Problem> clash;
-
-  bool is_found() const { return !lacking && !clash; }
 };
 
 /// The target's `asked_versions` and its torch's own pins hold too.
@@ -50,8 +48,5 @@ bool is_for_another_torch(const Resolution& result);
 /// Makes a finding of a source that is no source.
 Resolution resolve_one(Resolver& resolver, const Requirement& requirement, const Judge& judge,
                        const Resolver::Options& options = {});
-
-/// The specifier "!=VERSION" or "==VERSION", without a local part.
-Specifier compared_with(std::string_view sign, const Version& version);
 
 }  // namespace whlfit

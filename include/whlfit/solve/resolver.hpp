@@ -95,14 +95,15 @@ class Resolver {
   Resolution resolve_as_listed(const Requirement& requirement, const Judge& judge, Options options);
   Problems placeholders_in_the_way(const Candidate& candidate, const Strings& extras,
                                    const Judge& judge) const;
-  Opened open(Candidate candidate, const Judge& judge, const Strings& extras = {});
+  Opened open(Candidate candidate, const Judge& judge, const Strings& extras);
   Opened after_error(const Error& error, Candidate candidate, const Judge& judge,
                      const Strings& extras);
   std::optional<Opened> choose(const std::vector<Contender>& contenders, const Strings& extras,
                                const Judge& judge, Resolution& resolution);
-  std::optional<Opened> look_again(const Listing& listing, const Judge& judge,
-                                   ShortlistOptions options, std::vector<Rejection>& rejected);
-  void conclude(Resolution& resolution, Opened opened, const Judge& judge);
+  std::optional<Opened> look_again(const Listing& listing, const Strings& extras,
+                                   const Judge& judge, ShortlistOptions options,
+                                   std::vector<Rejection>& rejected);
+  void conclude(Resolution& resolution, Opened opened, const Strings& extras, const Judge& judge);
 
   Supply& m_supply;
   bool m_official_only;

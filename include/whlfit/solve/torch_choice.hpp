@@ -18,7 +18,7 @@ namespace whlfit {
 /// Whether the judge finds no fault in it on the target's Python, glibc, driver and GPUs.
 bool suits_machine(const Torch& torch, const Environment& target, const Knowledge& rules);
 
-/// Every known CUDA build that does. The newest release comes first, and within a release PyPI's
+/// Every known build that does. The newest release comes first, and within a release PyPI's
 /// build, then the newest CUDA.
 std::vector<Torch> suitable_torches(const Environment& target, const Knowledge& rules);
 

@@ -183,4 +183,13 @@ Problem installer_breakdown(const InstallerDriver::Answer& answer, const Environ
           Certainty::observed, evidence};
 }
 
+std::string_view conflict_in(const Outcome& outcome) {
+  // pip explains a conflict on standard output, before its general advice.
+  const auto causes =
+      cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
+  // uv's hints are about options of its own.
+  return trim(causes).empty() ? cut(outcome.err, " hint: ").first
+                              : cut(causes, "Additionally, some").first;
+}
+
 }  // namespace whlfit

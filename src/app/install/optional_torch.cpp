@@ -53,8 +53,7 @@ std::optional<Resolution> newest_for_this_torch(Requirement wanted, ResolveJob& 
 }
 
 Specifier up_to(const Resolution& resolution) {
-  const auto version = resolution.chosen.value().candidate.file().version.without_local();
-  return Specifier::parse("<=" + version.str()).value();
+  return compared_with("<=", resolution.chosen.value().candidate.file().version);
 }
 
 /// All that the plan, the installed packages and the user's constraints ask of a dependency.

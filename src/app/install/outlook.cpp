@@ -118,7 +118,7 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
           (is_harm(problem) || problem.is<BuiltForNumpy1>())) {
         return Harm{as_error,
                     change.name,
-                    {{change.name, std::string(k_numpy), Specifier::parse("<2").value()}}};
+                    {{change.name, std::string(k_numpy), compared_with("<", Version::of({2}))}}};
       }
       if (is_harm(problem)) {
         const Named culprit{Named::As::text, change.name + " " + change.to};

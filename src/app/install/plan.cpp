@@ -285,11 +285,7 @@ class Planner {
   }
 
   Problem no_set(const Outcome& outcome) const {
-    // pip explains a conflict on standard output, before its general advice.
-    const auto causes =
-        cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
-    // uv's hints are about options of its own.
-    const auto said = trim(causes).empty() ? cut(outcome.err, " hint: ").first : causes;
+    const auto said = conflict_in(outcome);
     NoDependencySet cause{
         .without_wheel = name_after(m_work.rules().install.no_wheel_of, outcome.out + outcome.err)};
     for (const auto& hold : m_holds) {

@@ -104,10 +104,6 @@ Version series_of(const Version& version, const std::optional<Version>& installe
   return is_new_major ? Version::of({version[0]}) : version.minor();
 }
 
-Specifier limit(std::string_view sign, const Version& version) {
-  return Specifier::parse(std::string(sign) + version.without_local().str()).value();
-}
-
 bool choose_again(size_t index, ResolveJob& job) {
   auto& result = job.report.results[index];
   auto next = job.resolver.resolve(job.wanted[index], job.judge, {});
@@ -147,14 +143,14 @@ bool step_back(const HeldBack& blamed, ResolveJob& job) {
     return false;
   }
   const auto installed = target.version_of(blamed.package);
-  auto older = limit("<", series_of(*version, installed));
+  auto older = compared_with("<", series_of(*version, installed));
   std::optional<size_t> named;
   for (size_t index = 0; index < job.wanted.size(); ++index) {
     const auto& chosen = job.report.results[index].chosen.value().candidate.file();
     if (chosen.name == blamed.package) {
       named = index;
     } else {
-      job.wanted[index].specifier.add(limit("==", chosen.version));
+      job.wanted[index].specifier.add(compared_with("==", chosen.version));
     }
   }
   if (!named) {
@@ -162,7 +158,7 @@ bool step_back(const HeldBack& blamed, ResolveJob& job) {
     return true;
   }
   if (installed) {
-    older.add(limit(">", *installed));
+    older.add(compared_with(">", *installed));
   }
   job.wanted[*named].specifier.add(older);
   return job.wanted[*named].url.empty() && choose_again(*named, job);

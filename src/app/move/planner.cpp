@@ -1,6 +1,7 @@
 #include "whlfit/app/move/planner.hpp"
 
 #include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/own_build.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/parallel.hpp"
@@ -74,9 +75,9 @@ MovePlanner::MovePlanner(Environment target, const Strings& ignored, Services& s
 
 bool MovePlanner::can_move_torch() const {
   const auto* package = m_target.package(k_torch);
-  return package == nullptr
-             ? !m_target.torch
-             : m_target.torch && m_target.torch->ngc.empty() && !is_own_build(*package);
+  return package == nullptr ? !m_target.torch
+                            : m_target.torch && m_target.torch->ngc.empty() &&
+                                  !is_own_build(*package, m_target, m_services);
 }
 
 void MovePlanner::require_movable_torch() const {
@@ -144,27 +145,6 @@ Strings MovePlanner::failing_with(const std::optional<Torch>& torch) const {
   return names;
 }
 
-bool MovePlanner::is_own_build(const Distribution& package) const {
-  auto url = direct_url_of(package);
-  const auto sha256 = take_sha256(url);
-  const auto file = WheelName::parse(tidy_file_name(url));
-  if (package.installer == "conda" || url.empty() || !file) {
-    return package.installer == "conda" || !url.empty();
-  }
-  // More builds of those are published than any source lists.
-  const bool is_known = package.name == k_torch || m_rules.is_bound_to_torch(package.name);
-  if (is_known && (is_http(url) || file->version.local.starts_with("cu"))) {
-    return false;
-  }
-  // A wheel that no source lists may share only its name with a public package.
-  const auto is_it = [&](const ListedFile& one) {
-    return tidy_file_name(one.url) == file->file_name &&
-           (sha256.empty() || one.sha256.empty() || one.sha256 == sha256);
-  };
-  return std::ranges::none_of(
-      m_services.supply(m_target).list(package.name, m_target, Scope::all).files, is_it);
-}
-
 /// NVIDIA's wheels for two CUDA majors share some paths, so the later one overwrites the other.
 std::vector<Requirement> MovePlanner::overwritten_needs(const Candidate& torch) const {
   std::vector<Requirement> needs;
@@ -210,7 +190,7 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   const Judge by_names(target, m_rules);
   for (const auto& line : request.wanted) {
     const auto* package = m_target.package(line.name);
-    const bool is_own = package != nullptr && is_own_build(*package);
+    const bool is_own = package != nullptr && is_own_build(*package, m_target, m_services);
     append(outcome.own_builds, is_own ? Strings{line.name} : Strings());
     if (is_own || (torch && !has_likely_wheel(line, m_resolver.supply(), by_names,
                                               m_resolver.official_only()))) {
@@ -260,7 +240,7 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   for (const auto& package : m_target.packages) {
     // An install names a package of conda's that it replaces.
     if (const auto version = Version::parse(package.version);
-        version && package.installer != "conda" && is_own_build(package)) {
+        version && package.installer != "conda" && is_own_build(package, m_target, m_services)) {
       move.holds.push_back({.name = package.name, .specifier = compared_with("==", *version)});
     }
   }

@@ -46,7 +46,7 @@ class Attempter {
       m_target = with_described_torch(std::move(m_target), *torch,
                                       is_given ? Origin::option : Origin::suggestion, m_rules);
     }
-    if (torch && torch->version.minor() < m_rules.torch.numpy2_from) {
+    if (torch && m_rules.torch.needs_numpy_1(torch->version)) {
       m_limits.push_back(
           {.name = std::string(k_numpy), .specifier = compared_with("<", Version::of({2}))});
     }

@@ -32,8 +32,6 @@ namespace whlfit {
 
 namespace {
 
-constexpr uint64_t k_late_patch = 99;
-
 bool is_named(const TargetOptions& options) {
   return !options.python.empty() || !options.python_version.empty() || !options.profile.empty() ||
          !options.image.empty();
@@ -41,9 +39,7 @@ bool is_named(const TargetOptions& options) {
 
 /// A described Python stands for any of its patch releases.
 bool allows_python(const Specifier& allowed, const Python& python) {
-  return allowed.allows(python.version) ||
-         (python.is_described() &&
-          allowed.allows(Version::of({python.version[0], python.version[1], k_late_patch})));
+  return allowed.allows(python.version) || allowed.allows(python.full_version());
 }
 
 /// Empty where none is near.

@@ -1,6 +1,7 @@
 #include "whlfit/app/project/rest.hpp"
 
 #include "whlfit/app/index_supply.hpp"
+#include "whlfit/app/install/installer.hpp"
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/project/limits.hpp"
 #include "whlfit/app/project/pinned.hpp"
@@ -55,12 +56,7 @@ std::string write_stand_in(const Fixed& one, const std::string& folder) {
 std::string reason_in(const Outcome& outcome) {
   static const Regex stand_in(R"((?: @ | \(from )?file://\S*/(?:fixed|offered)/\S*\.whl\)?)");
   static const Regex frame(R"(^\s*(?:×|╰─▶|├─▶|│|ERROR:|error:)\s*)");
-  // pip explains a conflict on standard output, before its general advice.
-  const auto causes =
-      cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
-  const auto said = trim(causes).empty() ? cut(outcome.err, " hint: ").first
-                                         : cut(causes, "Additionally, some").first;
-  return replace_all(frame.replace(stand_in.replace(said, ""), ""),
+  return replace_all(frame.replace(stand_in.replace(conflict_in(outcome), ""), ""),
                      "No solution found when resolving dependencies:", "");
 }
 

@@ -145,10 +145,9 @@ SectionFacts read_sections(PassingFile& file, const Containers& containers) {
   SectionFacts facts{gpu_code_to_json({.complete = false}), {0, file.size()}};
   try {
     const ElfLayout layout(file);
-    const auto sections = layout.sections(file);
-    const auto parts = parts_of(layout, sections, file.size());
+    const auto parts = parts_of(layout, layout.sections(file), file.size());
     facts.constants = parts.constants;
-    const auto part = sections.empty() ? Extent() : parts.gpu_code;
+    const auto part = parts.gpu_code;
     if (std::ranges::any_of(containers.broken,
                             [&](uint64_t at) { return at - part.offset < part.size; })) {
       fail_broken_container();
@@ -247,7 +246,7 @@ void keep_library(const Pull& pull, uint64_t size, Strings anchors,
 LibraryPtr open_kept_library(std::string_view kept, std::shared_ptr<const void> keeper) {
   const auto head = load<KeptHead>(kept, 0);
   if (head.is_unread != 0) {
-    return RecordedLibrary::unread();
+    return RecordedLibrary::unknown();
   }
   KeptRanges file(kept, head);
   return std::make_shared<MappedLibrary>(

@@ -119,7 +119,7 @@ void MappedLibrary::look_up_ahead(const std::vector<const Library*>& needed) con
 
 Strings MappedLibrary::exports_starting_with(std::string_view prefix) const {
   Strings names;
-  m_tables.each_export([&](size_t /*index*/, std::string_view name) {
+  m_tables.each_export([&](std::string_view name) {
     if (name.starts_with(prefix)) {
       names.emplace_back(name);
     }

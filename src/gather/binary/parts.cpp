@@ -48,8 +48,7 @@ GpuCode read_gpu_code(ByteSource& source) {
     parts = parts_of(PeLayout(source));
   } else {
     const ElfLayout layout(source);
-    const auto sections = layout.sections(source);
-    parts = sections.empty() ? LibraryParts() : parts_of(layout, sections, source.size());
+    parts = parts_of(layout, layout.sections(source), source.size());
   }
   auto code = gpu_code_in(find_containers(source, parts.gpu_code), parts.gpu_code, source);
   code.amd = amd_code_in(parts, source);

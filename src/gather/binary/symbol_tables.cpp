@@ -37,11 +37,11 @@ std::string_view SymbolTables::export_name(uint64_t offset, uint64_t& bytes) con
   return name;
 }
 
-void SymbolTables::each_export(const std::function<void(size_t, std::string_view)>& visit) const {
+void SymbolTables::each_export(const std::function<void(std::string_view)>& visit) const {
   uint64_t bytes = 0;
   for (size_t index = 1; index < count(); ++index) {
     if (const auto entry = symbol(index); is_export(entry)) {
-      visit(index, export_name(entry.st_name, bytes));
+      visit(export_name(entry.st_name, bytes));
     }
   }
 }

@@ -38,7 +38,7 @@ constexpr size_t k_layers_at_once = 3;
 
 /// The number is that of the record's format, and of the choice of what is kept.
 std::string key_of(const Blob& layer) {
-  return fmt::format("image layer 2 {}{}", layer.digest,
+  return fmt::format("image layer 3 {}{}", layer.digest,
                      layer.is_digest_of_tar ? " of its tar" : "");
 }
 

@@ -32,8 +32,7 @@ bool may_change_environment(const Strings& words) {
   return words.size() > 1 || (words.size() == 1 && !has(k_plain, words[0]));
 }
 
-}  // namespace
-
+/// From "sha256:...".
 std::string digest_in(const JsonView& json) {
   const auto text = json.required_text();
   const auto [kind, digest] = cut(text, ":");
@@ -42,6 +41,8 @@ std::string digest_in(const JsonView& json) {
   }
   return lower(digest);
 }
+
+}  // namespace
 
 Blob blob_in(const JsonView& descriptor) {
   Blob blob{digest_in(descriptor["digest"])};

@@ -35,11 +35,6 @@ std::string reason_in(const Response& response) {
 
 }  // namespace
 
-bool is_loopback(const std::string& host) {
-  static const Regex own(R"(\A(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?\z)");
-  return own.search(host).has_value();
-}
-
 RegistryAccess::RegistryAccess(const ImageReference& reference, Http& http)
     : m_http(http), m_name(reference.name) {
   const auto own = (reference.is_plain_http ? "http://" : "https://") + reference.place + "/v2/";

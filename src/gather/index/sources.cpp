@@ -52,12 +52,6 @@ bool is_there(const std::string& location) {
   return is_http(location) || is_folder(local_path(location)) || is_file(local_path(location));
 }
 
-bool is_on_this_machine(const std::string& url) {
-  const auto host = host_of(url);
-  return cut(host, ":").first == "localhost" || host.starts_with("127.") ||
-         host.starts_with("[::1]");
-}
-
 /// uv's choice of an index goes before the built-in sources, unless that is its default one. Its
 /// links compete with that index's files by their versions.
 void set_precedence(const std::vector<Source>& sources, std::vector<Fetched>& answers) {
@@ -119,7 +113,7 @@ void Sources::add_installer_sources(const Environment& target, bool with_public_
   for (auto& source : own) {
     const auto& url = source.location;
     if (settings.installer == Installer::pip && lower(url).starts_with("http:") &&
-        !is_on_this_machine(url) && !m_network.http.route().trusts(url)) {
+        !is_loopback(host_of(url)) && !m_network.http.route().trusts(url)) {
       outages.push_back({shown_url(url), "pip ignores it, as it is neither https nor trusted",
                          "Use its https address, or name it as a trusted-host."});
     } else if (source.is_default_index || is_there(url) ||

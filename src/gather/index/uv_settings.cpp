@@ -43,22 +43,6 @@ std::optional<Table> project_table_in(const std::string& folder) {
   return values.present() ? std::optional(Table{std::move(values), folder}) : std::nullopt;
 }
 
-/// The workspace that the project is a member of, or else the project itself.
-std::string root_of(const std::string& project) {
-  for (auto folder = above(project); !folder.empty(); folder = above(folder)) {
-    const auto table = project_table_in(folder);
-    const auto lists_it = [&](const char* key) {
-      return std::ranges::any_of(table->values["workspace"][key].texts(), [&](const auto& pattern) {
-        return glob_match(normal_path(join_path(folder, pattern)), project);
-      });
-    };
-    if (table && lists_it("members") && !lists_it("exclude")) {
-      return folder;
-    }
-  }
-  return project;
-}
-
 std::string project_folder() {
   const auto named = read_variable("UV_PROJECT");
   return named.empty() ? find_upwards("pyproject.toml") : absolute_path(named);
@@ -76,7 +60,7 @@ std::vector<Table> read_tables(const std::string& project) {
   if (add_file(read_variable("UV_CONFIG_FILE")) || is_on(read_variable("UV_NO_CONFIG"))) {
     return tables;
   }
-  for (auto folder = project.empty() ? current_folder() : root_of(project);
+  for (auto folder = project.empty() ? current_folder() : uv_workspace_of(project);
        !folder.empty() && tables.empty(); folder = above(folder)) {
     if (auto table =
             add_file(join_path(folder, "uv.toml")) ? std::nullopt : project_table_in(folder)) {
@@ -263,7 +247,8 @@ class UvSettingsReader {
         is_on(read_variable("UV_NO_CONFIG"))) {
       return;
     }
-    for (const auto& table : {project_table_in(m_project), project_table_in(root_of(m_project))}) {
+    for (const auto& table :
+         {project_table_in(m_project), project_table_in(uv_workspace_of(m_project))}) {
       if (!table) {
         continue;
       }
@@ -293,12 +278,23 @@ class UvSettingsReader {
 
 }  // namespace
 
-std::string uv_workspace_of(const std::string& project) {
-  return root_of(project);
-}
-
 InstallerSettings read_uv_settings(const Environment& target, const std::string& project) {
   return UvSettingsReader(target, project).run();
+}
+
+std::string uv_workspace_of(const std::string& project) {
+  for (auto folder = above(project); !folder.empty(); folder = above(folder)) {
+    const auto table = project_table_in(folder);
+    const auto lists_it = [&](const char* key) {
+      return std::ranges::any_of(table->values["workspace"][key].texts(), [&](const auto& pattern) {
+        return glob_match(normal_path(join_path(folder, pattern)), project);
+      });
+    };
+    if (table && lists_it("members") && !lists_it("exclude")) {
+      return folder;
+    }
+  }
+  return project;
 }
 
 }  // namespace whlfit

@@ -102,10 +102,11 @@ class Search {
   Culprit of_module(const std::string& module) const {
     auto name = normal_name(module);
     if (!m_target.pasted && !module.empty() && m_target.package(name) == nullptr) {
-      const auto is_of_module = [&](std::string_view file) {
-        return file.substr(0, file.find_first_of("/.")) == module;
-      };
       for (const auto& package : m_target.packages) {
+        const auto is_of_module = [&](std::string_view file) {
+          const auto inside = cut(file, package.site + "/").second;
+          return inside.substr(0, inside.find_first_of("/.")) == module;
+        };
         if (std::ranges::any_of(recorded_files(package), is_of_module)) {
           return {package.name};
         }

@@ -38,12 +38,12 @@ constexpr uint32_t k_hit = 1U << 31U;
 Excerpt::Excerpt(const Strings& anchors) : m_anchors(anchors), m_seen(anchors.size()) {}
 
 /// Aho-Corasick, with the failure links folded into the table.
-void Excerpt::build_automaton(const Strings& anchors) {
+void Excerpt::build_automaton() {
   const auto index = [](char c) { return static_cast<unsigned char>(lower(c)); };
   for (size_t c = 0; c < m_classes.size(); ++c) {
     m_classes.at(c) = is_space(static_cast<char>(c)) ? 0 : k_other;
   }
-  for (const char c : join(anchors, "")) {
+  for (const char c : join(m_anchors, "")) {
     if (m_classes.at(index(c)) == k_other) {
       m_classes.at(index(c)) = static_cast<uint8_t>(m_class_count++);
     }
@@ -54,9 +54,9 @@ void Excerpt::build_automaton(const Strings& anchors) {
 
   m_next.assign(m_class_count, 0);
   std::map<uint32_t, uint32_t> ends;
-  for (uint32_t anchor = 0; anchor < anchors.size(); ++anchor) {
+  for (uint32_t anchor = 0; anchor < m_anchors.size(); ++anchor) {
     uint32_t state = 0;
-    for (const char c : join(words(anchors[anchor]), "")) {
+    for (const char c : join(words(m_anchors[anchor]), "")) {
       const size_t slot = state + m_classes.at(index(c));
       if (m_next[slot] == 0) {
         m_next[slot] = static_cast<uint32_t>(m_next.size());
@@ -65,7 +65,7 @@ void Excerpt::build_automaton(const Strings& anchors) {
       state = m_next[slot];
     }
     ends[state] = anchor + 1;
-    m_longest_anchor = std::max(m_longest_anchor, anchors[anchor].size());
+    m_longest_anchor = std::max(m_longest_anchor, m_anchors[anchor].size());
   }
   m_anchor.assign(m_next.size() / m_class_count, 0);
   for (std::deque<std::pair<uint32_t, uint32_t>> queue{{0, 0}}; !queue.empty(); queue.pop_front()) {
@@ -95,7 +95,7 @@ void Excerpt::add(std::string_view bytes) {
     return;
   }
   if (m_next.empty()) {
-    build_automaton(m_anchors);
+    build_automaton();
     keep(0, k_head);
   }
   scan(m_buffer.size() - k_tail);

@@ -1,5 +1,6 @@
 #include "whlfit/gather/project/lock_files.hpp"
 
+#include "whlfit/base/encoding.hpp"
 #include "whlfit/base/error.hpp"
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
@@ -232,11 +233,15 @@ class UvLockReader {
     } else if (const auto git = source["git"].text(); !git.empty()) {
       package.from = From::repository;
       package.commit = cut(git, "#").second;
+      const auto inside =
+          percent_decode(cut(cut(cut(git, "#").first, "subdirectory=").second, "&").first);
       package.sources.url =
-          fmt::format("git+{}@{}", git.substr(0, git.find_first_of("?#")), package.commit);
+          fmt::format("git+{}@{}{}", git.substr(0, git.find_first_of("?#")), package.commit,
+                      inside.empty() ? "" : "#subdirectory=" + inside);
     } else if (registry.empty()) {
       set_file(package, {file_in(source, m_folder).url,
                          (package.wheels.empty() ? package.sources : package.wheels[0]).sha256});
+      package.subdirectory = source["subdirectory"].text();
     }
     return package;
   }

@@ -22,10 +22,6 @@ namespace {
 /// Of one package. The files nearest to its front come first.
 constexpr size_t k_most_source = k_mib;
 
-bool has_sign(PythonTokens tokens, std::string_view code) {
-  return std::ranges::any_of(tokens, [&](const PythonToken& one) { return one.is(code); });
-}
-
 /// An annotation may never be worked out. One starts at a colon outside brackets, or among the
 /// parameters of a `def` or at its arrow, and goes on to a `=` or a comma.
 std::vector<bool> annotated(PythonTokens tokens) {
@@ -52,7 +48,7 @@ std::vector<bool> annotated(PythonTokens tokens) {
 void note_borrowings(PythonTokens tokens, const Callables& callables, Borrowings& found) {
   // Only a part of such a statement is sure to run.
   if (has(std::array{"elif", "except", "assert"}, tokens[0].text) ||
-      has_sign(tokens.subspan(1), "for") || has_sign(tokens, "lambda")) {
+      has_token(tokens.subspan(1), "for") || has_token(tokens, "lambda")) {
     return;
   }
   std::vector<bool> is_annotation;

@@ -55,37 +55,34 @@ std::vector<Clause> clauses_of(Statements block) {
   return clauses;
 }
 
-bool has_word(PythonTokens tokens, std::string_view word) {
-  return std::ranges::any_of(tokens, [&](const PythonToken& token) { return token.is(word); });
-}
-
 bool has_statement(Statements block, std::string_view word) {
   return std::ranges::any_of(block, [&](const auto& one) { return one.tokens[0].is(word); });
 }
 
 bool has_any_word(PythonTokens tokens, std::span<const std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return has_word(tokens, word); });
+  return std::ranges::any_of(words, [&](std::string_view word) { return has_token(tokens, word); });
 }
 
 bool catches_opening(PythonTokens handler) {
-  return has_word(handler, "OSError");
+  return has_token(handler, "OSError");
 }
 
 /// Whether the handler catches what a library that fails to load in `tried` raises.
 bool catches_failure(PythonTokens handler, Statements tried) {
-  if (handler.size() == 1 || has_word(handler, "Exception") || has_word(handler, "BaseException")) {
+  if (handler.size() == 1 || has_token(handler, "Exception") ||
+      has_token(handler, "BaseException")) {
     return true;
   }
   const bool opens = std::ranges::any_of(
       tried, [](const PythonStatement& one) { return has_any_word(one.tokens, k_openers); });
   const bool imports = has_statement(tried, "import") || has_statement(tried, "from");
-  return (has_word(handler, "ImportError") && !opens) ||
-         ((catches_opening(handler) || has_word(handler, "RuntimeError")) && (opens || !imports));
+  return (has_token(handler, "ImportError") && !opens) ||
+         ((catches_opening(handler) || has_token(handler, "RuntimeError")) && (opens || !imports));
 }
 
 bool always_stops(Statements block) {
   return std::ranges::any_of(clauses_of(block), [](const Clause& one) {
-    return one.is("raise") || (one.body.empty() && has_word(one.head, "exit"));
+    return one.is("raise") || (one.body.empty() && has_token(one.head, "exit"));
   });
 }
 
@@ -101,7 +98,7 @@ bool tries_own_module(Statements tried) {
 /// Calling one runs none of it.
 bool is_generator(Statements body) {
   return std::ranges::any_of(clauses_of(body), [](const Clause& one) {
-    return !one.is("def") && (has_word(one.head, "yield") || has_statement(one.body, "yield"));
+    return !one.is("def") && (has_token(one.head, "yield") || has_statement(one.body, "yield"));
   });
 }
 
@@ -357,11 +354,11 @@ class SourceWalker {
           std::min(reach, tries_own_module(clause.body) ? tried : std::max(tried, Reach::perhaps));
       return std::min(reach, tried);
     }
-    if (clause.is("except") || (clause.is("with") && has_word(clause.head, "suppress"))) {
+    if (clause.is("except") || (clause.is("with") && has_token(clause.head, "suppress"))) {
       return std::min(reach, Reach::guarded);
     }
     // A package's own context manager may be there to swallow a failed import.
-    const bool may_swallow = m_skims && !has_word(clause.head, "catch_warnings");
+    const bool may_swallow = m_skims && !has_token(clause.head, "catch_warnings");
     if (clause.is("class") || (clause.is("with") && !may_swallow) || clause.is("finally")) {
       return reach;
     }

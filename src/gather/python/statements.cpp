@@ -172,4 +172,8 @@ std::vector<PythonStatement> python_statements(std::string_view source) {
   return StatementSplitter(source).run();
 }
 
+bool has_token(PythonTokens tokens, std::string_view code) {
+  return std::ranges::any_of(tokens, [&](const PythonToken& token) { return token.is(code); });
+}
+
 }  // namespace whlfit

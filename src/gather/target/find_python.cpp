@@ -82,7 +82,8 @@ std::optional<FoundPython> find_python(const std::string& given) {
       fail_usage(fmt::format("there is no Python at {}", given),
                  has_drive_letter(given)
                      ? "Give its path on this machine, such as /mnt/c/…"
-                     : "--python takes an interpreter or an environment's folder.");
+                     : "--python takes an interpreter or an environment's folder. --python-version "
+                       "describes one that is not here.");
     }
     return FoundPython{path, Origin::python_option};
   }

@@ -75,9 +75,8 @@ std::optional<std::vector<Gpu>> ask_nvml() {
   // CUDA numbers GPUs in another order than NVML, which does not matter when they are all alike.
   std::set<uint64_t> chosen;
   for (const auto part : split(visible, ',')) {
-    if (const auto index = to_number(part); !index || *index >= count ||
-                                            !chosen.insert(*index).second ||
-                                            gpus[*index].name != gpus[0].name) {
+    if (const auto index = to_number(part);
+        !index || *index >= count || !chosen.insert(*index).second) {
       return std::nullopt;
     }
   }

@@ -1,6 +1,7 @@
 #include "whlfit/gather/target/overrides.hpp"
 
 #include "whlfit/base/error.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/gather/target/gather.hpp"
 #include "whlfit/model/environment.hpp"
@@ -108,8 +109,10 @@ void override_system(Environment& target, const std::string& text, const Knowled
     }
     std::ranges::sort(known);
     fail_usage(fmt::format("--os knows no system '{}'", text),
-               fmt::format("It takes {}. For another, give --glibc or --image.",
-                           listed(known, "or", known.size())));
+               lower(text).starts_with("win")
+                   ? "For Windows, give --platform windows."
+                   : fmt::format("It takes {}. For another, give --glibc or --image.",
+                                 listed(known, "or", known.size())));
   }
   override_glibc(target, system->glibc.str());
   target.os = {system->name, system->options[0], system->glibcxx, system->cxxabi};
@@ -225,9 +228,12 @@ void apply_options(Environment& target, const TargetOptions& options, const Know
     override_python(target, options.python_version);
   }
   if (!options.torch.empty()) {
-    target.torch = {describe_torch(option_version(options.torch, "--torch", "2.4.0+cu121"),
-                                   target.platform(), rules),
-                    Origin::option};
+    // People also write the CUDA as nvcc does.
+    static const Regex dotted(R"((?<=\+cu\d\d)\.(?=\d\z))");
+    target.torch = {
+        describe_torch(option_version(dotted.replace(options.torch, ""), "--torch", "2.4.0+cu121"),
+                       target.platform(), rules),
+        Origin::option};
   }
   if (!options.cxx11_abi.empty()) {
     override_abi(target, options.cxx11_abi);

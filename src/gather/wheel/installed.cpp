@@ -17,6 +17,7 @@
 #include "whlfit/gather/target/host_files.hpp"
 #include "whlfit/gather/wheel/editable.hpp"
 #include "whlfit/gather/wheel/packaging.hpp"
+#include "whlfit/gather/wheel/sdist.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/file_system.hpp"
@@ -67,21 +68,6 @@ std::optional<Metadata> read_header(const FileSystem& disk, const std::string& p
   return file ? std::optional(Metadata::parse(file->bytes)) : std::nullopt;
 }
 
-/// An egg's requirements, up to the first section of extras.
-Strings egg_requirements(const FileSystem& disk, const std::string& folder) {
-  const auto text = disk.text(folder + "/requires.txt");
-  Strings lines;
-  for (const auto line : split(text, '\n')) {
-    if (line.starts_with('[')) {
-      break;
-    }
-    if (!trim(line).empty()) {
-      lines.emplace_back(trim(line));
-    }
-  }
-  return lines;
-}
-
 std::optional<Distribution> read_distribution(const FileSystemPtr& files, const std::string& site,
                                               const std::string& name) {
   Distribution package{.site = site, .info_folder = join_path(site, name), .disk = files};
@@ -95,8 +81,9 @@ std::optional<Distribution> read_distribution(const FileSystemPtr& files, const 
   }
   package.name = metadata->name;
   package.version = metadata->version;
-  package.requires_dist = egg && metadata->requires_dist.empty() ? egg_requirements(disk, folder)
-                                                                 : metadata->requires_dist;
+  package.requires_dist = egg && metadata->requires_dist.empty()
+                              ? lines_of_egg(disk.text(folder + "/requires.txt"))
+                              : metadata->requires_dist;
   package.installer = trim(disk.text(folder + "/INSTALLER"));
   package.is_from_index = (package.installer == "pip" || package.installer == "uv") &&
                           !disk.is_file(folder + "/direct_url.json");

@@ -35,24 +35,6 @@ namespace {
 constexpr uint64_t k_largest_archive = 100 * k_mib;
 constexpr size_t k_largest_text_in_sources = 4 * k_mib;
 
-/// setuptools' own form: a section such as `[extra:marker]` holds for the lines under it.
-Strings lines_of_egg(const std::string& text) {
-  Strings lines;
-  std::string condition;
-  for (const auto raw : split(text, '\n')) {
-    const auto line = trim(raw);
-    if (line.starts_with('[')) {
-      const auto [extra, marker] = cut(line.substr(1, line.size() - 2), ":");
-      condition = fmt::format("{}{}{}", marker.empty() ? "" : fmt::format("({})", marker),
-                              marker.empty() || extra.empty() ? "" : " and ",
-                              extra.empty() ? "" : fmt::format("extra == '{}'", extra));
-    } else if (!line.empty()) {
-      lines.push_back(std::string(line) + (condition.empty() ? "" : " ; " + condition));
-    }
-  }
-  return lines;
-}
-
 BuildKind kind_shown_by(std::string_view path) {
   if (contains(path, "/test") || contains(path, "/doc") || contains(path, "/example")) {
     return BuildKind::python;
@@ -150,6 +132,23 @@ SourceFacts read_sdist(Network& network, const ListedFile& file) {
     }
     return {};
   }
+}
+
+Strings lines_of_egg(const std::string& text) {
+  Strings lines;
+  std::string condition;
+  for (const auto raw : split(text, '\n')) {
+    const auto line = trim(raw);
+    if (line.starts_with('[')) {
+      const auto [extra, marker] = cut(line.substr(1, line.size() - 2), ":");
+      condition = fmt::format("{}{}{}", marker.empty() ? "" : fmt::format("({})", marker),
+                              marker.empty() || extra.empty() ? "" : " and ",
+                              extra.empty() ? "" : fmt::format("extra == '{}'", extra));
+    } else if (!line.empty()) {
+      lines.push_back(std::string(line) + (condition.empty() ? "" : " ; " + condition));
+    }
+  }
+  return lines;
 }
 
 }  // namespace whlfit

@@ -177,7 +177,10 @@ std::vector<ZipEntry> read_zip_directory(ByteSource& archive) {
     at += k_record_size + name_size + extra_size + comment_size;
   }
   check_layout(entries, directory.offset);
-  std::erase_if(entries, [](const ZipEntry& entry) { return entry.name.ends_with('/'); });
+  // uv refuses a folder among the scripts, even an empty one.
+  std::erase_if(entries, [](const ZipEntry& entry) {
+    return entry.name.ends_with('/') && cut(entry.name, ".data/scripts/").second.empty();
+  });
   return entries;
 }
 

@@ -108,13 +108,9 @@ Problems judge_requires_python(const std::string& specifier, const Environment& 
   if (!allowed) {
     return {};
   }
-  // "3.9" describes any 3.9, so it is taken for a late one.
-  auto version = target.python->version;
-  if (version.release.size() < 3) {
-    version.release.push_back(99);
-  }
-  return allowed->allows(version) ? Problems()
-                                  : Problems{{RequiresOtherPython{specifier}, Certainty::certain}};
+  return allowed->allows(target.python->full_version())
+             ? Problems()
+             : Problems{{RequiresOtherPython{specifier}, Certainty::certain}};
 }
 
 Problems judge_installability(const WheelFacts& facts, const TagSet& tags,

@@ -98,7 +98,9 @@ Problems judge_name_claims(const WheelFacts& facts, const Environment& target,
   append(problems, claims_against_libc(facts, target));
   auto on_gpus =
       facts.known.gpu_code ? judge_gpu_code(*facts.known.gpu_code, target, rules) : Problems();
-  append(on_gpus, judge_amd_code(facts.known.gpu_code.value_or(GpuCode()), target, rules));
+  // A name with a CUDA in it stands for NVIDIA's code, of which none has been seen.
+  const GpuCode unseen{.size = facts.label.cuda ? 1U : 0U};
+  append(on_gpus, judge_amd_code(facts.known.gpu_code.value_or(unseen), target, rules));
   if (facts.label.cuda) {
     append(on_gpus, judge_driver((*facts.label.cuda)[0], target));
   }

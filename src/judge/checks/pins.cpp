@@ -32,15 +32,10 @@ namespace whlfit {
 
 namespace {
 
-bool allows_major(const Specifier& specifier, uint64_t major) {
-  constexpr uint64_t k_most_minors = 30;
-  constexpr uint64_t k_late_patch = 4;
-  const auto pinned = specifier.pinned_minor();
-  return pinned ? (*pinned)[0] == major
-                : std::ranges::any_of(
-                      std::views::iota(uint64_t{0}, k_most_minors), [&](uint64_t minor) {
-                        return specifier.allows(Version::of({major, minor, k_late_patch}));
-                      });
+bool allows_major(Specifier specifier, uint64_t major) {
+  specifier.add(compared_with(">=", Version::of({major})));
+  specifier.add(compared_with("<", Version::of({major + 1})));
+  return specifier.can_be_met();
 }
 
 bool allows_2(const Specifier& specifier) {
@@ -158,19 +153,10 @@ bool Pins::allow_numpy_2() const {
                                on(std::string(k_numpy)), allows_2, &VersionConflict::allowed));
 }
 
-bool all_allow_numpy(uint64_t major, const Environment& target) {
-  // Many packages say the same, and parsing is slow.
-  std::set<std::string_view> lines;
-  for (const auto& package : target.packages) {
-    for (const auto& line : package.requires_dist) {
-      if (!package.is_being_replaced && lower(line.substr(0, k_numpy.size())) == k_numpy) {
-        lines.insert(line);
-      }
-    }
-  }
+bool all_allow_numpy(uint64_t major, const Environment& target, const Knowledge& rules) {
   return std::ranges::all_of(
-      target.requirements_on(k_numpy, {lines.begin(), lines.end()}),
-      [&](const Requirement& one) { return allows_major(one.specifier, major); });
+      Pins(target, &rules).on(std::string(k_numpy)),
+      [&](const VersionConflict& pin) { return allows_major(pin.allowed, major); });
 }
 
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
@@ -275,8 +261,7 @@ Problems judge_torch_pin(const WheelFacts& facts, const Environment& target) {
 Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& target,
                                const Knowledge& rules) {
   const auto numpy_2 = Version::of({2});
-  if (facts.is_installed() || !target.torch ||
-      target.torch->version.minor() >= rules.torch.numpy2_from ||
+  if (facts.is_installed() || !target.torch || !rules.torch.needs_numpy_1(target.torch->version) ||
       target.version_of(k_numpy) >= numpy_2) {
     return {};
   }

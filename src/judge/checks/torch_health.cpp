@@ -148,7 +148,7 @@ Problems judge_torch_build(const Environment& target, const Knowledge& rules) {
                           Certainty::possible);
   }
   const auto numpy = target.version_of(k_numpy);
-  if (numpy && (*numpy)[0] >= 2 && torch.version.minor() < rules.torch.numpy2_from) {
+  if (numpy && (*numpy)[0] >= 2 && rules.torch.needs_numpy_1(torch.version)) {
     problems.emplace_back(TorchNeedsNumpy1{torch, *numpy}, Certainty::possible);
   }
   problems = about(Subject::torch, problems);

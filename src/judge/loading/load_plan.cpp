@@ -5,6 +5,8 @@
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/causes/importing.hpp"
+#include "whlfit/model/causes/rocm.hpp"
+#include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/evidence.hpp"
 #include "whlfit/model/platform.hpp"
@@ -172,6 +174,22 @@ void choose_by_version(Members members, const Environment& target, const UsesTor
   }
 }
 
+/// bitsandbytes before 0.49 has a library for each CUDA, and none for any ROCm.
+void note_other_maker(const std::map<std::string, Members>& families, const Environment& target,
+                      LoadPlan& plan) {
+  const auto is_passed_over = [](const Members& members) {
+    return differ_in(members, &NamedVersions::cuda) && members[0].step->role == Role::passed_over;
+  };
+  const auto all = families | std::views::values;
+  if (!target.has_rocm_torch() || std::ranges::none_of(all, is_passed_over) ||
+      std::ranges::any_of(all, [](const Members& members) { return members[0].is_rocm; })) {
+    return;
+  }
+  plan.gaps.push_back(target.has_only_amd_gpus()
+                          ? Problem(ForOtherGpuMaker{}, Certainty::certain)
+                          : Problem(NeedsCudaTorch{*target.torch}, Certainty::possible));
+}
+
 void choose_by_shape(const Family& family, const std::string& shape, const Environment& target,
                      const Knowledge& rules) {
   Family found;
@@ -207,6 +225,7 @@ void find_families(LoadPlan& plan, const Environment& target, const UsesTorch& u
   for (const auto& [family, members] : by_version) {
     choose_by_version(members, target, uses_torch, plan);
   }
+  note_other_maker(by_version, target, plan);
   std::map<std::string, Family> by_shape;
   for (auto& step : plan.steps) {
     if (step.role <= Role::dependency) {

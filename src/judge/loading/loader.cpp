@@ -159,7 +159,7 @@ Process::Process(const Environment& target, const Knowledge& rules)
       m_store(target.libraries) {
   const auto& path = target.python->binary;
   const auto interpreter = m_store->open(path);
-  add({{}, path, interpreter ? interpreter : RecordedLibrary::unread()}, nullptr);
+  add({{}, path, interpreter ? interpreter : RecordedLibrary::unknown()}, nullptr);
 
   // Preloaded libraries come right after the program in every search for a symbol.
   LoadResult ignored;

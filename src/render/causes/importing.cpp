@@ -5,6 +5,7 @@
 #include "whlfit/model/python_code.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/render/causes/wording.hpp"
+#include "whlfit/render/phrases.hpp"
 #include "whlfit/render/words.hpp"
 
 #include <fmt/format.h>
@@ -18,11 +19,10 @@ namespace {
 
 struct ImportingWording : Wording {
   Words operator()(const NoVariant& cause) const {
-    Strings versions(cause.versions.size());
-    std::ranges::transform(cause.versions, versions.begin(), &Version::str);
     const std::string toolkit = cause.of_rocm ? "ROCm" : "CUDA";
     return {fmt::format("it has libraries for {} {}, and none for your {}",
-                        cause.of_torch ? "torch" : toolkit, listed(versions, "and", 12),
+                        cause.of_torch ? "torch" : toolkit,
+                        listed(texts_of(cause.versions), "and", 12),
                         (cause.of_torch ? "" : "torch's " + toolkit + " ") + cause.wanted.str())};
   }
 

@@ -25,10 +25,7 @@ using From = LockedPackage::From;
 
 std::string versions_text(const std::vector<Version>& newest_first) {
   constexpr size_t k_most_named = 3;
-  Strings texts;
-  for (const auto& version : newest_first | std::views::reverse) {
-    texts.push_back(version.str());
-  }
+  const auto texts = texts_of({newest_first.rbegin(), newest_first.rend()});
   return texts.size() > k_most_named ? texts.front() + " to " + texts.back() : listed(texts);
 }
 

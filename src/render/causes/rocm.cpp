@@ -1,9 +1,11 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
+#include "whlfit/model/action.hpp"
 #include "whlfit/model/problem.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/render/causes/wording.hpp"
 #include "whlfit/render/phrases.hpp"
+#include "whlfit/render/shell_commands.hpp"
 #include "whlfit/render/words.hpp"
 
 #include <fmt/format.h>
@@ -49,6 +51,18 @@ struct RocmWording : Wording {
                     cause.is_for_amd ? describe(target.gpu_list()) : describe(target.amd_gpus))};
     if (cause.torch && !cause.is_for_amd && target.is_windows()) {
       words.fixes = {{k_rocm_on_windows}};
+    } else if (cause.torch && !cause.is_for_amd && !offers<ChangeTorch>()) {
+      for (const auto& [version, chips] : rules.rocm.overrides) {
+        if (has(chips, cut(target.amd_gpus.at(0).target, ":").first)) {
+          words.fixes = {
+              {fmt::format(
+                   "No ROCm build of torch is made for that chip. Take this one, and set "
+                   "HSA_OVERRIDE_GFX_VERSION={}. AMD does not support that, and it usually works.",
+                   version),
+               own_command({"resolve", "torch", "--gpu", "gfx" + replace_all(version, ".", "")},
+                           {target, rules})}};
+        }
+      }
     }
     return words;
   }

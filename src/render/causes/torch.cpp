@@ -29,12 +29,6 @@ std::string you_have(const std::optional<TorchBuild>& torch) {
   return torch ? "; you have " + torch->version.str() : "";
 }
 
-Strings texts_of(const std::vector<Version>& versions) {
-  Strings texts;
-  std::ranges::transform(versions, std::back_inserter(texts), &Version::str);
-  return texts;
-}
-
 struct TorchWording : Wording {
   Words operator()(const NeedsCudaTorch& cause) const {
     const auto message =
@@ -173,10 +167,6 @@ struct TorchWording : Wording {
         return {fmt::format(
                     "it links with torch {}, but was built for {} and may crash or compute wrongly",
                     have, built_for),
-                why};
-      case Reason::named_for_other_release:
-        return {fmt::format("it was built for torch {}, so with {} it may not link, or may crash",
-                            built_for, have),
                 why};
       case Reason::built_for_nightly:
         return {"built against a nightly of that torch, so it may not link with the release"};

@@ -206,8 +206,9 @@ bool is_mix_of_torches(const Problem& problem, const Knowledge& rules) {
 /// Installers change NumPy whatever the other packages require, so that is looked at here.
 Actions fixes_for_numpy(const Problem& problem, const Environment& target, const Knowledge& rules) {
   if (problem.is<BuiltForNumpy1>() || problem.is<TorchNeedsNumpy1>()) {
-    return all_allow_numpy(1, target) ? Actions{ChangePackages{Packages::numpy_1, {"numpy<2"}}}
-                                      : Actions();
+    return all_allow_numpy(1, target, rules)
+               ? Actions{ChangePackages{Packages::numpy_1, {"numpy<2"}}}
+               : Actions();
   }
   const auto* cause = problem.as<RequiresOtherNumpy>();
   if (cause == nullptr) {
@@ -216,8 +217,8 @@ Actions fixes_for_numpy(const Problem& problem, const Environment& target, const
   // A build for NumPy 1 seldom says so in its requirements, and `install` reads the binaries.
   const uint64_t major = cause->have[0] < 2 ? 2 : 1;
   const bool would_spoil_torch =
-      major == 2 && target.torch && target.torch->version.minor() < rules.torch.numpy2_from;
-  return would_spoil_torch || !all_allow_numpy(major, target)
+      major == 2 && target.torch && rules.torch.needs_numpy_1(target.torch->version);
+  return would_spoil_torch || !all_allow_numpy(major, target, rules)
              ? Actions()
              : Actions{FindWheel{FindWheel::Because::pin_broken, cause->requirement}};
 }
@@ -446,6 +447,12 @@ Actions other_builds_of(const WheelReport& wheel, const Environment& target,
   };
   if (rules.package(wheel.name).needs_cuda && has_finding(&Problem::is<NeedsCudaTorch>)) {
     return {};
+  }
+  // One that has ended has no build for a later torch.
+  if (const auto* advice = rules.package(wheel.name).advice_for(target);
+      advice != nullptr && advice->torch && target.is_at_hand() && target.torch &&
+      target.torch->version.minor() > advice->torch->minor()) {
+    return {fix_from(*advice, target, rules)};
   }
   const auto renamed = has_finding(&Problem::is<OtherCudaMajor>)
                            ? builds_for_own_cuda(wheel.name, target, rules)

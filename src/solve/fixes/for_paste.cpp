@@ -45,7 +45,7 @@ bool names_better_copy(const Action& action) {
          !set->entries.empty();
 }
 
-bool is_about_torch(const Finding& finding) {
+bool shows_build_on_torch(const Finding& finding) {
   return finding.problem.subject() == Subject::own &&
          has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda,
                         Code::torch_untested, Code::module_missing},
@@ -97,8 +97,8 @@ class Adviser {
     }
     if (problem.is<NeedsCudaTorch>()) {
       fixes = fixes.empty() ? change_to_cuda_torch_here() : fixes;
-      fixes = is_for_other_release() ? Actions() : fixes;
-      wants_wheel = is_for_other_release() || m_target.has_amd_gpu() || !m_target.is_linux() ||
+      fixes = version_needs_other_torch() ? Actions() : fixes;
+      wants_wheel = version_needs_other_torch() || m_target.has_amd_gpu() || !m_target.is_linux() ||
                     (m_package.is_installed && !m_rules.package(m_package.name).needs_cuda);
     }
     // No wheel keeps a package from compiling at first use, or makes conda's libstdc++ newer.
@@ -131,7 +131,7 @@ class Adviser {
   }
 
  private:
-  bool is_for_other_release() const {
+  bool version_needs_other_torch() const {
     const auto& table = m_rules.package(m_package.name).torch_for;
     const auto row =
         m_package.version ? table.find(m_package.version->without_local()) : table.end();
@@ -213,7 +213,7 @@ class Adviser {
     fixes.insert(replacement.no_wheel_fits ? fixes.begin() : fixes.end(), build.begin(),
                  build.end());
     if (m_package.is_installed && m_rules.package(name).source_only) {
-      fixes.emplace_back(AskUser{AskUser::To::rebuild_or_remove, name});
+      fixes.emplace_back(AskUser{AskUser::To::uninstall_if_unused, name});
     } else if (m_package.is_installed && m_target.is_linux() && !m_rules.has_wheels(name)) {
       fixes.emplace_back(AskUser{AskUser::To::run_doctor_last});
     }
@@ -236,7 +236,8 @@ void add_fixes_for_paste(Findings& findings, PastedPackage package, const Enviro
   package.builds_on_torch =
       !known.build.without_torch &&
       (package.builds_on_torch || is_known_to_build_on_torch(package.name, rules) ||
-       rules.is_bound_to_torch(package.name) || std::ranges::any_of(findings, is_about_torch));
+       rules.is_bound_to_torch(package.name) ||
+       std::ranges::any_of(findings, shows_build_on_torch));
   const auto refuses_gpu = [&](const Problem& problem) {
     const auto* cause = problem.as<GpuRefused>();
     return cause != nullptr && cause->too_old && cause->package == package.name;
@@ -245,7 +246,7 @@ void add_fixes_for_paste(Findings& findings, PastedPackage package, const Enviro
   if (std::ranges::any_of(findings, refuses_gpu, &Finding::problem)) {
     if (!refuses_gpu(findings[0].problem)) {
       findings[0].fixes = {
-          AskUser{package.is_installed ? AskUser::To::see_gpu_problem : AskUser::To::go_without,
+          AskUser{package.is_installed ? AskUser::To::uninstall_for_gpu : AskUser::To::go_without,
                   package.name}};
     }
     return;

@@ -100,7 +100,7 @@ Replacement Replacements::find(const std::string& package, const std::optional<V
     auto plan = plan_source_build({.requirement = {package}, .is_again = true}, {},
                                   m_resolver.supply(), m_judge.target(), m_judge.rules());
     auto fixes = plan.build ? Actions{*plan.build} : Actions();
-    fixes.emplace_back(AskUser{AskUser::To::rebuild_or_remove, package});
+    fixes.emplace_back(AskUser{AskUser::To::uninstall_if_unused, package});
     return {fixes};
   }
   auto resolution = choose(own_version_first(package, version));

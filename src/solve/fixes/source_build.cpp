@@ -159,15 +159,6 @@ bool toolkit_knows_gpus(const Environment& target, const Knowledge& rules) {
   });
 }
 
-}  // namespace
-
-bool is_known_to_build_on_torch(const std::string& name, const Knowledge& rules) {
-  const auto& package = rules.package(name);
-  return !package.build.without_torch &&
-         (package.needs_cuda || package.follows_torch || package.source_only ||
-          package.build.has_known_sources() || rules.is_published_elsewhere(name));
-}
-
 std::vector<int> architectures_to_build(const Environment& target, const Knowledge& rules) {
   const auto cuda =
       target.torch && target.torch->cuda ? *target.torch->cuda : rules.cuda.toolkits.back().cuda;
@@ -184,6 +175,15 @@ std::vector<int> architectures_to_build(const Environment& target, const Knowled
     }
   }
   return architectures;
+}
+
+}  // namespace
+
+bool is_known_to_build_on_torch(const std::string& name, const Knowledge& rules) {
+  const auto& package = rules.package(name);
+  return !package.build.without_torch &&
+         (package.needs_cuda || package.follows_torch || package.source_only ||
+          package.build.has_known_sources() || rules.is_published_elsewhere(name));
 }
 
 BuildTools fetched_toolkit(const Environment& target, const Knowledge& rules) {

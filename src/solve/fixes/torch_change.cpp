@@ -59,6 +59,9 @@ Actions change_to_torch_without(const std::string& dll, const Environment& targe
   if (own == nullptr || !has(dlls_missed_by(*own, rules), dll)) {
     return {};
   }
+  if (!torch.cuda && target.gpus) {
+    return change_to_cuda_torch(target, rules);
+  }
   for (const auto& build : history.builds()) {
     if (build.version > own->version && dlls_missed_by(build, rules).empty()) {
       auto version = build.version;

@@ -70,7 +70,10 @@ class Trial {
   }
 
   std::optional<Action> operator()(const FindWheel& find) const {
-    return find.package.empty() ? std::nullopt : std::optional(find);
+    const bool is_refused = find.because == FindWheel::Because::pin_broken &&
+                            !find.package.empty() &&
+                            breaks_a_pin(Requirement::parse(find.package), {});
+    return find.package.empty() || is_refused ? std::nullopt : std::optional(find);
   }
 
   template <typename Other>

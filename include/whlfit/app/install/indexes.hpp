@@ -35,7 +35,7 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job);
 /// installer may have taken another's.
 Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const ResolveJob& job);
 
-/// The same for a program that may know none of the installer's settings, so all are spelt out.
+/// As `indexes_to_try`, but all spelt out, for a program that may know none of the settings.
 std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environment& target,
                                      Services& services);
 

@@ -24,6 +24,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace whlfit {
@@ -156,6 +157,9 @@ std::string url_of_origin(const JsonView& origin);
 /// What a failure amounts to that is no fault of the requirements.
 Problem installer_breakdown(const InstallerDriver::Answer& answer, const Environment& target,
                             const Destination& destination);
+
+/// What pip or uv said of why there is no set.
+std::string_view conflict_in(const Outcome& outcome);
 
 /// How many lines of an installer's message are worth showing.
 constexpr size_t k_installer_lines = 8;

@@ -19,8 +19,8 @@ std::optional<Plan> plan_best_wheels(const InstallWork& work,
                                      const std::function<void(const Candidate&)>& approve,
                                      std::optional<DeferredInterrupts>& deferred);
 
-/// Where no wheel was found, looks among the versions that torch and the installed packages allow.
-/// There may be more newer ones than the resolver opens.
+/// Where no wheel fits outright, looks among the versions that torch and the installed packages
+/// allow. There may be more newer ones than the resolver opens.
 void look_among_allowed(ResolveJob& job);
 
 }  // namespace whlfit

@@ -51,8 +51,7 @@ class MovePlanner {
 
  private:
   Environment target_with(const std::optional<Torch>& torch, const Strings& moving) const;
-  /// Or conda's. No index has what would take its place.
-  bool is_own_build(const Distribution& package) const;
+
   std::vector<Requirement> overwritten_needs(const Candidate& torch) const;
 
   Environment m_target;

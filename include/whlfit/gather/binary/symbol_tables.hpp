@@ -43,7 +43,7 @@ struct SymbolTables {
   bool is_default_version(size_t index) const;
 
   /// Calls `visit` with the index and name of each exported symbol.
-  void each_export(const std::function<void(size_t, std::string_view)>& visit) const;
+  void each_export(const std::function<void(std::string_view)>& visit) const;
   /// `name_hashes`, by index, stand in for names that were not kept.
   ExportSet export_set(std::span<const uint64_t> name_hashes = {}) const;
 };

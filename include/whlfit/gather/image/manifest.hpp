@@ -71,8 +71,6 @@ class BlobSource {
   virtual bool is_offline_copy() const { return false; }
 };
 
-/// From "sha256:...".
-std::string digest_in(const JsonView& json);
 Blob blob_in(const JsonView& descriptor);
 
 /// Throws unless `content` is the blob's.

@@ -43,7 +43,4 @@ class RegistryAccess {
   std::string m_token_kind;
 };
 
-/// Whether a "host:port" is this machine, which Docker reaches without TLS or a proxy.
-bool is_loopback(const std::string& host);
-
 }  // namespace whlfit

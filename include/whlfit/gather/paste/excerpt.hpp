@@ -24,7 +24,7 @@ class Excerpt {
   std::string finish();
 
  private:
-  void build_automaton(const Strings& anchors);
+  void build_automaton();
   uint32_t state_at(size_t position) const;
   void scan(size_t end);
   void keep_around(size_t position, uint32_t anchor);

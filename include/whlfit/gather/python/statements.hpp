@@ -25,6 +25,9 @@ struct PythonToken {
 
 using PythonTokens = std::span<const PythonToken>;
 
+/// A word or a sign, outside strings.
+bool has_token(PythonTokens tokens, std::string_view code);
+
 /// A simple statement, or the head of a block. `if a: b; c` is three, of which two are indented.
 struct PythonStatement {
   size_t indent = 0;

@@ -5,7 +5,7 @@
 //
 // 1. The first container if it is near and small, or else the entries at the section's end.
 // 2. The first container, up to a larger size.
-// 3. The entries at two places in between, and then at six more.
+// 3. The entries at up to 32 places in between, two at a time.
 // 4. All of it.
 
 #pragma once

@@ -53,7 +53,7 @@ std::optional<Specifier> pin_on_other_half(const Distribution& package, const st
                                            MarkerEnvironment markers, const Knowledge& rules);
 
 /// Whether each installed package accepts some NumPy of that major.
-bool all_allow_numpy(uint64_t major, const Environment& target);
+bool all_allow_numpy(uint64_t major, const Environment& target, const Knowledge& rules);
 
 /// Those that this wheel's version would break. `pins` are the target's.
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,

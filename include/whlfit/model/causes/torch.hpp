@@ -108,12 +108,7 @@ struct CudaRuntimeNotBrought {
 
 struct TorchUntested {
   static constexpr Code k_code = Code::torch_untested;
-  enum class Reason : uint8_t {
-    links_with_other_release,
-    named_for_other_release,
-    built_for_nightly,
-    torch_is_snapshot
-  };
+  enum class Reason : uint8_t { links_with_other_release, built_for_nightly, torch_is_snapshot };
 
   Reason reason = Reason::links_with_other_release;
   Version built_for;

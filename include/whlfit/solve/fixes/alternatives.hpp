@@ -10,7 +10,7 @@
 namespace whlfit {
 
 /// Gives a `no-wheel` finding its fixes, the cheapest first: another version, another torch or
-/// Python, a source build, and going without. Does nothing to any other resolution.
+/// Python, a source build, and going without. Where the sources are down, it offers the build.
 void add_alternatives(Resolution& resolution, Resolver& resolver, const Requirement& requirement,
                       const Judge& judge);
 

@@ -28,9 +28,6 @@ BuildPlan plan_source_build(BuildFromSource wanted, const ProjectListing& listin
 /// The toolkit that goes with the target's torch, and a gcc that this accepts.
 BuildTools fetched_toolkit(const Environment& target, const Knowledge& rules);
 
-/// The architectures to name in a build. None where the build can see the GPUs itself.
-std::vector<int> architectures_to_build(const Environment& target, const Knowledge& rules);
-
 bool is_known_to_build_on_torch(const std::string& name, const Knowledge& rules);
 
 }  // namespace whlfit
