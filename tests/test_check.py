@@ -350,7 +350,8 @@ def test_no_fix_asks_for_a_triton_that_torch_forbids(tmp_path, env):
 
 def test_a_package_that_has_ended_is_not_sought_for_a_later_torch(tmp_path, env):
     path = extension_wheel(tmp_path, "2.1.2+cu121", "torchtext", version="0.16.2")
-    assert whlfit("check", path, *env.option).says("torchtext ended with 0.18")
+    report = whlfit("check", path, *env.option)
+    assert report.commands == [f"whlfit upgrade --to 2.3.1 --python {env.python}"]
 
 
 def test_a_profile_keeps_the_pin_on_a_packages_other_half(tmp_path, bare):

@@ -196,7 +196,7 @@ def test_an_own_build_is_not_replaced_by_a_namesake(tmp_path, env):
     (env.site / "demo-1.0.dist-info/direct_url.json").write_text(json.dumps(origin))
     report = whlfit("doctor", *env.option, "--index", "index")
     assert (report.codes, report.commands) == (["torch-mismatch"], [])
-    assert report.says("in the way that it first was")
+    assert report.says("from where it first came")
 
 
 def test_gpu_code_is_found_in_a_library_with_no_section_headers(tmp_path, bare):

@@ -438,3 +438,10 @@ def test_the_extras_of_a_file_are_installed(scene, form):
     scene.publish("helper")
     path = scene.wheel(needs=["helper; extra == 'more'\nProvides-Extra: more"])
     assert (scene.install(form.format(path=path)).exit, scene.version("helper")) == (0, "1.0")
+
+
+def test_a_folder_of_scripts_is_installed_where_the_installer_takes_it(scene):
+    files = {"demo-1.0.data/scripts/more/": "", "demo-1.0.data/scripts/more/run": "#!/bin/sh\n"}
+    takes_it = scene.installer == "pip"
+    assert scene.install(scene.wheel(files=files)).exit == (0 if takes_it else 1)
+    assert (scene.env.prefix / "bin/more/run").exists() == takes_it

@@ -237,7 +237,8 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
     }
     const bool is_known =
         judge.rules().has_wheels(wheel.name) || judge.rules().is_bound_to_torch(wheel.name);
-    if (!is_known && is_own_build(package, judge.target(), services)) {
+    if (!is_known && package.installer != "conda" &&
+        is_own_build(package, judge.target(), services)) {
       offer_another_wheel(wheel.findings, {AskUser{AskUser::To::install_as_before, wheel.name}});
       continue;
     }

@@ -174,7 +174,7 @@ struct ActionWording : Backdrop {
 
   QuotedFix operator()(const QuotedFix& fix) const {
     // A bare `python` may be another environment's, and so may the one that whlfit would take.
-    if (fix.command.starts_with("whlfit doctor") &&
+    if ((fix.command.starts_with("whlfit doctor") || fix.command.starts_with("whlfit upgrade")) &&
         target.python.origin() == Origin::python_option) {
       return {fix.description, fix.command + " --python " + shell_quote(target.python->executable)};
     }
@@ -310,8 +310,8 @@ struct ActionWording : Backdrop {
                 uninstall_command(target, {action.package})};
       case To::install_as_before:
         return {
-            fmt::format("Build or install {} again, in the way that it first was. A wheel of that "
-                        "name from an index may be another program.",
+            fmt::format("Build or get a {} that suits this environment, from where it first came. "
+                        "A wheel of that name on an index may be another program.",
                         action.package)};
       case To::install_alone:
         return {"It should load with your torch all the same, so install it with --no-deps."};

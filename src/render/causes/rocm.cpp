@@ -21,6 +21,14 @@ struct RocmWording : Wording {
     return torch ? "torch " + torch->str() : "it";
   }
 
+  std::string torch_command_for(const std::string& chip) const {
+    Strings words{"resolve", "torch", "--gpu", chip};
+    if (target.python && target.python->is_described() && !target.image) {
+      append(words, {"--python-version", target.python->version.minor().str()});
+    }
+    return own_command(words, {target, rules});
+  }
+
   Words operator()(const AmdCodeLacking& cause) const {
     Words words{
         fmt::format(
@@ -59,8 +67,7 @@ struct RocmWording : Wording {
                    "No ROCm build of torch is made for that chip. Take this one, and set "
                    "HSA_OVERRIDE_GFX_VERSION={}. AMD does not support that, and it usually works.",
                    version),
-               own_command({"resolve", "torch", "--gpu", "gfx" + replace_all(version, ".", "")},
-                           {target, rules})}};
+               torch_command_for("gfx" + replace_all(version, ".", ""))}};
         }
       }
     }
