@@ -23,6 +23,8 @@ TOLERANCE = 0.01
 SHAPE = (2, 203, 4, 64)  # Batch, length, heads, dimension. No tile size divides the length.
 # How back ends decline a GPU or input that they were never meant for.
 DECLINED = ("No available kernel", "No operator found", "No viable backend", "No execution plans")
+# xformers finds no operator either where its own library did not load, and then adds this.
+NOT_LOADED = "wasn't build with CUDA support"
 # FlashAttention 4 runs forwards on GPUs for which it has no backward pass.
 NO_BACKWARD = "Unsupported compute capability"
 
@@ -105,7 +107,7 @@ def test(name: str) -> None:
         actual = outputs(BACK_ENDS[name](), torch.float16)
         gaps = [(a - b).abs().nan_to_num(1e30).max().item() for a, b in zip(actual, expected)]
     except Exception as error:
-        declined = any(words in str(error) for words in DECLINED)
+        declined = any(words in str(error) for words in DECLINED) and NOT_LOADED not in str(error)
         say(end="skipped" if declined else "failed", detail=f"{type(error).__name__}: {error}")
         return
     elapsed = 1000 * (time.perf_counter() - started)

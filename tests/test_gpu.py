@@ -1,8 +1,9 @@
 import os
 import subprocess
+import sys
 
 import pytest
-from support.binaries import container, module, section, wheel
+from support.binaries import ROOT, container, module, section, wheel
 from support.program import described, text, whlfit
 
 
@@ -149,3 +150,22 @@ def test_a_real_gpu_passes(monkeypatch):
     if report.exit == 3:
         pytest.skip("there is no GPU")
     assert report["verdict"] == "fits"
+
+
+@pytest.mark.parametrize(
+    ("reason", "end"),
+    [
+        ("xFormers wasn't build with CUDA support", "failed"),
+        ("requires device with capability > (8, 0)", "skipped"),
+    ],
+)
+def test_an_xformers_whose_library_did_not_load_is_not_skipped(tmp_path, reason, end):
+    """The words are those of xformers 0.0.35. Each use of this torch raises them."""
+    said = f"No operator found for `memory_efficient_attention_forward`: {reason}"
+    (tmp_path / "torch.py").write_text(
+        "from unittest.mock import Mock\ncuda = float32 = Mock()\n"
+        f"Generator = Mock(side_effect=NotImplementedError({said!r}))\n"
+    )
+    script = (ROOT / "probes/attention_smoke.py").read_text()
+    result = subprocess.run([sys.executable, "-c", script, "0", "xformers"], capture_output=True)
+    assert f'"end": "{end}"' in result.stdout.decode()
