@@ -166,6 +166,6 @@ def test_an_xformers_whose_library_did_not_load_is_not_skipped(tmp_path, reason,
         "from unittest.mock import Mock\ncuda = float32 = Mock()\n"
         f"Generator = Mock(side_effect=NotImplementedError({said!r}))\n"
     )
-    script = (ROOT / "probes/attention_smoke.py").read_text()
-    result = subprocess.run([sys.executable, "-c", script, "0", "xformers"], capture_output=True)
+    command = [sys.executable, ROOT / "probes/attention_smoke.py", "0", "xformers"]
+    result = subprocess.run(command, capture_output=True, env={"PYTHONPATH": str(tmp_path)})
     assert f'"end": "{end}"' in result.stdout.decode()
