@@ -4,7 +4,8 @@
 Usage: bench/depths.py FOLDER [WORD...]     (only the wheels whose names hold one of the words)
 
 The verdict, the errors and warnings, and how each library loads must be the same on each target.
-So must the link facts that `inspect` gives, which are also held to readelf.
+So must the link facts that `inspect` gives, which are also held to readelf. It exits 1 on any
+difference, even where a wheel is only `unknown` by URL.
 """
 
 from __future__ import annotations

@@ -38,7 +38,7 @@ def main() -> int:
             if ours != theirs:
                 print(f"{wheel.name} {library['path']}: {sorted(ours)} against {sorted(theirs)}")
     print(f"{sum(results)} of {len(results)} libraries with GPU code agree")
-    return 0 if all(results) else 1
+    return 0 if results and all(results) else 1
 
 
 if __name__ == "__main__":

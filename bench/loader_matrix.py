@@ -4,7 +4,7 @@
 Usage: bench/loader_matrix.py FOLDER     (it keeps about 30 GB there; needs uv on PATH)
 
 Each library is predicted four ways: by a short read, by --full, from a profile, and from the torch
-history alone. Exits 1 on any disagreement.
+history alone. Exits 1 if a library's prediction disagrees.
 """
 
 from __future__ import annotations
@@ -93,7 +93,7 @@ def main() -> int:
             counts.update("fails" if NAMED.search(real) else real for real in answers)
             for way, report in reports.items():
                 if report["verdict"] != reports["full read"]["verdict"]:
-                    counts["disagreements"] += 1
+                    counts["verdicts that differ"] += 1
                     print(f"{way}: {wheel.name}, torch {version}: verdict {report['verdict']}")
                 for library, real in zip(report["libraries"], answers):
                     counts[f"{way} agrees"] += agrees(library, real)

@@ -1,6 +1,7 @@
+#!/usr/bin/env python3
 """Locks real projects for three machines, times that beside uv, and installs the locks.
 
-Usage: projects.py PROJECTS WORK [--install NAME...] [--mend] [OPTION OF lock...]
+Usage: bench/projects.py PROJECTS WORK [--install NAME...] [--mend] [OPTION OF lock...]
 
 PROJECTS has a folder for each project, with its dependency files. It needs uv on PATH.
 """
@@ -17,10 +18,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from inputs import PYTHON, WHLFIT
 from timing import Command, seconds
 
-PROGRAM = Path(__file__).resolve().parents[1] / "build/bin/whlfit"
-PYTHON = "3.11"
 MACHINES = {
     "A100": ["--gpu", "A100", "--glibc", "2.31", "--driver", "535.183.01"],
     "H100": ["--gpu", "H100", "--glibc", "2.35", "--driver", "570.133.20"],
@@ -65,7 +65,7 @@ def lock_all(projects: Path, work: Path, more: list[str]) -> None:
     for project in sorted(path for path in projects.iterdir() if path.is_dir()):
         print(project.name)
         for machine, options in MACHINES.items():
-            command: list[str | Path] = [PROGRAM, "lock", project, *options, *more]
+            command: list[str | Path] = [WHLFIT, "lock", project, *options, *more]
             # conda's file names its own Python.
             command += [] if any(project.glob("environment.*")) else ["--python-version", PYTHON]
             report = json.loads(run(*command, "--json").stdout)
@@ -83,7 +83,7 @@ def new_environment(path: Path) -> Path:
 
 def prove(python: Path) -> str:
     consistent = run(python, "-m", "pip", "check").stdout.strip()
-    report = json.loads(run(PROGRAM, "doctor", "--import", "--json", "--python", python).stdout)
+    report = json.loads(run(WHLFIT, "doctor", "--import", "--json", "--python", python).stdout)
     return f"pip check: {consistent} doctor --import: {summary(report)}"
 
 
@@ -115,7 +115,7 @@ def mend(work: Path) -> None:
         must("uv", "pip", "install", "--python", python, "torch==2.8.0")
         before = run(python, "-c", "import torchvision").stderr.splitlines()[-1]
         started = time.perf_counter()
-        report = json.loads(run(PROGRAM, *way, "--yes", "--json", "--python", python).stdout)
+        report = json.loads(run(WHLFIT, *way, "--yes", "--json", "--python", python).stdout)
         elapsed = time.perf_counter() - started
         print(f"{before}\n{' '.join(way)}: {summary(report)}")
         print(f"  {len(report['changes'])} changes in {elapsed:.0f} s; {prove(python)}", flush=True)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 from support.binaries import SUFFIX, importable, library, module, uses, wheel
-from support.installs import write
 from support.program import FITS, RISKY, whlfit
+from support.state import write_files
 
 HOOK = """import importlib.util, sys
 MAPPING = {{"demo": "{}"}}
@@ -19,14 +19,14 @@ sys.meta_path.append(Finder)
 
 def package_in(folder, is_broken):
     """Its `_C` never loads, and only a broken one imports it."""
-    write(folder, {"__init__.py": "from . import _C" * is_broken})
+    write_files(folder, {"__init__.py": "from . import _C" * is_broken})
     (folder / f"_C{SUFFIX}").write_bytes(importable(needs=[library("", "libgone.so")]))
     (folder / f"other{SUFFIX}").write_bytes(module(name="other"))
 
 
 def install(env, sources, pointers, name="demo"):
-    write(env.site, pointers)
-    write(
+    write_files(env.site, pointers)
+    write_files(
         env.site / f"{name}-1.dist-info",
         {
             "METADATA": f"Name: {name}\nVersion: 1\n",
@@ -80,7 +80,7 @@ def test_of_two_folders_the_install_says_which_counts(tmp_path, bare, way, real,
 def test_a_script_under_a_later_root_does_not_take_the_name(tmp_path, bare, is_broken):
     home = tmp_path / "source"
     package_in(home / "src/demo", is_broken)
-    write(home, {"demo.py": ""})
+    write_files(home, {"demo.py": ""})
     install(bare, home, {"demo.pth": f"{home}/src\n{home}\n"})
     assert agree(bare, is_broken)
 
@@ -142,7 +142,7 @@ def test_a_library_outside_the_package_counts_only_where_it_is_used(
 ):
     home = tmp_path / "source"
     start = f"import sys\nhome = {str(home)!r}\n"
-    write(home, {"src/demo/__init__.py": start + source, "old/demo/__init__.py": ""})
+    write_files(home, {"src/demo/__init__.py": start + source, "old/demo/__init__.py": ""})
     (home / stray).parent.mkdir(exist_ok=True)
     build = importable if stray.endswith(SUFFIX) else lambda needs: library("", needs=needs)
     (home / stray).write_bytes(build(needs=[library("", "libgone.so")]))
@@ -155,7 +155,7 @@ def test_a_library_that_may_be_opened_by_a_computed_name_is_a_warning(tmp_path, 
     source = (
         f"import ctypes, pathlib\nfor p in pathlib.Path('{home}/out').iterdir(): ctypes.CDLL(p)"
     )
-    write(home, {"src/demo/__init__.py": source, "out/libcore.so": ""})
+    write_files(home, {"src/demo/__init__.py": source, "out/libcore.so": ""})
     (home / "out/libcore.so").write_bytes(library("", needs=[library("", "libgone.so")]))
     install(bare, home, {"demo.pth": f"{home}/src\n"})
     assert (whlfit("doctor", *bare.option).outcome, bool(bare.import_error())) == (RISKY, True)
@@ -176,12 +176,12 @@ sys.meta_path.insert(0, Finder)
 @pytest.mark.parametrize("build", ["source/build/cp3", "elsewhere"])
 def test_mesons_plan_says_which_files_count(tmp_path, bare, build, is_broken):
     home, build = tmp_path / "source", tmp_path / build
-    write(home, {"demo/__init__.py": "from . import _C"})
+    write_files(home, {"demo/__init__.py": "from . import _C"})
     plan = {
         "targets": {f"{build}/_C{SUFFIX}": {"destination": f"{{py_platlib}}/demo/_C{SUFFIX}"}},
         "python": {f"{home}/demo/__init__.py": {"destination": "{py_platlib}/demo/__init__.py"}},
     }
-    write(build, {"meson-info/intro-install_plan.json": json.dumps(plan)})
+    write_files(build, {"meson-info/intro-install_plan.json": json.dumps(plan)})
     for folder, fails in ((build, is_broken), (home / "demo", not is_broken)):
         (folder / f"_C{SUFFIX}").write_bytes(importable(needs=[library("", "libgone.so")] * fails))
     hook = "_demo_editable_loader"
@@ -201,7 +201,7 @@ def test_sources_that_are_gone(tmp_path, bare):
 
 def test_no_wheel_is_advised_in_place_of_the_sources(tmp_path, env):
     home = tmp_path / "source"
-    write(home, {"demo/__init__.py": "from . import _C"})
+    write_files(home, {"demo/__init__.py": "from . import _C"})
     (home / f"demo/_C{SUFFIX}").write_bytes(importable(uses("PyGone_Function")))
     install(env, home, {"demo.pth": f"{home}\n"})
     options = ["--index", wheel(tmp_path / "index").parent, *env.option]
@@ -212,7 +212,7 @@ def test_no_wheel_is_advised_in_place_of_the_sources(tmp_path, env):
 
 def test_a_package_that_is_one_compiled_module_is_imported_by_that_name(tmp_path, bare):
     home = tmp_path / "source"
-    write(home, {"tests/test_zone.py": ""})
+    write_files(home, {"tests/test_zone.py": ""})
     (home / f"_C{SUFFIX}").write_bytes(importable())
     finder = HOOK.replace('"demo"', '"_C"').replace('"/__init__.py"', repr(SUFFIX))
     pointers = {"demo.pth": "import demo_finder\n", "demo_finder.py": finder.format(home / "_C")}

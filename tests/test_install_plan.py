@@ -8,9 +8,10 @@ import threading
 
 import pytest
 from support.binaries import NUMPY1, SUFFIX, container, importable, module, section, wheel
-from support.installs import changes, write
+from support.installs import changes
 from support.program import PROGRAM, RISKY, text
 from support.server import Server, sha256
+from support.state import write_files
 from support.torches import Environment, extension_wheel, torch_wheels
 
 RUNTIME = "nvidia-cuda-runtime-cu12"
@@ -246,7 +247,9 @@ def test_the_users_settings_cannot_widen_the_change(scene):
     scene.publish("helper", needs=["kept", "torch"])
     for path in torch_wheels(scene.folder / "same", "2.4.0+cu121"):
         scene.server.index(path.name.split("-")[0].replace("_", "-"), path)
-    write(scene.folder, {"uv.toml": "[pip]\nupgrade = true\nreinstall = true\nno-deps = true\n"})
+    write_files(
+        scene.folder, {"uv.toml": "[pip]\nupgrade = true\nreinstall = true\nno-deps = true\n"}
+    )
     settings = {
         f"PIP_{name}": 1 for name in ("UPGRADE", "FORCE_REINSTALL", "IGNORE_INSTALLED", "QUIET")
     }
@@ -258,7 +261,7 @@ def test_the_users_settings_cannot_widen_the_change(scene):
 
 @pytest.mark.parametrize("scene", ["uv"], indirect=True)
 def test_uvs_own_target_is_refused(scene):
-    write(scene.folder, {"uv.toml": "[pip]\ntarget = 'vendor'\n"})
+    write_files(scene.folder, {"uv.toml": "[pip]\ntarget = 'vendor'\n"})
     for options in ([], ["--dry-run"]):
         assert scene.without_change(scene.wheel(), *options).exit == 2
     assert not (scene.folder / "vendor").exists()
@@ -272,7 +275,7 @@ def test_no_link_leads_into_a_cache_that_is_thrown_away(scene):
 
 def test_torchs_files_are_known_without_a_record_and_among_the_scripts(scene):
     record = next(scene.site.glob("torch-*/RECORD"))
-    write(scene.env.prefix, {"bin/torchrun": "", record: "../../../bin/torchrun,,\n"})
+    write_files(scene.env.prefix, {"bin/torchrun": "", record: "../../../bin/torchrun,,\n"})
     script = {"demo-1.0.dist-info/entry_points.txt": "[console_scripts]\ntorchrun = demo:main\n"}
     assert scene.without_change(scene.wheel(files=script)).codes == ["torch-replaced"]
     record.unlink()

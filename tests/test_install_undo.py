@@ -7,9 +7,9 @@ import subprocess
 import time
 
 import pytest
-from support.installs import FAILS, FAILS_IN_PLACE, egg_info, use_own_python, write
+from support.installs import FAILS, FAILS_IN_PLACE, egg_info, use_own_python
 from support.program import PROGRAM, whlfit
-from support.state import changed, state_of
+from support.state import changed, state_of, write_files
 
 
 def undone(scene, **options):
@@ -69,7 +69,7 @@ def test_a_package_from_setup_py_comes_back(scene, how):
         "develop": (scene.folder / "sources", "demo.egg-info"),
     }
     root, info = places[how]
-    write(root, {"demo/__init__.py": "version = '1.0'", **egg_info(info)})
+    write_files(root, {"demo/__init__.py": "version = '1.0'", **egg_info(info)})
     if how != "install":
         (scene.site / "easy-install.pth").write_text(f"{root}\n")
     if how == "develop":
@@ -170,7 +170,7 @@ def test_recovery_leaves_the_files_that_people_have_made_since(scene):
     Paused(scene, files={"demo-2.0.data/data/share/demo/x": "", **script}).kill()
     names = ["share/jupyter/kernel.json", "share/demo/notes", "train.data", "~backup", "bin/demo"]
     names += [".tmp", scene.site / "demo/weights.bin"]
-    write(scene.env.prefix, dict.fromkeys(names, "mine"))
+    write_files(scene.env.prefix, dict.fromkeys(names, "mine"))
     assert scene.install("--recover").exit == 0
     assert [(scene.env.prefix / name).read_text() for name in names] == ["mine"] * len(names)
     assert (scene.version(), (scene.env.prefix / "share/demo/x").exists()) == ("", False)
@@ -179,7 +179,7 @@ def test_recovery_leaves_the_files_that_people_have_made_since(scene):
 def test_recovery_leaves_someones_own_sources_alone(scene):
     use_own_python(scene)
     sources = scene.folder / "checkout"
-    write(sources, {"demo/__init__.py": "", "demo/gone.py": "", **egg_info("demo.egg-info")})
+    write_files(sources, {"demo/__init__.py": "", "demo/gone.py": "", **egg_info("demo.egg-info")})
     scene.have(files={"editable.pth": f"{sources}\n"})
     Paused(scene).kill()
     (sources / "demo/gone.py").rename(sources / "demo/__init__.py")
@@ -201,7 +201,7 @@ def test_recovery_leaves_a_planned_package_that_was_installed_again(scene):
 def test_replacing_a_package_from_setup_py_spares_its_neighbours(scene):
     scene.have("other", files={"space/theirs.py": ""})
     info = egg_info("demo-1.0-py3.12.egg-info", tops="demo\nspace")
-    write(scene.site, {"demo/__init__.py": "", "space/mine.py": "", **info})
+    write_files(scene.site, {"demo/__init__.py": "", "space/mine.py": "", **info})
     assert scene.install(scene.wheel(version="2.0")).exit == 0
     assert scene.env.import_error("space.theirs") == ""
 
@@ -209,7 +209,7 @@ def test_replacing_a_package_from_setup_py_spares_its_neighbours(scene):
 @pytest.mark.parametrize("scene", ["uv"], indirect=True)
 def test_uv_compiles_nothing_that_an_undo_would_leave(scene, monkeypatch):
     monkeypatch.setenv("UV_COMPILE_BYTECODE", "1")
-    write(scene.folder, {"uv.toml": "compile-bytecode = true\n"})
+    write_files(scene.folder, {"uv.toml": "compile-bytecode = true\n"})
     undone(scene)
 
 
@@ -233,9 +233,9 @@ def test_a_journal_of_format_1_is_recovered(scene):
     ]
     body = "".join(f"{field}\0" for row in rows for field in row)
     journal = f"whlfit journal 1\n{hashlib.sha256(body.encode()).hexdigest()}\n{body}"
-    write(scene.site, {".whlfit-journal/journal": journal, ".whlfit-journal/kept/0": ""})
+    write_files(scene.site, {".whlfit-journal/journal": journal, ".whlfit-journal/kept/0": ""})
     module.rename(scene.site / ".whlfit-journal/kept/0")
-    write(scene.site, {"demo/__init__.py": FAILS, "demo/new.py": ""})
+    write_files(scene.site, {"demo/__init__.py": FAILS, "demo/new.py": ""})
     assert scene.install("--recover").exit == 0
     assert changed(before, state_of(scene.env.prefix)) == []
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from support.binaries import PYTHON, wheel
-from support.installs import write
 from support.program import FITS, INCOMPATIBLE, RISKY, text, whlfit
 from support.projects import NEW, OLD, UV, pyproject, run, versions
+from support.state import write_files
 from support.torches import Environment
 
 CHOICES = """
@@ -158,7 +158,7 @@ def test_a_pylock_that_is_behind_its_folder(shop):
 @pytest.mark.parametrize("content", ["3.10\n", "# ours\ncpython-3.10.14\r\n", "\ufeff3.10"])
 def test_the_python_version_file_counts(shop, content):
     shop.pure("helper")
-    write(Path(), {".python-version": content, "requirements.txt": "helper\n"})
+    write_files(Path(), {".python-version": content, "requirements.txt": "helper\n"})
     for command in (["check", "."], ["lock"], ["resolve", "helper"]):
         assert whlfit(*command)["target"]["python"]["abi"] == "cp310"
     assert shop.check()["target"]["python"]["version"].startswith(PYTHON)
@@ -174,7 +174,7 @@ def test_dependencies_that_setuptools_reads_from_a_file(shop):
     shop.pure("helper")
     project = "[project]\nname = 'app'\ndynamic = ['dependencies']\n"
     project += "[tool.setuptools.dynamic]\ndependencies = { file = ['needs.txt'] }\n"
-    write(Path(), {"pyproject.toml": project, "needs.txt": "helper\n"})
+    write_files(Path(), {"pyproject.toml": project, "needs.txt": "helper\n"})
     assert versions(shop.check()) == {"helper": "1.0"}
 
 

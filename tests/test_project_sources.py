@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import tomllib
 from support.binaries import wheel
-from support.installs import write
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
 from support.projects import NEW, OLD, UV, pyproject, run, versions
 from support.server import sha256
+from support.state import write_files
 from support.torches import Environment, extension_wheel
 
 OURS = """
@@ -58,7 +58,7 @@ def test_a_member_has_the_sources_of_its_workspace(shop):
 def test_a_workspace_whose_root_is_no_project(shop):
     for name in ("helper", "tester", "later"):
         shop.pure(name)
-    write(Path(), {"pyproject.toml": WORKSPACE + "[dependency-groups]\ndev = ['tester']\n"})
+    write_files(Path(), {"pyproject.toml": WORKSPACE + "[dependency-groups]\ndev = ['tester']\n"})
     pyproject("helper", folder="parts/one", name="one")
     assert versions(shop.lock()) == {"helper": "1.0", "tester": "1.0"}
     run(UV, "lock", "--python", shop.env.python)
@@ -146,7 +146,7 @@ def test_a_plugin_gets_the_project_itself(shop, resolver):
 def test_a_folder_with_no_project_table_is_that_package(shop, resolver, line, files):
     shop.pure("plugin", needs=["mine"])
     shop.pure("mine", "9.0")
-    write(Path(line), files)
+    write_files(Path(line), files)
     assert versions(shop.lock(line, "plugin")) == {"plugin": "1.0"}
 
 
@@ -195,7 +195,7 @@ def test_a_wheel_beside_the_lock_travels_with_it(shop, name):
 def test_paths_start_from_the_named_folder(shop, resolver):
     shop.pure("helper")
     pyproject("helper", folder="app/lib", name="mine")
-    write(Path("app"), {"requirements.txt": "./lib\n"})
+    write_files(Path("app"), {"requirements.txt": "./lib\n"})
     assert versions(locked(shop, "app")) == {"helper": "1.0"}
 
 

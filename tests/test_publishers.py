@@ -23,7 +23,7 @@ WHEELS = [
     (ASTRAL + "simple/cu130/transformer-engine-cu13/", ASTRAL + "artifacts/0/transformer_engine_cu13-2.16.0%2Bcu.13.0-py3-none-manylinux_2_28_x86_64.whl", "3.12", "2.11.0+cu130", "2.11.0+cu128", False),
     # By rule.
     (ASTRAL + "simple/cu128/deepspeed/", ASTRAL + "artifacts/0/deepspeed-0.17.5%2Bcu128torch2.7-cp312-cp312-manylinux_2_28_x86_64.whl", "3.12", "2.7.1+cu128", "2.8.0+cu128", False),
-    # Its version is on record, in ray-project/ray's pull request 65936. Its tags are by rule.
+    # Its version is on record in ray-project/ray. Its tags are by rule.
     (ASTRAL + "simple/cu128/deepspeed/", ASTRAL + "artifacts/0/deepspeed-0.18.9%2Bcu.12.8.torch.2.11-cp312-cp312-manylinux_2_28_x86_64.whl", "3.12", "2.11.0+cu128", "2.9.0+cu128", False),
     (ASTRAL + "simple/cu128/transformer-engine-torch/", ASTRAL + "artifacts/0/transformer_engine_torch-2.16.0%2Bcu.12.8.torch.2.11-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "3.12", "2.11.0+cu128", "2.10.0+cu128", False),
     ("https://whl.natten.org/", NATTEN + "v0.21.7/natten-0.21.7%2Btorch2130cu130-cp312-cp312-linux_x86_64.whl", "3.12", "2.13.0+cu130", "2.12.0+cu130", True),

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 from support.binaries import PYTHON, TAG, library, section, wheel
-from support.dlls import bundle, pyd, tool, windows_wheel, write_files
+from support.dlls import bundle, pyd, tool, windows_wheel
 from support.program import FITS, INCOMPATIBLE, PROGRAM, RISKY, text, whlfit
+from support.state import write_files
 
 
 def hip_wheel(folder, content, name=".hip_fatbin", **options):

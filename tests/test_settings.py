@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import tomllib
 from support.binaries import wheel
-from support.installs import write
 from support.program import described, text, whlfit
 from support.server import Server, sha256, tls_context
+from support.state import write_files
 from support.torches import Environment
 
 USER = "home/.config/pip/pip.conf"
@@ -69,7 +69,7 @@ class World:
             if name.startswith(("PIP_", "UV_", "XDG_", "SSL_", "HTTP_")):
                 self.patch.setenv(name, text)
             else:
-                write(self.folder, {name: text})
+                write_files(self.folder, {name: text})
 
     def installers_version(self, *wanted):
         pip = [self.env.python, "-m", "pip", "install", "--retries=0", "--no-input"]

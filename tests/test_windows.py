@@ -15,10 +15,10 @@ from support.dlls import (
     torch_wheel,
     unpack,
     windows_wheel,
-    write_files,
 )
 from support.program import FITS, INCOMPATIBLE, RISKY, UNKNOWN, text, whlfit
 from support.server import sha256
+from support.state import write_files
 from support.wine import Lacks, Wine
 
 REAL_PYTHON = ROOT / ".deps/windows-python/python.exe"

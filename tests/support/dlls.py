@@ -30,18 +30,18 @@ def definition(name):
 
 
 @functools.lru_cache(None)
-def built(exports, imports, sections, version=None, linker=None, is_program=False, machine="x64"):
+def built(exports, imports, sections, version=None, linker=None, is_program=False):
     with tempfile.TemporaryDirectory() as scratch:
         source = ".text\n.globl start\nstart: ret\n"
         for name in exports:
             label = definition(name).split()[0]
             source += f'.globl "{label}"\n"{label}": ret\n'
         source += ".data\n"
-        link = ["/nodefaultlib", f"/machine:{machine}", "/out:out.dll", "code.obj", "/opt:noref"]
+        link = ["/nodefaultlib", "/machine:x64", "/out:out.dll", "code.obj", "/opt:noref"]
         for number, (library, names) in enumerate(imports):
             lines = [f'LIBRARY "{library}"', "EXPORTS", *map(definition, names)]
             Path(scratch, "needs.def").write_text("\n".join(lines))
-            made = ["/lib", "/def:needs.def", f"/machine:{machine}", f"/out:{number}.lib"]
+            made = ["/lib", "/def:needs.def", "/machine:x64", f"/out:{number}.lib"]
             tool("lld-link", *made, cwd=scratch)
             link.append(f"{number}.lib")
             source += "".join(f'.quad "__imp_{definition(name).split()[0]}"\n' for name in names)
@@ -52,8 +52,15 @@ def built(exports, imports, sections, version=None, linker=None, is_program=Fals
         for number, (name, content) in enumerate(sections):
             Path(scratch, f"{number}.bin").write_bytes(content)
             source += f'.section {name},"dr"\n.balign 8\n.incbin "{number}.bin"\n'
-        triple = {"x64": "x86_64", "arm64": "aarch64"}[machine] + "-pc-windows-msvc"
-        assemble = [f"--target={triple}", "-c", "-x", "assembler", "-", "-o", "code.obj"]
+        assemble = [
+            "--target=x86_64-pc-windows-msvc",
+            "-c",
+            "-x",
+            "assembler",
+            "-",
+            "-o",
+            "code.obj",
+        ]
         tool("clang", *assemble, input=source.encode(), cwd=scratch)
         Path(scratch, "own.def").write_text("\n".join(["EXPORTS", *map(definition, exports)]))
         kind = ["/entry:start", "/subsystem:console"] if is_program else ["/dll", "/noentry"]
@@ -73,14 +80,6 @@ def windows_wheel(folder, module, files=None, name="demo", **options):
     """A wheel whose package imports `module` as its _C."""
     members = {f"{name}/__init__.py": "from . import _C\n", f"{name}/_C{PYD}": module}
     return wheel(folder, {**members, **(files or {})}, name, **{"tag": WINDOWS_TAG, **options})
-
-
-def write_files(folder, files):
-    for name, content in files.items():
-        path = Path(folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return Path(folder)
 
 
 def unpack(site, *wheels):

@@ -83,12 +83,6 @@ def changes(report):
     return {change["name"]: (change["from"], change["to"]) for change in report["changes"]}
 
 
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(content)
-
-
 def egg_info(folder, name="demo", tops="demo"):
     """What setuptools wrote in place of a RECORD."""
     return {

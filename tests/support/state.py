@@ -21,3 +21,11 @@ def state_of(*folders):
 
 def changed(before, after):
     return sorted(str(p) for p in before.keys() | after.keys() if before.get(p) != after.get(p))
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(folder)

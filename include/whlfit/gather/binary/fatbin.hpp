@@ -1,4 +1,4 @@
-// NVIDIA's fat binaries. The layout is undocumented; docs/verdicts.md gives the fields read here.
+// NVIDIA's fat binaries. The layout is undocumented; fatbin.cpp gives the fields read here.
 
 #pragma once
 
