@@ -31,7 +31,7 @@ class WatchedFile : public FileSource {
 
 void answer_all(const std::string& path) {
   WatchedFile file(path);
-  const auto entry = read_zip_directory(file).at(0);
+  const auto entry = read_zip_directory(file).files.at(0);
   MemberSource member(file, entry, MemberSource::Use::parts);
   file.earliest = file.size();
   for (uint64_t offset = 0, size = 0; std::cin >> offset >> size;) {

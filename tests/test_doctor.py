@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 
 import pytest
@@ -18,6 +19,7 @@ from support.binaries import (
     wheel,
 )
 from support.program import text, whlfit
+from support.state import write_files
 from support.torches import USUAL, Environment, cudart, extension, extension_wheel, torch_wheels
 
 
@@ -219,3 +221,28 @@ def test_a_uv_project_gets_torchs_index_only_once(tmp_path):
         subprocess.run(command.partition(" && uv add")[0], shell=True, check=True)
     assert project.read_text().count("[[tool.uv.index]]") == 1
     subprocess.run(["uv", "lock", "-q", "--offline"], check=True)
+
+
+@pytest.mark.parametrize(("marker", "is_missed"), [(">", True), ("<", False)])
+def test_an_eggs_requirements_follow_their_markers(tmp_path, bare, marker, is_missed):
+    files = {
+        "demo.egg-info/PKG-INFO": "Name: demo\nVersion: 1\n",
+        "demo.egg-info/top_level.txt": "demo\n",
+        "demo.egg-info/requires.txt": f"[:python_version {marker} '3']\nhelper\n",
+        "demo/__init__.py": "import helper\nfrom . import _C",
+        f"demo/_C{SUFFIX}": importable(),
+    }
+    write_files(bare.site, files)
+    assert whlfit("doctor", "--offline", *bare.option).says("helper is not installed") == is_missed
+
+
+def test_a_library_that_cannot_be_mapped_is_not_called_gone(tmp_path, bare):
+    bare.unpack(package(tmp_path, importable()))
+    os.truncate(bare.site / f"demo/_C{SUFFIX}", 8 << 30)
+    report = whlfit(
+        "doctor",
+        "--offline",
+        *bare.option,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
+    )
+    assert (report.says("cannot map"), report.says("gone")) == (True, False)

@@ -443,3 +443,13 @@ def test_a_name_stands_where_the_libraries_do_not_refute_it(tmp_path, env, label
     path = package(tmp_path / "index", importable(), label=label)
     assert ask("check", path, *env.option).outcome == RISKY
     assert ask("resolve", path, *env.option).outcome == INCOMPATIBLE
+
+
+def test_a_failing_wrapper_is_quoted_with_its_cause(tmp_path):
+    shim = tmp_path / "python3.12"
+    shim.write_text(
+        "#!/bin/sh\nprintf 'python3.12: command not found\\n\\nSee help.' >&2; exit 127"
+    )
+    shim.chmod(0o755)
+    report = whlfit("env", "--python", shim)
+    assert (report.exit, report.says("python3.12: command not found See help.")) == (2, True)

@@ -11,7 +11,7 @@ import pytest
 from support.binaries import PYTHON, ROOT, SUFFIX, TAG, importable, library, module, wheel
 from support.cases import shared_cases
 from support.pastes import SET_DEVICE, explain
-from support.program import SHARED, text
+from support.program import SHARED, text, whlfit
 from support.torches import Environment, extension, extension_wheel, torch_wheels
 
 RECORDED = sorted((ROOT / "fixtures/logs").glob("*.txt"))
@@ -347,3 +347,13 @@ def test_a_modules_package_is_found_by_its_record(tmp_path, env):
     env.unpack(wheel(tmp_path, files, "acme_tools"))
     report = explain(env.run("-c", "import zork").stderr, *env.option)
     assert report.problems[0]["package"] == "acme-tools"
+
+
+def test_a_rules_own_command_keeps_the_named_python(bare):
+    error = (
+        "FileNotFoundError: Kernel `kernels-community/flash-attn3` at revision main "
+        "does not have build: torch28-cxx11-cu128-x86_64-linux"
+    )
+    commands = whlfit("explain", "--offline", *bare.option, input=error).commands
+    assert commands[0].startswith("whlfit install flash-attn-3")
+    assert f"--python {bare.python}" in commands[0]

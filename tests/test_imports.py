@@ -7,11 +7,13 @@ import pytest
 from support.binaries import (
     NUMPY1,
     SUFFIX,
+    TAG,
     container,
     exports,
     importable,
     library,
     package,
+    patched,
     rpath,
     section,
     uses,
@@ -870,3 +872,31 @@ def test_a_binding_is_not_blamed_for_the_library_that_it_binds(tmp_path, bare):
     binary = importable(needs=gone("libprotobuf.so.99"))
     bare.unpack(package(tmp_path, binary, metadata="Requires-Dist: protobuf<4"))
     assert "apt" in whlfit("doctor", "--offline", *bare.option).commands[0]
+
+
+@pytest.mark.parametrize(("torch", "advised"), [("2.8.0+cu128", False), ("2.8.0+xpu", True)])
+def test_intels_runtime_is_advised_only_beside_its_torch(tmp_path, torch, advised):
+    files = {
+        "demo/libdemo_xpu.so": library("", needs=[library("", "libsycl.so.8")]),
+        "demo/xpu.py": "import ctypes\ndef start(): ctypes.CDLL('libdemo_xpu.so')",
+    }
+    report = whlfit("check", package(tmp_path, importable(), files), *described(torch))
+    assert (report.outcome, report.says("libsycl.so.8 is not found")) == (FITS, advised)
+
+
+def test_a_stray_module_for_another_python_is_not_blamed_beside_a_wrong_torch(tmp_path, env):
+    binary = extension("2.1.2+cu121")
+    ops = patched(binary, "--set-soname", "libops.so")
+    files = {"demo/libops.so": ops, "demo/extra/_C.cpython-38-x86_64-linux-gnu.so": binary}
+    path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
+    assert whlfit("check", path, *env.option).codes == ["torch-mismatch"]
+
+
+@pytest.mark.parametrize(("is_used", "status"), [(True, 1), (False, 0)])
+def test_a_wrong_manylinux_tag_counts_only_for_a_library_in_use(tmp_path, is_used, status):
+    absent = [] if is_used else [library("", "libabsent.so")]
+    libc = library(exports("pthread_create"), "libc.so.6", versions="GLIBC_2.34 { global: *; };")
+    files = {"demo/libnew.so": library(uses("pthread_create"), needs=[libc, *absent])}
+    path = package(tmp_path, importable(), files, tag=TAG.replace("linux", "manylinux_2_24"))
+    report = whlfit("check", "--strict", path)
+    assert (report.exit, report.says("glibc 2.24, but libnew.so needs 2.34")) == (status, True)

@@ -18,6 +18,7 @@ from support.binaries import (
     section,
     wheel,
 )
+from support.dlls import bundle
 from support.installs import FAILS_IN_PLACE, changes
 from support.program import FITS, INCOMPATIBLE, PROGRAM, UNKNOWN, text, whlfit
 from support.projects import NEW, OLD, UV, pyproject, run
@@ -330,3 +331,13 @@ def test_condas_torch_is_left_alone(home):
 )
 def test_wrong_usage(env, words):
     assert text(*words.split(), *env.option).returncode == 2
+
+
+def test_a_damaged_bystander_does_not_stop_a_move(home):
+    home.extension("ops", "1.1", NEW)
+    content = bundle("gfx942")
+    code = section(content[:24] + b"\xff" * 8 + content[32:], ".hip_fatbin")
+    home.env.unpack(package(home.folder, importable(needs=[code]), name="other"))
+    assert whlfit("doctor", "other", "--offline", *home.env.option).says("damaged")
+    plan = without_change(home, "upgrade", "--dry-run")
+    assert (plan.exit, set(changes(plan))) == (0, {"torch", "flash-attn", "ops"})

@@ -384,3 +384,14 @@ def test_a_name_follows_the_library_where_its_declared_torch_is_wrong(tmp_path, 
     (tmp_path / "urls.txt").write_text(f"https://download.pytorch.org/whl/cu130/{name}\n")
     target = ["--torch", torch, "--python-version=3.12", "--arch=x86_64", "--glibc=2.35"]
     assert whlfit("resolve", "torchaudio", *target, "--offline", "--index", "urls.txt").exit == exit
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_a_wheel_with_a_wrong_name_is_still_held_to_its_hash(tmp_path, env, server, is_allowed):
+    path = extension_wheel(tmp_path, label="cu12torch2.1")
+    digest = sha256(path.read_bytes()) if is_allowed else "0" * 64
+    (tmp_path / "lines.txt").write_text(f"demo==1.0 --hash=sha256:{digest}")
+    report = whlfit(
+        "resolve", "-r", "lines.txt", "--index", server.index("demo", path), *env.option
+    )
+    assert bool(report.part["chosen"]) == is_allowed

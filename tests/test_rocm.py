@@ -4,10 +4,11 @@ import os
 import subprocess
 
 import pytest
-from support.binaries import PYTHON, TAG, library, section, wheel
+from support.binaries import PYTHON, TAG, container, importable, library, package, section, wheel
 from support.dlls import bundle, pyd, tool, windows_wheel
 from support.program import FITS, INCOMPATIBLE, PROGRAM, RISKY, text, whlfit
 from support.state import write_files
+from support.torches import extension, extension_wheel
 
 
 def hip_wheel(folder, content, name=".hip_fatbin", **options):
@@ -182,3 +183,34 @@ def test_a_cuda_torch_on_a_card_that_needs_the_override(env):
     report = whlfit("doctor", "--offline", *env.option, "--gpu=6700 XT")
     assert report.says("HSA_OVERRIDE_GFX_VERSION=10.3.0")
     assert report.commands[0].startswith("whlfit resolve torch --gpu gfx1030")
+
+
+@pytest.mark.parametrize("command", ["check", "doctor"])
+def test_no_wheel_is_offered_for_a_torch_that_must_go(tmp_path, env, command):
+    env.give_torch_gpu_code("sm_90")
+    binary = extension(needs=[section(container("sm_90"))])
+    path = extension_wheel(tmp_path, binary=binary, metadata="Requires-Dist: torch")
+    env.unpack(path)
+    words = [command, *[path] * (command == "check"), "--offline", *env.option, "--gpu=gfx1100"]
+    report = whlfit(*words)
+    assert (report.outcome, report.says("Change torch first")) == (INCOMPATIBLE, True)
+    assert [line.split()[:2] for line in report.commands] == [["whlfit", "upgrade"]]
+    assert "does not work on this target" not in text(*words).stdout
+
+
+@pytest.mark.parametrize("command", ["check", "doctor", "resolve"])
+def test_a_package_that_is_named_for_cuda_is_not_advised_again(tmp_path, bare, command):
+    binary = importable(needs=[section(container("sm_90"))])
+    path = package(tmp_path, binary, name="cupy_cuda12x")
+    (tmp_path / "urls.txt").write_text(path.as_uri().replace(TAG, "cp39-cp39-linux_x86_64"))
+    bare.unpack(*[path] * (command == "doctor"))
+    asked = path if command == "check" else "cupy-cuda12x"
+    sources = [] if command == "check" else ["--index", tmp_path, "--extra-index=urls.txt"]
+    report = whlfit(command, asked, "--offline", *sources, *bare.option, "--gpu=gfx942")
+    assert (report.outcome, report.commands, report.says("cupy-rocm")) == (INCOMPATIBLE, [], True)
+    assert not report.says("Use Python")
+
+
+def test_windows_is_sent_to_amds_own_torch():
+    target = ["--platform=windows", "--python-version=3.12", "--torch=2.8.0+cu128", "--gpu=gfx1100"]
+    assert whlfit("env", *target).says("https://rocm.docs.amd.com/")

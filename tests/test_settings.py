@@ -843,3 +843,8 @@ def test_a_constraint_does_not_replace_the_torch_that_is_there(pip):
     pip.set({"PIP_INDEX_URL": "<one>", "PIP_CONSTRAINT": "c.txt", "c.txt": "torch==2.8.0"})
     for options, torch in ((pip.env.option, "2.8.0"), (described(), "2.4.0+cu121")):
         assert whlfit("resolve", "demo", *options)["target"]["torch"]["version"] == torch
+
+
+def test_a_host_that_only_starts_like_loopback_is_not_trusted(bare):
+    settings = {"PIP_INDEX_URL": "http://127.0.0.1.example.invalid/simple"}
+    assert whlfit("resolve", "demo", "--offline", *bare.option, env=settings).says("pip ignores it")

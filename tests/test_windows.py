@@ -422,3 +422,13 @@ def test_triton_is_chosen_to_go_with_torch(tmp_path):
         windows_wheel(tmp_path / "wheels", pyd(), name="triton_windows", version=version)
     report = whlfit("resolve", "triton-windows", "--index=wheels", *WINDOWS, "--torch=2.7.1")
     assert "3.3.1" in report.part["chosen"]["url"]
+
+
+def test_a_change_of_torch_names_the_pins_that_it_breaks(disk, tmp_path):
+    more = {"torch/lib/fbgemm.dll": dll(["f"], {"libomp140.x86_64.dll": ["omp_get_num_procs"]})}
+    unpack(disk.site, torch_wheel(tmp_path, "2.4.0+cpu", more=more))
+    for name, pin in (("strict", "==2.4.0"), ("easy", ">=2")):
+        metadata = f"Requires-Dist: torch{pin}"
+        unpack(disk.site, windows_wheel(tmp_path, pyd(), name=name, metadata=metadata))
+    report = whlfit("doctor", "--offline", "--python", disk.venv)
+    assert report.says("since strict requires another torch and must change too")

@@ -4,7 +4,6 @@
 #include "whlfit/app/check.hpp"
 
 #include "whlfit/app/index_supply.hpp"
-#include "whlfit/app/install/real_target.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/requirement_lines.hpp"
 #include "whlfit/app/services.hpp"
@@ -14,6 +13,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/url.hpp"
 #include "whlfit/gather/target/gather.hpp"
+#include "whlfit/gather/target/python.hpp"
 #include "whlfit/gather/wheel/wheel_reader.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/network.hpp"
@@ -170,6 +170,7 @@ class Check {
     if (!target.has_any_gpu()) {
       report.not_checked.push_back(Unchecked::gpu);
     }
+    const auto environment = findings_for(of_environment, purpose, target, m_rules);
     // A broken torch or driver is no mark against wheels that use neither.
     bool environment_matters = false;
     for (auto& [wheel, problems, reader, is_torch_line] : m_inputs) {
@@ -178,7 +179,9 @@ class Check {
                             wheel.details.uses_gpu;
       wheel.findings = findings_for(problems, purpose, target, m_rules);
       if (reader && is_project_name(wheel.name) && wheel.name != k_torch) {
-        offer_another_wheel(wheel.findings, other_builds_of(wheel, target, m_rules));
+        const auto wait = wait_for_other_torch(wheel, environment);
+        offer_another_wheel(wheel.findings,
+                            wait.empty() ? other_builds_of(wheel, target, m_rules) : wait);
       }
       for (const auto unchecked : wheel.details.not_checked) {
         add_unique(report.not_checked, unchecked);
@@ -193,8 +196,9 @@ class Check {
     if (m_request.probe && !target.gpus) {
       of_run.emplace_back(NoGpuToProbe{}, Certainty::open);
     }
-    report.findings = findings_for(of_environment, environment_matters ? purpose : Purpose::mention,
-                                   target, m_rules);
+    report.findings = environment_matters
+                          ? environment
+                          : findings_for(of_environment, Purpose::mention, target, m_rules);
     append(report.findings, weigh_all(of_run, purpose));
     put_in_order(report.findings);
     report.serves = served_together(report.wheels, target, m_rules);

@@ -6,7 +6,6 @@
 #include "whlfit/app/doctor_imports.hpp"
 #include "whlfit/app/index_supply.hpp"
 #include "whlfit/app/install/journal.hpp"
-#include "whlfit/app/install/real_target.hpp"
 #include "whlfit/app/own_build.hpp"
 #include "whlfit/app/reading_on.hpp"
 #include "whlfit/app/real_imports.hpp"
@@ -17,6 +16,7 @@
 #include "whlfit/gather/probe/probe.hpp"
 #include "whlfit/gather/project/tool_settings.hpp"
 #include "whlfit/gather/target/gather.hpp"
+#include "whlfit/gather/target/python.hpp"
 #include "whlfit/gather/wheel/editable.hpp"
 #include "whlfit/gather/wheel/installed.hpp"
 #include "whlfit/io/file.hpp"
@@ -227,6 +227,10 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
       offer_another_wheel(wheel.findings, {*mend});
       continue;
     }
+    if (const auto wait = wait_for_other_torch(wheel, report.findings); !wait.empty()) {
+      offer_another_wheel(wheel.findings, wait);
+      continue;
+    }
     const auto& package = *judge.target().package(wheel.name);
     if (const auto folder = editable_folder(package); !folder.empty()) {
       // meson-python builds again at each import.
@@ -237,8 +241,7 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
     }
     const bool is_known =
         judge.rules().has_wheels(wheel.name) || judge.rules().is_bound_to_torch(wheel.name);
-    if (!is_known && package.installer != "conda" &&
-        is_own_build(package, judge.target(), services)) {
+    if (!is_known && is_own_build(package, judge.target(), services)) {
       offer_another_wheel(wheel.findings, {AskUser{AskUser::To::install_as_before, wheel.name}});
       continue;
     }

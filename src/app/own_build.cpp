@@ -14,8 +14,11 @@ bool is_own_build(const Distribution& package, const Environment& target, Servic
   auto url = direct_url_of(package);
   const auto sha256 = take_sha256(url);
   const auto file = WheelName::parse(tidy_file_name(url));
-  if (package.installer == "conda" || url.empty() || !file) {
-    return package.installer == "conda" || !url.empty();
+  if (package.installer == "conda" || url.empty()) {
+    return false;
+  }
+  if (!file) {
+    return true;
   }
   // More builds of those are published than any source lists.
   const bool is_known = package.name == k_torch || services.rules().is_bound_to_torch(package.name);
@@ -29,6 +32,10 @@ bool is_own_build(const Distribution& package, const Environment& target, Servic
   };
   return std::ranges::none_of(services.supply(target).list(package.name, target, Scope::all).files,
                               is_it);
+}
+
+bool is_own_or_condas(const Distribution& package, const Environment& target, Services& services) {
+  return package.installer == "conda" || is_own_build(package, target, services);
 }
 
 }  // namespace whlfit

@@ -14,7 +14,6 @@
 #include "whlfit/app/install/watch.hpp"
 #include "whlfit/app/lock.hpp"
 #include "whlfit/app/probe.hpp"
-#include "whlfit/app/project/job.hpp"
 #include "whlfit/app/resolve.hpp"
 #include "whlfit/app/services.hpp"
 #include "whlfit/app/upgrade.hpp"
@@ -22,6 +21,7 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/base/until_exit.hpp"
+#include "whlfit/cli/misuse.hpp"
 #include "whlfit/cli/options.hpp"
 #include "whlfit/cli/terminal.hpp"
 #include "whlfit/gather/index/remote.hpp"
@@ -103,29 +103,6 @@ Settings settings_of(const Options& options, Terminal& err) {
     settings.progress = err.progress();
   }
   return settings;
-}
-
-/// An image is only ever read.
-void require_use_of_image(const Options& options) {
-  const auto& target = options.target;
-  for (const auto& [is_given, option] :
-       {std::pair{!target.profile.empty(), "--profile"}, {!target.os.empty(), "--os"}}) {
-    if (is_given) {
-      fail_usage(
-          fmt::format("--image and {} each give the system, so only one can be used", option));
-    }
-  }
-  if (options.command == "install" || options.command == "upgrade" || options.fix) {
-    fail_usage(fmt::format("{} changes an environment, and an image is only read",
-                           options.fix ? "--fix" : options.command),
-               "With --image, `whlfit doctor` and `whlfit resolve --format dockerfile` print lines "
-               "for its Dockerfile.");
-  }
-  if (options.command == "probe" || options.probe || options.really_import) {
-    fail_usage(fmt::format("{} runs code, and nothing in an image is run",
-                           options.really_import ? "--import" : "a probe"),
-               "Run whlfit inside a container of it for that.");
-  }
 }
 
 class Commands {

@@ -237,7 +237,7 @@ class WheelJudge {
       add(judge_missing_modules(m_facts, m_setting.pins, m_rules, m_work.unread));
       add(judge_run_time_needs(m_facts, startup, m_target, m_rules));
     }
-    add(judge_label(m_facts, needs, links, m_target, m_rules));
+    add(judge_label(m_facts, import.used, needs, links, m_target, m_rules));
     if (links == Links::yes && !needs.symbols.empty()) {
       judge_second_runtime(cuda_major_of(import.used, m_rules));
     }

@@ -174,9 +174,9 @@ struct ActionWording : Backdrop {
 
   QuotedFix operator()(const QuotedFix& fix) const {
     // A bare `python` may be another environment's, and so may the one that whlfit would take.
-    if ((fix.command.starts_with("whlfit doctor") || fix.command.starts_with("whlfit upgrade")) &&
-        target.python.origin() == Origin::python_option) {
-      return {fix.description, fix.command + " --python " + shell_quote(target.python->executable)};
+    if (fix.command.starts_with("whlfit ") && !target.image &&
+        fix.command.find_first_of("&;|") == std::string::npos) {
+      return {fix.description, with_own_options(fix.command, *this)};
     }
     const std::string general = "python -m pip install";
     if (!fix.command.starts_with(general)) {
@@ -338,6 +338,8 @@ struct ActionWording : Backdrop {
             uninstall_command(target, {action.package})};
       case To::resolve_torch:
         return {"Run this to find the torch that suits your machine.", "whlfit resolve torch"};
+      case To::change_torch_first:
+        return {"Change torch first, and then check again: which build fits depends on it."};
       case To::take_any_wheel:
         return {
             fmt::format("The installer builds only because it found no wheel of that version. If "

@@ -188,12 +188,16 @@ struct ChangeWording : Backdrop {
     const bool may_keep_extensions =
         action.aim == ChangeTorch::Aim::first_torch || action.aim == ChangeTorch::Aim::cuda_build ||
         (target.shows_packages() && !target.image && action.dependents.empty());
-    auto left = target.pasted ? action.dependents : Strings();
+    auto left = target.pasted ? action.dependents : action.refusers;
     std::erase_if(left, [&](const std::string& name) {
       return name == action.package ||
              std::ranges::find(action.along, name, project_required_by) != action.along.end();
     });
-    if (!may_keep_extensions && !left.empty()) {
+    if (!target.pasted && !left.empty()) {
+      fix.description += fmt::format(
+          " Then run `whlfit doctor` again, since {} {} another torch and must change too.",
+          listed(left), left.size() == 1 ? "requires" : "require");
+    } else if (!may_keep_extensions && !left.empty()) {
       fix.description += fmt::format(
           " Then run `whlfit doctor --fix`, since {} and all else that is compiled against torch "
           "must change too.",

@@ -386,17 +386,20 @@ Strings source_index_options(bool is_listed, const Backdrop& backdrop) {
   return is_listed ? plain_index_options(backdrop) : installers_index_options(backdrop);
 }
 
-std::string own_command(const Strings& words, const Backdrop& backdrop) {
+std::string with_own_options(const std::string& start, const Backdrop& backdrop) {
   const auto& target = backdrop.target;
-  Strings command{"whlfit"};
-  append(command, words);
+  Strings command;
   add_each(command, "--index", target.named_indexes.by_option);
   add_each(command, "--extra-index", target.named_indexes.extra_by_option);
   if (target.python.origin() == Origin::python_option) {
     append(command, {"--python", target.python->executable});
   }
   append(command, target.image ? describing_options(backdrop) : Strings());
-  return shell_command(command);
+  return command.empty() ? start : start + " " + shell_command(command);
+}
+
+std::string own_command(const Strings& words, const Backdrop& backdrop) {
+  return with_own_options("whlfit " + shell_command(words), backdrop);
 }
 
 std::string nvidia_wheels_first(const Environment& target) {

@@ -187,6 +187,12 @@ Publisher Publisher::read(const JsonView& row) {
   return publisher;
 }
 
+bool PackageRules::is_named_for_cuda() const {
+  return std::ranges::any_of(builds_for_cuda, [&](const auto& row) {
+    return project_required_by(row.second) != project_required_by(builds_for_cuda.begin()->second);
+  });
+}
+
 bool PackageRules::is_prebuilt_in(const Environment& target) const {
   return std::ranges::any_of(prebuilt_in, [&](const auto& other) {
     return target.package(other) != nullptr || target.asked_for.contains(other);

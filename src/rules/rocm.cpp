@@ -37,7 +37,7 @@ bool features_agree(std::string_view code, std::string_view gpu) {
 
 void RocmRules::add(const JsonView& json) {
   json.allow_only({"source", "cards", "generic_targets", "overrides", "built_into_processors",
-                   "portable_targets", "libraries"});
+                   "portable_targets", "libraries", "windows_guide"});
   for (const auto& [target, names] : json["cards"].members()) {
     cards.insert(cards.begin(), {target, names.texts()});
   }
@@ -50,6 +50,7 @@ void RocmRules::add(const JsonView& json) {
   lay_over(built_into_processors, json["built_into_processors"]);
   lay_over(portable_targets, json["portable_targets"]);
   lay_over(libraries, json["libraries"]);
+  lay_over(windows_guide, json["windows_guide"]);
 }
 
 std::optional<AmdGpu> RocmRules::gpu_named(const std::string& text) const {
@@ -96,13 +97,13 @@ std::vector<AmdGpu> RocmRules::unserved(const AmdCode& code,
   return lacking;
 }
 
-std::string RocmRules::override_for(const AmdCode& code, std::string_view gpu) const {
+std::optional<RocmRules::Override> RocmRules::override_for(std::string_view gpu) const {
   for (const auto& [version, chips] : overrides) {
-    if (has(chips, cut(gpu, ":").first) && runs_on(code, "gfx" + replace_all(version, ".", ""))) {
-      return version;
+    if (has(chips, cut(gpu, ":").first)) {
+      return {{version, "gfx" + replace_all(version, ".", "")}};
     }
   }
-  return {};
+  return std::nullopt;
 }
 
 Strings RocmRules::chips_of(const AmdCode& code) const {

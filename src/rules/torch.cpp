@@ -39,7 +39,7 @@ void TorchRules::add(const JsonView& json) {
   json.allow_only({"source", "index", "releases", "variants", "aarch64_cuda_from", "numpy2_from",
                    "one_abi_from", "libraries", "namespaces", "symbols", "stable_symbols",
                    "accelerator_marks", "core_library", "global_library", "python_library",
-                   "needed_files", "needed_packages", "gpu_code_libraries"});
+                   "needed_files", "needed_packages", "gpu_code_libraries", "xpu_runtimes"});
   lay_over(index, json["index"]);
   lay_over(aarch64_cuda_from, json["aarch64_cuda_from"]);
   lay_over(numpy2_from, json["numpy2_from"]);
@@ -56,6 +56,7 @@ void TorchRules::add(const JsonView& json) {
   lay_over(needed_files, json["needed_files"]);
   lay_over(needed_packages, json["needed_packages"]);
   lay_over(gpu_code_libraries, json["gpu_code_libraries"]);
+  lay_over(xpu_runtimes, json["xpu_runtimes"]);
   for (const auto& [mark, kind] : json["accelerator_marks"].members()) {
     accelerator_marks[mark] = accelerator_named(kind.required_text());
   }

@@ -30,7 +30,7 @@ std::optional<Problem> obstacle_to_any_wheel(const Requirement& requirement,
        judge.assess_name(WheelFacts::of_package(requirement.name, version)).problems) {
     const auto* refused = problem.as<GpuRefused>();
     const bool version_is_known = version || requirement.specifier.is_open_ended();
-    if (problem.is<NeedsCudaTorch>() ||
+    if (problem.is<NeedsCudaTorch>() || (problem.is<ForOtherGpuMaker>() && problem.is_failure()) ||
         (refused != nullptr && refused->too_old && version_is_known)) {
       return problem;
     }

@@ -132,7 +132,7 @@ void parse_microsoft_name(const std::string& bytes, const std::string& /*path*/)
 void parse_wheel(const std::string& bytes, const std::string& /*path*/) {
   const auto open = [&] { return std::make_unique<MemorySource>(bytes); };
   WheelArchive archive{open(), open};
-  archive.entries = read_zip_directory(*archive.source);
+  archive.directory = read_zip_directory(*archive.source);
   WheelFacts facts;
   read_metadata(archive, facts);
   auto binaries = read_binaries(archive, Thoroughness::programs_too);

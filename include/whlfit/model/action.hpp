@@ -89,6 +89,7 @@ struct ChangeTorch {
   Version version;      ///< Of that package.
   Strings dependents;   ///< Installed packages that must move with it.
   Strings along;        ///< For a paste or Windows: the requirements that move the known ones.
+  Strings refusers;     ///< Installed packages whose pin rules that torch out.
 };
 
 struct ChangePython {
@@ -190,6 +191,7 @@ struct AskUser {
     run_doctor_last,
     uninstall_for_gpu,
     resolve_torch,
+    change_torch_first,
     take_any_wheel,
     take_older_version,
     install_by_name,

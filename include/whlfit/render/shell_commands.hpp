@@ -42,6 +42,8 @@ Strings source_index_options(bool is_listed, const Backdrop& backdrop);
 
 /// A command of whlfit's for a real environment, with the options that led to it and its sources.
 std::string own_command(const Strings& words, const Backdrop& backdrop);
+/// The same for one that is written out already, as in the rules.
+std::string with_own_options(const std::string& start, const Backdrop& backdrop);
 
 /// Such as "pytorch-cu128".
 std::string uv_index_name(const std::string& url);

@@ -159,6 +159,8 @@ struct PackageRules {
   bool has_placeholder() const { return impostor && impostor->what.empty(); }
 
   bool is_prebuilt_in(const Environment& target) const;
+  /// Whether it has a name for each CUDA, as CuPy does, so that none of them serves another GPU.
+  bool is_named_for_cuda() const;
   /// Null where there is none for that kind of machine.
   const Advice* advice_for(const Environment& target) const;
   /// Its newest release that goes with that torch, as far as the two tables tell.

@@ -21,12 +21,18 @@ struct RocmRules {
     Strings names;
   };
 
+  struct Override {
+    std::string version;  ///< For HSA_OVERRIDE_GFX_VERSION.
+    std::string chip;
+  };
+
   std::vector<Card> cards;
   std::map<std::string, Strings> generic_targets;
   std::map<std::string, Strings> overrides;
   Strings built_into_processors;
-  Strings portable_targets;  ///< Compiled for whatever GPU is there.
-  Strings libraries;         ///< Patterns of those that a ROCm torch brings.
+  Strings portable_targets;   ///< Compiled for whatever GPU is there.
+  Strings libraries;          ///< Patterns of those that a ROCm torch brings.
+  std::string windows_guide;  ///< The URL of AMD's page on its torch for Windows.
 
   /// Lays a file's `rocm` object over what is known so far.
   void add(const JsonView& json);
@@ -36,8 +42,8 @@ struct RocmRules {
   bool runs_on(const AmdCode& code, std::string_view gpu) const;
   /// Those on which it does not run, without repeats.
   std::vector<AmdGpu> unserved(const AmdCode& code, const std::vector<AmdGpu>& gpus) const;
-  /// The HSA_OVERRIDE_GFX_VERSION with which `gpu` can use that code. Empty where there is none.
-  std::string override_for(const AmdCode& code, std::string_view gpu) const;
+  /// How ROCm can be made to take `gpu` for a chip with the same instructions.
+  std::optional<Override> override_for(std::string_view gpu) const;
   /// Every chip that it has code for, without features.
   Strings chips_of(const AmdCode& code) const;
   bool is_library(std::string_view file_name) const;

@@ -65,6 +65,7 @@ struct TorchRules {
   Strings needed_files;     ///< Patterns for what else it cannot start without.
   Strings needed_packages;  ///< As "torch.nn".
   Strings gpu_code_libraries;
+  Strings xpu_runtimes;  ///< Patterns of the libraries that code for Intel's GPUs needs.
 
   /// Lays a file's `torch` object over what is known so far.
   void add(const JsonView& json);

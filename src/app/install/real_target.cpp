@@ -55,13 +55,6 @@ Environment gather_real_target(const TargetOptions& given, const Knowledge& rule
                        rules);
 }
 
-void require_runnable(const Environment& target) {
-  if (target.is_windows()) {
-    fail_usage("this would run a Windows Python, which whlfit only reads",
-               "Leave out --import and --probe.");
-  }
-}
-
 Environment target_to_change(const TargetOptions& given, const Knowledge& rules) {
   if (given.python_is_blank) {
     fail_usage("--python is empty", "Name the environment to change, or leave the option out.");

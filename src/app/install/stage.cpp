@@ -138,10 +138,7 @@ void Stage::unpack(const std::string& wheel, const std::string& name,
   FileSource archive(wheel);
   std::string record_path;
   std::string record;
-  for (const auto& entry : read_zip_directory(archive)) {
-    if (entry.name.ends_with('/')) {
-      continue;
-    }
+  for (const auto& entry : read_zip_directory(archive).files) {
     const auto path = normal_path(join_path(m_prefix, place_of(entry.name, name, m_destination)));
     if (!is_under(path, m_prefix)) {
       fail_corrupt(fmt::format("{} would be written outside the environment", entry.name));

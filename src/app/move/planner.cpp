@@ -33,6 +33,23 @@
 
 namespace whlfit {
 
+namespace {
+
+/// `doctor` reports a package whose libraries cannot be read. Its metadata must do here.
+WheelFacts facts_of(const Distribution& package, const Environment& target,
+                    const Knowledge& rules) {
+  try {
+    return read_installed(package, target.version_of(k_numpy), target, rules);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::corrupt) {
+      throw;
+    }
+    return installed_metadata(package);
+  }
+}
+
+}  // namespace
+
 bool is_about_torch(Code code) {
   return has(std::array{Code::torch_mismatch, Code::torch_abi, Code::torch_not_cuda,
                         Code::torch_untested, Code::torch_replaced, Code::cuda_runtime},
@@ -55,8 +72,7 @@ MovePlanner::MovePlanner(Environment target, const Strings& ignored, Services& s
         has(ignored, package.name)) {
       return;
     }
-    auto facts = std::make_shared<WheelFacts>(
-        read_installed(package, m_target.version_of(k_numpy), m_target, m_rules));
+    auto facts = std::make_shared<WheelFacts>(facts_of(package, m_target, m_rules));
     const auto links_torch = [&](const Binary& binary) {
       return binary.library && m_rules.torch.is_linked_by(*binary.library);
     };
@@ -77,7 +93,7 @@ bool MovePlanner::can_move_torch() const {
   const auto* package = m_target.package(k_torch);
   return package == nullptr ? !m_target.torch
                             : m_target.torch && m_target.torch->ngc.empty() &&
-                                  !is_own_build(*package, m_target, m_services);
+                                  !is_own_or_condas(*package, m_target, m_services);
 }
 
 void MovePlanner::require_movable_torch() const {
@@ -190,7 +206,7 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   const Judge by_names(target, m_rules);
   for (const auto& line : request.wanted) {
     const auto* package = m_target.package(line.name);
-    const bool is_own = package != nullptr && is_own_build(*package, m_target, m_services);
+    const bool is_own = package != nullptr && is_own_or_condas(*package, m_target, m_services);
     append(outcome.own_builds, is_own ? Strings{line.name} : Strings());
     if (is_own || (torch && !has_likely_wheel(line, m_resolver.supply(), by_names,
                                               m_resolver.official_only()))) {
@@ -240,7 +256,7 @@ MovePlanner::Outcome MovePlanner::plan(const std::optional<Torch>& torch, const 
   for (const auto& package : m_target.packages) {
     // An install names a package of conda's that it replaces.
     if (const auto version = Version::parse(package.version);
-        version && package.installer != "conda" && is_own_build(package, m_target, m_services)) {
+        version && is_own_build(package, m_target, m_services)) {
       move.holds.push_back({.name = package.name, .specifier = compared_with("==", *version)});
     }
   }

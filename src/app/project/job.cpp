@@ -247,26 +247,4 @@ TargetOptions with_python_of(const std::string& folder, TargetOptions options,
   return options;
 }
 
-void require_no_project(const Strings& arguments, std::string_view command) {
-  for (const auto& argument : arguments) {
-    // A folder may have a package's name.
-    if (!looks_like_project(argument) || (is_folder(argument) && is_project_name(argument))) {
-      continue;
-    }
-    const auto path = shell_quote(argument);
-    const bool takes_file =
-        !is_folder(argument) && has(std::array{"resolve", "download", "install"}, command);
-    fail_usage(
-        fmt::format("{} is a project's {}, which {} does not take{}", argument,
-                    is_folder(argument) ? "folder" : "file", command,
-                    takes_file ? " without -r" : ""),
-        fmt::format("Use `whlfit check {0}` to see whether it will work, or `whlfit lock {0}` for "
-                    "a set that does.{1}",
-                    path,
-                    takes_file ? fmt::format(" For each line's wheel, use `whlfit {} -r {}`.",
-                                             command, path)
-                               : ""));
-  }
-}
-
 }  // namespace whlfit

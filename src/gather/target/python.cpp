@@ -32,6 +32,8 @@ namespace whlfit {
 
 namespace {
 
+constexpr size_t k_longest_quote = 500;
+
 Python::Kind kind_of(const Python& python, const FileSystem& files) {
   if (const auto config = files.read(python.prefix + "/pyvenv.cfg")) {
     return contains("\n" + *config, "\nuv = ") ? Python::Kind::uv : Python::Kind::venv;
@@ -98,7 +100,9 @@ void PythonQuery::finish(Environment& target) {
     }
   }
   if (!facts.contains("LD_PRELOAD")) {
-    const auto said = outcome.last_error_line();
+    // A wrapper such as pyenv's gives the cause first, and Python's own long reports give it last.
+    const auto said = outcome.err.size() <= k_longest_quote ? join(words(outcome.err), " ")
+                                                            : outcome.last_error_line();
     throw Error(Error::Kind::unreadable,
                 fmt::format("{} did not answer as a Python 3: it {}{}", m_found.executable,
                             outcome.ending(), said.empty() ? "" : ": " + said),
@@ -139,6 +143,13 @@ void PythonQuery::finish(Environment& target) {
     target.libc = {{*glibc}, Origin::this_machine};
   }
   target.python = {std::move(python), m_found.origin};
+}
+
+void require_runnable(const Environment& target) {
+  if (target.is_windows()) {
+    fail_usage("this would run a Windows Python, which whlfit only reads",
+               "Leave out --import and --probe.");
+  }
 }
 
 }  // namespace whlfit

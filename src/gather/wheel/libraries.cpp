@@ -43,7 +43,7 @@ using Entries = std::vector<const ZipEntry*>;
 Entries entries_where(const WheelArchive& archive,
                       const std::function<bool(const ZipEntry&)>& is_wanted) {
   Entries entries;
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     if (is_wanted(entry)) {
       entries.push_back(&entry);
     }
@@ -247,7 +247,7 @@ bool read_on(ByteSource& archive, const ZipEntry& entry, System system, const Re
 }  // namespace
 
 bool holds_programs(const WheelArchive& archive) {
-  return std::ranges::any_of(archive.entries, [](const ZipEntry& entry) {
+  return std::ranges::any_of(archive.directory.files, [](const ZipEntry& entry) {
     return (entry.is_executable || contains(entry.name, ".data/scripts/")) &&
            entry.size >= k_least_program && !contains(base_name(entry.name), ".") &&
            !contains(entry.name, ".dist-info/");
@@ -256,7 +256,7 @@ bool holds_programs(const WheelArchive& archive) {
 
 Strings false_modules(const WheelArchive& archive, const std::vector<Binary>& binaries) {
   Strings paths;
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     if (may_be_imported(entry.name) &&
         !std::ranges::binary_search(binaries, entry.name, {}, &Binary::path)) {
       paths.push_back(entry.name);

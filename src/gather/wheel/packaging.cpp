@@ -184,7 +184,7 @@ std::optional<Flaw> flaw_in_data(std::string_view member, std::string_view own_f
   if (top == own_folder && key == "scripts" && contains(rest, "/")) {
     return Flaw::folder_in_scripts;
   }
-  if (member.ends_with('/') || (has(k_keys, key) && !rest.empty())) {
+  if (has(k_keys, key) && !rest.empty()) {
     return std::nullopt;
   }
   return top == own_folder ? Flaw::unknown_data_key : Flaw::foreign_data_folder;
@@ -206,6 +206,12 @@ void check_members(const WheelLayout& wheel, FlawList& flaws) {
       }
     } else if (top.ends_with(".data")) {
       flaws.add(flaw_in_data(member, own_data), member);
+    }
+  }
+  // uv refuses a folder among the scripts, even an empty one.
+  for (const auto& folder : wheel.folders) {
+    if (flaw_in_data(folder, own_data) == Flaw::folder_in_scripts) {
+      flaws.add(Flaw::folder_in_scripts, folder);
     }
   }
   if (!second.empty()) {

@@ -48,7 +48,7 @@ struct InfoFolder {
 /// Where there are several, the one that is named after the wheel.
 InfoFolder find_info_folder(const WheelArchive& archive, const std::optional<WheelName>& file) {
   InfoFolder folder;
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     const auto [top, rest] = cut(entry.name, "/");
     const auto is_own = [&, top = top] {
       return file && normal_name(cut(top, "-").first) == file->name;
@@ -60,7 +60,7 @@ InfoFolder find_info_folder(const WheelArchive& archive, const std::optional<Whe
   if (folder.name.empty()) {
     fail_corrupt("it is a zip archive with no .dist-info/METADATA, perhaps of sources");
   }
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     if (const auto [top, rest] = cut(entry.name, "/"); top == folder.name) {
       folder.files[rest] = &entry;
     }
@@ -81,13 +81,14 @@ void read_metadata(WheelArchive& archive, WheelFacts& facts) {
   const auto metadata_text = text_of("METADATA");
   auto metadata = Metadata::parse(metadata_text);
   WheelLayout layout{.file = facts.file,
+                     .folders = archive.directory.folders,
                      .info_folder = folder.name,
                      .requires_dist = metadata.requires_dist,
                      .requires_python = metadata.requires_python,
                      .wheel_file = text_of("WHEEL"),
                      .entry_points = text_of("entry_points.txt"),
                      .metadata_is_utf8 = is_utf8(metadata_text)};
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     layout.members.push_back(entry.name);
   }
 
@@ -104,14 +105,14 @@ Borrowings read_borrowings(WheelArchive& archive, const WheelFacts& facts, const
     return {};
   }
   ModuleFiles sources;
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     if (is_worth_reading(entry.name) && entry.size <= k_largest_text) {
       sources.emplace(module_name(installed_path(entry.name)), entry.name);
     }
   }
   const auto read = [&](const std::string& path) {
     std::string text;
-    with_member(*archive.source, *std::ranges::find(archive.entries, path, &ZipEntry::name),
+    with_member(*archive.source, *std::ranges::find(archive.directory.files, path, &ZipEntry::name),
                 [&](ByteSource& source, const ZipEntry& entry) {
                   text = MemberSource(source, entry).read(0, entry.size);
                 });
@@ -124,7 +125,7 @@ PythonCode read_python_code(WheelArchive& archive, const WheelFacts& facts,
                             const Knowledge& rules) {
   std::vector<const ZipEntry*> sources;
   uint64_t bytes = 0;
-  for (const auto& entry : archive.entries) {
+  for (const auto& entry : archive.directory.files) {
     if (is_worth_reading(entry.name) && entry.size <= k_largest_text) {
       sources.push_back(&entry);
       bytes += entry.stored_size;

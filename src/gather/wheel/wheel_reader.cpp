@@ -120,8 +120,8 @@ void WheelReader::open() {
 
 WheelArchive& WheelReader::archive() {
   open();
-  if (m_archive.entries.empty()) {
-    m_archive.entries = read_zip_directory(*m_archive.source);
+  if (m_archive.directory.files.empty()) {
+    m_archive.directory = read_zip_directory(*m_archive.source);
   }
   return m_archive;
 }
@@ -131,7 +131,7 @@ WheelArchive& WheelReader::archive() {
 std::string WheelReader::identity() {
   auto text = fmt::format("{} {}", m_archive.source->size(), m_validator);
   if (!m_validator.ends_with('"')) {
-    for (const auto& entry : archive().entries) {
+    for (const auto& entry : archive().directory.files) {
       text += fmt::format(" {} {} {}", entry.name, entry.crc, entry.size);
     }
   }
@@ -284,8 +284,8 @@ bool WheelReader::read_more(const ReadRequest& wanted) {
 }
 
 std::string WheelReader::extract(const std::string& path, uint64_t offset, uint64_t size) {
-  const auto entry = std::ranges::find(archive().entries, path, &ZipEntry::name);
-  if (entry == m_archive.entries.end()) {
+  const auto entry = std::ranges::find(archive().directory.files, path, &ZipEntry::name);
+  if (entry == m_archive.directory.files.end()) {
     fail_corrupt(path + " is no longer in the wheel");
   }
   return MemberSource(*m_archive.source, *entry, MemberSource::Use::parts).read(offset, size);

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -150,7 +151,7 @@ void check_layout(std::vector<ZipEntry>& entries, uint64_t directory_offset) {
 
 }  // namespace
 
-std::vector<ZipEntry> read_zip_directory(ByteSource& archive) {
+ZipDirectory read_zip_directory(ByteSource& archive) {
   const auto directory = find_directory(archive);
   const auto records = archive.read(directory.offset, directory.size);
   std::vector<ZipEntry> entries;
@@ -177,11 +178,13 @@ std::vector<ZipEntry> read_zip_directory(ByteSource& archive) {
     at += k_record_size + name_size + extra_size + comment_size;
   }
   check_layout(entries, directory.offset);
-  // uv refuses a folder among the scripts, even an empty one.
-  std::erase_if(entries, [](const ZipEntry& entry) {
-    return entry.name.ends_with('/') && cut(entry.name, ".data/scripts/").second.empty();
-  });
-  return entries;
+  const auto is_folder = [](const ZipEntry& entry) { return entry.name.ends_with('/'); };
+  Strings folders;
+  for (const auto& entry : entries | std::views::filter(is_folder)) {
+    folders.push_back(entry.name);
+  }
+  std::erase_if(entries, is_folder);
+  return {std::move(entries), std::move(folders)};
 }
 
 }  // namespace whlfit

@@ -15,30 +15,44 @@
 
 namespace whlfit {
 
+namespace {
+
+/// A machine where software is only built may well have a GPU of the other kind.
+Certainty certainty_for_other_maker(const Environment& target) {
+  return target.gpus.origin() == Origin::option ? Certainty::certain : Certainty::possible;
+}
+
+/// Of GPUs of both makers that were only found, a program seldom means both.
+bool names_nvidias_too(const Environment& target) {
+  return target.gpus && target.gpus.origin() == Origin::option;
+}
+
+}  // namespace
+
+Problems judge_nvidia_only(const Environment& target, const std::optional<Version>& torch) {
+  if (target.amd_gpus.empty() || (target.gpus && !names_nvidias_too(target))) {
+    return {};
+  }
+  return {{ForOtherGpuMaker{false, torch},
+           target.gpus ? Certainty::possible : certainty_for_other_maker(target)}};
+}
+
 Problems judge_amd_code(const GpuCode& code, const Environment& target, const Knowledge& rules,
                         const std::optional<Version>& torch) {
   const auto& amd = code.amd;
   const bool has_nvidias = code.may_have_nvidias();
-  // A machine where software is only built may well have a GPU of the other kind.
-  const auto for_other_maker =
-      target.gpus.origin() == Origin::option ? Certainty::certain : Certainty::possible;
-  if (target.amd_gpus.empty()) {
-    return target.gpus && !amd.is_absent() && !has_nvidias
-               ? Problems{{ForOtherGpuMaker{true, torch}, for_other_maker}}
-               : Problems();
-  }
-  // Of GPUs of both makers that were only found, a program seldom means both.
-  const bool names_both = target.gpus && target.gpus.origin() == Origin::option;
   if (amd.is_absent()) {
-    return has_nvidias && (names_both || !target.gpus)
-               ? Problems{{ForOtherGpuMaker{false, torch},
-                           names_both ? Certainty::possible : for_other_maker}}
+    return has_nvidias ? judge_nvidia_only(target, torch) : Problems();
+  }
+  if (target.amd_gpus.empty()) {
+    return target.gpus && !has_nvidias
+               ? Problems{{ForOtherGpuMaker{true, torch}, certainty_for_other_maker(target)}}
                : Problems();
   }
   auto lacking = rules.rocm.unserved(amd, target.amd_gpus);
   const bool serves_one =
       std::ranges::any_of(target.amd_gpus, [&](const AmdGpu& gpu) { return !has(lacking, gpu); });
-  if (lacking.empty() && names_both && !has_nvidias) {
+  if (lacking.empty() && names_nvidias_too(target) && !has_nvidias) {
     return {{ForOtherGpuMaker{true, torch}, Certainty::possible}};
   }
   if (lacking.empty() || (amd.targets.empty() && !amd.is_elsewhere)) {

@@ -1,5 +1,6 @@
 #include "whlfit/judge/checks/label_truth.hpp"
 
+#include "whlfit/base/path.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/checks/pins.hpp"
@@ -19,6 +20,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace whlfit {
@@ -28,16 +32,31 @@ namespace {
 /// A package with more libraries may well bundle some for another CUDA.
 constexpr size_t k_most_libraries_of_one_cuda = 3;
 
-std::optional<Version> glibc_needed(const WheelFacts& facts, const Knowledge& rules) {
-  std::optional<Version> highest;
+/// Names the library that needs most, of those that the import uses if one of them is to blame.
+Problems judge_glibc_label(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                           Certainty if_used, const Knowledge& rules) {
+  const auto floor = facts.file ? manylinux_floor(facts.file->platform) : std::nullopt;
+  if (!floor) {
+    return {};
+  }
+  std::vector<std::tuple<bool, Version, std::string_view>> too_new;
   for (const auto& binary : facts.binary_list()) {
-    if (binary.library && !binary.library->linkage.program) {
-      for (const auto& need : binary.library->linkage.versions) {
-        highest = std::max(highest, rules.system.glibc_release(need.name));
+    if (!binary.library || binary.library->linkage.program) {
+      continue;
+    }
+    for (const auto& need : binary.library->linkage.versions) {
+      if (const auto release = rules.system.glibc_release(need.name);
+          release && *release > std::max(*floor, rules.system.oldest_glibc)) {
+        too_new.emplace_back(has(used, &binary), *release, base_name(binary.path));
       }
     }
   }
-  return highest;
+  if (too_new.empty()) {
+    return {};
+  }
+  const auto [is_used, needed, library] = std::ranges::max(too_new);
+  return {{GlibcMislabelled{*floor, needed, std::string(library)},
+           is_used ? if_used : Certainty::remark}};
 }
 
 Problems judge_cuda_label(const WheelFacts& facts, const Knowledge& rules) {
@@ -88,8 +107,9 @@ Problems judge_torch_label(const WheelFacts& facts, const TorchNeeds& needs, Lin
 
 }  // namespace
 
-Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links links,
-                     const Environment& target, const Knowledge& rules) {
+Problems judge_label(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                     const TorchNeeds& needs, Links links, const Environment& target,
+                     const Knowledge& rules) {
   const auto& label = facts.label;
   const auto if_it_works = links == Links::yes ? Certainty::harmless : Certainty::possible;
   Problems problems;
@@ -100,12 +120,7 @@ Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links lin
                           no_choice ? if_it_works : Certainty::possible);
   }
   append(problems, judge_cuda_label(facts, rules));
-  if (const auto floor = facts.file ? manylinux_floor(facts.file->platform) : std::nullopt) {
-    if (const auto needed = glibc_needed(facts, rules);
-        needed && *needed > std::max(*floor, rules.system.oldest_glibc)) {
-      problems.emplace_back(GlibcMislabelled{*floor, *needed}, if_it_works);
-    }
-  }
+  append(problems, judge_glibc_label(facts, used, if_it_works, rules));
   if (!needs.symbols.empty()) {
     append(problems, judge_torch_label(facts, needs, links, target, rules));
   }

@@ -96,11 +96,14 @@ Problems judge_name_claims(const WheelFacts& facts, const Environment& target,
     return problems;
   }
   append(problems, claims_against_libc(facts, target));
-  auto on_gpus =
-      facts.known.gpu_code ? judge_gpu_code(*facts.known.gpu_code, target, rules) : Problems();
-  // A name with a CUDA in it stands for NVIDIA's code, of which none has been seen.
-  const GpuCode unseen{.size = facts.label.cuda ? 1U : 0U};
-  append(on_gpus, judge_amd_code(facts.known.gpu_code.value_or(unseen), target, rules));
+  Problems on_gpus;
+  if (const auto& code = facts.known.gpu_code) {
+    on_gpus = judge_gpu_code(*code, target, rules);
+    append(on_gpus, judge_amd_code(*code, target, rules));
+  } else if (facts.label.cuda ||
+             (!target.amd_gpus.empty() && rules.package(facts.name()).is_named_for_cuda())) {
+    on_gpus = judge_nvidia_only(target);
+  }
   if (facts.label.cuda) {
     append(on_gpus, judge_driver((*facts.label.cuda)[0], target));
   }

@@ -147,16 +147,14 @@ std::vector<VersionConflict> Pins::all_on(const std::string& project,
   return pins;
 }
 
-bool Pins::allow_numpy_2() const {
-  return m_allow_numpy_2 ? *m_allow_numpy_2
-                         : m_allow_numpy_2.emplace(std::ranges::all_of(
-                               on(std::string(k_numpy)), allows_2, &VersionConflict::allowed));
-}
-
-bool all_allow_numpy(uint64_t major, const Environment& target, const Knowledge& rules) {
-  return std::ranges::all_of(
-      Pins(target, &rules).on(std::string(k_numpy)),
-      [&](const VersionConflict& pin) { return allows_major(pin.allowed, major); });
+bool Pins::allow_numpy(uint64_t major) const {
+  const auto [known, is_new] = m_allow_numpy.try_emplace(major);
+  if (is_new) {
+    known->second = std::ranges::all_of(on(std::string(k_numpy)), [&](const VersionConflict& pin) {
+      return allows_major(pin.allowed, major);
+    });
+  }
+  return known->second;
 }
 
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,
@@ -279,7 +277,7 @@ bool brings_numpy_2(const WheelFacts& facts, const Environment& target, const Pi
   const auto wanted = target.requirements_on(k_numpy, facts.requires_dist());
   return !wanted.empty() && !facts.is_installed() && !target.python->is_described() &&
          target.package(k_numpy) == nullptr &&
-         std::ranges::all_of(wanted, allows_2, &Requirement::specifier) && pins.allow_numpy_2();
+         std::ranges::all_of(wanted, allows_2, &Requirement::specifier) && pins.allow_numpy(2);
 }
 
 bool will_get_other_numpy(const WheelFacts& facts, const Environment& target) {

@@ -1,6 +1,7 @@
 #include "whlfit/judge/loading/importance.hpp"
 
 #include "whlfit/base/path.hpp"
+#include "whlfit/base/patterns.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/judge/loading/trials.hpp"
@@ -219,6 +220,14 @@ class TrialScales : ImportScene {
     });
   }
 
+  /// Beside any other torch than an XPU build, nobody is helped by installing Intel's runtime.
+  bool is_for_intel_gpus(const Trial& trial) const {
+    return target.torch && target.torch->accelerator != Accelerator::xpu &&
+           std::ranges::any_of(trial.result.libraries, [&](const auto& one) {
+             return matches_any(library_key(one.name), rules.torch.xpu_runtimes);
+           });
+  }
+
   bool lacks_own_file(const Trial& trial) const {
     return std::ranges::any_of(trial.result.libraries, [&](const auto& one) {
       return std::ranges::find(facts.gone, one.name, base_name) != facts.gone.end();
@@ -288,7 +297,8 @@ class TrialScales : ImportScene {
          !lies_apart(trial))) {
       return Importance::doubtful;
     }
-    return is_module || reach != Reach::unseen ? Importance::part : Importance::plug_in;
+    return (is_module || reach != Reach::unseen) && !is_for_intel_gpus(trial) ? Importance::part
+                                                                              : Importance::plug_in;
   }
 
   /// Of each family, the member that comes nearest to loading speaks for it.
@@ -326,8 +336,13 @@ class TrialScales : ImportScene {
         return;
       }
       raise_all(plain.empty() ? of_torch : plain, Importance::required);
+      const auto is_found = [&](const Trial* trial) {
+        return is_found_by_python(trial->binary->path, target);
+      };
+      const bool one_is_found = std::ranges::any_of(plain, is_found);
       std::erase_if(core, [&](const Trial* trial) {
-        return !plain.empty() && links_torch(*trial) && lacks_more(*trial);
+        return links_torch(*trial) &&
+               ((!plain.empty() && lacks_more(*trial)) || (one_is_found && !is_found(trial)));
       });
     }
     if (!all_fail(core) || std::ranges::all_of(core, [&](const Trial* trial) {

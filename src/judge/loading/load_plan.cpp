@@ -174,7 +174,7 @@ void choose_by_version(Members members, const Environment& target, const UsesTor
   }
 }
 
-/// bitsandbytes before 0.49 has a library for each CUDA, and none for any ROCm.
+/// bitsandbytes 0.48 has a library for each CUDA, and none for any ROCm.
 void note_other_maker(const std::map<std::string, Members>& families, const Environment& target,
                       LoadPlan& plan) {
   const auto is_passed_over = [](const Members& members) {

@@ -38,13 +38,13 @@ struct RocmWording : Wording {
         {"it holds " + listed(cause.targets, "and", 30)}};
     if (cause.is_sampled) {
       words.fixes = {{k_pass_full}};
-    } else if (const auto version =
-                   rules.rocm.override_for({cause.targets}, cause.gpus.at(0).target);
-               !version.empty() && target.is_linux() && target.amd_gpus.size() == 1) {
+    } else if (const auto other = rules.rocm.override_for(cause.gpus.at(0).target);
+               other && rules.rocm.runs_on({cause.targets}, other->chip) && target.is_linux() &&
+               target.amd_gpus.size() == 1) {
       words.fixes = {
           {"Have ROCm take it for a chip with the same instructions. AMD does not support that, "
            "and it usually works.",
-           "export HSA_OVERRIDE_GFX_VERSION=" + version}};
+           "export HSA_OVERRIDE_GFX_VERSION=" + other->version}};
     } else if (!finding.problem.is_failure() && cause.library.empty()) {
       words.fixes = {
           {"Have programs see only the other GPUs, by their numbers in HIP_VISIBLE_DEVICES."}};
@@ -58,17 +58,15 @@ struct RocmWording : Wording {
                     cause.is_for_amd ? "AMD" : "NVIDIA",
                     cause.is_for_amd ? describe(target.gpu_list()) : describe(target.amd_gpus))};
     if (cause.torch && !cause.is_for_amd && target.is_windows()) {
-      words.fixes = {{k_rocm_on_windows}};
+      words.fixes = {{rocm_on_windows()}};
     } else if (cause.torch && !cause.is_for_amd && !offers<ChangeTorch>()) {
-      for (const auto& [version, chips] : rules.rocm.overrides) {
-        if (has(chips, cut(target.amd_gpus.at(0).target, ":").first)) {
-          words.fixes = {
-              {fmt::format(
-                   "No ROCm build of torch is made for that chip. Take this one, and set "
-                   "HSA_OVERRIDE_GFX_VERSION={}. AMD does not support that, and it usually works.",
-                   version),
-               torch_command_for("gfx" + replace_all(version, ".", ""))}};
-        }
+      if (const auto other = rules.rocm.override_for(target.amd_gpus.at(0).target)) {
+        words.fixes = {
+            {fmt::format(
+                 "No ROCm build of torch is made for that chip. Take this one, and set "
+                 "HSA_OVERRIDE_GFX_VERSION={}. AMD does not support that, and it usually works.",
+                 other->version),
+             torch_command_for(other->chip)}};
       }
     }
     return words;

@@ -187,7 +187,8 @@ struct WheelWording : Wording {
                        fmt::format("links to CUDA {}", cause.real_major));
   }
   Words operator()(const GlibcMislabelled& cause) const {
-    return mislabelled("glibc " + cause.said.str(), "needs " + cause.needed.str());
+    return {fmt::format("the name says glibc {}, but {} needs {}", cause.said.str(), cause.library,
+                        cause.needed.str())};
   }
   Words operator()(const TorchMislabelled& cause) const {
     return mislabelled("torch " + cause.said.str(),

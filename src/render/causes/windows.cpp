@@ -71,7 +71,7 @@ struct WindowsWording : Wording {
         fmt::format("torch {} is a CPU build, so it does not use {}", target.torch->version.str(),
                     target.gpus ? describe(target.gpu_list()) : describe(target.amd_gpus)),
         {target.gpus ? "PyPI's torch for Windows has no CUDA; PyTorch's own index has those builds"
-                     : k_rocm_on_windows}};
+                     : rocm_on_windows()}};
   }
 
   Words operator()(const NeedsTriton& /*cause*/) const {

@@ -155,7 +155,9 @@ class Causes {
  private:
   bool is_said_at_other_end(const Problem& problem) const {
     const auto* pin = problem.as<PinBroken>();
-    return pin != nullptr && pin->package == k_numpy && m_want_other_numpy.contains(pin->user);
+    const auto* inherited = problem.as<BuiltOnFailingTorch>();
+    return (pin != nullptr && pin->package == k_numpy && m_want_other_numpy.contains(pin->user)) ||
+           (inherited != nullptr && inherited->is_torch);
   }
 
   bool follows_from_move(const WheelReport& wheel, Code code) const {

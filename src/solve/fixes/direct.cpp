@@ -206,7 +206,7 @@ bool is_mix_of_torches(const Problem& problem, const Knowledge& rules) {
 /// Installers change NumPy whatever the other packages require, so that is looked at here.
 Actions fixes_for_numpy(const Problem& problem, const Environment& target, const Knowledge& rules) {
   if (problem.is<BuiltForNumpy1>() || problem.is<TorchNeedsNumpy1>()) {
-    return all_allow_numpy(1, target, rules)
+    return Pins(target, &rules).allow_numpy(1)
                ? Actions{ChangePackages{Packages::numpy_1, {"numpy<2"}}}
                : Actions();
   }
@@ -218,7 +218,7 @@ Actions fixes_for_numpy(const Problem& problem, const Environment& target, const
   const uint64_t major = cause->have[0] < 2 ? 2 : 1;
   const bool would_spoil_torch =
       major == 2 && target.torch && rules.torch.needs_numpy_1(target.torch->version);
-  return would_spoil_torch || !all_allow_numpy(major, target, rules)
+  return would_spoil_torch || !Pins(target, &rules).allow_numpy(major)
              ? Actions()
              : Actions{FindWheel{FindWheel::Because::pin_broken, cause->requirement}};
 }
@@ -440,6 +440,17 @@ void offer_another_wheel(Findings& findings, const Actions& fixes) {
   }
 }
 
+Actions wait_for_other_torch(const WheelReport& wheel, const Findings& environment) {
+  const auto changes_torch = [](const Finding& finding) {
+    return finding.weight.severity == Severity::error && !finding.fixes.empty() &&
+           std::holds_alternative<ChangeTorch>(finding.fixes[0]) &&
+           !finding.problem.is<TorchNotInstalled>();
+  };
+  return wheel.details.builds_on_torch && std::ranges::any_of(environment, changes_torch)
+             ? Actions{AskUser{AskUser::To::change_torch_first}}
+             : Actions();
+}
+
 Actions other_builds_of(const WheelReport& wheel, const Environment& target,
                         const Knowledge& rules) {
   const auto has_finding = [&](const auto& test) {
@@ -447,6 +458,9 @@ Actions other_builds_of(const WheelReport& wheel, const Environment& target,
   };
   if (rules.package(wheel.name).needs_cuda && has_finding(&Problem::is<NeedsCudaTorch>)) {
     return {};
+  }
+  if (is_for_nvidia_by_name(wheel.name, target, rules)) {
+    return advice_for(wheel.name, target, rules);
   }
   // One that has ended has no build for a later torch.
   if (const auto* advice = rules.package(wheel.name).advice_for(target);
@@ -477,6 +491,16 @@ Actions builds_for_own_cuda(const std::string& package, const Environment& targe
   return build == builds.end() || project_required_by(build->second) == package
              ? Actions()
              : Actions{build_for_cuda(package, build->first, rules)};
+}
+
+bool is_for_nvidia_by_name(const std::string& package, const Environment& target,
+                           const Knowledge& rules) {
+  return target.has_only_amd_gpus() && rules.package(package).is_named_for_cuda();
+}
+
+Actions advice_for(const std::string& package, const Environment& target, const Knowledge& rules) {
+  const auto* advice = rules.package(package).advice_for(target);
+  return advice == nullptr ? Actions() : Actions{fix_from(*advice, target, rules)};
 }
 
 ChangePackages build_for_cuda(const std::string& package, uint64_t major, const Knowledge& rules) {

@@ -27,12 +27,6 @@ namespace whlfit {
 
 namespace {
 
-/// For a package that is known to have no wheel for a newer torch.
-Actions own_advice(const std::string& package, const Judge& judge) {
-  const auto* advice = judge.rules().package(package).advice_for(judge.target());
-  return advice == nullptr ? Actions() : Actions{fix_from(*advice, judge.target(), judge.rules())};
-}
-
 /// Only its libraries can tell a wheel from the broken install that has the same version.
 bool may_be_installed(const Choice& choice, const std::optional<Version>& installed) {
   return choice.details.basis != Basis::binary && choice.candidate.file().version == installed;
@@ -90,7 +84,7 @@ Replacement Replacements::instead(Resolution resolution, const Requirement& requ
   if (none == resolution.findings.end()) {
     return {};
   }
-  auto fixes = own_advice(requirement.name, m_judge);
+  auto fixes = advice_for(requirement.name, m_judge.target(), m_judge.rules());
   append(fixes, none->fixes);
   return {fixes, !fixes.empty()};
 }
@@ -103,6 +97,9 @@ Replacement Replacements::find(const std::string& package, const std::optional<V
     fixes.emplace_back(AskUser{AskUser::To::uninstall_if_unused, package});
     return {fixes};
   }
+  if (is_for_nvidia_by_name(package, m_judge.target(), m_judge.rules())) {
+    return {advice_for(package, m_judge.target(), m_judge.rules())};
+  }
   auto resolution = choose(own_version_first(package, version));
   if (resolution.chosen && !may_be_installed(*resolution.chosen, version)) {
     return {{install({&m_choices.emplace_back(*resolution.chosen), 1})}};
@@ -110,7 +107,8 @@ Replacement Replacements::find(const std::string& package, const std::optional<V
   if (verdict_of(resolution.findings) == Verdict::incompatible) {
     return instead(std::move(resolution), {package});
   }
-  if (auto advice = own_advice(package, m_judge); !advice.empty() && m_judge.target().is_linux()) {
+  if (auto advice = advice_for(package, m_judge.target(), m_judge.rules());
+      !advice.empty() && m_judge.target().is_linux()) {
     return {std::move(advice)};
   }
   const auto renamed =

@@ -41,6 +41,11 @@ class Trial {
     }
     change.dependents = built_on_torch();
     change.along = m_target.pasted || m_target.is_windows() ? followers_of(change) : Strings();
+    for (const auto& pin : Pins(m_target).on(std::string(k_torch))) {
+      if (!pin.allowed.allows(torch.version)) {
+        add_unique(change.refusers, pin.installed);
+      }
+    }
     return change;
   }
 

@@ -10,9 +10,6 @@ namespace whlfit {
 /// count.
 Environment gather_real_target(const TargetOptions& given, const Knowledge& rules);
 
-/// Throws a usage Error where its Python cannot be started from here.
-void require_runnable(const Environment& target);
-
 /// The real one, for a command that is about to change it. Throws a usage Error where there is none
 /// that can be changed, or the options contradict it.
 Environment target_to_change(const TargetOptions& given, const Knowledge& rules);

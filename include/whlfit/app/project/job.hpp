@@ -36,7 +36,4 @@ struct ProjectJob {
 TargetOptions with_python_of(const std::string& folder, TargetOptions options,
                              const Environment& found);
 
-/// Throws a usage Error that names the right command, where an argument is a project's file.
-void require_no_project(const Strings& arguments, std::string_view command);
-
 }  // namespace whlfit

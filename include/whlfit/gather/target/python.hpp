@@ -13,6 +13,9 @@ namespace whlfit {
 /// of its standard library.
 void complete_from_files(Python& python, const std::string& library, const FileSystem& files);
 
+/// Throws a usage Error where its Python cannot be started from here.
+void require_runnable(const Environment& target);
+
 /// Asks an interpreter about itself. It starts at once, and works while the caller does.
 class PythonQuery {
  public:

@@ -22,7 +22,7 @@ struct WheelArchive {
   /// Gives the same file to another thread.
   std::function<std::unique_ptr<ByteSource>()> open_again;
   bool is_remote = false;
-  std::vector<ZipEntry> entries;
+  ZipDirectory directory;
   System system = System::gnu_linux;  ///< Whose kind of library is read.
 };
 

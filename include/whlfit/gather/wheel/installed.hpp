@@ -50,4 +50,7 @@ Strings editable_main_modules(const Distribution& package, const Knowledge& rule
 bool read_more_installed(const Distribution& package, WheelFacts& facts, const ReadRequest& request,
                          const Knowledge& rules);
 
+/// Its facts, with none of its libraries read.
+WheelFacts installed_metadata(const Distribution& package);
+
 }  // namespace whlfit

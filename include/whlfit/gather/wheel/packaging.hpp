@@ -20,7 +20,8 @@ namespace whlfit {
 
 struct WheelLayout {
   std::optional<WheelName> file;  ///< Without it, nothing is compared with the file's name.
-  Strings members;                ///< Every name in the zip directory. A folder's ends in a slash.
+  Strings members;                ///< Every file in the zip directory.
+  Strings folders;                ///< Every folder there, with its slash.
   std::string info_folder;        ///< "demo-1.0.dist-info": the one whose METADATA was read.
   Strings requires_dist;
   std::string requires_python;

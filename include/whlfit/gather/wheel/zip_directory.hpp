@@ -1,6 +1,7 @@
 #pragma once
 
 #include "whlfit/base/bytes.hpp"
+#include "whlfit/base/text.hpp"
 
 #include <cstdint>
 #include <string>
@@ -22,10 +23,14 @@ struct ZipEntry {
   static constexpr uint16_t k_deflated = 8;
 };
 
-/// The files of an archive, in the order of their offsets, from its central directory alone:
-/// libarchive would visit every member, and gives no offsets.
+struct ZipDirectory {
+  std::vector<ZipEntry> files;  ///< In the order of their offsets.
+  Strings folders;              ///< Those with an entry of their own, each ending in a slash.
+};
+
+/// From the central directory alone: libarchive would visit every member, and gives no offsets.
 ///
 /// Throws for anything that an installer should not be given, and says what the file is instead.
-std::vector<ZipEntry> read_zip_directory(ByteSource& archive);
+ZipDirectory read_zip_directory(ByteSource& archive);
 
 }  // namespace whlfit

@@ -12,6 +12,10 @@
 
 namespace whlfit {
 
+/// For what is known to have code for NVIDIA's GPUs alone.
+Problems judge_nvidia_only(const Environment& target,
+                           const std::optional<Version>& torch = std::nullopt);
+
 /// `torch` is set where the code is torch's. A lack that rests on a sample is left open.
 Problems judge_amd_code(const GpuCode& code, const Environment& target, const Knowledge& rules,
                         const std::optional<Version>& torch = std::nullopt);

@@ -19,8 +19,9 @@ enum class Links : uint8_t { no, yes };
 
 /// Where the name contradicts the binary, and where a wheel links with a torch that it was not
 /// built for.
-Problems judge_label(const WheelFacts& facts, const TorchNeeds& needs, Links links,
-                     const Environment& target, const Knowledge& rules);
+Problems judge_label(const WheelFacts& facts, const std::vector<const Binary*>& used,
+                     const TorchNeeds& needs, Links links, const Environment& target,
+                     const Knowledge& rules);
 
 /// A build without GPU code works with a CUDA torch, but is seldom what was wanted.
 Problems judge_cpu_build(const WheelFacts& facts, const Environment& target,

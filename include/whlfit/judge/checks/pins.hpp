@@ -10,6 +10,7 @@
 #include "whlfit/rules/knowledge.hpp"
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -33,7 +34,8 @@ class Pins {
                                              const Knowledge& rules) const;
   /// Those of both kinds.
   std::vector<VersionConflict> all_on(const std::string& project, const Knowledge& rules) const;
-  bool allow_numpy_2() const;
+  /// Whether each package accepts some NumPy of that major.
+  bool allow_numpy(uint64_t major) const;
 
  private:
   struct Line {
@@ -44,16 +46,13 @@ class Pins {
   MarkerEnvironment m_markers;
   std::unordered_map<std::string, std::vector<Line>> m_by_project;
   std::unordered_map<std::string, std::string> m_versions;
-  mutable std::optional<bool> m_allow_numpy_2;
+  mutable std::map<uint64_t, bool> m_allow_numpy;
 };
 
 /// One under an extra, where a package asks for a part of itself up to its own version, as psycopg
 /// does for psycopg-binary. Installers do not keep to it, and its code does.
 std::optional<Specifier> pin_on_other_half(const Distribution& package, const std::string& half,
                                            MarkerEnvironment markers, const Knowledge& rules);
-
-/// Whether each installed package accepts some NumPy of that major.
-bool all_allow_numpy(uint64_t major, const Environment& target, const Knowledge& rules);
 
 /// Those that this wheel's version would break. `pins` are the target's.
 Problems judge_pins_on(const WheelFacts& facts, const Pins& pins, const Environment& target,

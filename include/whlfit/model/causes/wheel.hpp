@@ -81,6 +81,7 @@ struct GlibcMislabelled {
   static constexpr Code k_code = Code::wheel_mislabelled;
   Version said;
   Version needed;
+  std::string library;
 };
 
 struct TorchMislabelled {

@@ -18,9 +18,6 @@
 
 namespace whlfit {
 
-constexpr const char* k_rocm_on_windows =
-    "PyTorch's index has no ROCm build for Windows. Take AMD's own, which serves some cards.";
-
 /// What the words for one finding are made from. A family adds an operator() for each of its
 /// causes.
 struct Wording {
@@ -29,6 +26,12 @@ struct Wording {
   const Knowledge& rules;
 
   Certainty certainty() const { return finding.problem.certainty(); }
+
+  std::string rocm_on_windows() const {
+    return "PyTorch's index has no ROCm build for Windows. Take AMD's own, which serves some "
+           "cards: " +
+           rules.rocm.windows_guide;
+  }
 
   /// Whether the finding has an action of this type, which makes vaguer advice needless.
   template <typename T>

@@ -29,6 +29,10 @@ bool is_cured_by_another_wheel(const Finding& finding);
 /// Puts `fixes` first in each finding that another wheel would cure.
 void offer_another_wheel(Findings& findings, const Actions& fixes);
 
+/// In place of another wheel for the present torch, where the `environment` says that torch must
+/// change. Nothing where it need not, or the wheel does not depend on it.
+Actions wait_for_other_torch(const WheelReport& wheel, const Findings& environment);
+
 /// How to get another build, unless all of them would fail with this torch.
 Actions other_builds_of(const WheelReport& wheel, const Environment& target,
                         const Knowledge& rules);
@@ -38,6 +42,11 @@ void put_first(const Actions& fixes, Finding& finding);
 /// For a package such as CuPy, whose build for torch's CUDA has another name.
 Actions builds_for_own_cuda(const std::string& package, const Environment& target,
                             const Knowledge& rules);
+/// Whether no wheel of that name can serve the target's GPUs, which are AMD's.
+bool is_for_nvidia_by_name(const std::string& package, const Environment& target,
+                           const Knowledge& rules);
+/// What the rules advise for the package on such a system, where no wheel is found.
+Actions advice_for(const std::string& package, const Environment& target, const Knowledge& rules);
 /// The rules must have that build of the package.
 ChangePackages build_for_cuda(const std::string& package, uint64_t major, const Knowledge& rules);
 
