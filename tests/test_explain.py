@@ -357,3 +357,9 @@ def test_a_rules_own_command_keeps_the_named_python(bare):
     commands = whlfit("explain", "--offline", *bare.option, input=error).commands
     assert commands[0].startswith("whlfit install flash-attn-3")
     assert f"--python {bare.python}" in commands[0]
+
+
+def test_each_step_of_a_rules_command_names_the_target(bare):
+    error = "MMCV==2.1.0 is used but incompatible. Please install mmcv>=1.3.17, <=1.8.0."
+    command = whlfit("explain", "--offline", *bare.option, input=error).commands[0]
+    assert [str(bare.python) in step for step in command.split(" && ")] == [True, True]

@@ -874,13 +874,17 @@ def test_a_binding_is_not_blamed_for_the_library_that_it_binds(tmp_path, bare):
     assert "apt" in whlfit("doctor", "--offline", *bare.option).commands[0]
 
 
-@pytest.mark.parametrize(("torch", "advised"), [("2.8.0+cu128", False), ("2.8.0+xpu", True)])
-def test_intels_runtime_is_advised_only_beside_its_torch(tmp_path, torch, advised):
+@pytest.mark.parametrize(
+    ("torch", "needs", "advised"),
+    [("2.8.0+cu128", "torch", False), ("2.8.0+xpu", "torch", True), ("2.8.0+cu128", "six", True)],
+)
+def test_intels_runtime_is_not_advised_where_torch_cannot_use_it(tmp_path, torch, needs, advised):
     files = {
         "demo/libdemo_xpu.so": library("", needs=[library("", "libsycl.so.8")]),
         "demo/xpu.py": "import ctypes\ndef start(): ctypes.CDLL('libdemo_xpu.so')",
     }
-    report = whlfit("check", package(tmp_path, importable(), files), *described(torch))
+    path = package(tmp_path, importable(), files, metadata=f"Requires-Dist: {needs}")
+    report = whlfit("check", path, *described(torch))
     assert (report.outcome, report.says("libsycl.so.8 is not found")) == (FITS, advised)
 
 

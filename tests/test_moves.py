@@ -341,3 +341,11 @@ def test_a_damaged_bystander_does_not_stop_a_move(home):
     assert whlfit("doctor", "other", "--offline", *home.env.option).says("damaged")
     plan = without_change(home, "upgrade", "--dry-run")
     assert (plan.exit, set(changes(plan))) == (0, {"torch", "flash-attn", "ops"})
+
+
+def test_a_damaged_package_that_links_to_torch_still_holds_it(home):
+    home.extension("ops", "1.1", NEW)
+    content = bundle("gfx942")
+    code = section(content[:24] + b"\xff" * 8 + content[32:], ".hip_fatbin")
+    home.env.unpack(package(home.folder, extension(OLD, needs=[code]), name="mine"))
+    assert without_change(home, "upgrade", "--yes").says("there is no wheel of mine")

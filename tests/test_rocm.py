@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.binaries import PYTHON, TAG, container, importable, library, package, section, wheel
 from support.dlls import bundle, pyd, tool, windows_wheel
-from support.program import FITS, INCOMPATIBLE, PROGRAM, RISKY, text, whlfit
+from support.program import FITS, INCOMPATIBLE, PROGRAM, RISKY, described, text, whlfit
 from support.state import write_files
 from support.torches import extension, extension_wheel
 
@@ -182,7 +182,7 @@ def test_a_cuda_torch_on_a_card_that_needs_the_override(env):
     env.give_torch_gpu_code("sm_90")
     report = whlfit("doctor", "--offline", *env.option, "--gpu=6700 XT")
     assert report.says("HSA_OVERRIDE_GFX_VERSION=10.3.0")
-    assert report.commands[0].startswith("whlfit resolve torch --gpu gfx1030")
+    assert report.commands[0].startswith("whlfit resolve torch==2.4.0 --gpu gfx1030")
 
 
 @pytest.mark.parametrize("command", ["check", "doctor"])
@@ -214,3 +214,73 @@ def test_a_package_that_is_named_for_cuda_is_not_advised_again(tmp_path, bare, c
 def test_windows_is_sent_to_amds_own_torch():
     target = ["--platform=windows", "--python-version=3.12", "--torch=2.8.0+cu128", "--gpu=gfx1100"]
     assert whlfit("env", *target).says("https://rocm.docs.amd.com/")
+
+
+@pytest.mark.parametrize("gpu", ["RX 6700 XT", "gfx942"])
+def test_all_of_a_packages_findings_wait_for_the_other_torch(tmp_path, env, gpu):
+    env.give_torch_gpu_code("sm_90")
+    binary = extension(needs=[section(container("sm_90"))])
+    env.unpack(extension_wheel(tmp_path, name="bitsandbytes", version="0.43.3", binary=binary))
+    env.unpack(wheel(tmp_path, name="triton", version="3.4.0"))
+    report = whlfit("doctor", "--offline", *env.option, "--gpu", gpu)
+    assert {"gpu-arch", "version-conflict"} <= set(report.codes)
+    assert not [line for line in report.commands if "install bitsandbytes" in line]
+
+
+def test_each_packages_own_fix_is_a_step_of_its_own(tmp_path, bare):
+    binary = importable(needs=[section(container("sm_90"))])
+    bare.unpack(*[package(tmp_path, binary, name=name) for name in ("cupy_cuda12x", "demo")])
+    shown = text("doctor", "--offline", *bare.option, "--gpu=gfx942").stdout
+    assert ("whlfit install demo" in shown, "and: CuPy" in shown) == (True, True)
+
+
+def test_a_rocm_torch_on_an_nvidia_gpu_is_changed_and_takes_the_blame(tmp_path):
+    codes = {"cuda": section(container("sm_90")), "rocm": section(bundle("gfx942"), ".hip_fatbin")}
+    names = ["cuda126", "cuda128", "rocm63", "rocm64"]
+    files = {f"demo/libdemo_{name}.so": library("", needs=[codes[name[:4]]]) for name in names}
+    path = wheel(tmp_path, files, metadata="Requires-Dist: torch")
+    report = whlfit("check", path, *described("2.8.0+rocm6.4"), "--gpu=H100")
+    assert (report.outcome, report.says("it has code only for AMD")) == (INCOMPATIBLE, False)
+    assert report.says("Change torch to 2.8.0")
+
+
+@pytest.mark.parametrize(
+    ("torch", "gpu", "outcome", "words"),
+    [
+        ("2.10.0+rocm7.1", "gfx942", FITS, ""),
+        ("2.8.0+rocm6.4", "gfx942", INCOMPATIBLE, "built for ROCm 7"),
+        ("2.8.0+cu128", "H100", INCOMPATIBLE, "take the project's CUDA build"),
+        ("2.8.0+cpu", "gfx942", INCOMPATIBLE, "Install ROCm 7"),
+    ],
+)
+def test_hips_runtime_tells_which_rocm_is_needed(tmp_path, torch, gpu, outcome, words):
+    path = package(tmp_path, importable(needs=[library("", "libamdhip64.so.7")]))
+    report = whlfit("check", path, *described(torch), "--gpu", gpu)
+    assert (report.outcome, not words or report.says(words)) == (outcome, True)
+
+
+def test_a_cpu_build_beside_a_rocm_torch_is_warned_of(tmp_path):
+    path = package(tmp_path, importable(), label="cpu")
+    report = whlfit("check", path, *described("2.8.0+rocm6.4"), "--gpu=gfx942")
+    assert (report.outcome, report.says("it is a CPU build")) == (RISKY, True)
+
+
+@pytest.mark.parametrize(
+    ("error", "options", "words"),
+    [
+        ("Found no NVIDIA driver on your system.", ["--gpu=RX 7900 XTX"], "the GPU is AMD's"),
+        ("Found no NVIDIA driver on your system.", ["--gpu=H100"], "Install the NVIDIA driver"),
+        (
+            "Torch not compiled with CUDA enabled",
+            ["--gpu=gfx1100", "--platform=windows"],
+            "AMD's own",
+        ),
+        ("HIP error: invalid device function", ["--gpu=RX 6700 XT"], "take it for a gfx1030"),
+        ("HIP error: invalid device function", ["--gpu=MI300X"], "another package may lack it"),
+        ("No module named 'triton'", ["--torch=2.8.0+rocm6.4"], "/whl/rocm6.4"),
+    ],
+)
+def test_explain_follows_the_described_gpu(error, options, words):
+    assert whlfit("explain", "--offline", "--python-version=3.11", *options, input=error).says(
+        words
+    )

@@ -432,3 +432,20 @@ def test_a_change_of_torch_names_the_pins_that_it_breaks(disk, tmp_path):
         unpack(disk.site, windows_wheel(tmp_path, pyd(), name=name, metadata=metadata))
     report = whlfit("doctor", "--offline", "--python", disk.venv)
     assert report.says("since strict requires another torch and must change too")
+
+
+@pytest.mark.parametrize(("torch", "outcome"), [("2.8.0", FITS), ("2.9.0", RISKY)])
+@pytest.mark.parametrize("folder", ["demo", "demo-1.0.data/data"])
+def test_an_old_cpp_runtime_is_warned_of_for_a_described_torch(tmp_path, folder, torch, outcome):
+    old = {f"{folder}/msvcp140.dll": dll(["_Mtx_lock"], version=(14, 26, 0))}
+    path = windows_wheel(tmp_path, pyd(), old)
+    assert whlfit("check", path, *WINDOWS, "--torch", torch).outcome == outcome
+
+
+@pytest.mark.parametrize(("gpu", "status"), [("GTX 1080", 1), ("RTX 4090", 0)])
+def test_sageattention_is_not_chosen_for_a_pascal_gpu(tmp_path, gpu, status):
+    release = "https://github.com/woct0rdho/SageAttention/releases/download/v2.2.0-windows"
+    name = "sageattention-2.2.0+cu126torch2.6.0-cp311-cp311-win_amd64.whl"
+    (tmp_path / "urls.txt").write_text(f"{release}/{name}")
+    options = ["--offline", "--index=urls.txt", "--torch=2.6.0+cu126", "--gpu", gpu]
+    assert whlfit("resolve", "sageattention", *WINDOWS, *options).exit == status

@@ -178,10 +178,9 @@ class Check {
                             m_rules.cuda.is_package(wheel.name) || wheel.details.builds_on_torch ||
                             wheel.details.uses_gpu;
       wheel.findings = findings_for(problems, purpose, target, m_rules);
-      if (reader && is_project_name(wheel.name) && wheel.name != k_torch) {
-        const auto wait = wait_for_other_torch(wheel, environment);
-        offer_another_wheel(wheel.findings,
-                            wait.empty() ? other_builds_of(wheel, target, m_rules) : wait);
+      if (reader && is_project_name(wheel.name) && wheel.name != k_torch &&
+          !wait_for_other_torch(wheel, environment)) {
+        offer_another_wheel(wheel.findings, other_builds_of(wheel, target, m_rules));
       }
       for (const auto unchecked : wheel.details.not_checked) {
         add_unique(report.not_checked, unchecked);

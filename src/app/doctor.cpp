@@ -219,7 +219,7 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
   Replacements replacements(resolver, judge);
   std::vector<Finding*> cured;
   for (auto& wheel : report.wheels) {
-    if (wheel.name == k_torch || wheel.is_ignored ||
+    if (wheel.name == k_torch || wheel.is_ignored || wait_for_other_torch(wheel, report.findings) ||
         std::ranges::none_of(wheel.findings, is_cured_by_another_wheel)) {
       continue;
     }
@@ -227,10 +227,7 @@ void add_replacement_wheels(DoctorReport& report, const Judge& judge, Services& 
       offer_another_wheel(wheel.findings, {*mend});
       continue;
     }
-    if (const auto wait = wait_for_other_torch(wheel, report.findings); !wait.empty()) {
-      offer_another_wheel(wheel.findings, wait);
-      continue;
-    }
+
     const auto& package = *judge.target().package(wheel.name);
     if (const auto folder = editable_folder(package); !folder.empty()) {
       // meson-python builds again at each import.

@@ -28,6 +28,7 @@
 #include "whlfit/model/causes/gpu.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/rocm.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
 #include "whlfit/model/code.hpp"
@@ -246,6 +247,15 @@ class WheelJudge {
     }
     judge_described_libstdcxx(import.used);
     judge_gpus(import, m_work);
+    // It has code for both makers, and took AMD's only because torch is a ROCm build.
+    if (m_target.has_rocm_torch() && is_tied_to_torch(m_facts, m_target, m_rules) &&
+        std::ranges::any_of(m_facts.binary_list(),
+                            [](const Binary& one) { return one.gpu_code.may_have_nvidias(); })) {
+      std::erase_if(m_work.problems, [](const Problem& problem) {
+        const auto* other = problem.as<ForOtherGpuMaker>();
+        return other != nullptr && other->is_for_amd;
+      });
+    }
     // Its parts are of no interest while the package itself fails.
     if (has_certain_failure(m_work.problems)) {
       std::erase_if(m_work.problems,

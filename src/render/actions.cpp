@@ -24,6 +24,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 
 namespace whlfit {
@@ -172,18 +173,29 @@ struct ActionWording : Backdrop {
     return words_for_build(action, *this);
   }
 
+  /// A bare `python` may be another environment's, and so may the one that whlfit would take.
+  std::string for_target(std::string_view step) const {
+    if (step.starts_with("whlfit ") && !target.image &&
+        step.find_first_of(";|") == std::string_view::npos) {
+      return with_own_options(std::string(step), *this);
+    }
+    for (const auto& [general, own] :
+         {std::pair{std::string_view("python -m pip install"),
+                    pip_command(target, "install", {}, {})},
+          {"python -m pip uninstall -y", uninstall_command(target, {})}}) {
+      if (step.starts_with(general)) {
+        return own + std::string(step.substr(general.size()));
+      }
+    }
+    return std::string(step);
+  }
+
   QuotedFix operator()(const QuotedFix& fix) const {
-    // A bare `python` may be another environment's, and so may the one that whlfit would take.
-    if (fix.command.starts_with("whlfit ") && !target.image &&
-        fix.command.find_first_of("&;|") == std::string::npos) {
-      return {fix.description, with_own_options(fix.command, *this)};
+    Strings steps;
+    for (std::string_view rest = fix.command; !rest.empty(); rest = cut(rest, " && ").second) {
+      steps.push_back(for_target(cut(rest, " && ").first));
     }
-    const std::string general = "python -m pip install";
-    if (!fix.command.starts_with(general)) {
-      return fix;
-    }
-    return {fix.description,
-            pip_command(target, "install", {}, {}) + fix.command.substr(general.size())};
+    return {fix.description, join(steps, " && ")};
   }
 
   QuotedFix operator()(const RebuildEditable& action) const {

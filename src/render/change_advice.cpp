@@ -83,10 +83,15 @@ struct ChangeWording : Backdrop {
   }
 
   QuotedFix torchs_libraries(const ChangePackages& action) const {
+    // What PyTorch's ROCm builds require is only on their own index.
+    const auto index =
+        target.has_rocm_torch() && target.torch->version.local == target.torch->channel()
+            ? Strings{"--index-url", rules.torch.index + target.torch->channel()}
+            : Strings();
     QuotedFix fix{action.advice.empty() ? "Put back the NVIDIA packages that your torch requires."
                                         : action.advice,
                   after_removing(action.removed,
-                                 holding_torch(pip_command(target, "install", {}, {}), target))};
+                                 holding_torch(pip_command(target, "install", index, {}), target))};
     // Without torch, nothing would bring back what is removed.
     if (target.pasted && !action.removed.empty()) {
       fix.command = pip_command(target, "show", {"-q"}, {"torch"}) + " && " + fix.command;

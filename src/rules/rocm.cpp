@@ -7,6 +7,7 @@
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/gpu_code.hpp"
 #include "whlfit/model/platform.hpp"
+#include "whlfit/pep/version.hpp"
 #include "whlfit/rules/gpu_names.hpp"
 #include "whlfit/rules/layers.hpp"
 
@@ -37,7 +38,7 @@ bool features_agree(std::string_view code, std::string_view gpu) {
 
 void RocmRules::add(const JsonView& json) {
   json.allow_only({"source", "cards", "generic_targets", "overrides", "built_into_processors",
-                   "portable_targets", "libraries", "windows_guide"});
+                   "portable_targets", "libraries", "runtimes", "windows_guide"});
   for (const auto& [target, names] : json["cards"].members()) {
     cards.insert(cards.begin(), {target, names.texts()});
   }
@@ -50,6 +51,9 @@ void RocmRules::add(const JsonView& json) {
   lay_over(built_into_processors, json["built_into_processors"]);
   lay_over(portable_targets, json["portable_targets"]);
   lay_over(libraries, json["libraries"]);
+  for (const auto& [name, major] : json["runtimes"].members()) {
+    lay_over(runtimes[name], major);
+  }
   lay_over(windows_guide, json["windows_guide"]);
 }
 
@@ -125,6 +129,17 @@ Strings RocmRules::chips_of(const AmdCode& code) const {
 
 bool RocmRules::is_library(std::string_view file_name) const {
   return matches_any(library_key(file_name), libraries);
+}
+
+std::optional<Version> RocmRules::other_major_of(std::string_view file_name,
+                                                 const std::optional<Version>& own) const {
+  const auto row = runtimes.find(library_key(file_name));
+  const auto is_own = [&](const Version& major) { return major[0] == (*own)[0]; };
+  // The runtime of a ROCm that is not on record may have kept an earlier name.
+  return row != runtimes.end() && own && !is_own(row->second) &&
+                 std::ranges::any_of(runtimes | std::views::values, is_own)
+             ? std::optional(row->second)
+             : std::nullopt;
 }
 
 }  // namespace whlfit

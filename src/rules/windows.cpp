@@ -19,9 +19,9 @@ namespace whlfit {
 
 void WindowsRules::add(const JsonView& json) {
   json.allow_only({"source", "api_sets", "system_dlls", "runtime_dlls", "runtime_command",
-                   "mutex_dll", "new_mutex_from", "conda_folders", "torch_folders",
-                   "from_torchs_requirements", "cuda_in_torch", "sources_of_dlls", "triton_package",
-                   "triton_for_torch"});
+                   "mutex_dll", "new_mutex_from", "new_mutex_torches", "conda_folders",
+                   "torch_folders", "from_torchs_requirements", "cuda_in_torch", "sources_of_dlls",
+                   "triton_package", "triton_for_torch"});
   lay_over(api_sets, json["api_sets"]);
   for (const auto& name : json["system_dlls"].texts()) {
     system_dlls.push_back(lower(name) + (contains(name, ".") ? "" : ".dll"));
@@ -30,6 +30,9 @@ void WindowsRules::add(const JsonView& json) {
   lay_over(runtime_command, json["runtime_command"]);
   lay_over(mutex_dll, json["mutex_dll"]);
   lay_over(new_mutex_from, json["new_mutex_from"]);
+  if (json["new_mutex_torches"].present()) {
+    new_mutex_torches = specifier_at(json["new_mutex_torches"]);
+  }
   lay_over(conda_folders, json["conda_folders"]);
   lay_over(torch_folders, json["torch_folders"]);
   lay_over(from_torchs_requirements, json["from_torchs_requirements"]);

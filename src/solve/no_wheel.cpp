@@ -4,6 +4,7 @@
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/candidate.hpp"
 #include "whlfit/model/causes/gpu.hpp"
+#include "whlfit/model/causes/rocm.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/finding.hpp"

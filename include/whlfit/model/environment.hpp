@@ -278,7 +278,9 @@ struct Environment {
   /// there.
   bool has_gpu_at_hand() const { return gpus && gpus.origin() != Origin::option; }
   bool has_amd_gpu() const {
-    return (pasted && pasted->has_amd_gpu) || has_rocm_torch() || has_only_amd_gpus();
+    const bool names_only_nvidias = gpus && gpus.origin() == Origin::option && amd_gpus.empty();
+    return ((pasted && pasted->has_amd_gpu) || has_rocm_torch() || has_only_amd_gpus()) &&
+           !names_only_nvidias;
   }
   bool has_rocm_torch() const { return torch && torch->accelerator == Accelerator::rocm; }
   bool has_only_amd_gpus() const { return !amd_gpus.empty() && !gpus; }

@@ -6,6 +6,7 @@
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/gpu_code.hpp"
+#include "whlfit/pep/version.hpp"
 
 #include <map>
 #include <optional>
@@ -30,8 +31,10 @@ struct RocmRules {
   std::map<std::string, Strings> generic_targets;
   std::map<std::string, Strings> overrides;
   Strings built_into_processors;
-  Strings portable_targets;   ///< Compiled for whatever GPU is there.
-  Strings libraries;          ///< Patterns of those that a ROCm torch brings.
+  Strings portable_targets;  ///< Compiled for whatever GPU is there.
+  Strings libraries;         ///< Patterns of those that a ROCm torch brings.
+  std::map<std::string, Version>
+      runtimes;               ///< The ROCm major that each name of HIP's runtime is of.
   std::string windows_guide;  ///< The URL of AMD's page on its torch for Windows.
 
   /// Lays a file's `rocm` object over what is known so far.
@@ -47,6 +50,9 @@ struct RocmRules {
   /// Every chip that it has code for, without features.
   Strings chips_of(const AmdCode& code) const;
   bool is_library(std::string_view file_name) const;
+  /// The ROCm major of a runtime with that name, where it is known not to be that of ROCm `own`.
+  std::optional<Version> other_major_of(std::string_view file_name,
+                                        const std::optional<Version>& own) const;
 };
 
 }  // namespace whlfit

@@ -5,6 +5,7 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/library.hpp"
+#include "whlfit/pep/specifier.hpp"
 #include "whlfit/pep/version.hpp"
 
 #include <map>
@@ -21,6 +22,7 @@ struct WindowsRules {
   std::string runtime_command;
   std::string mutex_dll;
   Version new_mutex_from;
+  Specifier new_mutex_torches;  ///< The releases that need it, for a torch that is only described.
   Strings conda_folders;
   Strings torch_folders;  ///< Of a prefix, which `import torch` adds to the search.
   Strings from_torchs_requirements;

@@ -35,7 +35,7 @@ namespace whlfit {
 
 namespace {
 
-/// `doctor` reports a package whose libraries cannot be read. Its metadata must do here.
+/// Damaged GPU code is for `doctor` to report. What the package links to still holds torch.
 WheelFacts facts_of(const Distribution& package, const Environment& target,
                     const Knowledge& rules) {
   try {
@@ -44,7 +44,7 @@ WheelFacts facts_of(const Distribution& package, const Environment& target,
     if (error.kind() != Error::Kind::corrupt) {
       throw;
     }
-    return installed_metadata(package);
+    return read_installed(package, target.version_of(k_numpy), target, rules, WithGpuCode::no);
   }
 }
 

@@ -332,20 +332,18 @@ Strings native_files(const Distribution& package) {
   return files_of(package, [&](std::string_view path) { return is_library_in(package, path); });
 }
 
-WheelFacts installed_metadata(const Distribution& package) {
-  return {.location = package.info_folder,
-          .metadata = {{package.name, package.version, {}, package.requires_dist}, Origin::content},
-          .system = disk_of(package).system(),
-          .installed_in = package.site,
-          .sources_gone = folder_that_is_gone(package)};
-}
-
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
-                          const Environment& target, const Knowledge& rules) {
-  auto facts = installed_metadata(package);
+                          const Environment& target, const Knowledge& rules, WithGpuCode gpu_code) {
+  WheelFacts facts{
+      .location = package.info_folder,
+      .metadata = {{package.name, package.version, {}, package.requires_dist}, Origin::content},
+      .system = disk_of(package).system(),
+      .installed_in = package.site,
+      .sources_gone = folder_that_is_gone(package)};
   // NVIDIA's libraries hold gigabytes of GPU code, and serve every GPU that their CUDA does.
   // torch's is read with the target.
-  const bool with_gpu_code = !rules.cuda.is_package(package.name) && package.name != k_torch;
+  const bool with_gpu_code = gpu_code == WithGpuCode::yes && !rules.cuda.is_package(package.name) &&
+                             package.name != k_torch;
   const bool with_numpy =
       numpy >= Version::of({2}) && package.name != k_numpy && package.name != k_torch;
   const bool lacks_numpy =

@@ -159,20 +159,22 @@ Problems judge_torch_marks(const WheelFacts& facts, const std::vector<const Bina
 
 Problems judge_cpu_build(const WheelFacts& facts, const Environment& target,
                          const Knowledge& rules) {
-  const auto uses_cuda = [&](const Binary& binary) {
-    return !binary.library || !binary.gpu_code.groups.empty() ||
+  const auto uses_gpu = [&](const Binary& binary) {
+    return !binary.library || !binary.gpu_code.groups.empty() || !binary.gpu_code.amd.is_absent() ||
            cuda_major_of({&binary}, rules) != 0;
   };
   // PyPI's builds of these for Windows are for the CPU, and have no label to say so.
   const bool is_unlabelled = target.is_windows() && rules.package(facts.name()).comes_with_torch &&
                              facts.label.accelerator == Accelerator::unknown &&
                              !facts.binary_list().empty() &&
-                             std::ranges::none_of(facts.binary_list(), uses_cuda);
+                             std::ranges::none_of(facts.binary_list(), uses_gpu);
   if ((facts.label.accelerator != Accelerator::cpu && !is_unlabelled) || !target.torch ||
-      !target.torch->cuda) {
+      !(target.torch->cuda || target.has_rocm_torch())) {
     return {};
   }
-  return {{CpuBuild{}, target.gpus ? Certainty::possible : Certainty::remark}};
+  const bool has_gpu =
+      target.torch->cuda ? static_cast<bool>(target.gpus) : !target.amd_gpus.empty();
+  return {{CpuBuild{}, has_gpu ? Certainty::possible : Certainty::remark}};
 }
 
 }  // namespace whlfit

@@ -82,7 +82,9 @@ Problems judge_shipped_runtime(const WheelFacts& facts, const Startup& startup,
       target.is_windows()
           ? startup.with_torch.loaded(torch_file_on(System::windows, rules.torch.core_library))
           : nullptr;
-  if (core == nullptr || !windows.needs_new_runtime(core->library->linkage)) {
+  const bool is_described = target.is_windows() && target.torch && target.torch->described;
+  if (is_described ? !windows.new_mutex_torches.allows(target.torch->version.base())
+                   : core == nullptr || !windows.needs_new_runtime(core->library->linkage)) {
     return {};
   }
   // A copy beside Python comes before an added folder, though not before a module's own.
@@ -92,13 +94,17 @@ Problems judge_shipped_runtime(const WheelFacts& facts, const Startup& startup,
     const auto is_beside_it = [&](const Binary& other) {
       return other.python_module && dir_name(other.path) == dir_name(binary.path);
     };
+    // Once that is installed, the loader shows whether it is the copy in use.
+    const bool is_outside_site = installed_path(binary.path).starts_with("../");
     if (library_key(base_name(binary.path)) == windows.mutex_dll && binary.library &&
         windows.is_old_runtime(binary.library->linkage) &&
-        !installed_path(binary.path).starts_with("../") &&
-        (!is_beside_python || std::ranges::any_of(facts.binary_list(), is_beside_it))) {
-      return {{ShipsOldCppRuntime{binary.path,
-                                  binary.library->linkage.file_version.value_or(Version())},
-               Certainty::possible}};
+        (is_outside_site
+             ? !facts.is_installed()
+             : !is_beside_python || std::ranges::any_of(facts.binary_list(), is_beside_it))) {
+      return {
+          {ShipsOldCppRuntime{binary.path, binary.library->linkage.file_version.value_or(Version()),
+                              is_outside_site},
+           Certainty::possible}};
     }
   }
   return {};

@@ -220,9 +220,9 @@ class TrialScales : ImportScene {
     });
   }
 
-  /// Beside any other torch than an XPU build, nobody is helped by installing Intel's runtime.
+  /// A package that is built on torch reaches Intel's GPUs only through an XPU torch.
   bool is_for_intel_gpus(const Trial& trial) const {
-    return target.torch && target.torch->accelerator != Accelerator::xpu &&
+    return m_declares_torch && target.torch && target.torch->accelerator != Accelerator::xpu &&
            std::ranges::any_of(trial.result.libraries, [&](const auto& one) {
              return matches_any(library_key(one.name), rules.torch.xpu_runtimes);
            });

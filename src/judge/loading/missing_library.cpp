@@ -6,6 +6,7 @@
 #include "whlfit/judge/loading/dependencies.hpp"
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/rocm.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/evidence.hpp"
@@ -114,6 +115,10 @@ Problem explain_missing_library(const std::string& name, const Environment& targ
       return {OtherCudaMajor{majors.back(), cuda, majors.size() > 1 ? majors.front() : 0},
               Certainty::certain};
     }
+  }
+  if (const auto major =
+          rules.rocm.other_major_of(name, target.torch ? target.torch->rocm() : std::nullopt)) {
+    return {OtherRocmMajor{*major, *target.torch}, Certainty::certain};
   }
   if (name.starts_with("libpython3") || is_python_dll(name)) {
     return {PythonLibraryMissing{name}, Certainty::certain};

@@ -289,7 +289,7 @@ class TrialRunner : ImportScene {
     }
     // There is no record of the libraries that a ROCm torch brings.
     if (target.has_rocm_torch() && target.torch->described && rules.rocm.is_library(missing.name)) {
-      return true;
+      return !rules.rocm.other_major_of(missing.name, target.torch->rocm());
     }
     // What torch brings is known only once it is chosen.
     const auto package = rules.torch.is_library(missing.name) || m_first.is_sibling(missing.name)

@@ -172,6 +172,18 @@ struct LoadingWording : Wording {
     return words;
   }
 
+  Words rocm_not_found(const std::string& message, const std::string& name) const {
+    const auto runtime = rules.rocm.runtimes.find(name);
+    const auto rocm =
+        runtime == rules.rocm.runtimes.end() ? "ROCm" : "ROCm " + runtime->second.str();
+    return {
+        message,
+        {fmt::format("that is part of {}, which is for AMD's GPUs", rocm)},
+        {{target.is_meant_for_gpu() && !target.has_amd_gpu()
+              ? "For an NVIDIA GPU, take the project's CUDA build in its place."
+              : fmt::format("Install {}, and have the loader look in its library folder.", rocm)}}};
+  }
+
   Words operator()(const LibraryNotFound& cause) const {
     const auto& name = cause.name;
     Strings names{name};
@@ -186,6 +198,9 @@ struct LoadingWording : Wording {
     }
     if (offers<ChangePackages>() || offers<SetVariable>() || !cause.lost_by.empty()) {
       return {message};
+    }
+    if (rules.rocm.is_library(name)) {
+      return rocm_not_found(message, name);
     }
     if (target.is_windows()) {
       return dll_not_found(message, name);

@@ -22,7 +22,10 @@ struct RocmWording : Wording {
   }
 
   std::string torch_command_for(const std::string& chip) const {
-    Strings words{"resolve", "torch", "--gpu", chip};
+    const auto version = target.torch->version.without_local();
+    const auto* release = rules.torch.release(version);
+    const bool keeps_release = release != nullptr && !release->rocm.empty();
+    Strings words{"resolve", keeps_release ? "torch==" + version.str() : "torch", "--gpu", chip};
     if (target.python && target.python->is_described() && !target.image) {
       append(words, {"--python-version", target.python->version.minor().str()});
     }
@@ -63,11 +66,16 @@ struct RocmWording : Wording {
       if (const auto other = rules.rocm.override_for(target.amd_gpus.at(0).target)) {
         words.fixes = {
             {fmt::format(
-                 "No ROCm build of torch is made for that chip. Take this one, and set "
+                 "No ROCm build of torch is made for that chip. Install the one that this finds, "
+                 "and set "
                  "HSA_OVERRIDE_GFX_VERSION={}. AMD does not support that, and it usually works.",
                  other->version),
              torch_command_for(other->chip)}};
       }
+    } else if (!cause.torch && !cause.is_for_amd && finding.fixes.empty() &&
+               finding.place == Finding::Place::direct) {
+      words.fixes = {
+          {"Take the project's build for ROCm, if it has one for your system, or go without it."}};
     }
     return words;
   }

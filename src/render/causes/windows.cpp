@@ -43,7 +43,8 @@ struct WindowsWording : Wording {
     return {fmt::format("it has C++ runtime {}, and torch crashes where that is loaded first",
                         cause.version.minor().str()),
             {cause.path},
-            {{"Import torch before it."}}};
+            {{cause.is_beside_python ? "Take a later version of it, or go without it."
+                                     : "Import torch before it."}}};
   }
 
   Words operator()(const GpuPartNotCompared& cause) const {

@@ -108,6 +108,7 @@ struct SharedCause {
   // For one command in place of one a package.
   Strings to_install;
   Strings to_copy_anew;
+  size_t own_steps = 0;  ///< So many of the fixes are each the first for some other package.
 };
 
 /// Symbols and search paths are for --verbose.
@@ -227,9 +228,8 @@ class Causes {
         fix.description = wheel.name + ": " + fix.description;
       }
       // Another package's own fix is needed too, and is no second choice.
-      if (is_first && !fixes.empty() && !has(fixes, fix) && joined.empty() &&
-          cause.to_install.empty() && cause.to_copy_anew.empty()) {
-        fixes.insert(fixes.begin() + static_cast<long>(++cause.words.further_steps), fix);
+      if (is_first && !has(fixes, fix) && joined.empty()) {
+        fixes.insert(fixes.begin() + static_cast<long>(cause.own_steps++), fix);
       }
       add_unique(fixes, fix);
     }
@@ -258,6 +258,9 @@ void show_causes(const DoctorReport& report, const Sheet& sheet, std::vector<Quo
     if (!cause.to_install.empty()) {
       words.fixes.insert(words.fixes.begin(), find_wheels_fix(cause.to_install, sheet.backdrop));
     }
+    const bool has_joined = !cause.to_install.empty() || !cause.to_copy_anew.empty();
+    words.further_steps =
+        has_joined || cause.own_steps == 0 ? cause.own_steps : cause.own_steps - 1;
     if (cause.is_ignored || cause.severity == Severity::note) {
       words = {words.message, cause.code == Code::import_failed ? words.evidence : Strings()};
     }

@@ -10,6 +10,7 @@
 #include "whlfit/model/causes/importing.hpp"
 #include "whlfit/model/causes/install.hpp"
 #include "whlfit/model/causes/loading.hpp"
+#include "whlfit/model/causes/rocm.hpp"
 #include "whlfit/model/causes/supply.hpp"
 #include "whlfit/model/causes/torch.hpp"
 #include "whlfit/model/causes/wheel.hpp"
@@ -440,15 +441,27 @@ void offer_another_wheel(Findings& findings, const Actions& fixes) {
   }
 }
 
-Actions wait_for_other_torch(const WheelReport& wheel, const Findings& environment) {
+bool wait_for_other_torch(WheelReport& wheel, const Findings& environment) {
   const auto changes_torch = [](const Finding& finding) {
-    return finding.weight.severity == Severity::error && !finding.fixes.empty() &&
-           std::holds_alternative<ChangeTorch>(finding.fixes[0]) &&
-           !finding.problem.is<TorchNotInstalled>();
+    const auto& problem = finding.problem;
+    return finding.weight.severity == Severity::error && !problem.is<TorchNotInstalled>() &&
+           (problem.is<ForOtherGpuMaker>() ||
+            (!finding.fixes.empty() && std::holds_alternative<ChangeTorch>(finding.fixes[0])));
   };
-  return wheel.details.builds_on_torch && std::ranges::any_of(environment, changes_torch)
-             ? Actions{AskUser{AskUser::To::change_torch_first}}
-             : Actions();
+  if (!wheel.details.builds_on_torch || std::ranges::none_of(environment, changes_torch)) {
+    return false;
+  }
+  const auto is_premature = [&](const Action& action) {
+    const auto* find = std::get_if<FindWheel>(&action);
+    return (find != nullptr && find->package == wheel.name) ||
+           std::holds_alternative<ChangeTorch>(action);
+  };
+  for (auto& finding : wheel.findings) {
+    if (std::erase_if(finding.fixes, is_premature) > 0 || is_cured_by_another_wheel(finding)) {
+      put_first({AskUser{AskUser::To::change_torch_first}}, finding);
+    }
+  }
+  return true;
 }
 
 Actions other_builds_of(const WheelReport& wheel, const Environment& target,
@@ -459,7 +472,9 @@ Actions other_builds_of(const WheelReport& wheel, const Environment& target,
   if (rules.package(wheel.name).needs_cuda && has_finding(&Problem::is<NeedsCudaTorch>)) {
     return {};
   }
-  if (is_for_nvidia_by_name(wheel.name, target, rules)) {
+  // Where the name says which GPUs it is for, no other wheel of that name will do.
+  if (is_for_nvidia_by_name(wheel.name, target, rules) ||
+      (contains(wheel.name, "rocm") && has_finding(&Problem::is<OtherRocmMajor>))) {
     return advice_for(wheel.name, target, rules);
   }
   // One that has ended has no build for a later torch.

@@ -7,6 +7,7 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,10 +36,13 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
 Strings native_files(const Distribution& package);
 
 /// The facts about an installed package, as for a wheel. It has no binaries if it is pure Python.
+enum class WithGpuCode : uint8_t { no, yes };
+
 /// Safe across threads. Throws a corrupt Error for a library that cannot be decoded.
 /// Its use of NumPy is read only where `numpy`, the version that it is to run with, is 2 or later.
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
-                          const Environment& target, const Knowledge& rules);
+                          const Environment& target, const Knowledge& rules,
+                          WithGpuCode gpu_code = WithGpuCode::yes);
 
 /// Whether the package's Python code has an import of one of these top-level modules.
 bool imports_any(const Distribution& package, const Strings& modules);
@@ -49,8 +53,5 @@ Strings editable_main_modules(const Distribution& package, const Knowledge& rule
 /// Returns whether the facts have changed.
 bool read_more_installed(const Distribution& package, WheelFacts& facts, const ReadRequest& request,
                          const Knowledge& rules);
-
-/// Its facts, with none of its libraries read.
-WheelFacts installed_metadata(const Distribution& package);
 
 }  // namespace whlfit

@@ -23,7 +23,7 @@ Problems judge_label(const WheelFacts& facts, const std::vector<const Binary*>& 
                      const TorchNeeds& needs, Links links, const Environment& target,
                      const Knowledge& rules);
 
-/// A build without GPU code works with a CUDA torch, but is seldom what was wanted.
+/// A build without GPU code works with a CUDA or ROCm torch, but is seldom what was wanted.
 Problems judge_cpu_build(const WheelFacts& facts, const Environment& target,
                          const Knowledge& rules);
 

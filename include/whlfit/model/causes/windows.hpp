@@ -26,6 +26,7 @@ struct ShipsOldCppRuntime {
   static constexpr Code k_code = Code::windows_dll;
   std::string path;
   Version version;
+  bool is_beside_python = false;  ///< So the order of imports makes no difference.
 };
 
 /// The history has only torch's CPU builds for Windows.

@@ -29,9 +29,9 @@ bool is_cured_by_another_wheel(const Finding& finding);
 /// Puts `fixes` first in each finding that another wheel would cure.
 void offer_another_wheel(Findings& findings, const Actions& fixes);
 
-/// In place of another wheel for the present torch, where the `environment` says that torch must
-/// change. Nothing where it need not, or the wheel does not depend on it.
-Actions wait_for_other_torch(const WheelReport& wheel, const Findings& environment);
+/// Where the `environment` says that the torch under this wheel must change, says so in place of
+/// any other wheel for the present torch. Returns whether it did.
+bool wait_for_other_torch(WheelReport& wheel, const Findings& environment);
 
 /// How to get another build, unless all of them would fail with this torch.
 Actions other_builds_of(const WheelReport& wheel, const Environment& target,
