@@ -250,6 +250,7 @@ def test_a_rocm_torch_on_an_nvidia_gpu_is_changed_and_takes_the_blame(tmp_path):
         ("2.10.0+rocm7.1", "gfx942", FITS, ""),
         ("2.8.0+rocm6.4", "gfx942", INCOMPATIBLE, "built for ROCm 7"),
         ("2.8.0+cu128", "H100", INCOMPATIBLE, "take the project's CUDA build"),
+        ("2.8.0+rocm6.4", "H100", INCOMPATIBLE, "take the project's CUDA build"),
         ("2.8.0+cpu", "gfx942", INCOMPATIBLE, "Install ROCm 7"),
     ],
 )
@@ -284,3 +285,15 @@ def test_explain_follows_the_described_gpu(error, options, words):
     assert whlfit("explain", "--offline", "--python-version=3.11", *options, input=error).says(
         words
     )
+
+
+def test_a_processors_own_radeon_is_no_reason_to_change_a_cuda_torch(env):
+    error = "Found no NVIDIA driver on your system.\nAMD Ryzen 7 5800H with Radeon Graphics"
+    report = whlfit("explain", "--offline", *env.option, "--gpu=H100", input=error)
+    assert not report.says("Change torch")
+    assert whlfit("explain", "--offline", input=error + "\nTesla T4").commands == ["nvidia-smi"]
+
+
+def test_a_list_of_what_torch_holds_does_not_name_the_gpu():
+    error = "Cannot read TensileLibrary.dat for GPU arch : gfx1201\nTensileLibrary_lazy_gfx1100.dat"
+    assert whlfit("explain", "--offline", input=error).commands == ["rocminfo | grep gfx"]

@@ -66,10 +66,18 @@ Enum one_of(const Strings& names, const JsonView& json) {
 Signature::Fix read_fix(const JsonView& row) {
   row.allow_only({"description", "command", "step", "argument", "install", "remove", "options",
                   "variables", "when", "unless", "on", "for", "except", "python", "torch"});
-  const Strings steps{
-      "none",       "wheel",       "build",         "toolkit",          "compiler",
-      "cuda-torch", "other-torch", "torchs-triton", "torchs-libraries", "nvidia-wheels-first",
-      "go-without"};
+  const Strings steps{"none",
+                      "wheel",
+                      "build",
+                      "toolkit",
+                      "compiler",
+                      "cuda-torch",
+                      "other-torch",
+                      "rocm-torch",
+                      "torchs-triton",
+                      "torchs-libraries",
+                      "nvidia-wheels-first",
+                      "go-without"};
   const bool is_step = row["step"].present();
   Signature::Fix fix{
       .fix = {.words = {is_step ? row["description"].text() : row["description"].required_text(),

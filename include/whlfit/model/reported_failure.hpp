@@ -32,6 +32,7 @@ struct KnownFix {
     compiler,
     cuda_torch,
     other_torch,
+    rocm_torch,
     torchs_triton,
     torchs_libraries,
     nvidia_wheels_first,

@@ -117,7 +117,8 @@ Problem explain_missing_library(const std::string& name, const Environment& targ
     }
   }
   if (const auto major =
-          rules.rocm.other_major_of(name, target.torch ? target.torch->rocm() : std::nullopt)) {
+          rules.rocm.other_major_of(name, target.torch ? target.torch->rocm() : std::nullopt);
+      major && target.has_amd_gpu()) {
     return {OtherRocmMajor{*major, *target.torch}, Certainty::certain};
   }
   if (name.starts_with("libpython3") || is_python_dll(name)) {

@@ -70,6 +70,10 @@ Actions actions_for(const KnownFix& fix, const KnownError& error, const Environm
       return change_to_cuda_torch(target, rules);
     case Step::other_torch:
       return change_to_suitable_torch(target, rules);
+    case Step::rocm_torch:
+      return target.has_only_amd_gpus() && !target.has_rocm_torch()
+                 ? change_to_suitable_torch(target, rules)
+                 : Actions();
     case Step::torchs_triton:
       return torchs_triton(fix, target, rules);
     case Step::torchs_libraries:
@@ -102,7 +106,8 @@ Actions fixes_for_known(const KnownError& error, const Environment& target,
   Actions fixes;
   for (const auto& fix : error.fixes) {
     const auto actions = those_that_hold(actions_for(fix, error, target, rules), target, rules);
-    const bool is_torch_step = fix.step == Step::cuda_torch || fix.step == Step::other_torch;
+    const bool is_torch_step = fix.step == Step::cuda_torch || fix.step == Step::other_torch ||
+                               fix.step == Step::rocm_torch;
     // The words of such a step are for when no torch can be named.
     append(fixes, actions.empty() && is_torch_step && !fix.words.description.empty()
                       ? Actions{fix.words}

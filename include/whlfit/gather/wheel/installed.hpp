@@ -35,9 +35,9 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
 /// The absolute paths of a package's shared libraries, in an editable one's sources too.
 Strings native_files(const Distribution& package);
 
-/// The facts about an installed package, as for a wheel. It has no binaries if it is pure Python.
 enum class WithGpuCode : uint8_t { no, yes };
 
+/// The facts about an installed package, as for a wheel. It has no binaries if it is pure Python.
 /// Safe across threads. Throws a corrupt Error for a library that cannot be decoded.
 /// Its use of NumPy is read only where `numpy`, the version that it is to run with, is 2 or later.
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
