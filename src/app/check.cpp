@@ -29,6 +29,7 @@
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 
 #include <fmt/format.h>
 

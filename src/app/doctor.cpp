@@ -40,6 +40,7 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/fixes/replacement_wheel.hpp"
 #include "whlfit/solve/resolver.hpp"
 

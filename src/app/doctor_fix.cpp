@@ -10,7 +10,7 @@
 #include "whlfit/model/reported_failure.hpp"
 #include "whlfit/rules/torch.hpp"
 #include "whlfit/rules/torch_builds.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/joint.hpp"
 
 #include <algorithm>

@@ -19,6 +19,7 @@
 #include "whlfit/model/wheel_facts.hpp"
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 
 #include <algorithm>
 #include <array>

@@ -28,7 +28,6 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace whlfit {
 namespace {

@@ -15,7 +15,7 @@
 #include "whlfit/judge/verdict.hpp"
 #include "whlfit/model/causes/project.hpp"
 #include "whlfit/rules/described_libraries.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/followers.hpp"
 #include "whlfit/solve/holds.hpp"
 #include "whlfit/solve/joint.hpp"

@@ -24,7 +24,6 @@
 #include <ranges>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 

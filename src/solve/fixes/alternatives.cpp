@@ -20,7 +20,7 @@
 #include "whlfit/rules/knowledge.hpp"
 #include "whlfit/rules/label.hpp"
 #include "whlfit/solve/eligible.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/fixes/source_build.hpp"
 #include "whlfit/solve/fixes/trial.hpp"
 #include "whlfit/solve/pip_choice.hpp"

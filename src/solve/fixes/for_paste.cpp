@@ -12,7 +12,7 @@
 #include "whlfit/model/reported_failure.hpp"
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/rules/knowledge.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/fixes/pasted_libraries.hpp"
 #include "whlfit/solve/fixes/pasted_wheel.hpp"
 #include "whlfit/solve/fixes/replacement_wheel.hpp"

@@ -10,8 +10,8 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/rules/cuda.hpp"
 #include "whlfit/rules/knowledge.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
 #include "whlfit/solve/fixes/known.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/fixes/trial.hpp"
 
 #include <algorithm>

@@ -12,7 +12,7 @@
 #include "whlfit/pep/requirement.hpp"
 #include "whlfit/pep/version.hpp"
 #include "whlfit/solve/fixes/alternatives.hpp"
-#include "whlfit/solve/fixes/direct.hpp"
+#include "whlfit/solve/fixes/other_wheel.hpp"
 #include "whlfit/solve/fixes/source_build.hpp"
 #include "whlfit/solve/fixes/trial.hpp"
 

@@ -9,7 +9,6 @@
 #include "whlfit/model/problem.hpp"
 
 #include <string>
-#include <string_view>
 
 namespace whlfit {
 
