@@ -99,9 +99,7 @@ TEST_CASE("the dist-info folder is named after the project") {
 
 TEST_CASE("members lie where an installer can put them") {
   check_rows([](WheelLayout& wheel, const std::string& text) { wheel.members.push_back(text); },
-             {{"demo-1.0.data/"},
-              {"demo-1.0.data/scripts/"},
-              {"demo-1.0.data/scripts/run"},
+             {{"demo-1.0.data/scripts/run"},
               {"demo-1.0.data/data/share/a.txt"},
               {"other.data/scripts/a/b"},
               {"demo/tables.data/lib/a.txt"},
@@ -112,6 +110,12 @@ TEST_CASE("members lie where an installer can put them") {
               {"demo-1.0.data/scripts", Flaw::unknown_data_key},
               {"other.data/foo", Flaw::foreign_data_folder},
               {"demo-1.0.data/scripts/more/a.sh", Flaw::folder_in_scripts}});
+  check_rows([](WheelLayout& wheel, const std::string& text) { wheel.folders = {text}; },
+             {{"demo-1.0.data/"},
+              {"demo-1.0.data/scripts/"},
+              {"demo-1.0.data/lib/"},
+              {"other-1.0.dist-info/"},
+              {"demo-1.0.data/scripts/more/", Flaw::folder_in_scripts}});
   check_rows([](WheelLayout& wheel, const std::string& text) { std::erase(wheel.members, text); },
              {{"demo-1.0.dist-info/RECORD", Flaw::no_record}});
 }
