@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shlex
+import struct
 import subprocess
 
 import pytest
@@ -16,6 +17,7 @@ from support.binaries import (
     library,
     package,
     section,
+    table,
     wheel,
 )
 from support.dlls import bundle
@@ -339,6 +341,20 @@ def test_a_damaged_bystander_does_not_stop_a_move(home):
     code = section(content[:24] + b"\xff" * 8 + content[32:], ".hip_fatbin")
     home.env.unpack(package(home.folder, importable(needs=[code]), name="other"))
     assert whlfit("doctor", "other", "--offline", *home.env.option).says("damaged")
+    plan = without_change(home, "upgrade", "--dry-run")
+    assert (plan.exit, set(changes(plan))) == (0, {"torch", "flash-attn", "ops"})
+
+
+def test_a_bystander_with_damaged_symbols_does_not_stop_a_move(home):
+    home.extension("ops", "1.1", NEW)
+    module = bytearray(importable())
+    symbols, symbol_size = table(module, 6), 24
+    for number in range(1, 6):
+        struct.pack_into("<I", module, symbols + symbol_size * number, 0x7FFFFFFF)
+    home.env.unpack(
+        package(home.folder, bytes(module), name="other"),
+        wheel(home.folder, name="numpy", version="2.1.0"),
+    )
     plan = without_change(home, "upgrade", "--dry-run")
     assert (plan.exit, set(changes(plan))) == (0, {"torch", "flash-attn", "ops"})
 

@@ -279,6 +279,14 @@ def test_a_cpu_build_beside_a_rocm_torch_is_warned_of(tmp_path):
         ("HIP error: invalid device function", ["--gpu=RX 6700 XT"], "take it for a gfx1030"),
         ("HIP error: invalid device function", ["--gpu=MI300X"], "another package may lack it"),
         ("No module named 'triton'", ["--torch=2.8.0+rocm6.4"], "/whl/rocm6.4"),
+        (
+            "No module named 'triton'",
+            ["--torch=2.10.0.dev20251001+rocm6.4"],
+            "/whl/nightly/rocm6.4",
+        ),
+        ("Found no NVIDIA driver. See x.py#L40", ["--gpu=gfx1100"], "the GPU is AMD's"),
+        ("HIP error: invalid device function", ["--gpu=gfx1100", "--gpu=gfx1036"], "the wrong GPU"),
+        ("HIP error: invalid device function", ["--gpu=gfx1036", "--gpu=gfx1100"], "the wrong GPU"),
     ],
 )
 def test_explain_follows_the_described_gpu(error, options, words):
@@ -290,8 +298,45 @@ def test_explain_follows_the_described_gpu(error, options, words):
 def test_a_processors_own_radeon_is_no_reason_to_change_a_cuda_torch(env):
     error = "Found no NVIDIA driver on your system.\nAMD Ryzen 7 5800H with Radeon Graphics"
     report = whlfit("explain", "--offline", *env.option, "--gpu=H100", input=error)
-    assert not report.says("Change torch")
+    assert (report.commands, report.says("ROCm")) == (["nvidia-smi"], False)
     assert whlfit("explain", "--offline", input=error + "\nTesla T4").commands == ["nvidia-smi"]
+
+
+@pytest.mark.parametrize(
+    ("error", "options"),
+    [
+        (
+            "Torch not compiled with CUDA enabled\nAMD Radeon 780M",
+            ["--torch=2.8.0+cpu", "--gpu=H100"],
+        ),
+        ("Torch not compiled with CUDA enabled\nRadeon 780M and RTX 4060", ["--torch=2.8.0+cpu"]),
+        ("No HIP GPUs are available", ["--torch=2.8.0+rocm6.4", "--gpu=H100"]),
+    ],
+)
+def test_an_nvidia_gpu_gets_a_cuda_torch_first(error, options):
+    report = whlfit("explain", "--offline", "--python-version=3.11", *options, input=error)
+    assert "torch==2.8.0+cu12" in report.commands[0]
+    assert not report.says("ROCm build")
+
+
+def test_the_gpu_that_the_error_names_counts_before_a_described_one():
+    error = "Cannot read TensileLibrary.dat for GPU arch : gfx1036"
+    report = whlfit("explain", "--offline", "--gpu=gfx1100", input=error)
+    assert report.commands[0] == "export HIP_VISIBLE_DEVICES=0"
+    assert not report.says("have code for that GPU")
+
+
+def test_a_name_with_no_rocm_version_may_have_another_build(tmp_path):
+    needs = [library("", "libamdhip64.so.7")]
+    path = package(tmp_path, importable(needs=needs), name="demo_rocm")
+    report = whlfit("check", path, *described("2.8.0+rocm6.4"), "--gpu=gfx942")
+    assert report.commands[0].startswith("whlfit resolve demo-rocm ")
+
+
+def test_a_nightly_is_not_looked_for_among_the_releases():
+    torch = described("2.10.0.dev20251001+cu128")
+    report = whlfit("doctor", *torch, "--gpu=RX 6700 XT")
+    assert report.commands[0].startswith("whlfit resolve torch --gpu gfx1030")
 
 
 def test_a_list_of_what_torch_holds_does_not_name_the_gpu():

@@ -442,6 +442,16 @@ def test_an_old_cpp_runtime_is_warned_of_for_a_described_torch(tmp_path, folder,
     assert whlfit("check", path, *WINDOWS, "--torch", torch).outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("folder", "outcome"),
+    [("data/share/tool", FITS), ("data/Library/bin", RISKY), ("scripts", RISKY)],
+)
+def test_an_old_cpp_runtime_counts_only_where_it_is_looked_for(tmp_path, folder, outcome):
+    old = {f"demo-1.0.data/{folder}/msvcp140.dll": dll(["_Mtx_lock"], version=(14, 26, 0))}
+    path = windows_wheel(tmp_path, pyd(), old)
+    assert whlfit("check", path, *WINDOWS, "--torch=2.9.0").outcome == outcome
+
+
 @pytest.mark.parametrize(("gpu", "status"), [("GTX 1080", 1), ("RTX 4090", 0)])
 def test_sageattention_is_not_chosen_for_a_pascal_gpu(tmp_path, gpu, status):
     release = "https://github.com/woct0rdho/SageAttention/releases/download/v2.2.0-windows"

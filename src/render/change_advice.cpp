@@ -35,7 +35,7 @@ struct ChangeWording : Backdrop {
     const bool is_plain = target.is_linux() && is_default_build(torch, target.platform(), rules);
     if (package.follows_torch && !is_plain && !torch.channel().empty() &&
         target.system != System::macos) {
-      append(arguments, {"--index-url", rules.torch.index + torch.channel()});
+      append(arguments, {"--index-url", rules.torch.index_of(torch)});
     } else if (package.follows_torch && target.is_windows()) {
       fix.description += " For a CUDA torch, add the --index-url that torch came from.";
     }
@@ -86,7 +86,7 @@ struct ChangeWording : Backdrop {
     // What PyTorch's ROCm builds require is only on their own index.
     const auto index =
         target.has_rocm_torch() && target.torch->version.local == target.torch->channel()
-            ? Strings{"--index-url", rules.torch.index + target.torch->channel()}
+            ? Strings{"--index-url", rules.torch.index_of(*target.torch)}
             : Strings();
     QuotedFix fix{action.advice.empty() ? "Put back the NVIDIA packages that your torch requires."
                                         : action.advice,

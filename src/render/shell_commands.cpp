@@ -324,7 +324,7 @@ TorchSource source_of(const TorchBuild& torch, const Backdrop& backdrop) {
   if (is_default_build(torch, backdrop.target.platform(), backdrop.rules)) {
     return {plain};
   }
-  return {plain + "+" + torch.channel(), backdrop.rules.torch.index + torch.channel()};
+  return {plain + "+" + torch.channel(), backdrop.rules.torch.index_of(torch)};
 }
 
 std::string torch_install_command(const ChangeTorch& change, const Backdrop& backdrop) {
@@ -336,7 +336,7 @@ std::string torch_install_command(const ChangeTorch& change, const Backdrop& bac
                                             : change.aim != ChangeTorch::Aim::first_torch;
   if (index.empty() && target.pasted && is_same_release) {
     requirement += "+" + torch.channel();
-    index = backdrop.rules.torch.index + torch.channel();
+    index = backdrop.rules.torch.index_of(torch);
   } else if (index.empty() && is_same_release) {
     requirement = replace_all(requirement, "==", "===");
   }

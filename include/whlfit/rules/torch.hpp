@@ -72,6 +72,11 @@ struct TorchRules {
 
   bool needs_numpy_1(const Version& torch) const { return torch.minor() < numpy2_from; }
 
+  /// PyTorch's index that has this build, and the packages that go with it.
+  std::string index_of(const TorchBuild& torch) const {
+    return index + (torch.version.dev ? "nightly/" : "") + torch.channel();
+  }
+
   /// Null for an unknown one.
   const TorchRelease* release(const Version& version) const;
   Traits traits(const Version& version, const std::optional<Version>& cuda,

@@ -35,7 +35,7 @@ namespace whlfit {
 
 namespace {
 
-/// Damaged GPU code is for `doctor` to report. What the package links to still holds torch.
+/// Damage is for `doctor` to report. What the package links to still holds torch.
 WheelFacts facts_of(const Distribution& package, const Environment& target,
                     const Knowledge& rules) {
   try {
@@ -44,7 +44,8 @@ WheelFacts facts_of(const Distribution& package, const Environment& target,
     if (error.kind() != Error::Kind::corrupt) {
       throw;
     }
-    return read_installed(package, target.version_of(k_numpy), target, rules, WithGpuCode::no);
+    return read_installed(package, target.version_of(k_numpy), target, rules,
+                          ReadScope::links_only);
   }
 }
 

@@ -62,7 +62,7 @@ class Blanks {
     const auto goes_with = release ? rules.package(package).release_for(*release) : std::nullopt;
     m_values = {{"python", target.python ? target.python->version.minor().str() : ""},
                 {"torch", target.torch ? target.torch->version.str() : ""},
-                {"torch_index", channel.empty() ? "" : rules.torch.index + channel},
+                {"torch_index", channel.empty() ? "" : rules.torch.index_of(*target.torch)},
                 {"indexes", rules.torch.index},
                 {"gpu", gpus.empty() ? "" : "sm_" + std::to_string(gpus[0].capability)},
                 {"gpu_cuda", first == nullptr ? "" : first->cuda.str()},

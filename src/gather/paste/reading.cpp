@@ -179,17 +179,27 @@ void add_other_troubles(PasteReading& reading, const std::string& text, const Kn
 }
 
 /// Signatures look for the GPU in the text, so one that is known otherwise is told to them there.
-std::string line_on_amd_gpu(const std::optional<Environment>& local, const TargetOptions& options,
-                            const Knowledge& rules) {
-  auto gpus = local && local->has_only_amd_gpus() ? local->amd_gpus : std::vector<AmdGpu>();
-  for (const auto& name : local ? Strings() : options.gpus) {
-    const auto gpu = rules.rocm.gpu_named(name);
-    if (!gpu) {
-      return {};
-    }
-    gpus.push_back(*gpu);
+std::string line_on_gpus(const std::optional<Environment>& local, const TargetOptions& options,
+                         const Knowledge& rules) {
+  bool has_nvidias = local && local->gpus;
+  Strings chips;
+  for (const auto& gpu : local ? local->amd_gpus : std::vector<AmdGpu>()) {
+    add_unique(chips, gpu.target);
   }
-  return gpus.empty() ? "" : "\nAMD GPU " + gpus[0].target + "\n";
+  for (const auto& name : local ? Strings() : options.gpus) {
+    if (const auto gpu = rules.rocm.gpu_named(name)) {
+      add_unique(chips, gpu->target);
+    } else {
+      has_nvidias = true;
+    }
+  }
+  if (has_nvidias) {
+    return chips.empty() ? "\n\nNVIDIA GPU present\n" : "";
+  }
+  // Of several, it is not known which one failed.
+  return chips.empty()
+             ? ""
+             : "\n\nAMD GPU " + (chips.size() == 1 ? chips[0] : "of several kinds") + "\n";
 }
 
 void add_torches(PasteReading& reading, const PastedEnvironment& stated, const std::string& text,
@@ -268,7 +278,7 @@ bool is_from(std::string_view text, const Environment& local, const Knowledge& r
 
 PasteReading read_paste(std::string_view text, const std::optional<Environment>& local,
                         const TargetOptions& options, const Knowledge& rules) {
-  const Paste paste(std::string(text) + line_on_amd_gpu(local, options, rules), rules);
+  const Paste paste(std::string(text) + line_on_gpus(local, options, rules), rules);
   const auto [best, hits] = best_reading(paste, rules);
   const PastedEnvironment stated(&best == &paste.lines ? Strings{best} : Strings{best, paste.lines},
                                  rules);

@@ -333,7 +333,7 @@ Strings native_files(const Distribution& package) {
 }
 
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
-                          const Environment& target, const Knowledge& rules, WithGpuCode gpu_code) {
+                          const Environment& target, const Knowledge& rules, ReadScope scope) {
   WheelFacts facts{
       .location = package.info_folder,
       .metadata = {{package.name, package.version, {}, package.requires_dist}, Origin::content},
@@ -342,8 +342,7 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
       .sources_gone = folder_that_is_gone(package)};
   // NVIDIA's libraries hold gigabytes of GPU code, and serve every GPU that their CUDA does.
   // torch's is read with the target.
-  const bool with_gpu_code = gpu_code == WithGpuCode::yes && !rules.cuda.is_package(package.name) &&
-                             package.name != k_torch;
+  const bool with_gpu_code = !rules.cuda.is_package(package.name) && package.name != k_torch;
   const bool with_numpy =
       numpy >= Version::of({2}) && package.name != k_numpy && package.name != k_torch;
   const bool lacks_numpy =
@@ -366,11 +365,14 @@ WheelFacts read_installed(const Distribution& package, const std::optional<Versi
     const bool damaged = binary.library->linkage.damaged;
     binary.python_module =
         damaged ? rules.may_be_module(binary.path) : is_python_module(*binary.library, path);
-    binary.numpy = with_numpy && !damaged ? read_installed_numpy(binary) : Binary::Numpy::any;
-    binary.imports_absent_numpy = (lacks_numpy || (!numpy && is_public_top_module(binary.path))) &&
-                                  !damaged && binary.python_module && imports_numpy(binary);
-    if (with_gpu_code && !damaged) {
-      binary.gpu_code = disk_of(package).gpu_code(path);
+    if (scope == ReadScope::all && !damaged) {
+      binary.numpy = with_numpy ? read_installed_numpy(binary) : Binary::Numpy::any;
+      binary.imports_absent_numpy =
+          (lacks_numpy || (!numpy && is_public_top_module(binary.path))) && binary.python_module &&
+          imports_numpy(binary);
+      if (with_gpu_code) {
+        binary.gpu_code = disk_of(package).gpu_code(path);
+      }
     }
     binaries.push_back(std::move(binary));
   }

@@ -93,12 +93,20 @@ Problems judge_shipped_runtime(const WheelFacts& facts, const Startup& startup,
     const auto is_beside_it = [&](const Binary& other) {
       return other.python_module && dir_name(other.path) == dir_name(binary.path);
     };
-    // Once that is installed, the loader shows whether it is the copy in use.
-    const bool is_outside_site = installed_path(binary.path).starts_with("../");
+    const auto place = installed_path(binary.path);
+    const bool is_outside_site = place.starts_with("../");
+    const auto holds_it = [&](const std::string& folder) {
+      return lower(dir_name(place)) == lower("../../../" + folder);
+    };
+    // Once it is installed, the loader shows whether that is the copy in use.
+    const auto will_be_found = [&] {
+      return !facts.is_installed() && (dir_name(place) == "../../.." ||
+                                       std::ranges::any_of(windows.conda_folders, holds_it));
+    };
     if (library_key(base_name(binary.path)) == windows.mutex_dll && binary.library &&
         windows.is_old_runtime(binary.library->linkage) &&
         (is_outside_site
-             ? !facts.is_installed()
+             ? will_be_found()
              : !is_beside_python || std::ranges::any_of(facts.binary_list(), is_beside_it))) {
       return {
           {ShipsOldCppRuntime{binary.path, binary.library->linkage.file_version.value_or(Version()),

@@ -24,7 +24,8 @@ struct RocmWording : Wording {
   std::string torch_command_for(const std::string& chip) const {
     const auto version = target.torch->version.without_local();
     const auto* release = rules.torch.release(version);
-    const bool keeps_release = release != nullptr && !release->rocm.empty();
+    const bool keeps_release =
+        release != nullptr && !release->rocm.empty() && !version.is_prerelease();
     Strings words{"resolve", keeps_release ? "torch==" + version.str() : "torch", "--gpu", chip};
     if (target.python && target.python->is_described() && !target.image) {
       append(words, {"--python-version", target.python->version.minor().str()});

@@ -92,9 +92,13 @@ Actions other_builds_of(const WheelReport& wheel, const Environment& target,
     return {};
   }
   // Where the name says which GPUs it is for, no other wheel of that name will do.
-  if (is_for_nvidia_by_name(wheel.name, target, rules) ||
-      (contains(wheel.name, "rocm") && has_finding(&Problem::is<OtherRocmMajor>))) {
+  if (is_for_nvidia_by_name(wheel.name, target, rules)) {
     return advice_for(wheel.name, target, rules);
+  }
+  if (contains(wheel.name, "rocm") && has_finding(&Problem::is<OtherRocmMajor>)) {
+    if (auto advice = advice_for(wheel.name, target, rules); !advice.empty()) {
+      return advice;
+    }
   }
   // One that has ended has no build for a later torch.
   if (const auto* advice = rules.package(wheel.name).advice_for(target);

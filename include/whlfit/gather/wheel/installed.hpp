@@ -35,14 +35,15 @@ bool has_other_size_than_recorded(const Distribution& package, const std::string
 /// The absolute paths of a package's shared libraries, in an editable one's sources too.
 Strings native_files(const Distribution& package);
 
-enum class WithGpuCode : uint8_t { no, yes };
+/// Whether the libraries are read for their GPU code and their use of NumPy too.
+enum class ReadScope : uint8_t { links_only, all };
 
 /// The facts about an installed package, as for a wheel. It has no binaries if it is pure Python.
 /// Safe across threads. Throws a corrupt Error for a library that cannot be decoded.
 /// Its use of NumPy is read only where `numpy`, the version that it is to run with, is 2 or later.
 WheelFacts read_installed(const Distribution& package, const std::optional<Version>& numpy,
                           const Environment& target, const Knowledge& rules,
-                          WithGpuCode gpu_code = WithGpuCode::yes);
+                          ReadScope scope = ReadScope::all);
 
 /// Whether the package's Python code has an import of one of these top-level modules.
 bool imports_any(const Distribution& package, const Strings& modules);
