@@ -284,6 +284,9 @@ def test_a_cpu_build_beside_a_rocm_torch_is_warned_of(tmp_path):
             ["--torch=2.10.0.dev20251001+rocm6.4"],
             "/whl/nightly/rocm6.4",
         ),
+        ("Found no NVIDIA driver\nRadeon 780M, laptop_rtx4060", [], "Install the NVIDIA driver"),
+        ("HIP error: invalid device function", ["--gpu=gfx1031", "--gpu=gfx1036"], "for a gfx1030"),
+        ("HIP error: invalid device function", ["--gpu=gfx90a", "--gpu=gfx942"], "rocminfo shows"),
         ("Found no NVIDIA driver. See x.py#L40", ["--gpu=gfx1100"], "the GPU is AMD's"),
         ("HIP error: invalid device function", ["--gpu=gfx1100", "--gpu=gfx1036"], "the wrong GPU"),
         ("HIP error: invalid device function", ["--gpu=gfx1036", "--gpu=gfx1100"], "the wrong GPU"),
@@ -315,8 +318,23 @@ def test_a_processors_own_radeon_is_no_reason_to_change_a_cuda_torch(env):
 )
 def test_an_nvidia_gpu_gets_a_cuda_torch_first(error, options):
     report = whlfit("explain", "--offline", "--python-version=3.11", *options, input=error)
-    assert "torch==2.8.0+cu12" in report.commands[0]
-    assert not report.says("ROCm build")
+    assert "torch==2.8.0+cu12" in report.findings[0]["fixes"][0]["command"]
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        ('File "/home/u/tesla_stock/train.py"', ["--gpu=gfx1100"]),
+        ("I replaced my GTX 1060 with an RX 7900 XTX", ["--gpu=gfx1100"]),
+        ("RX 7900 XTX. It worked on a Colab T4", []),
+        ("RX 7900 XTX. My old card was a GTX 1080", []),
+    ],
+)
+def test_a_word_of_nvidias_leaves_an_amd_card_its_rocm_torch(words, options):
+    error = "Torch not compiled with CUDA enabled\n" + words
+    options = ["--python-version=3.11", "--torch=2.8.0+cpu", *options]
+    report = whlfit("explain", "--offline", *options, input=error)
+    assert "ROCm" in report.findings[0]["fixes"][0]["description"]
 
 
 def test_the_gpu_that_the_error_names_counts_before_a_described_one():

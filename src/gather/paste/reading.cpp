@@ -197,9 +197,8 @@ std::string line_on_gpus(const std::optional<Environment>& local, const TargetOp
     return chips.empty() ? "\n\nNVIDIA GPU present\n" : "";
   }
   // Of several, it is not known which one failed.
-  return chips.empty()
-             ? ""
-             : "\n\nAMD GPU " + (chips.size() == 1 ? chips[0] : "of several kinds") + "\n";
+  const std::string end = chips.size() > 1 ? ": several kinds\n" : "\n";
+  return chips.empty() ? "" : "\n\nAMD GPU " + join(chips, ", AMD GPU ") + end;
 }
 
 void add_torches(PasteReading& reading, const PastedEnvironment& stated, const std::string& text,
