@@ -93,17 +93,22 @@ std::string settings_for_uv(const InstallerSettings& settings) {
   return text;
 }
 
+/// The format asks for `packages` even where there are none, and newer versions of uv insist.
+std::string pylock_of(const ResolverInput& input) {
+  std::string rows;
+  for (const auto& [name, version] : input.preferred) {
+    if (is_project_name(name)) {
+      rows += fmt::format("  {{name = '{}', version = '{}'}},\n", name, version.str());
+    }
+  }
+  return fmt::format("lock-version = '1.0'\ncreated-by = 'whlfit'\npackages = [\n{}]", rows);
+}
+
 ResolverOutput run_uv(const ResolverInput& input, const std::string& folder,
                       const ProjectJob& job) {
   const auto& target = job.target;
   // uv keeps the versions in the file that it is to write.
-  std::string earlier = "lock-version = '1.0'\ncreated-by = 'whlfit'\n";
-  for (const auto& [name, version] : input.preferred) {
-    earlier += is_project_name(name)
-                   ? fmt::format("[[packages]]\nname = '{}'\nversion = '{}'\n", name, version.str())
-                   : "";
-  }
-  const auto answer = written(folder, "pylock.toml", earlier);
+  const auto answer = written(folder, "pylock.toml", pylock_of(input));
   auto command = words(
       "uv pip compile --quiet --no-header --no-build-isolation --no-python-downloads --deps "
       "--no-upgrade");
