@@ -1,17 +1,18 @@
 """Gives odd and broken wheels to the real pip and uv, and holds whlfit to what they say."""
 
 import base64
+import functools
 import hashlib
 import json
 import os
 import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 from support.binaries import wheel
 from support.program import FITS, INCOMPATIBLE, RISKY, whlfit
+from support.projects import OLD_UV, UV
 from support.torches import Environment
 
 INFO = "demo-1.0.dist-info"
@@ -106,6 +107,9 @@ VARIANTS = {
     "metadata: another version": metadata(HEAD.replace("1.0", "2.0")),
     "metadata: Latin-1": metadata(f"{HEAD}Author: Ren\xe9\n".encode("latin-1")),
     "metadata: Requires-Python with a star": metadata(f"{HEAD}Requires-Python: >=3.6.*\n"),
+    "metadata: Requires-Python with a comma": metadata(f"{HEAD}Requires-Python: >=3.6,\n"),
+    "metadata: Requires-Python with no dot": metadata(f"{HEAD}Requires-Python: !=3.0*\n"),
+    "metadata: Requires-Python in quotes": metadata(f"{HEAD}Requires-Python: '>=3.6'\n"),
     "metadata: Requires-Python in words": metadata(f"{HEAD}Requires-Python: three\n"),
     "dist-info: in capitals": {"info": "Demo-1.0.dist-info"},
     "dist-info: another version": {"info": "demo-2.0.dist-info"},
@@ -159,6 +163,12 @@ VARIANTS = {
     "script: a dash in the module": script("demo = demo-cli:main"),
     "script: two colons": script("demo = demo:cli:main"),
     "script: named twice": script("demo = demo:main\ndemo = demo:main"),
+    "script: named twice in another group": script("demo = demo\ndemo = demo", "demo.plugins"),
+    "script: named in two cases": script("demo = demo:main\nDemo = demo:main"),
+    "script: named in two groups": script("demo = demo:main\n[demo.plugins]\ndemo = demo"),
+    "script: a group twice": script("demo = demo:main\n[console_scripts]\nmore = demo:main"),
+    "script: a comment before the group": member(f"{INFO}/entry_points.txt", "# a\n; b\n[demo]\n"),
+    "script: words before the group": member(f"{INFO}/entry_points.txt", "junk\n[demo]\n"),
     "script: no group": member(f"{INFO}/entry_points.txt", "demo = demo:main\n"),
 }
 
@@ -197,14 +207,15 @@ class Installers:
         print(json.dumps(arguments), file=self.pip.stdin, flush=True)
         return int(self.pip.stdout.readline()) == 0
 
-    def uv_installs(self, path, prefix):
-        command = [Path(sys.executable).with_name("uv"), "pip", "install", "--offline", *self.links]
+    def uv_installs(self, path, prefix, program=UV):
+        command = [program, "pip", "install", "--offline", *self.links]
         command += ["--cache-dir", prefix.with_name("uv-cache"), *self.targets["uv"].option]
         return subprocess.run([*command, "--prefix", prefix, path]).returncode == 0
 
     def refusing(self, path, folder):
         """The names of those that will not install the wheel."""
         tries = {"pip": self.pip_installs, "uv": self.uv_installs}
+        tries["old uv"] = functools.partial(self.uv_installs, program=OLD_UV)
         return {name for name, installs in tries.items() if not installs(path, folder / name)}
 
 
@@ -234,12 +245,15 @@ def test_a_wheel_is_judged_as_the_installers_judge_it(tmp_path, installers, vari
         report = whlfit("check", path, "--offline", *env.option)
         said = report.outcome, report.severities("wheel-metadata")
         why = f"the target's installer is {installer}, and these refuse: {refusing}"
+        own = {"pip"} if installer == "pip" else {"uv", "old uv"}
         if variant in NOT_WHEELS:
-            assert (len(refusing), report.exit, report.codes) == (2, 2, ["wheel-corrupt"]), why
-        elif installer in refusing or variant in REFUSED_FROM_AN_INDEX:
+            assert (len(refusing), report.exit, report.codes) == (3, 2, ["wheel-corrupt"]), why
+        elif own <= refusing or variant in REFUSED_FROM_AN_INDEX:
             assert said == (INCOMPATIBLE, {"error"}), why
         elif refusing:
             assert said == (RISKY, {"warning"}), why
+            for name, versions in (("uv", "uv>="), ("old uv", "uv<")):
+                assert report.says(versions) == (refusing - {"pip"} == {name}), why
         else:
             assert (report.outcome, report.problems) == (FITS, []), why
 

@@ -159,7 +159,7 @@ def project(text):
     [
         ({"uv.toml": index("<one>")}, "1"),
         ({"uv.toml": index("<empty>") + index("<two>") + index("<one>")}, "2"),
-        ({"uv.toml": index("<one>", "explicit = true")}, "9"),
+        ({"uv.toml": index("<one>", 'name = "a"\nexplicit = true')}, "9"),
         ({"uv.toml": index("<server>/flat", 'format = "flat"')}, "2"),
         ({"uv.toml": index("<server>/sources")}, None),
         ({"uv.toml": index("<server>/sources/demo/", 'format = "flat"')}, None),

@@ -15,20 +15,34 @@
 namespace whlfit {
 namespace {
 
-constexpr auto k_flaw_names =
-    std::to_array<std::string_view>({"bad-requirement",       "legacy-specifier",
-                                     "bad-specifier-version", "trailing-comma",
-                                     "empty-version-clause",  "bad-requires-python",
-                                     "undefined-comparison",  "not-utf8",
-                                     "foreign-dist-info",     "dist-info-of-longer-name",
-                                     "bad-dist-info-version", "second-dist-info",
-                                     "stray-dist-info",       "no-record",
-                                     "no-wheel-version",      "newer-wheel-version",
-                                     "odd-wheel-version",     "wheel-version-with-text",
-                                     "unknown-data-key",      "foreign-data-folder",
-                                     "folder-in-scripts",     "bad-script",
-                                     "odd-script-target",     "text-after-script",
-                                     "bad-entry-points"});
+constexpr auto k_flaw_names = std::to_array<std::string_view>({"bad-requirement",
+                                                               "legacy-specifier",
+                                                               "bad-specifier-version",
+                                                               "trailing-comma",
+                                                               "empty-version-clause",
+                                                               "bad-requires-python",
+                                                               "legacy-requires-python",
+                                                               "undefined-comparison",
+                                                               "not-utf8",
+                                                               "foreign-dist-info",
+                                                               "dist-info-of-longer-name",
+                                                               "bad-dist-info-version",
+                                                               "second-dist-info",
+                                                               "stray-dist-info",
+                                                               "no-record",
+                                                               "no-wheel-version",
+                                                               "newer-wheel-version",
+                                                               "odd-wheel-version",
+                                                               "wheel-version-with-text",
+                                                               "unknown-data-key",
+                                                               "foreign-data-folder",
+                                                               "folder-in-scripts",
+                                                               "bad-script",
+                                                               "odd-script-target",
+                                                               "text-after-script",
+                                                               "repeated-entry-point",
+                                                               "entry-point-in-no-group",
+                                                               "bad-entry-points"});
 static_assert(k_flaw_names.size() ==
               static_cast<size_t>(PackagingFlaw::Kind::bad_entry_points) + 1);
 

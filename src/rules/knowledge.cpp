@@ -125,9 +125,13 @@ void Knowledge::add(const JsonView& file) {
     if (!kind) {
       row.fail("is not a flaw that whlfit looks for");
     }
-    refusals[*kind] = {
-        row["pip"].present() ? std::optional(specifier_at(row["pip"])) : std::nullopt,
-        row["uv"].flag()};
+    const auto versions = [](const JsonView& value) -> std::optional<Specifier> {
+      if (value.is_flag()) {
+        return value.flag() ? std::optional(Specifier()) : std::nullopt;
+      }
+      return value.present() ? std::optional(specifier_at(value)) : std::nullopt;
+    };
+    refusals[*kind] = {versions(row["pip"]), versions(row["uv"])};
   }
 }
 

@@ -5,13 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .binaries import source_archive, wheel
+from .binaries import ROOT, source_archive, wheel
 from .program import whlfit
 from .server import OFFICIAL
 from .torches import Environment, extension_wheel, torch_wheels
 
 OLD, NEW = "2.2.2+cu121", "2.4.0+cu121"
 UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
+OLD_UV = ROOT / ".deps/old-uv/bin/uv"
 
 
 def requires(lines):

@@ -293,7 +293,8 @@ TEST_CASE("a library that was not read is not missing, and lacks nothing") {
 TEST_CASE("a flaw in packaging is an error where every installer stops at it") {
   using Kind = PackagingFlaw::Kind;
   check_all({
-      {"no RECORD", with_flaw(Kind::no_record), {}, "incompatible: wheel-metadata"},
+      {"all stop", with_flaw(Kind::bad_script), {}, "incompatible: wheel-metadata"},
+      {"a new uv goes on", with_flaw(Kind::no_record), {}, "risky: wheel-metadata"},
       {"only uv stops", with_flaw(Kind::folder_in_scripts), {}, "risky: wheel-metadata"},
   });
 }

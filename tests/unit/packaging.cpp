@@ -75,12 +75,12 @@ TEST_CASE("requirement lines are sorted by who refuses them") {
               {"base ()", Flaw::empty_version_clause}});
 }
 
-TEST_CASE("Requires-Python is held to what uv can mend") {
+TEST_CASE("Requires-Python is held to what uv reads, or could once mend") {
   check_rows([](WheelLayout& wheel, const std::string& text) { wheel.requires_python = text; },
              {{">=3.6, <4"},
-              {">=3.6.*"},
+              {">=3.6.*", Flaw::legacy_requires_python},
               {">=3.6,"},
-              {">=2.7,!=3.0*,!=3.1*"},
+              {">=2.7,!=3.0*,!=3.1*", Flaw::legacy_requires_python},
               {"UNKNOWN"},
               {"3.6", Flaw::bad_requires_python},
               {">=3.6 <4", Flaw::bad_requires_python},
@@ -155,7 +155,7 @@ TEST_CASE("a script names a module and a function") {
 TEST_CASE("other entry points need only an equals sign") {
   check_rows([](WheelLayout& wheel, const std::string& text) { wheel.entry_points = text; },
              {{"[demo.plugins]\ndemo = not a module\n"},
-              {"junk\n[a]\nx=y\n"},
+              {"junk\n[a]\nx=y\n", Flaw::entry_point_in_no_group},
               {"[demo.plugins]\ndemo\n", Flaw::bad_entry_points}});
 }
 

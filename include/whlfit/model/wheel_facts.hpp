@@ -102,6 +102,7 @@ struct PackagingFlaw {
     trailing_comma,
     empty_version_clause,
     bad_requires_python,
+    legacy_requires_python,
     undefined_comparison,
     not_utf8,
     foreign_dist_info,
@@ -120,6 +121,8 @@ struct PackagingFlaw {
     bad_script,
     odd_script_target,
     text_after_script,
+    repeated_entry_point,
+    entry_point_in_no_group,
     bad_entry_points,
   };
 

@@ -189,7 +189,7 @@ struct ModuleOwner {
 /// Which of pip and uv stop at a flaw in a wheel's packaging.
 struct InstallerRefusal {
   std::optional<Specifier> pip;  ///< The versions that do; nothing where none does.
-  bool uv = false;
+  std::optional<Specifier> uv;
 };
 
 }  // namespace whlfit

@@ -188,7 +188,7 @@ std::string_view conflict_in(const Outcome& outcome) {
   const auto causes =
       cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
   // uv's hints are about options of its own.
-  return trim(causes).empty() ? cut(outcome.err, " hint: ").first
+  return trim(causes).empty() ? cut(outcome.err, "hint: ").first
                               : cut(causes, "Additionally, some").first;
 }
 

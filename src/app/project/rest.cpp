@@ -56,15 +56,15 @@ std::string write_stand_in(const Fixed& one, const std::string& folder) {
 std::string reason_in(const Outcome& outcome) {
   static const Regex stand_in(R"((?: @ | \(from )?file://\S*/(?:fixed|offered)/\S*\.whl\)?)");
   static const Regex frame(R"(^\s*(?:×|╰─▶|├─▶|│|ERROR:|error:)\s*)");
-  return replace_all(frame.replace(stand_in.replace(conflict_in(outcome), ""), ""),
-                     "No solution found when resolving dependencies:", "");
+  static const Regex heading(R"(No solution found when resolving dependencies(?::|\s+cause:))");
+  return heading.replace(frame.replace(stand_in.replace(conflict_in(outcome), ""), ""), "");
 }
 
 /// uv lists versions one a line, and starts a line with each step of its reasoning.
 std::string in_sentences(const std::string& said) {
   static const Regex versions(
       R"((?: and |(?<=ecause ))only the following versions of \S+ are available:(?:\s*\n\s+\S+$)+\s*(?:and )?)");
-  static const Regex same_step(R"(\s*\n\s*(?!And because|Because|Caused by)(?=\S))");
+  static const Regex same_step(R"(\s*\n\s*(?!And because|Because|Caused by|cause:)(?=\S))");
   return same_step.replace(versions.replace(said, " "), " ");
 }
 

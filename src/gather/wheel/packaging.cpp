@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -53,7 +54,8 @@ bool old_pip_reads(std::string_view specifier) {
   });
 }
 
-/// uv mends the mistakes that are common on PyPI, in this order, until the text can be read.
+/// Before 0.14, uv mends the mistakes that are common on PyPI, in this order, until the text can be
+/// read.
 bool uv_reads(std::string_view specifier) {
   if (is_strict_specifier(specifier)) {
     return true;
@@ -144,8 +146,14 @@ void check_requirements(const WheelLayout& wheel, FlawList& flaws) {
   }
   // Old setuptools wrote UNKNOWN for a field with no value.
   const auto python = trim(wheel.requires_python);
-  if (!python.empty() && python != "UNKNOWN" && !uv_reads(python)) {
+  if (python.empty() || python == "UNKNOWN") {
+    return;
+  }
+  if (!uv_reads(python)) {
     flaws.add(Flaw::bad_requires_python, python);
+  } else if (!is_strict_specifier(
+                 python.substr(0, python.size() - (python.ends_with(',') ? 1 : 0)))) {
+    flaws.add(Flaw::legacy_requires_python, python);
   }
 }
 
@@ -291,14 +299,30 @@ std::optional<Flaw> flaw_in_script(std::string_view line) {
 
 void check_entry_points(std::string_view text, FlawList& flaws) {
   std::optional<std::string_view> group;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  const auto note = [&](std::string_view name, std::string_view shown) {
+    if (!seen.emplace(*group, name).second) {
+      flaws.add(Flaw::repeated_entry_point, shown);
+    }
+  };
   for (const auto raw : split(text, '\n')) {
     const auto line = trim(raw);
     if (line.starts_with('[') && line.ends_with(']')) {
       group = line.substr(1, line.size() - 2);
+      note("", line);
       continue;
     }
-    if (!group || line.empty() || line.starts_with('#')) {
+    if (line.empty() || line.starts_with('#')) {
       continue;
+    }
+    if (!group) {
+      if (!line.starts_with(';')) {
+        flaws.add(Flaw::entry_point_in_no_group, line);
+      }
+      continue;
+    }
+    if (const auto name = trim(cut(line, "=").first); !line.starts_with(';')) {
+      note(name, name);
     }
     // A semicolon starts a comment for uv alone.
     if ((group == "console_scripts" || group == "gui_scripts") && !line.starts_with(';')) {

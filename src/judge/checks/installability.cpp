@@ -51,16 +51,18 @@ std::optional<WheelName> proper_name(const WheelFacts& facts) {
       join(parts[0], "."), join(parts[1], "."), join(parts[2], ".")));
 }
 
-/// Certain where the target's own installer refuses it, or all do.
+/// Certain where the target's own installer refuses it, or all do. uv lives outside the target and
+/// updates itself, so its version is not known.
 Problem judge_flaw(const PackagingFlaw& flaw, const Environment& target, const Knowledge& rules) {
   const auto& [pip, uv] = rules.refusals.at(flaw.kind);
   const InstallerRefuses cause{flaw, pip, uv};
   const auto pip_version = target.version_of("pip");
   const bool uses_uv = installer_of(target) == Installer::uv;
   const bool every_pip = pip && pip->empty();
+  const bool every_uv = uv && uv->empty();
   const bool own_pip =
       pip_version ? pip && pip->allows(*pip_version) : every_pip && !target.python->is_described();
-  if ((uv && every_pip) || (uses_uv ? uv : own_pip)) {
+  if ((every_uv && every_pip) || (uses_uv ? every_uv : own_pip)) {
     return {cause, Certainty::certain};
   }
   const bool only_old_pips = !uv && pip && !every_pip && !pip->is_open_ended();

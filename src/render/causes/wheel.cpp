@@ -37,6 +37,8 @@ std::string_view flaw_sentence(PackagingFlaw::Kind kind) {
       return "its requirement '{}' has an empty clause";
     case Kind::bad_requires_python:
       return "its Requires-Python '{}' is not valid";
+    case Kind::legacy_requires_python:
+      return "its Requires-Python '{}' is in a form that is no longer valid";
     case Kind::undefined_comparison:
       return "its requirement '{}' compares words as if they were versions";
     case Kind::not_utf8:
@@ -71,6 +73,10 @@ std::string_view flaw_sentence(PackagingFlaw::Kind kind) {
       return "its entry point '{}' does not name a function";
     case Kind::text_after_script:
       return "its entry point '{}' has text after the function";
+    case Kind::repeated_entry_point:
+      return "its entry_points.txt has '{}' twice";
+    case Kind::entry_point_in_no_group:
+      return "its entry point '{}' is in no group";
     case Kind::bad_entry_points:
       break;
   }
@@ -136,7 +142,7 @@ struct WheelWording : Wording {
       installers.push_back("pip" + cause.pip->str());
     }
     if (cause.uv) {
-      installers.emplace_back("uv");
+      installers.push_back("uv" + cause.uv->str());
     }
     return advised(fmt::format("{} will not install it: {}", listed(installers),
                                replace_all(flaw_sentence(cause.flaw.kind), "{}", cause.flaw.text)),

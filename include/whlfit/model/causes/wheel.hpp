@@ -46,7 +46,7 @@ struct InstallerRefuses {
   static constexpr Code k_code = Code::wheel_metadata;
   PackagingFlaw flaw;
   std::optional<Specifier> pip;  ///< The versions that refuse it; nothing where none does.
-  bool uv = false;
+  std::optional<Specifier> uv;
 };
 
 struct WrongTag {
