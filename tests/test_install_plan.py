@@ -64,6 +64,16 @@ def test_a_module_for_numpy_1_is_judged_by_the_numpy_that_it_will_get(scene, nee
     assert scene.version("numpy") == "1.26.4"
 
 
+@pytest.mark.parametrize("named", [[], ["numpy<2"], ["numpy<2", "--strict"]])
+def test_a_plan_that_brings_numpy_1_does_not_warn_of_numpy_2(scene, named):
+    for version in ("1.26.4", "2.1.0"):
+        scene.publish("numpy", version)
+    files = {f"demo/_C{SUFFIX}": importable(NUMPY1)}
+    report = scene.install(scene.wheel(needs=["numpy"], files=files), *named)
+    assert (report.exit, scene.version("numpy")) == (0, "1.26.4")
+    assert not report.says("numpy-abi")
+
+
 def test_a_large_wheel_that_was_published_damaged_is_refused(scene):
     """Its hash is right, so the damage shows only as it is staged."""
     weights = random.Random(1).randbytes(1 << 20)

@@ -72,6 +72,8 @@ VARIANTS = {
     "requires: extras and a marker": requires("base[x] >=1,<3 ; python_version >= '3.8'"),
     "requires: an old marker name": requires("base; os.name == 'posix'"),
     "requires: a trailing comma": requires("base>=1.0,"),
+    "requires: a trailing comma in brackets": requires("base (>=1.0,)"),
+    "requires: empty brackets": requires("base ()"),
     "requires: arbitrary equality": requires("base===2.0"),
     "requires: an undeclared extra": requires("absent; extra == 'other'"),
     "requires: words": requires("base 2.0 or later"),
@@ -169,6 +171,12 @@ VARIANTS = {
     "script: a group twice": script("demo = demo:main\n[console_scripts]\nmore = demo:main"),
     "script: a comment before the group": member(f"{INFO}/entry_points.txt", "# a\n; b\n[demo]\n"),
     "script: words before the group": member(f"{INFO}/entry_points.txt", "junk\n[demo]\n"),
+    "script: indented under another": script("demo = demo:main\n  more = demo:main"),
+    "script: all indented": script("  demo = demo:main\n  more = demo:main"),
+    "script: continued in another group": script("demo = demo\n  demo = demo", "demo.plugins"),
+    "script: a comment after the group": member(
+        f"{INFO}/entry_points.txt", "[demo] # a\na = demo\n"
+    ),
     "script: no group": member(f"{INFO}/entry_points.txt", "demo = demo:main\n"),
 }
 

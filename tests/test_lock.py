@@ -86,6 +86,16 @@ def test_the_newest_version_that_loads_is_taken(shop, resolver):
     assert versions(shop.lock("user", "torch==2.2.2"))["kernels"] == "1.0"
 
 
+def test_what_stays_installed_is_judged_by_the_sets_numpy(shop):
+    shop.pure("numpy", "1.26.4")
+    shop.list(package(shop.wheels, importable(NUMPY1), metadata="Requires-Dist: numpy"))
+    run(shop.env.python, "-m", "pip", "install", "demo")
+    shop.pure("numpy", "2.1.0")
+    assert shop.check("demo", "numpy").outcome == FITS
+    report = shop.check("demo", "numpy>=2")
+    assert (report.outcome, report.problems[0]["code"]) == (INCOMPATIBLE, "numpy-abi")
+
+
 def test_a_module_for_numpy_1_gets_numpy_1(shop):
     for version in ("1.26.4", "2.1.0"):
         shop.pure("numpy", version)

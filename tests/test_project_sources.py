@@ -1,5 +1,6 @@
 """A project's package comes from where the project says, and never from a public namesake."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,44 @@ def test_an_override_has_its_source(shop):
     override = "[tool.uv]\noverride-dependencies = ['secret']\n"
     pyproject("user", more=override + from_our_index(shop, private()))
     assert versions(shop.lock())["secret"] == "1.0"
+
+
+@pytest.mark.parametrize("lines", [["user"], ["user", "helper"]])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "exclude-dependencies = ['helper']",
+        "override-dependencies = [\"helper; sys_platform == 'never'\"]",
+    ],
+)
+def test_what_uv_leaves_out_is_left_out(shop, setting, lines):
+    shop.pure("user", needs=["helper"])
+    shop.pure("helper")
+    pyproject(*lines, more=f"[tool.uv]\n{setting}\n")
+    assert versions(shop.check()) == {"user": "1.0"}
+    report = shop.lock()
+    assert (versions(report), "--no-deps" in report["lock"]) == ({"user": "1.0"}, True)
+    run(UV, "sync", *shop.env.option)
+    assert [path.name for path in Path(".venv").rglob("*.dist-info")] == ["user-1.0.dist-info"]
+    report = shop.check()
+    assert (report.outcome, versions(report)) == (FITS, {"user": "1.0"})
+
+
+@pytest.mark.parametrize("has_other", [False, True])
+def test_a_default_index_that_is_a_folder_of_wheels(shop, monkeypatch, has_other):
+    public = os.environ["UV_DEFAULT_INDEX"]
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    private(metadata="Requires-Dist: helper")
+    more = "[[tool.uv.index]]\nurl = 'private'\nformat = 'flat'\ndefault = true\n"
+    if has_other:
+        shop.pure("helper")
+        more += f"[[tool.uv.index]]\nurl = '{public}'\n"
+    else:
+        private("helper")
+    pyproject("secret", more=more)
+    assert versions(shop.check()) == {"helper": "1.0", "secret": "1.0"}
+    assert shop.lock(options=["-o", "lock.txt"]).outcome == FITS
+    shop.installed_from("lock.txt", "pip")
 
 
 def test_a_lock_with_overrides_says_how_to_install_it(shop):

@@ -55,8 +55,38 @@ def test_a_pasted_wheel_for_another_platform(tmp_path, bare, server, by_url):
     assert (problem["code"], problem["package"]) == ("wheel-tag", "demo")
 
 
-def test_a_pasted_conflict_gets_a_command_for_uv(shop):
-    shop.pure("torchvision", "0.17.2", needs=["torch==2.2.2"])
+@pytest.mark.parametrize("other", ["0.17.2", "0.20.0", None])
+def test_a_pasted_conflict_gets_a_command_for_uv(shop, other):
+    """The newest uv words a version by what lies around it."""
+    if other:
+        shop.pure("torchvision", other, needs=["torch==2.2.2"])
     shop.pure("torchvision", "0.19.0", needs=["torch==2.4.0"])
     report = explain(failure_of(shop.env, "torch==2.2.2", "torchvision==0.19.0"))
     assert report.commands[0].startswith("uv pip install torchvision==0.17.2")
+
+
+def test_a_pasted_conflict_between_two_extensions(shop):
+    shop.pure("torchvision", "0.19.0", needs=["torch==2.4.0"])
+    shop.pure("xformers", "0.0.25", needs=["torch==2.2.2"])
+    report = explain(failure_of(shop.env, "torchvision==0.19.0", "xformers==0.0.25"))
+    assert report.commands[0].startswith("uv pip install xformers==0.0.27.post2")
+
+
+def test_a_pasted_name_that_no_folder_has(tmp_path, bare):
+    problem = explain(failure_of(bare, "--no-index", "-f", tmp_path, "demo")).problems[0]
+    assert (problem["code"], problem["package"]) == ("no-wheel", "demo")
+
+
+def test_metadata_that_uv_cannot_read_is_named(shop):
+    shop.pure("helper", needs=["base>=one"])
+    problem = explain(failure_of(shop.env, "helper")).problems[0]
+    assert (problem["code"], problem["package"]) == ("wheel-metadata", "helper")
+    shop.pure("user", needs=["helper"])
+    assert shop.lock("user").says("`helper` (v1.0)")
+
+
+def test_ranges_of_versions_stay_apart(shop):
+    for version in ("1.0", "2.0", "3.0", "4.0"):
+        shop.pure("base", version)
+    shop.pure("user", needs=["base!=2.0,<4"])
+    assert shop.lock("user", "base>=4").says("base<2.0; base>2.0,<4")

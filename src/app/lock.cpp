@@ -256,9 +256,10 @@ LockReport lock(const LockRequest& request, Services& services) {
     append(problems, find_package(report.packages, k_torch) != nullptr ? attempt.judged.environment
                                                                        : Problems());
     name_index(report, indexes, job, problems);
-    report.has_overrides = std::ranges::any_of(
-        job.requirements.overrides,
-        [&](const Requirement& one) { return find_package(report.packages, one.name) != nullptr; });
+    report.has_overrides = std::ranges::any_of(job.requirements.overrides, [&](const auto& one) {
+      return find_package(report.packages, one.name) != nullptr ||
+             job.requirements.leaves_out(one.name);
+    });
     append(problems,
            report.has_overrides ? Problems{{HasOverrides{}, Certainty::possible}} : Problems());
   }

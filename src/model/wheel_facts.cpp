@@ -19,6 +19,7 @@ constexpr auto k_flaw_names = std::to_array<std::string_view>({"bad-requirement"
                                                                "legacy-specifier",
                                                                "bad-specifier-version",
                                                                "trailing-comma",
+                                                               "spare-comma",
                                                                "empty-version-clause",
                                                                "bad-requires-python",
                                                                "legacy-requires-python",
@@ -40,6 +41,7 @@ constexpr auto k_flaw_names = std::to_array<std::string_view>({"bad-requirement"
                                                                "bad-script",
                                                                "odd-script-target",
                                                                "text-after-script",
+                                                               "indented-script",
                                                                "repeated-entry-point",
                                                                "entry-point-in-no-group",
                                                                "bad-entry-points"});

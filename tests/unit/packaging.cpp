@@ -71,7 +71,7 @@ TEST_CASE("requirement lines are sorted by who refuses them") {
               {"base>=one", Flaw::bad_specifier_version},
               {"base>=1.0*", Flaw::bad_specifier_version},
               {"base>=1.0,", Flaw::trailing_comma},
-              {"base>=1.0,; extra == 'more'", Flaw::empty_version_clause},
+              {"base>=1.0,; extra == 'more'", Flaw::spare_comma},
               {"base ()", Flaw::empty_version_clause}});
 }
 

@@ -6,6 +6,7 @@
 #include "whlfit/base/json.hpp"
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/patterns.hpp"
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
@@ -187,9 +188,13 @@ std::string_view conflict_in(const Outcome& outcome) {
   // pip explains a conflict on standard output, before its general advice.
   const auto causes =
       cut(cut(outcome.out, "The conflict is caused by:").second, "To fix this").first;
-  // uv's hints are about options of its own.
-  return trim(causes).empty() ? cut(outcome.err, "hint: ").first
-                              : cut(causes, "Additionally, some").first;
+  if (!trim(causes).empty()) {
+    return cut(causes, "Additionally, some").first;
+  }
+  // uv's hints are about options of its own, but for those that name a flaw in a wheel.
+  static const Regex own_hint("hint: (?!Metadata for|The structure of)");
+  const auto hint = own_hint.search(outcome.err);
+  return std::string_view(outcome.err).substr(0, hint ? hint->begin : std::string_view::npos);
 }
 
 }  // namespace whlfit

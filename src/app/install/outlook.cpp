@@ -154,9 +154,15 @@ void settle_notes(ResolveReport& report, const Plan& plan, bool is_dry_run) {
     return version && (pin->allowed.allows(*version) ||
                        (pin->is_of_wheel && plan.package(pin->user) != nullptr));
   };
+  const auto* numpy = plan.package(std::string(k_numpy));
+  const auto is_spared_numpy_2 = [&](const Finding& finding) {
+    return finding.problem.is<BuiltForNumpy1>() && numpy != nullptr &&
+           Version::parse(numpy->change.to) < Version::of({2});
+  };
   const auto awaits = [](const Finding& finding) { return finding.problem.is<AwaitsDependency>(); };
   for (auto& result : report.results) {
     std::erase_if(result.findings, is_met_pin);
+    std::erase_if(result.findings, is_spared_numpy_2);
     const auto found = result.chosen ? plan.foreseen.find(result.chosen->candidate.file().name)
                                      : plan.foreseen.end();
     if (found == plan.foreseen.end() || has_cause<AwaitsDependency>(found->second)) {

@@ -65,7 +65,8 @@ std::string in_sentences(const std::string& said) {
   static const Regex versions(
       R"((?: and |(?<=ecause ))only the following versions of \S+ are available:(?:\s*\n\s+\S+$)+\s*(?:and )?)");
   static const Regex same_step(R"(\s*\n\s*(?!And because|Because|Caused by|cause:)(?=\S))");
-  return same_step.replace(versions.replace(said, " "), " ");
+  static const Regex range(R"((^\s+[\w.-]+[=<>!]\S+)(?=\n\s+[\w.-]+[=<>!]\S+$))");
+  return same_step.replace(range.replace(versions.replace(said, " "), "$1;"), " ");
 }
 
 /// To uv a choice is the only version that there is.
@@ -226,6 +227,8 @@ ResolverInput RestResolver::input_for(const RestQuestion& question,
   for (const auto& line : m_job.requirements.overrides) {
     if (line.applies(markers)) {
       input.overrides.push_back(text_of(line));
+    } else if (m_job.requirements.leaves_out(line.name)) {
+      input.overrides.push_back(line.name + " ; " + line.marker);
     }
   }
   return input;

@@ -144,6 +144,9 @@ JudgedSet SetJudge::judge(const PackageSet& set, Environment target,
   note_packages(target, set, all);
   const Judge judge(std::move(target), rules);
 
+  // What stays installed must work with the set's NumPy.
+  const auto* new_numpy = find_package(set, k_numpy);
+  const auto numpy = new_numpy != nullptr ? new_numpy->version : judge.target().version_of(k_numpy);
   std::vector<std::optional<WheelFacts>> installed(set.size());
   parallel_for(set.size(), k_wheels_at_once, [&](size_t index) {
     const auto& name = set[index].name;
@@ -153,8 +156,7 @@ JudgedSet SetJudge::judge(const PackageSet& set, Environment target,
       } else if (const auto* package = judge.target().package(name);
                  set[index].from == From::installed && package != nullptr && name != k_torch &&
                  !rules.cuda.is_package(name)) {
-        installed[index] =
-            read_installed(*package, judge.target().version_of(k_numpy), judge.target(), rules);
+        installed[index] = read_installed(*package, numpy, judge.target(), rules);
       }
     } catch (const Error& error) {
       all[index].problems = {problem_for(error)};

@@ -22,7 +22,7 @@ std::string unmet_by(const PackageSet& set, const RequirementsFile& own,
   const AskedVersions asked(own, target);
   for (const auto& [place, line, editable] : own.lines) {
     const auto* package = find_package(set, line.name);
-    if (!line.name.empty() && line.applies(target.markers()) &&
+    if (!line.name.empty() && line.applies(target.markers()) && !own.leaves_out(line.name) &&
         (package == nullptr ||
          (package->version && !asked.of(line.name).allows(*package->version)))) {
       return line.name;

@@ -113,9 +113,13 @@ class UvSettingsReader {
     append(m_settings.route.trusted_hosts, all("allow-insecure-host"));
     m_settings.constraint_files = words(read_variable("UV_CONSTRAINT"));
     m_settings.constraints = all("constraint-dependencies");
-    for (const auto& [values, folder] : values_of("override-dependencies")) {
-      for (const auto& item : values.items()) {
-        append(m_settings.overrides, item.is_text() ? Strings{item.text()} : Strings());
+    // An override that never applies leaves its package out, just as an exclusion does.
+    for (const auto& [key, marker] : {std::pair{"override-dependencies", ""},
+                                      {"exclude-dependencies", " ; sys_platform == 'never'"}}) {
+      for (const auto& [values, folder] : values_of(key)) {
+        for (const auto& item : values.items()) {
+          append(m_settings.overrides, item.is_text() ? Strings{item.text() + marker} : Strings());
+        }
       }
     }
     m_settings.allows_prereleases = first("UV_PRERELEASE", "prerelease") == "allow";

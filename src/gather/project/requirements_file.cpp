@@ -190,6 +190,13 @@ Strings RequirementsFile::hashes_for(const std::string& package) const {
   return found == hashes.end() ? Strings() : found->second;
 }
 
+bool RequirementsFile::leaves_out(const std::string& package) const {
+  return std::ranges::count(overrides, package, &Requirement::name) > 0 &&
+         std::ranges::none_of(overrides, [&](const Requirement& one) {
+           return one.name == package && one.applies(markers.value());
+         });
+}
+
 void RequirementsFile::read_hashes(const std::vector<FileOption>& options) {
   const auto& requirement = lines.back().requirement;
   Strings given;

@@ -46,6 +46,10 @@ bool is_strict_specifier(std::string_view text) {
   return std::ranges::all_of(split(text, ','), is_strict_clause);
 }
 
+bool has_only_a_spare_comma(std::string_view text) {
+  return text.ends_with(',') && is_strict_specifier(text.substr(0, text.size() - 1));
+}
+
 /// Before 24.1, pip took any word for a version, except after `~=`.
 bool old_pip_reads(std::string_view specifier) {
   static const Regex k_legacy(R"(^(==|!=|<=|>=|<|>)\s*[^\s)]*$)");
@@ -110,10 +114,11 @@ std::optional<Flaw> flaw_in_versions(std::string_view versions, std::string_view
   if (is_strict_specifier(versions)) {
     return std::nullopt;
   }
-  const bool spare_comma =
-      versions.ends_with(',') && is_strict_specifier(versions.substr(0, versions.size() - 1));
-  if (versions.empty() || spare_comma) {
-    return line.ends_with(',') ? Flaw::trailing_comma : Flaw::empty_version_clause;
+  if (versions.empty()) {
+    return Flaw::empty_version_clause;
+  }
+  if (has_only_a_spare_comma(versions)) {
+    return line.ends_with(',') ? Flaw::trailing_comma : Flaw::spare_comma;
   }
   if (!old_pip_reads(versions)) {
     return Flaw::bad_requirement;
@@ -151,8 +156,7 @@ void check_requirements(const WheelLayout& wheel, FlawList& flaws) {
   }
   if (!uv_reads(python)) {
     flaws.add(Flaw::bad_requires_python, python);
-  } else if (!is_strict_specifier(
-                 python.substr(0, python.size() - (python.ends_with(',') ? 1 : 0)))) {
+  } else if (!is_strict_specifier(python) && !has_only_a_spare_comma(python)) {
     flaws.add(Flaw::legacy_requires_python, python);
   }
 }
@@ -297,38 +301,61 @@ std::optional<Flaw> flaw_in_script(std::string_view line) {
   return pip_takes ? Flaw::text_after_script : Flaw::bad_script;
 }
 
+bool is_script_group(std::optional<std::string_view> group) {
+  return group == "console_scripts" || group == "gui_scripts";
+}
+
 void check_entry_points(std::string_view text, FlawList& flaws) {
   std::optional<std::string_view> group;
-  std::set<std::pair<std::string_view, std::string_view>> seen;
-  const auto note = [&](std::string_view name, std::string_view shown) {
-    if (!seen.emplace(*group, name).second) {
-      flaws.add(Flaw::repeated_entry_point, shown);
-    }
-  };
   for (const auto raw : split(text, '\n')) {
     const auto line = trim(raw);
     if (line.starts_with('[') && line.ends_with(']')) {
       group = line.substr(1, line.size() - 2);
-      note("", line);
       continue;
     }
-    if (line.empty() || line.starts_with('#')) {
+    if (!group || line.empty() || line.starts_with('#')) {
       continue;
-    }
-    if (!group) {
-      if (!line.starts_with(';')) {
-        flaws.add(Flaw::entry_point_in_no_group, line);
-      }
-      continue;
-    }
-    if (const auto name = trim(cut(line, "=").first); !line.starts_with(';')) {
-      note(name, name);
     }
     // A semicolon starts a comment for uv alone.
-    if ((group == "console_scripts" || group == "gui_scripts") && !line.starts_with(';')) {
+    if (is_script_group(group) && !line.starts_with(';')) {
       flaws.add(flaw_in_script(line), line);
     } else if (!contains(line, "=")) {
       flaws.add(Flaw::bad_entry_points, line);
+    }
+  }
+}
+
+/// Newer versions of uv read entry_points.txt as Python's configparser does.
+void check_entry_points_as_ini(std::string_view text, FlawList& flaws) {
+  std::optional<std::string_view> group;
+  std::set<std::string_view> groups;
+  std::set<std::string_view> names;
+  size_t entry_indent = std::string_view::npos;
+  for (const auto raw : split(text, '\n')) {
+    const auto line = trim(raw);
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) {
+      continue;
+    }
+    const size_t indent = raw.find_first_not_of(" \t");
+    if (indent > entry_indent) {
+      // It continues the value above, which a script's may do only with extras.
+      if (is_script_group(group) && !line.starts_with('[')) {
+        flaws.add(Flaw::indented_script, line);
+      }
+    } else if (line.starts_with('[') && contains(line, "]")) {
+      group = cut(line.substr(1), "]").first;
+      if (!groups.insert(*group).second) {
+        flaws.add(Flaw::repeated_entry_point, line);
+      }
+      names.clear();
+      entry_indent = std::string_view::npos;
+    } else if (!group) {
+      flaws.add(Flaw::entry_point_in_no_group, line);
+    } else {
+      if (const auto name = trim(cut(line, "=").first); !names.insert(name).second) {
+        flaws.add(Flaw::repeated_entry_point, name);
+      }
+      entry_indent = indent;
     }
   }
 }
@@ -345,6 +372,7 @@ std::vector<PackagingFlaw> packaging_flaws(const WheelLayout& wheel) {
   check_members(wheel, flaws);
   check_wheel_file(wheel.wheel_file, flaws);
   check_entry_points(wheel.entry_points, flaws);
+  check_entry_points_as_ini(wheel.entry_points, flaws);
   return flaws.take();
 }
 

@@ -274,8 +274,10 @@ Problems judge_numpy_for_torch(const WheelFacts& facts, const Environment& targe
 
 bool brings_numpy_2(const WheelFacts& facts, const Environment& target, const Pins& pins) {
   const auto wanted = target.requirements_on(k_numpy, facts.requires_dist());
+  const auto asked = target.asked_versions.find(k_numpy);
   return !wanted.empty() && !facts.is_installed() && !target.python->is_described() &&
          target.package(k_numpy) == nullptr &&
+         (asked == target.asked_versions.end() || allows_2(asked->second)) &&
          std::ranges::all_of(wanted, allows_2, &Requirement::specifier) && pins.allow_numpy(2);
 }
 

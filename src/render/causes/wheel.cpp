@@ -33,6 +33,7 @@ std::string_view flaw_sentence(PackagingFlaw::Kind kind) {
       return "its requirement '{}' has a version that is not valid";
     case Kind::trailing_comma:
       return "its requirement '{}' ends in a comma";
+    case Kind::spare_comma:
     case Kind::empty_version_clause:
       return "its requirement '{}' has an empty clause";
     case Kind::bad_requires_python:
@@ -73,10 +74,12 @@ std::string_view flaw_sentence(PackagingFlaw::Kind kind) {
       return "its entry point '{}' does not name a function";
     case Kind::text_after_script:
       return "its entry point '{}' has text after the function";
+    case Kind::indented_script:
+      return "its entry point '{}' is indented under another";
     case Kind::repeated_entry_point:
       return "its entry_points.txt has '{}' twice";
     case Kind::entry_point_in_no_group:
-      return "its entry point '{}' is in no group";
+      return "its entry_points.txt starts with '{}', and not with a plain [group]";
     case Kind::bad_entry_points:
       break;
   }

@@ -67,6 +67,8 @@ struct RequirementsFile {
 
   bool names_an_index() const { return !index_url.empty() || !extra_indexes.empty() || no_index; }
   Strings hashes_for(const std::string& package) const;
+  /// It has overrides, and none is for this target, so uv drops every requirement on it.
+  bool leaves_out(const std::string& package) const;
 
   /// Adds a file. Relative paths in it become absolute.
   void read(const std::string& path);
