@@ -120,7 +120,9 @@ def test_an_override_has_its_source(shop):
 @pytest.mark.parametrize(
     "setting",
     [
-        "exclude-dependencies = ['helper']",
+        "exclude-dependencies = ['Helper']",
+        "exclude-dependencies = ['helper']\noverride-dependencies = ['helper==1.0']",
+        "exclude-dependencies = ['helper']" + OURS.format(name="helper", url="http://127.0.0.1:9"),
         "override-dependencies = [\"helper; sys_platform == 'never'\"]",
     ],
 )
@@ -135,6 +137,36 @@ def test_what_uv_leaves_out_is_left_out(shop, setting, lines):
     assert [path.name for path in Path(".venv").rglob("*.dist-info")] == ["user-1.0.dist-info"]
     report = shop.check()
     assert (report.outcome, versions(report)) == (FITS, {"user": "1.0"})
+
+
+def test_an_override_for_an_extra_leaves_nothing_out(shop):
+    shop.pure("helper")
+    more = "optional-dependencies = {gpu = ['helper']}\n[tool.uv]\n"
+    pyproject(more=more + "override-dependencies = [\"helper==1.0; extra == 'gpu'\"]\n")
+    assert versions(shop.check(options=["--extra", "gpu"])) == {"helper": "1.0"}
+
+
+def test_a_lock_without_its_excluded_torch_is_not_stale(shop):
+    shop.pure("user", needs=["torch"])
+    pyproject("user", "torch", more="[tool.uv]\nexclude-dependencies = ['torch']\n")
+    run(UV, "lock", *shop.env.option)
+    assert shop.check(options=["--torch", NEW]).outcome == FITS
+
+
+@pytest.mark.parametrize("is_default", [False, True])
+def test_a_flat_index_keeps_its_place_in_uvs_order(shop, monkeypatch, is_default):
+    public = os.environ["UV_DEFAULT_INDEX"]
+    more = f"[[tool.uv.index]]\nurl = 'private'\nformat = 'flat'\ndefault = {str(is_default).lower()}\n"
+    if is_default:
+        monkeypatch.delenv("UV_DEFAULT_INDEX")
+        monkeypatch.setenv("UV_INDEX", public)
+    private(version="9.0" if is_default else "1.0")
+    shop.pure("secret", "1.0" if is_default else "9.0")
+    pyproject("secret", more=more)
+    report = shop.lock()
+    assert (versions(report), "--index-url" in report["lock"]) == ({"secret": "1.0"}, False)
+    run(UV, "lock", *shop.env.option)
+    assert versions(shop.check()) == {"secret": "1.0"}
 
 
 @pytest.mark.parametrize("has_other", [False, True])

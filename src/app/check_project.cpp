@@ -253,7 +253,7 @@ ProjectReport check_project(const Strings& paths, Services& services) {
       !job.target.python || !is_file(pyproject)) {
     return ProjectCheck(job).run();
   }
-  RequirementsFile own{.overrides = job.requirements.overrides, .markers = job.target.markers()};
+  RequirementsFile own{.exclusions = job.requirements.left_out(), .markers = job.target.markers()};
   if (lists_dependencies(pyproject)) {
     read_pyproject(pyproject, services.settings.selection, own);
   }

@@ -72,8 +72,8 @@ void require_fit_output(const std::string& output, const ProjectJob& job) {
 /// A name leads to the same file only where one index is asked.
 void settle_origin(LockedPackage& package, const Indexes& indexes) {
   const auto& first = package.wheels.empty() ? package.sources : package.wheels[0];
-  const bool has_rivals =
-      !indexes.extra_indexes.empty() || std::ranges::any_of(indexes.links, is_http);
+  const bool has_rivals = !indexes.extra_indexes.empty() || has(indexes.flat, indexes.index) ||
+                          std::ranges::any_of(indexes.links, is_http);
   if (package.from == From::index && (has_rivals || !is_http(first.url))) {
     package.from = From::url;
   }
@@ -149,7 +149,7 @@ void name_index(LockReport& report, const Indexes& indexes, const ProjectJob& jo
   const bool is_uvs = !uv_folder_of(job.files[0]).empty() &&
                       first_variable({"UV_DEFAULT_INDEX", "UV_INDEX_URL"}).empty() &&
                       !job.services.installer(job.target).has_others_indexes;
-  if (report.format == LockFormat::pylock ||
+  if (report.format == LockFormat::pylock || has(indexes.flat, indexes.index) ||
       (!indexes.is_alone && job.requirements.index_url.empty() && !is_uvs)) {
     return;
   }
@@ -256,10 +256,11 @@ LockReport lock(const LockRequest& request, Services& services) {
     append(problems, find_package(report.packages, k_torch) != nullptr ? attempt.judged.environment
                                                                        : Problems());
     name_index(report, indexes, job, problems);
-    report.has_overrides = std::ranges::any_of(job.requirements.overrides, [&](const auto& one) {
-      return find_package(report.packages, one.name) != nullptr ||
-             job.requirements.leaves_out(one.name);
-    });
+    report.has_overrides =
+        !job.requirements.left_out().empty() ||
+        std::ranges::any_of(job.requirements.overrides, [&](const Requirement& one) {
+          return find_package(report.packages, one.name) != nullptr;
+        });
     append(problems,
            report.has_overrides ? Problems{{HasOverrides{}, Certainty::possible}} : Problems());
   }

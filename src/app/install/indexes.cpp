@@ -18,7 +18,6 @@
 #include <exception>
 #include <iterator>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -66,25 +65,6 @@ Variables variables_for(const Route& route) {
   set({is_folder(route.chosen_certificates()) ? "SSL_CERT_DIR" : "SSL_CERT_FILE"},
       route.chosen_certificates());
   return variables;
-}
-
-/// The default index may be a page of links, or serve only the packages that name it. With no
-/// index in its place, the installer would ask the public one.
-Indexes without_unfit_default(Indexes indexes, const InstallerSettings& configured) {
-  if (indexes.index.empty() || (!configured.index.is_flat && configured.has_default_index)) {
-    return indexes;
-  }
-  if (configured.has_default_index) {
-    add_unique(indexes.links, indexes.index);
-  }
-  indexes.index.clear();
-  if (indexes.extra_indexes.empty()) {
-    indexes.no_index = true;
-  } else {
-    indexes.index = indexes.extra_indexes.back();
-    indexes.extra_indexes.pop_back();
-  }
-  return indexes;
 }
 
 /// How many of the configured indexes that were asked have the project, or cannot say.
@@ -187,9 +167,6 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
     usual.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
     usual.may_pass_typed = !named.empty();
   }
-  if (configured.has_others_indexes) {
-    usual = without_unfit_default(std::move(usual), configured);
-  }
   if (named.empty()) {
     return {usual};
   }
@@ -254,8 +231,10 @@ std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environ
       std::array{"unsafe-best-match", "first-index", "unsafe-first-match"}.at(
           static_cast<size_t>(configured.strategy));
   for (const auto& index : configured.extra_indexes) {
-    add_unique(index.is_flat ? usual.links : usual.extra_indexes, mirrored(index.url));
+    add_unique(usual.extra_indexes, mirrored(index.url));
+    append(usual.flat, index.is_flat ? Strings{mirrored(index.url)} : Strings());
   }
+  append(usual.flat, configured.index.is_flat ? Strings{usual.index} : Strings());
   for (const auto& place : configured.links) {
     if (is_http(place) || !real_path(local_path(place)).empty()) {
       add_unique(usual.links, mirrored(place));
@@ -274,7 +253,7 @@ std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environ
     }
   }
   if (named.empty()) {
-    return {without_unfit_default(usual, configured)};
+    return {usual};
   }
   auto alone = usual;
   alone.index = named[0];
@@ -284,7 +263,7 @@ std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environ
   // What the named ones have must not give way to a public package of its name.
   usual.extra_indexes.insert(usual.extra_indexes.begin(), named.begin(), named.end());
   usual.variables["UV_INDEX_STRATEGY"] = "first-index";
-  return {alone, without_unfit_default(usual, configured)};
+  return {alone, usual};
 }
 
 }  // namespace whlfit

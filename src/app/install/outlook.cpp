@@ -57,6 +57,12 @@ std::vector<WheelFacts> staged_facts(const Plan& plan, const InstallWork& work) 
   return all;
 }
 
+/// By its major version, so that a release candidate counts.
+bool is_numpy_2(const Change& change) {
+  const auto version = Version::parse(change.to);
+  return change.name == k_numpy && version && (*version)[0] >= 2;
+}
+
 /// The pins of other packages are looked at apart, since only those that are met now count.
 bool is_harm(const Problem& problem) {
   return problem.is<BreaksInstalled>() || problem.is<FailsBeside>() ||
@@ -105,10 +111,8 @@ std::optional<Harm> judge_plan(Plan& plan, const InstallWork& work) {
   }
 
   const auto changes = plan.changes();
-  const bool takes_numpy_2 = std::ranges::any_of(changes, [&](const Change& change) {
-    return change.name == k_numpy && change.is_dependency &&
-           Version::parse(change.to) >= Version::of({2});
-  });
+  const bool takes_numpy_2 = std::ranges::any_of(
+      changes, [&](const Change& change) { return change.is_dependency && is_numpy_2(change); });
   for (size_t index = 0; index < plan.packages.size(); ++index) {
     const auto& change = plan.packages[index].change;
     auto& [problems, details, wanted] = assessment.wheels[index];
@@ -156,8 +160,7 @@ void settle_notes(ResolveReport& report, const Plan& plan, bool is_dry_run) {
   };
   const auto* numpy = plan.package(std::string(k_numpy));
   const auto is_spared_numpy_2 = [&](const Finding& finding) {
-    return finding.problem.is<BuiltForNumpy1>() && numpy != nullptr &&
-           Version::parse(numpy->change.to) < Version::of({2});
+    return finding.problem.is<BuiltForNumpy1>() && numpy != nullptr && !is_numpy_2(numpy->change);
   };
   const auto awaits = [](const Finding& finding) { return finding.problem.is<AwaitsDependency>(); };
   for (auto& result : report.results) {

@@ -119,7 +119,7 @@ void open_folders(ProjectJob& job) {
     const auto& need = line.requirement;
     const auto folder =
         need.url.empty() ? "" : real_path(local_path(std::string(cut(need.url, "#").first)));
-    if (!need.applies(file.markers.value()) || file.leaves_out(need.name)) {
+    if (!need.applies(file.markers.value()) || has(file.left_out(), need.name)) {
       continue;
     }
     if (!is_folder(folder)) {

@@ -59,7 +59,7 @@ std::optional<Problem> fix_pinned(RestQuestion& question, const InstallerSetting
   for (const auto& one : named) {
     const auto is_it = [&](const Fixed& other) { return other.package.name == one.name; };
     if (!settings.pinned.contains(one.name) || !one.url.empty() ||
-        std::ranges::any_of(question.fixed, is_it)) {
+        has(job.requirements.left_out(), one.name) || std::ranges::any_of(question.fixed, is_it)) {
       continue;
     }
     const Requirement line{.name = one.name, .specifier = asked.of(one.name)};

@@ -93,6 +93,21 @@ std::string settings_for_uv(const InstallerSettings& settings) {
   return text;
 }
 
+/// A requirements file can name a page of links only by --find-links, which has no place in uv's
+/// order: a namesake with a higher version would win.
+std::string indexes_for_uv(const Indexes& indexes) {
+  const auto table = [&](const std::string& place, bool is_default) {
+    return fmt::format("[[index]]\nurl = {}\nformat = '{}'\ndefault = {}\n",
+                       json_text(Json(contains(place, "://") ? place : file_url(place))),
+                       has(indexes.flat, place) ? "flat" : "simple", is_default);
+  };
+  std::string text;
+  for (const auto& place : indexes.extra_indexes) {
+    text += table(place, false);
+  }
+  return indexes.index.empty() ? text : text + table(indexes.index, true);
+}
+
 /// The format asks for `packages` even where there are none, and newer versions of uv insist.
 std::string pylock_of(const ResolverInput& input) {
   std::string rows;
@@ -109,13 +124,14 @@ ResolverOutput run_uv(const ResolverInput& input, const std::string& folder,
   const auto& target = job.target;
   // uv keeps the versions in the file that it is to write.
   const auto answer = written(folder, "pylock.toml", pylock_of(input));
+  const Indexes links{.links = input.indexes.links, .no_index = input.indexes.no_index};
   auto command = words(
       "uv pip compile --quiet --no-header --no-build-isolation --no-python-downloads --deps "
       "--no-upgrade");
-  append(command,
-         {"--directory", folder, "-o", answer, "--config-file",
-          written(folder, "uv.toml", settings_for_uv(input.settings)),
-          written(folder, "requirements.txt", input.indexes.lines() + join(input.lines, "\n"))});
+  append(command, {"--directory", folder, "-o", answer, "--config-file",
+                   written(folder, "uv.toml",
+                           settings_for_uv(input.settings) + indexes_for_uv(input.indexes)),
+                   written(folder, "requirements.txt", links.lines() + join(input.lines, "\n"))});
   append(command, common_options(input, folder, job));
   if (const auto python = python_to_run(target); !python.empty()) {
     command.push_back("--python=" + python);
@@ -164,9 +180,10 @@ Strings platform_options_for_pip(const Environment& target) {
 
 ResolverOutput run_pip(ResolverInput input, const std::string& folder, const ProjectJob& job) {
   const auto& target = job.target;
-  if (python_to_run(target).empty() || !input.overrides.empty()) {
-    fail_usage(input.overrides.empty() ? "there is no uv or pip here to resolve the project with"
-                                       : "this project has overrides, which only uv can resolve",
+  const bool needs_uv = !input.overrides.empty() || !input.indexes.flat.empty();
+  if (needs_uv || python_to_run(target).empty()) {
+    fail_usage(needs_uv ? "only uv can resolve a project with overrides, exclusions or a flat index"
+                        : "there is no uv or pip here to resolve the project with",
                "Put uv on PATH.");
   }
   Json given{

@@ -224,12 +224,14 @@ ResolverInput RestResolver::input_for(const RestQuestion& question,
       input.constraints.push_back(text_of(line));
     }
   }
+  const auto left_out = m_job.requirements.left_out();
   for (const auto& line : m_job.requirements.overrides) {
-    if (line.applies(markers)) {
+    if (line.applies(markers) && !has(left_out, line.name)) {
       input.overrides.push_back(text_of(line));
-    } else if (m_job.requirements.leaves_out(line.name)) {
-      input.overrides.push_back(line.name + " ; " + line.marker);
     }
+  }
+  for (const auto& name : left_out) {
+    input.overrides.push_back(name + " ; sys_platform == 'never'");
   }
   return input;
 }

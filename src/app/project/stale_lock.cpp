@@ -20,9 +20,10 @@ namespace {
 std::string unmet_by(const PackageSet& set, const RequirementsFile& own,
                      const Environment& target) {
   const AskedVersions asked(own, target);
+  const auto left_out = own.left_out();
   for (const auto& [place, line, editable] : own.lines) {
     const auto* package = find_package(set, line.name);
-    if (!line.name.empty() && line.applies(target.markers()) && !own.leaves_out(line.name) &&
+    if (!line.name.empty() && line.applies(target.markers()) && !has(left_out, line.name) &&
         (package == nullptr ||
          (package->version && !asked.of(line.name).allows(*package->version)))) {
       return line.name;
@@ -55,7 +56,8 @@ bool is_from_same_place(const LockedPackage& package, Requirement line,
 /// Over what the projects in its folders require, such as a workspace's members.
 std::string stale_for_folders(const PackageSet& set, const RequirementsFile& own,
                               const Environment& target) {
-  RequirementsFile all{.overrides = own.overrides, .markers = target.markers()};
+  RequirementsFile all{
+      .overrides = own.overrides, .exclusions = own.exclusions, .markers = target.markers()};
   for (const auto& package : set) {
     if (const auto path = package.sources.url + "/pyproject.toml";
         package.from == LockedPackage::From::folder && is_file(path) && lists_dependencies(path) &&

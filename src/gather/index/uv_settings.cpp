@@ -113,12 +113,11 @@ class UvSettingsReader {
     append(m_settings.route.trusted_hosts, all("allow-insecure-host"));
     m_settings.constraint_files = words(read_variable("UV_CONSTRAINT"));
     m_settings.constraints = all("constraint-dependencies");
-    // An override that never applies leaves its package out, just as an exclusion does.
-    for (const auto& [key, marker] : {std::pair{"override-dependencies", ""},
-                                      {"exclude-dependencies", " ; sys_platform == 'never'"}}) {
+    for (const auto& [key, lines] : {std::pair{"override-dependencies", &m_settings.overrides},
+                                     {"exclude-dependencies", &m_settings.exclusions}}) {
       for (const auto& [values, folder] : values_of(key)) {
         for (const auto& item : values.items()) {
-          append(m_settings.overrides, item.is_text() ? Strings{item.text() + marker} : Strings());
+          append(*lines, item.is_text() ? Strings{item.text()} : Strings());
         }
       }
     }

@@ -190,11 +190,19 @@ Strings RequirementsFile::hashes_for(const std::string& package) const {
   return found == hashes.end() ? Strings() : found->second;
 }
 
-bool RequirementsFile::leaves_out(const std::string& package) const {
-  return std::ranges::count(overrides, package, &Requirement::name) > 0 &&
-         std::ranges::none_of(overrides, [&](const Requirement& one) {
-           return one.name == package && one.applies(markers.value());
-         });
+Strings RequirementsFile::left_out() const {
+  auto names = exclusions;
+  for (const auto& line : overrides) {
+    // One for an extra may apply wherever that extra is asked for.
+    const auto may_apply = [&](const Requirement& one) {
+      return one.name == line.name &&
+             (contains(one.marker, "extra") || one.applies(markers.value()));
+    };
+    if (std::ranges::none_of(overrides, may_apply)) {
+      add_unique(names, line.name);
+    }
+  }
+  return names;
 }
 
 void RequirementsFile::read_hashes(const std::vector<FileOption>& options) {

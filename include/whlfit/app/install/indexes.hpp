@@ -13,6 +13,8 @@ namespace whlfit {
 struct Indexes {
   std::string index;  ///< In place of its own, where not empty.
   Strings extra_indexes;
+  Strings
+      flat;  ///< Those of the indexes that are one page of links. Only uv's settings can say so.
   Strings links;
   Strings trusted_hosts;
   bool no_index = false;

@@ -51,6 +51,7 @@ struct InstallerSettings {
   Strings constraint_files;
   Strings constraints;
   Strings overrides;
+  Strings exclusions;
   std::map<std::string, std::string> uv_choices;  ///< Further settings, by their keys.
   /// In place of a package's own. One with no version is for all.
   std::vector<Metadata> told_metadata;

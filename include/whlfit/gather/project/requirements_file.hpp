@@ -33,6 +33,7 @@ struct RequirementsFile {
   std::vector<Line> lines;
   std::vector<Requirement> constraints;
   std::vector<Requirement> overrides;  ///< uv's, which take the place of a line's versions.
+  Strings exclusions;
   std::string index_url;
   Strings extra_indexes;
   Strings links;
@@ -67,8 +68,9 @@ struct RequirementsFile {
 
   bool names_an_index() const { return !index_url.empty() || !extra_indexes.empty() || no_index; }
   Strings hashes_for(const std::string& package) const;
-  /// It has overrides, and none is for this target, so uv drops every requirement on it.
-  bool leaves_out(const std::string& package) const;
+  /// The packages that uv never installs: the excluded ones, and those whose overrides are all for
+  /// other machines.
+  Strings left_out() const;
 
   /// Adds a file. Relative paths in it become absolute.
   void read(const std::string& path);
