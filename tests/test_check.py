@@ -325,6 +325,12 @@ def test_a_limit_within_numpy_2_does_not_rule_it_out(tmp_path, bare, limit, code
     assert whlfit("check", path, *bare.option).codes == codes
 
 
+def test_a_described_target_is_told_of_numpy_1(tmp_path):
+    path = package(tmp_path, importable(NUMPY1), metadata="Requires-Dist: numpy")
+    report = whlfit("check", path, *described())
+    assert (report["verdict"], report.says("with numpy<2")) == ("fits", True)
+
+
 def test_a_described_python_is_a_late_one_in_markers_too(tmp_path):
     needs = f"Requires-Dist: torch==2.1.2; python_full_version >= '{PYTHON}.2'"
     assert whlfit("check", wheel(tmp_path, metadata=needs), *described()).codes == [

@@ -130,13 +130,101 @@ def test_what_uv_leaves_out_is_left_out(shop, setting, lines):
     shop.pure("user", needs=["helper"])
     shop.pure("helper")
     pyproject(*lines, more=f"[tool.uv]\n{setting}\n")
-    assert versions(shop.check()) == {"user": "1.0"}
+    report = shop.check()
+    assert (versions(report), report.says("leave out helper")) == ({"user": "1.0"}, True)
     report = shop.lock()
     assert (versions(report), "--no-deps" in report["lock"]) == ({"user": "1.0"}, True)
     run(UV, "sync", *shop.env.option)
     assert [path.name for path in Path(".venv").rglob("*.dist-info")] == ["user-1.0.dist-info"]
     report = shop.check()
-    assert (report.outcome, versions(report)) == (FITS, {"user": "1.0"})
+    assert (report.outcome, versions(report)) == (RISKY, {"user": "1.0"})
+    assert len(report.problems) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "version"),
+    [
+        (
+            "constraint-dependencies = ['helper<2']",
+            "constraint-dependencies = ['helper>=2']",
+            "2.0",
+        ),
+        ("", "override-dependencies = ['helper==1.0']", "1.0"),
+        ("override-dependencies = ['helper==3.0']", "", "2.0"),
+        ("", "exclude-dependencies = ['helper']", None),
+        ("exclude-dependencies = ['helper']", "", "2.0"),
+    ],
+)
+def test_a_change_of_uvs_limits_makes_its_lock_stale(shop, before, after, version):
+    shop.pure("user", needs=["helper<3"])
+    for each in ("1.0", "2.0", "3.0"):
+        shop.pure("helper", each)
+    pyproject("user", more=f"[tool.uv]\n{before}\n")
+    run(UV, "lock", *shop.env.option)
+    assert not shop.check().says("is behind")
+    pyproject("user", more=f"[tool.uv]\n{after}\n")
+    report = shop.check()
+    assert (report.says("is behind"), versions(report).get("helper")) == (True, version)
+    run(UV, "lock", *shop.env.option)
+    report = shop.check()
+    assert (report.says("is behind"), versions(report).get("helper")) == (False, version)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        "\"other>=1; sys_platform == 'win32'\"",
+        "'helper==1.0', {package = {name = 'user'}, dependencies = ['helper==2.0']}",
+    ],
+)
+def test_a_fresh_lock_with_such_overrides_just_fits(shop, overrides):
+    shop.pure("user", needs=["helper"])
+    shop.pure("helper")
+    shop.pure("helper", "2.0")
+    pyproject("user", more=f"[tool.uv]\noverride-dependencies = [{overrides}]\n")
+    run(UV, "lock", *shop.env.option)
+    report = shop.check()
+    assert (report.outcome, versions(report)["helper"]) == (FITS, "2.0")
+
+
+def test_overrides_of_torch_for_each_system_do_not_leave_it_out(shop):
+    lines = ["torch==2.4.0; sys_platform == 'linux'", "torch==2.2.2; sys_platform != 'linux'"]
+    Path("uv.toml").write_text(f"override-dependencies = {lines}\n")
+    pyproject("torch", more="[tool.uv]\n")
+    assert "torch" in versions(shop.lock(options=["--torch", NEW]))
+
+
+def test_an_explicit_default_index_serves_only_what_names_it(shop, monkeypatch):
+    shop.pure("user", needs=["helper"])
+    shop.pure("helper")
+    more = OURS.format(name="user", url=os.environ["UV_DEFAULT_INDEX"]) + "default = true\n"
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    pyproject("user", more=more)
+    assert shop.check().outcome == INCOMPATIBLE
+
+
+def test_pip_installs_from_uvs_flat_default_index(shop, monkeypatch):
+    for name in ("UV_DEFAULT_INDEX", "PIP_INDEX_URL"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    private(metadata="Requires-Dist: helper")
+    private("helper")
+    Path("uv.toml").write_text("[[index]]\nurl = 'private'\nformat = 'flat'\ndefault = true\n")
+    assert whlfit("install", "secret", *shop.env.option).exit == 0
+    run(shop.env.python, "-c", "import helper.ours")
+
+
+def test_uv_sync_does_not_keep_what_is_installed(shop, monkeypatch):
+    shop.pure("helper")
+    run(UV, "pip", "install", *shop.env.option, "helper")
+    shop.pure("helper", "2.0")
+    pyproject("helper")
+    assert versions(shop.check()) == {"helper": "1.0"}
+    pyproject("helper", more="[tool.uv]\n")
+    assert versions(shop.check()) == {"helper": "2.0"}
+    monkeypatch.setenv("UV_PROJECT_ENVIRONMENT", str(shop.env.prefix))
+    run(UV, "sync")
+    assert list(shop.env.prefix.rglob("helper-2.0.dist-info"))
 
 
 def test_an_override_for_an_extra_leaves_nothing_out(shop):

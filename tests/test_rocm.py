@@ -234,6 +234,21 @@ def test_each_packages_own_fix_is_a_step_of_its_own(tmp_path, bare):
     assert ("whlfit install demo" in shown, "and: CuPy" in shown) == (True, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "is_optional", "outcome", "words"),
+    [
+        ("onnxruntime_gpu", True, RISKY, "onnxruntime-migraphx"),
+        ("jax_cuda12_pjrt", False, INCOMPATIBLE, "jax-rocm7-pjrt"),
+        ("spconv_cu120", False, INCOMPATIBLE, "only for NVIDIA"),
+    ],
+)
+def test_a_package_for_cuda_alone_is_not_offered_again(tmp_path, name, is_optional, outcome, words):
+    binary = importable(needs=[] if is_optional else [section(container("sm_90"))])
+    path = package(tmp_path, binary, name=name)
+    report = whlfit("check", path, *described("2.8.0+rocm6.4"), "--gpu=MI300X")
+    assert (report.outcome, report.says(words), report.commands) == (outcome, True, [])
+
+
 def test_a_rocm_torch_on_an_nvidia_gpu_is_changed_and_takes_the_blame(tmp_path):
     codes = {"cuda": section(container("sm_90")), "rocm": section(bundle("gfx942"), ".hip_fatbin")}
     names = ["cuda126", "cuda128", "rocm63", "rocm64"]

@@ -85,7 +85,11 @@ class ProjectCheck {
       const auto lock = folder.empty() ? "" : uv_workspace_of(folder) + "/uv.lock";
       return resolve(is_file(lock) ? versions_in_lock(lock) : std::map<std::string, Version>());
     }
-    auto set = read_lock_file(file, m_job.services.settings.selection, m_target.markers());
+    return with_installed(
+        read_lock_file(file, m_job.services.settings.selection, m_target.markers()));
+  }
+
+  PackageSet with_installed(PackageSet set) const {
     for (auto& package : set) {
       const bool is_there = package.version && m_target.package(package.name) != nullptr &&
                             m_target.version_of(package.name) == package.version;
@@ -129,9 +133,12 @@ class ProjectCheck {
       (m_target.torch.origin() == Origin::option ? question.at_hand : question.fixed)
           .push_back(*torch);
     }
+    // `uv sync` resolves with no regard for what is installed.
+    const bool is_synced = project_kind_of(m_job.files[0]) == ProjectKind::pyproject &&
+                           !uv_folder_of(m_job.files[0]).empty();
     for (const auto& package : m_target.packages) {
       if (const auto version = Version::parse(package.version);
-          version && is_project_name(package.name)) {
+          version && is_project_name(package.name) && !is_synced) {
         question.at_hand.push_back(
             {{package.name, version, From::installed}, package.requires_dist});
       }
@@ -154,7 +161,7 @@ class ProjectCheck {
       m_problems.push_back(*answer.failure);
       return std::nullopt;
     }
-    return std::move(answer.packages);
+    return is_synced ? with_installed(std::move(answer.packages)) : std::move(answer.packages);
   }
 
   void take_torch(const PackageSet& set, ProjectReport& report) {
@@ -256,6 +263,8 @@ ProjectReport check_project(const Strings& paths, Services& services) {
   RequirementsFile own{.exclusions = job.requirements.left_out(), .markers = job.target.markers()};
   if (lists_dependencies(pyproject)) {
     read_pyproject(pyproject, services.settings.selection, own);
+  } else {
+    read_uv_limits(pyproject, own);
   }
   if (const auto name = stale_in(job.files[0], own, job); !name.empty()) {
     ProjectJob anew({pyproject}, Locks::last, services);

@@ -146,9 +146,10 @@ Problems finish_packages(LockReport& report, const Indexes& indexes, Network& ne
 /// One that only this machine's settings name is not the project's.
 void name_index(LockReport& report, const Indexes& indexes, const ProjectJob& job,
                 Problems& problems) {
+  const auto settings = job.services.installer(job.target);
   const bool is_uvs = !uv_folder_of(job.files[0]).empty() &&
                       first_variable({"UV_DEFAULT_INDEX", "UV_INDEX_URL"}).empty() &&
-                      !job.services.installer(job.target).has_others_indexes;
+                      settings.has_default_index && !settings.has_others_indexes;
   if (report.format == LockFormat::pylock || has(indexes.flat, indexes.index) ||
       (!indexes.is_alone && job.requirements.index_url.empty() && !is_uvs)) {
     return;
@@ -257,7 +258,7 @@ LockReport lock(const LockRequest& request, Services& services) {
                                                                        : Problems());
     name_index(report, indexes, job, problems);
     report.has_overrides =
-        !job.requirements.left_out().empty() ||
+        !job.requirements.excluded().empty() ||
         std::ranges::any_of(job.requirements.overrides, [&](const Requirement& one) {
           return find_package(report.packages, one.name) != nullptr;
         });

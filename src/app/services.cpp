@@ -210,12 +210,12 @@ RequirementsFile Services::read_requirements(const Strings& paths, const Environ
   std::ranges::transform(own.constraints, std::back_inserter(file.constraints), Requirement::parse);
   std::ranges::transform(own.overrides, std::back_inserter(file.overrides), Requirement::parse);
   std::ranges::transform(own.exclusions, std::back_inserter(file.exclusions), normal_name);
+  file.exclusions = file.excluded();  // Before the overrides of torch go.
   file.has_installers_constraints = !file.constraints.empty() || !file.overrides.empty();
   // The answer must suit the torch that is there, whatever the installer would make of it.
   for (auto* limits : {&file.constraints, &file.overrides}) {
-    std::erase_if(*limits, [&](const Requirement& one) {
-      return one.name == k_torch && target.torch && (!file.markers || one.applies(*file.markers));
-    });
+    std::erase_if(*limits,
+                  [&](const Requirement& one) { return one.name == k_torch && target.torch; });
   }
   file.allows_prereleases = file.allows_prereleases || own.allows_prereleases;
   file.prefers_binary = own.prefers_binary;

@@ -35,6 +35,15 @@ void judge_each_on_amd_gpus(const PackageImport& import, WheelWork& work) {
   }
 }
 
+/// onnxruntime-gpu loads without its part for CUDA, and then leaves an AMD GPU idle.
+bool is_cuda_build_on_amd(const WheelWork& work) {
+  const auto has_amds = [](const Binary& binary) { return !binary.gpu_code.amd.is_absent(); };
+  return work.target.has_only_amd_gpus() &&
+         !work.rules.package(work.facts.name()).builds_for_cuda.empty() &&
+         !work.facts.binary_list().empty() &&
+         std::ranges::none_of(work.facts.binary_list(), has_amds);
+}
+
 void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
   // NVIDIA's wheels do no harm where they are not used.
   if (work.rules.cuda.is_package(work.facts.name()) || has_failure(work.problems)) {
@@ -56,7 +65,9 @@ void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
     }
   }
   append(work.problems, problems);
-  if (problems.empty()) {
+  if (problems.empty() && is_cuda_build_on_amd(work)) {
+    work.problems.emplace_back(ForOtherGpuMaker{}, Certainty::possible);
+  } else if (problems.empty()) {
     judge_each_on_amd_gpus(import, work);
   }
 }

@@ -18,6 +18,7 @@
 #include <exception>
 #include <iterator>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -65,6 +66,18 @@ Variables variables_for(const Route& route) {
   set({is_folder(route.chosen_certificates()) ? "SSL_CERT_DIR" : "SSL_CERT_FILE"},
       route.chosen_certificates());
   return variables;
+}
+
+/// With no index in its place, the installer would ask the public one.
+Indexes without_main_index(Indexes indexes) {
+  indexes.index.clear();
+  if (indexes.extra_indexes.empty()) {
+    indexes.no_index = true;
+  } else {
+    indexes.index = indexes.extra_indexes.back();
+    indexes.extra_indexes.pop_back();
+  }
+  return indexes;
 }
 
 /// How many of the configured indexes that were asked have the project, or cannot say.
@@ -167,6 +180,12 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
     usual.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match";
     usual.may_pass_typed = !named.empty();
   }
+  // pip knows neither a flat index nor an explicit one.
+  if (configured.has_others_indexes &&
+      (configured.index.is_flat || !configured.has_default_index)) {
+    append(usual.links, configured.has_default_index ? Strings{usual.index} : Strings());
+    usual = without_main_index(std::move(usual));
+  }
   if (named.empty()) {
     return {usual};
   }
@@ -252,8 +271,12 @@ std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environ
       }
     }
   }
+  // An explicit default serves only the packages that name it.
+  const auto finished = [&] {
+    return configured.has_default_index ? usual : without_main_index(usual);
+  };
   if (named.empty()) {
-    return {usual};
+    return {finished()};
   }
   auto alone = usual;
   alone.index = named[0];
@@ -263,7 +286,7 @@ std::vector<Indexes> indexes_in_full(const RequirementsFile& file, const Environ
   // What the named ones have must not give way to a public package of its name.
   usual.extra_indexes.insert(usual.extra_indexes.begin(), named.begin(), named.end());
   usual.variables["UV_INDEX_STRATEGY"] = "first-index";
-  return {alone, usual};
+  return {alone, finished()};
 }
 
 }  // namespace whlfit

@@ -211,6 +211,12 @@ ProjectJob::ProjectJob(const Strings& paths, Locks locks, Services& all_services
     own.is_editable = true;
     own.build.requires_dist = Strings();
   }
+  auto left_out = requirements.excluded();
+  // One that is there already, as in an NGC image, is the usual reason to leave it out.
+  std::erase(left_out, target.torch ? k_torch : "");
+  if (!left_out.empty()) {
+    problems.emplace_back(PackagesLeftOut{left_out}, Certainty::possible);
+  }
   if (!requirements.left_to_conda.empty()) {
     problems.emplace_back(LeftToConda{requirements.left_to_conda}, Certainty::remark);
   }

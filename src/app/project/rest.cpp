@@ -224,7 +224,9 @@ ResolverInput RestResolver::input_for(const RestQuestion& question,
       input.constraints.push_back(text_of(line));
     }
   }
-  const auto left_out = m_job.requirements.left_out();
+  // An override for another machine is no reason to insist on uv.
+  const auto left_out =
+      m_program == Installer::uv ? m_job.requirements.left_out() : m_job.requirements.excluded();
   for (const auto& line : m_job.requirements.overrides) {
     if (line.applies(markers) && !has(left_out, line.name)) {
       input.overrides.push_back(text_of(line));

@@ -53,6 +53,30 @@ bool is_from_same_place(const LockedPackage& package, Requirement line,
              : line.url.empty() == (package.from == LockedPackage::From::index);
 }
 
+/// Over a constraint, an override or an exclusion that has come, changed or gone.
+std::string stale_for_limits(const std::string& lock, const PackageSet& set,
+                             const RequirementsFile& own, const ProjectJob& job) {
+  const auto overruled = overruled_in_uv_lock(lock);
+  if (!overruled) {
+    return {};
+  }
+  const AskedVersions asked({.constraints = own.constraints, .overrides = own.overrides},
+                            job.target);
+  for (const auto& package : set) {
+    if (has(own.exclusions, package.name) ||
+        (package.version && !asked.of(package.name).allows(*package.version))) {
+      return package.name;
+    }
+  }
+  for (const auto& name : *overruled) {
+    if (!has(own.exclusions, name) &&
+        std::ranges::count(own.overrides, name, &Requirement::name) == 0) {
+      return name;
+    }
+  }
+  return {};
+}
+
 /// Over what the projects in its folders require, such as a workspace's members.
 std::string stale_for_folders(const PackageSet& set, const RequirementsFile& own,
                               const Environment& target) {
@@ -85,6 +109,9 @@ std::string stale_in(const std::string& lock, const RequirementsFile& own, const
     }
   }
   if (auto name = unmet_by(set, own, job.target); !name.empty()) {
+    return name;
+  }
+  if (auto name = stale_for_limits(lock, set, own, job); !name.empty()) {
     return name;
   }
   // A member may require the root, which the set leaves out.

@@ -279,6 +279,20 @@ std::map<std::string, std::string> needs_in_uv_lock(const std::string& path) {
   return needs;
 }
 
+std::optional<Strings> overruled_in_uv_lock(const std::string& path) {
+  const auto manifest = read_toml(path)["manifest"];
+  Strings names;
+  for (const char* key : {"overrides", "excludes"}) {
+    for (const auto& item : manifest[key].items()) {
+      if (!item.is_text() && !item["name"].present()) {
+        return std::nullopt;
+      }
+      add_unique(names, item.is_text() ? item.text() : item["name"].text());
+    }
+  }
+  return names;
+}
+
 PackageSet read_lock_file(const std::string& path, const Selection& selection,
                           const MarkerEnvironment& markers) {
   return project_kind_of(path) == ProjectKind::uv_lock ? UvLockReader(path, markers).run(selection)

@@ -118,6 +118,10 @@ class PyprojectReader {
     }
     std::ranges::for_each(groups, [&](const std::string& group) { add_group(group); });
     note_conflicts();
+    add_limits();
+  }
+
+  void add_limits() {
     for (const auto& [key, limits] : {std::pair{"constraint-dependencies", &m_into.constraints},
                                       {"override-dependencies", &m_into.overrides}}) {
       for (const auto& item : m_uv[key].items()) {
@@ -342,6 +346,10 @@ void read_pyproject(const std::string& path, const Selection& selection, Require
   PyprojectReader reader(path, into);
   reader.add_whole(selection);
   reader.apply_sources();
+}
+
+void read_uv_limits(const std::string& path, RequirementsFile& into) {
+  PyprojectReader(path, into).add_limits();
 }
 
 void read_pyproject_as_dependency(const std::string& path, const Strings& extras,

@@ -190,6 +190,20 @@ Strings RequirementsFile::hashes_for(const std::string& package) const {
   return found == hashes.end() ? Strings() : found->second;
 }
 
+Strings RequirementsFile::excluded() const {
+  auto names = exclusions;
+  for (const auto& line : overrides) {
+    const auto may_apply = [&](const Requirement& one) {
+      return one.name == line.name &&
+             !(contains(one.marker, "never") && contains(one.marker, "=="));
+    };
+    if (std::ranges::none_of(overrides, may_apply)) {
+      add_unique(names, line.name);
+    }
+  }
+  return names;
+}
+
 Strings RequirementsFile::left_out() const {
   auto names = exclusions;
   for (const auto& line : overrides) {

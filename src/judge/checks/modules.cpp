@@ -129,6 +129,11 @@ Problems judge_numpy_use(const WheelFacts& facts, const std::vector<const Binary
       problems.push_back(
           {BuiltForNumpy1{}, Certainty::possible, {Named{Named::As::numpy1_module, binary->path}}});
     }
+    if (binary->python_module && binary->numpy == Binary::Numpy::only_1 &&
+        target.python->is_described() && target.package(k_numpy) == nullptr) {
+      problems.push_back(
+          {NeedsNumpy1{}, Certainty::remark, {Named{Named::As::numpy1_module, binary->path}}});
+    }
     if (!numpy || !binary->library) {
       continue;
     }

@@ -323,6 +323,10 @@ struct LoadingWording : Wording {
                        : "built for NumPy 1, and installing it would bring NumPy 2"};
   }
 
+  Words operator()(const NeedsNumpy1& /*cause*/) const {
+    return {"built for NumPy 1, so install it with numpy<2"};
+  }
+
   Words operator()(const RequiresOtherNumpy& cause) const {
     return {fmt::format("it requires {}; you have {}", cause.requirement, cause.have.str())};
   }

@@ -165,6 +165,13 @@ struct ProjectWording : Wording {
             listed(cause.packages, "and", 8)};
   }
 
+  Words operator()(const PackagesLeftOut& cause) const {
+    return advised(
+        fmt::format("the project's settings for uv leave out {}, even where a package needs that",
+                    listed(cause.packages, "and", 8)),
+        "After installing, `whlfit doctor --import` shows whether all works without.");
+  }
+
   Words operator()(const HeldForAnother& cause) const {
     return advised(
         fmt::format("the set keeps to {}, without which {} would fail", cause.limit, cause.user),

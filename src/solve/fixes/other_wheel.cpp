@@ -1,5 +1,6 @@
 #include "whlfit/solve/fixes/other_wheel.hpp"
 
+#include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
 #include "whlfit/model/action.hpp"
 #include "whlfit/model/causes/gpu.hpp"
@@ -91,8 +92,7 @@ Actions other_builds_of(const WheelReport& wheel, const Environment& target,
   if (rules.package(wheel.name).needs_cuda && has_finding(&Problem::is<NeedsCudaTorch>)) {
     return {};
   }
-  // Where the name says which GPUs it is for, no other wheel of that name will do.
-  if (is_for_nvidia_by_name(wheel.name, target, rules)) {
+  if (has_no_build_for_amd(wheel.name, target, rules)) {
     return advice_for(wheel.name, target, rules);
   }
   if (contains(wheel.name, "rocm") && has_finding(&Problem::is<OtherRocmMajor>)) {
@@ -131,9 +131,11 @@ Actions builds_for_own_cuda(const std::string& package, const Environment& targe
              : Actions{build_for_cuda(package, build->first, rules)};
 }
 
-bool is_for_nvidia_by_name(const std::string& package, const Environment& target,
-                           const Knowledge& rules) {
-  return target.has_only_amd_gpus() && rules.package(package).is_named_for_cuda();
+bool has_no_build_for_amd(const std::string& package, const Environment& target,
+                          const Knowledge& rules) {
+  static const Regex names_cuda(R"(-cu(da)?\d)");
+  return target.has_only_amd_gpus() &&
+         (!rules.package(package).builds_for_cuda.empty() || names_cuda.search(package));
 }
 
 Actions advice_for(const std::string& package, const Environment& target, const Knowledge& rules) {

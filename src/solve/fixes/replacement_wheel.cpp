@@ -97,7 +97,7 @@ Replacement Replacements::find(const std::string& package, const std::optional<V
     fixes.emplace_back(AskUser{AskUser::To::uninstall_if_unused, package});
     return {fixes};
   }
-  if (is_for_nvidia_by_name(package, m_judge.target(), m_judge.rules())) {
+  if (has_no_build_for_amd(package, m_judge.target(), m_judge.rules())) {
     return {advice_for(package, m_judge.target(), m_judge.rules())};
   }
   auto resolution = choose(own_version_first(package, version));

@@ -8,6 +8,7 @@
 #include "whlfit/pep/tags.hpp"
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ void keep_fitting(Listing& wheels, const TagSet& tags);
 
 /// What its project required for sure when it was written, each with its own index, if any.
 std::map<std::string, std::string> needs_in_uv_lock(const std::string& path);
+
+/// The packages that were overridden or excluded when it was written. Nothing where one of those
+/// rules is for one parent package alone, which whlfit does not read.
+std::optional<Strings> overruled_in_uv_lock(const std::string& path);
 
 /// Each package has all of its wheels, for whatever Python. The project itself is left out.
 PackageSet read_lock_file(const std::string& path, const Selection& selection,

@@ -19,6 +19,9 @@ bool leaves_dependencies_to_build(const std::string& path);
 /// Throws a usage Error for an extra or group that it lacks, or for two that exclude each other.
 void read_pyproject(const std::string& path, const Selection& selection, RequirementsFile& into);
 
+/// Only its constraints and overrides, as for a workspace that requires nothing itself.
+void read_uv_limits(const std::string& path, RequirementsFile& into);
+
 /// As a dependency of another project, which takes none of its groups or settings.
 void read_pyproject_as_dependency(const std::string& path, const Strings& extras,
                                   RequirementsFile& into);

@@ -68,8 +68,9 @@ struct RequirementsFile {
 
   bool names_an_index() const { return !index_url.empty() || !extra_indexes.empty() || no_index; }
   Strings hashes_for(const std::string& package) const;
-  /// The packages that uv never installs: the excluded ones, and those whose overrides are all for
-  /// other machines.
+  /// By an exclusion, or by the override that uv's manual gives for it: sys_platform == 'never'.
+  Strings excluded() const;
+  /// Those, and the packages whose overrides are all for other machines. uv installs none of them.
   Strings left_out() const;
 
   /// Adds a file. Relative paths in it become absolute.

@@ -210,6 +210,12 @@ struct BuiltForNumpy1 {
   bool operator==(const BuiltForNumpy1&) const = default;
 };
 
+/// On a described target, whose NumPy is not known.
+struct NeedsNumpy1 {
+  static constexpr Code k_code = Code::numpy_abi;
+  bool operator==(const NeedsNumpy1&) const = default;
+};
+
 /// Its metadata asks for another NumPy major than the installed one.
 struct RequiresOtherNumpy {
   static constexpr Code k_code = Code::numpy_abi;
@@ -249,7 +255,7 @@ using LoadingCauses =
               LibraryOutOfReach, TorchNotImported, LibraryShadowed, HiddenByPythonPath,
               VersionMissing, SymbolsMissing, SymbolsNotOnRecord, OlderLibraryLoaded,
               PythonLibraryMissing, PythonSymbolsMissing, ModuleForOtherPython, BuiltForNumpy1,
-              RequiresOtherNumpy, MuslNotModelled, DependenciesBringLibraries,
+              NeedsNumpy1, RequiresOtherNumpy, MuslNotModelled, DependenciesBringLibraries,
               ImportsOnlyWithDriver, OptionalLibrariesFail, ImportTorchFirst>;
 
 }  // namespace whlfit

@@ -118,6 +118,12 @@ struct LeftToConda {
   Strings packages;
 };
 
+/// By uv's exclusions or overrides, whatever needs them.
+struct PackagesLeftOut {
+  static constexpr Code k_code = Code::unverified;
+  Strings packages;
+};
+
 struct HeldForAnother {
   static constexpr Code k_code = Code::version_conflict;
   std::string limit;
@@ -173,7 +179,7 @@ using ProjectCauses =
     CauseList<RequirementsClash, NoCommonTorch, NoSetFound, PinMovesTorch, BuiltFromSource,
               DependenciesUnknown, NoHash, HashNotAllowed, IndexLeftOut, HasOverrides,
               TorchOutOfRange, TorchConstrained, PythonRuledOut, ExtrasLeftOut, LeftToConda,
-              HeldForAnother, LockIsStale, LineLeftToInstaller, TorchHeldBack, NothingToChange,
-              OtherWay, NotMended, NeedsYes>;
+              PackagesLeftOut, HeldForAnother, LockIsStale, LineLeftToInstaller, TorchHeldBack,
+              NothingToChange, OtherWay, NotMended, NeedsYes>;
 
 }  // namespace whlfit

@@ -37,8 +37,8 @@ void put_first(const Actions& fixes, Finding& finding);
 Actions builds_for_own_cuda(const std::string& package, const Environment& target,
                             const Knowledge& rules);
 /// Whether no wheel of that name can serve the target's GPUs, which are AMD's.
-bool is_for_nvidia_by_name(const std::string& package, const Environment& target,
-                           const Knowledge& rules);
+bool has_no_build_for_amd(const std::string& package, const Environment& target,
+                          const Knowledge& rules);
 /// What the rules advise for the package on such a system, where no wheel is found.
 Actions advice_for(const std::string& package, const Environment& target, const Knowledge& rules);
 /// The rules must have that build of the package.
