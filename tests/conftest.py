@@ -15,7 +15,7 @@ def isolation(tmp_path, monkeypatch):
     """No setting, cache or GPU of this machine, and no way out of it but a proxy that is not there."""
     for name in list(os.environ):
         own = name.startswith(("WHLFIT_", "PIP_", "UV_", "XDG_", "CONDA_", "GH_", "GITHUB_", "LD_"))
-        own = own or name in ("DOCKER_CONFIG", "REGISTRY_AUTH_FILE")
+        own = own or name in ("DOCKER_CONFIG", "REGISTRY_AUTH_FILE") or name.startswith("BNB_")
         if (
             own
             or name.lower().endswith("_proxy")

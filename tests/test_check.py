@@ -256,6 +256,20 @@ def test_variants_and_plug_ins_are_optional(tmp_path, env, good, broken, source,
     assert whlfit("check", wheel(tmp_path, {f"demo/{broken}": failing}), *env.option).exit == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "exit_code"),
+    [("bitsandbytes", "121", 0), ("bitsandbytes", "118", 1), ("demo", "118", 0)],
+)
+def test_a_variable_may_name_the_library(tmp_path, env, monkeypatch, name, value, exit_code):
+    files = {
+        f"{name}/libops_cuda121.so": library(""),
+        f"{name}/libops_cuda118.so": library("", needs=[library("", "libgone.so.1")]),
+        f"{name}/__init__.py": "import torch",
+    }
+    monkeypatch.setenv("BNB_CUDA_VERSION", value)
+    assert whlfit("check", wheel(tmp_path, files, name), *env.option).exit == exit_code
+
+
 def test_a_sibling_may_be_named_by_a_format_string(tmp_path, env):
     helper = library("", "libio5.so")
     files = {

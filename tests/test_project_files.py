@@ -164,6 +164,12 @@ def test_the_python_version_file_counts(shop, content):
     assert shop.check()["target"]["python"]["version"].startswith(PYTHON)
 
 
+def test_the_projects_own_venv_is_named_as_that(shop):
+    pyproject()
+    Environment(Path(".venv").absolute(), None)
+    assert "project's .venv" in text("check", ".").stdout
+
+
 def test_a_python_that_the_project_rules_out(shop):
     pyproject()
     report = whlfit("check", ".", "--python-version", "3.9")

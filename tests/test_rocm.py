@@ -199,6 +199,42 @@ def test_the_library_that_will_be_loaded_is_the_one_judged(tmp_path, version, ro
     assert whlfit("check", bitsandbytes(tmp_path, version), *options).outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("version", "rocm", "gpu", "commands"),
+    [
+        ("0.50.0", "7.13", "gfx1031", ["export BNB_ROCM_VERSION=714"]),
+        ("0.50.0", "10.0.0", "gfx942", ["export BNB_ROCM_VERSION=714"]),
+        ("0.50.0", "7.13", "gfx1100", []),
+        ("0.49.2", "7.2", "gfx1031", []),
+    ],
+)
+def test_another_of_its_libraries_is_offered(tmp_path, version, rocm, gpu, commands):
+    options = [*described(f"2.12.0+rocm{rocm}.git1234567"), "--gpu", gpu]
+    report = whlfit("check", bitsandbytes(tmp_path, version), *options)
+    assert report.outcome == INCOMPATIBLE
+    assert [line for line in report.commands if "BNB" in line] == commands
+
+
+@pytest.mark.parametrize(
+    ("version", "value", "outcome", "commands"),
+    [
+        ("0.50.0", "714", FITS, []),
+        ("0.50.0", "715", INCOMPATIBLE, ["export BNB_ROCM_VERSION=714"]),
+        ("0.50.0", "7.14", INCOMPATIBLE, ["unset BNB_ROCM_VERSION"]),
+        ("0.49.2", "714", INCOMPATIBLE, []),
+    ],
+)
+def test_the_variable_that_names_a_library_is_followed(
+    tmp_path, env, monkeypatch, version, value, outcome, commands
+):
+    torch = "__version__ = '2.4.0+rocm7.2'\ncuda = None\nhip = '7.2.26210-3f1a'\n"
+    (env.site / "torch/version.py").write_text(torch)
+    monkeypatch.setenv("BNB_ROCM_VERSION", value)
+    report = whlfit("check", bitsandbytes(tmp_path, version), *env.option, "--gpu=gfx1031")
+    assert report.outcome == outcome
+    assert [line for line in report.commands if "BNB" in line] == commands
+
+
 def test_an_installed_torch_tells_its_hip_and_a_profile_keeps_that(tmp_path, env):
     version = "__version__ = '2.4.0+rocm7.2'\ncuda = None\nhip = '7.15.26210-3f1a'\n"
     (env.site / "torch/version.py").write_text(version)
@@ -224,6 +260,13 @@ def test_only_pytorchs_own_builds_are_sent_to_its_index(options, is_pytorchs):
         is_pytorchs,
         not is_pytorchs,
     )
+
+
+@pytest.mark.parametrize(("local", "is_pytorchs"), [("rocm6.4", True), ("rocm6.4.git12ab", False)])
+def test_what_a_rocm_torch_requires_comes_from_its_index(local, is_pytorchs):
+    error = "ModuleNotFoundError: No module named 'triton'"
+    report = whlfit("explain", *described(f"2.9.1+{local}"), input=error)
+    assert ("/whl/rocm6.4" in report.commands[0]) == is_pytorchs
 
 
 def test_a_name_with_a_cuda_in_it_serves_no_amd_gpu(tmp_path):
@@ -432,7 +475,10 @@ def test_a_name_with_no_rocm_version_may_have_another_build(tmp_path):
 @pytest.mark.parametrize(("name", "outcome"), [("xgboost", RISKY), ("demo", INCOMPATIBLE)])
 def test_a_cuda_build_that_also_uses_the_cpu_is_only_warned_of(tmp_path, name, outcome):
     path = package(tmp_path, importable(needs=[section(container("sm_90"))]), name=name)
-    assert whlfit("check", path, f"--python-version={PYTHON}", "--gpu=gfx942").outcome == outcome
+    report = whlfit("check", path, f"--python-version={PYTHON}", "--gpu=gfx942")
+    assert report.outcome == outcome
+    assert report.says("run this one on the CPU") == (outcome == RISKY)
+    assert not report.says("whlfit resolve xgboost")
 
 
 def test_such_a_build_for_another_python_is_still_sought_anew(tmp_path):

@@ -316,6 +316,8 @@ def test_a_cpu_build_beside_a_gpu_is_pointed_out(tmp_path):
     assert (report.outcome, report.says("it is a CPU build")) == (RISKY, True)
     report = whlfit(*on_gpu, "--torch=2.8.0")
     assert (report.outcome, report.says("torch 2.8.0 is a CPU build")) == (FITS, True)
+    assert not report.says("torch-directml")
+    assert whlfit("check", path, *WINDOWS, "--gpu=gfx1100", "--torch=2.8.0").says("torch-directml")
 
 
 @pytest.mark.parametrize(

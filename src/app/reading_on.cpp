@@ -57,10 +57,13 @@ std::vector<WheelFacts> installed_users_of(const WheelFacts& wheel, const Enviro
 /// Notes what installing the wheel would take out of the environment, and who would notice.
 void note_replaced(WheelFacts& facts, const Environment& target, const Knowledge& rules) {
   const auto* installed = target.package(facts.name());
-  if (installed == nullptr && facts.name() == k_numpy && facts.binaries) {
+  if (!facts.binaries) {
+    return;
+  }
+  if (installed == nullptr && facts.name() == k_numpy) {
     facts.dependents = installed_users_of(facts, target, rules);
   }
-  if (installed == nullptr || installed->site.empty() || !facts.binaries) {
+  if (installed == nullptr || installed->site.empty()) {
     return;
   }
   // Installers leave alone what a virtual environment only borrows from a lower layer.

@@ -3,6 +3,7 @@
 #include "whlfit/judge/checks/amd_gpus.hpp"
 #include "whlfit/judge/checks/gpu.hpp"
 #include "whlfit/judge/checks/package_gpus.hpp"
+#include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/model/causes/rocm.hpp"
 #include "whlfit/model/causes/wheel.hpp"
 #include "whlfit/model/gpu_code.hpp"
@@ -10,6 +11,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <set>
 #include <vector>
 
 namespace whlfit {
@@ -47,6 +50,39 @@ bool is_cuda_build_on_amd(const WheelWork& work) {
          !work.facts.binary_list().empty() && !has_amd_code(work.facts);
 }
 
+/// Its library for torch's ROCm major that has code for the GPUs.
+std::optional<Version> other_rocm_that_serves(const WheelWork& work) {
+  const auto have = work.target.torch ? work.rules.rocm.hip_of(*work.target.torch) : std::nullopt;
+  std::set<Version> serving;
+  for (const auto& binary : work.facts.binary_list()) {
+    const auto rocm = rocm_named_in(binary.path);
+    if (have && rocm && (*rocm)[0] == (*have)[0] &&
+        work.rules.rocm.unserved(binary.gpu_code.amd, work.target.amd_gpus).empty()) {
+      serving.insert(*rocm);
+    }
+  }
+  return !have || serving.empty() ? std::nullopt : std::optional(nearest_of(serving, *have));
+}
+
+/// Adds what the rules know of this package's ways out.
+Problem with_ways_out(const Problem& problem, const WheelWork& work) {
+  const auto& package = work.rules.package(work.facts.name());
+  if (const auto* other = problem.as<ForOtherGpuMaker>();
+      other != nullptr && package.also_uses_cpu) {
+    return {ForOtherGpuMaker{other->is_for_amd, other->torch, true}, Certainty::possible};
+  }
+  const auto* lacking = problem.as<AmdCodeLacking>();
+  const auto variable = package.library_variable(work.facts.version(), true);
+  const auto rocm =
+      lacking == nullptr || variable.empty() ? std::nullopt : other_rocm_that_serves(work);
+  if (!rocm) {
+    return problem;
+  }
+  auto cause = *lacking;
+  cause.setting = {variable, digits_of(*rocm)};
+  return {cause, problem.certainty()};
+}
+
 void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
   // NVIDIA's wheels do no harm where they are not used.
   if (work.rules.cuda.is_package(work.facts.name()) || has_failure(work.problems)) {
@@ -66,14 +102,11 @@ void judge_amd_gpus(const PackageImport& import, WheelWork& work) {
       work.unread.push_back({NotRead::Part::gpu_code, binary->path});
     }
   }
-  const bool can_do_without = work.rules.package(work.facts.name()).also_uses_cpu;
   for (const auto& problem : problems) {
-    work.problems.push_back(can_do_without && problem.is<ForOtherGpuMaker>()
-                                ? problem.with(Certainty::possible)
-                                : problem);
+    work.problems.push_back(with_ways_out(problem, work));
   }
   if (problems.empty() && is_cuda_build_on_amd(work)) {
-    work.problems.emplace_back(ForOtherGpuMaker{}, Certainty::possible);
+    work.problems.push_back(with_ways_out({ForOtherGpuMaker{}, Certainty::possible}, work));
   } else if (problems.empty()) {
     judge_each_on_amd_gpus(import, work);
   }

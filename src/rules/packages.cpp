@@ -225,6 +225,14 @@ ModuleOwner ModuleOwner::read(const JsonView& row) {
   return owner;
 }
 
+std::string PackageRules::library_variable(const std::optional<Version>& version,
+                                           bool is_for_rocm) const {
+  const auto found = std::ranges::find_if(library_variables, [&](const LibraryVariable& one) {
+    return one.is_for_rocm == is_for_rocm && version && one.versions.allows(*version);
+  });
+  return found == library_variables.end() ? "" : found->name;
+}
+
 PackageRules PackageRules::read(const JsonView& row) {
   row.allow_only({"name",
                   "source",
@@ -232,6 +240,7 @@ PackageRules PackageRules::read(const JsonView& row) {
                   "optional",
                   "chosen_by_gpu",
                   "takes_nearest_from",
+                  "library_variables",
                   "unused_from_torch",
                   "gpu_limits",
                   "version_limits",
@@ -290,6 +299,12 @@ PackageRules PackageRules::read(const JsonView& row) {
     package.fails_beside.push_back(
         {specifier_at(clash["versions"]), normal_name(clash["package"].required_text()),
          normal_name(clash["unless"].text()), clash["reason"].required_text()});
+  }
+  for (const auto& variable : row["library_variables"].items()) {
+    variable.allow_only({"versions", "name", "for_rocm"});
+    package.library_variables.push_back({specifier_at(variable["versions"]),
+                                         variable["name"].required_text(),
+                                         variable["for_rocm"].flag()});
   }
 
   if (row["takes_nearest_from"].present()) {

@@ -236,6 +236,7 @@ struct Environment {
   Fact<Driver> driver;
   Fact<std::string> nvcc;  ///< Known only for this machine.
   Strings switches;        ///< The variables that are on, of those that the rules name.
+  std::map<std::string, std::string> library_choices;  ///< Set variables that pick a library.
   LoaderSettings loader;
   /// Null where the environment's files are neither at hand nor described, as for a paste.
   std::shared_ptr<LibraryStore> libraries;

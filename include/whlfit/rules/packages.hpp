@@ -89,6 +89,13 @@ struct PackageRules {
     std::string unless_set;  ///< A variable that switches the check off.
   };
 
+  /// Its value, such as 128, names the one of its libraries that it then loads.
+  struct LibraryVariable {
+    Specifier versions;
+    std::string name;
+    bool is_for_rocm = false;
+  };
+
   /// How it is built from source.
   struct Build {
     std::string from;          ///< Where the default index lacks its sources.
@@ -111,6 +118,7 @@ struct PackageRules {
   Strings chosen_by_gpu;    ///< And of those that it uses only on the GPUs which they serve.
   /// From this release on, it makes do with its library for the nearest CUDA or ROCm.
   std::optional<Version> takes_nearest_from;
+  std::vector<LibraryVariable> library_variables;
   std::optional<Version> unused_from_torch;  ///< With which it loads none of its libraries.
   std::vector<GpuLimit> gpu_limits;
   std::vector<VersionLimit> version_limits;
@@ -168,6 +176,9 @@ struct PackageRules {
   const Advice* advice_for(const Environment& target) const;
   /// Its newest release that goes with that torch, as far as the two tables tell.
   std::optional<Specifier> release_for(const Version& torch) const;
+
+  /// Empty where that release has none.
+  std::string library_variable(const std::optional<Version>& version, bool is_for_rocm) const;
 
   static PackageRules read(const JsonView& row);
 };

@@ -190,19 +190,19 @@ std::vector<Indexes> indexes_to_try(const ResolveJob& job) {
     append(usual.links, configured.has_default_index ? Strings{usual.index} : Strings());
     usual = without_main_index(std::move(usual));
   }
+  if (!named.empty()) {
+    alone.index = named[0];
+    alone.extra_indexes.insert(alone.extra_indexes.end(), named.begin() + 1, named.end());
+    alone.is_alone = true;
+    return {alone, usual};
+  }
   // Offline, uv would weigh the folder that was brought along against whatever it has cached.
-  if (named.empty() && settings.offline && !settings.sources.indexes.empty() && !usual.no_index &&
+  if (settings.offline && !settings.sources.indexes.empty() && !usual.no_index &&
       !usual.links.empty()) {
     alone.no_index = true;
     return {alone, usual};
   }
-  if (named.empty()) {
-    return {usual};
-  }
-  alone.index = named[0];
-  alone.extra_indexes.insert(alone.extra_indexes.end(), named.begin() + 1, named.end());
-  alone.is_alone = true;
-  return {alone, usual};
+  return {usual};
 }
 
 Strings tied_to_other_index(Strings dependencies, const Indexes& asked, const ResolveJob& job) {

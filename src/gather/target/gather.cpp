@@ -117,6 +117,11 @@ void add_run_time_facts(Environment& target, const std::string& usual_nvcc,
     if (const auto& name = package.opens_unless_set; !name.empty() && !variable(name).empty()) {
       add_unique(target.switches, name);
     }
+    for (const auto& choice : package.library_variables) {
+      if (auto value = variable(choice.name); !value.empty()) {
+        target.library_choices[choice.name] = std::move(value);
+      }
+    }
     for (const auto& limit : package.version_limits) {
       if (!limit.unless_set.empty() && variable(limit.unless_set) == "1") {
         add_unique(target.switches, limit.unless_set);

@@ -140,7 +140,7 @@ bool narrow(Members& members, Axis axis, const Version& have, const Environment&
   return false;
 }
 
-/// The highest of the same major that is not later, or else the lowest.
+/// Within the same major.
 Version nearest_to(const Version& have, const Members& members, LoadPlan& plan) {
   std::set<Version> versions;
   for (const auto& member : agreeing(members, &NamedVersions::cuda, have, 1)) {
@@ -149,17 +149,37 @@ Version nearest_to(const Version& have, const Members& members, LoadPlan& plan) 
   if (versions.empty() || versions.contains(have.minor())) {
     return have;
   }
-  const auto later = versions.upper_bound(have);
-  auto taken = later == versions.begin() ? *later : *std::prev(later);
+  auto taken = nearest_of(versions, have);
   plan.gaps.emplace_back(NoVariant{.wanted = have, .of_rocm = members[0].is_rocm, .taken = taken},
                          Certainty::remark);
   return taken;
 }
 
+/// The one that the variable names. The package has no fallback for a wrong name.
+std::optional<Version> named_by(const std::string& variable, const Members& members,
+                                const Environment& target, LoadPlan& plan) {
+  NoVariant gap{.of_rocm = members[0].is_rocm, .variable = variable};
+  for (const auto& member : members) {
+    add_unique(gap.versions, member.cuda.value_or(Version()));
+    if (member.cuda && digits_of(*member.cuda) == target.library_choices.at(variable)) {
+      gap.taken = member.cuda;
+    }
+  }
+  std::ranges::sort(gap.versions);
+  const auto if_none = target.has_any_gpu() ? Certainty::certain : Certainty::possible;
+  plan.gaps.emplace_back(gap, gap.taken ? Certainty::remark : if_none);
+  return gap.taken;
+}
+
 /// How a package picks among its libraries.
 struct Picking {
   const UsesTorch& uses_torch;
-  bool takes_nearest = false;
+  const PackageRules& package;
+  std::optional<Version> version;
+
+  bool takes_nearest() const {
+    return package.takes_nearest_from && version >= package.takes_nearest_from;
+  }
 };
 
 void choose_by_version(Members members, const Environment& target, const Picking& picking,
@@ -184,7 +204,13 @@ void choose_by_version(Members members, const Environment& target, const Picking
   if (!by_torch && !own_cuda) {
     return;
   }
-  if (picking.takes_nearest && own_cuda && own_cuda->release.size() > 1) {
+  if (const auto variable = picking.package.library_variable(picking.version, members[0].is_rocm);
+      own_cuda && target.library_choices.contains(variable)) {
+    own_cuda = named_by(variable, members, target, plan);
+    if (!own_cuda) {
+      return;
+    }
+  } else if (picking.takes_nearest() && own_cuda && own_cuda->release.size() > 1) {
     own_cuda = nearest_to(*own_cuda, members, plan);
   }
   bool is_exact = !by_torch || narrow(members, &NamedVersions::torch, target.torch->version.base(),
@@ -310,6 +336,20 @@ std::optional<Version> torch_named_in(const std::string& path) {
   return versions_in(path).torch;
 }
 
+std::optional<Version> rocm_named_in(const std::string& path) {
+  const auto named = versions_in(path);
+  return named.is_rocm ? named.cuda : std::nullopt;
+}
+
+Version nearest_of(const std::set<Version>& versions, const Version& have) {
+  const auto later = versions.upper_bound(have);
+  return later == versions.begin() ? *later : *std::prev(later);
+}
+
+std::string digits_of(const Version& toolkit) {
+  return replace_all(toolkit.str(), ".", "");
+}
+
 std::string module_abi(std::string_view path) {
   if (const auto ending = cut(base_name(path), ".").second; ending.ends_with(".pyd")) {
     return ending.starts_with("cp3") ? std::string(cut(ending, "-").first) : "";
@@ -350,8 +390,7 @@ LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
     plan.steps.push_back({&binary, role_of(binary, is_needed, optional), is_needed});
   }
   if (plan.steps.size() > 1) {
-    const auto& from = package.takes_nearest_from;
-    find_families(plan, target, {uses_torch, from && facts.version() >= from}, rules);
+    find_families(plan, target, {uses_torch, package, facts.version()}, rules);
   }
   return plan;
 }

@@ -6,6 +6,7 @@
 #include "whlfit/pep/version.hpp"
 #include "whlfit/render/causes/wording.hpp"
 #include "whlfit/render/phrases.hpp"
+#include "whlfit/render/shell_commands.hpp"
 #include "whlfit/render/words.hpp"
 
 #include <fmt/format.h>
@@ -20,6 +21,20 @@ namespace {
 struct ImportingWording : Wording {
   Words operator()(const NoVariant& cause) const {
     const std::string toolkit = cause.of_rocm ? "ROCm" : "CUDA";
+    if (!cause.variable.empty()) {
+      const auto setting = cause.variable + "=" + target.library_choices.at(cause.variable);
+      if (cause.taken) {
+        return {fmt::format("{} has it take its library for {} {}", setting, toolkit,
+                            cause.taken->str())};
+      }
+      Words words{fmt::format("{} names none of its libraries", setting),
+                  {fmt::format("they are for {} {}", toolkit,
+                               listed(texts_of(cause.versions), "and", 12))}};
+      // A Dockerfile can only make it empty, which bitsandbytes refuses too.
+      words.fixes = {{"Do not set that variable, so that it chooses by itself.",
+                      target.image ? "" : "unset " + shell_quote(cause.variable)}};
+      return words;
+    }
     if (cause.taken) {
       return {fmt::format("it has no library for {} {}, and takes the one for {}", toolkit,
                           cause.wanted.str(), cause.taken->str())};

@@ -42,6 +42,12 @@ struct RocmWording : Wording {
         {"it holds " + listed(cause.targets, "and", 30)}};
     if (cause.is_sampled) {
       words.fixes = {{k_pass_full}};
+    } else if (cause.setting) {
+      const auto& [variable, value] = *cause.setting;
+      words.fixes = {{"Have it load its library for another ROCm, which has that code.",
+                      target.is_windows()
+                          ? fmt::format("$env:{} = '{}'", variable, value)
+                          : fmt::format("export {}={}", shell_quote(variable), value)}};
     } else if (const auto other = rules.rocm.override_for(cause.gpus.at(0).target);
                other && rules.rocm.runs_on({cause.targets}, other->chip) && target.is_linux() &&
                target.amd_gpus.size() == 1) {
@@ -80,7 +86,8 @@ struct RocmWording : Wording {
     } else if (!cause.torch && !cause.is_for_amd && finding.fixes.empty() &&
                finding.place == Finding::Place::direct) {
       words.fixes = {
-          {"Take the project's build for ROCm, if it has one for your system, or go without it."}};
+          {fmt::format("Take the project's build for ROCm, if it has one for your system, or {}.",
+                       cause.also_uses_cpu ? "run this one on the CPU" : "go without it")}};
     }
     return words;
   }

@@ -46,11 +46,14 @@ bool outlasts_any_wheel(const Problem& problem) {
   const auto* refused = problem.as<GpuRefused>();
   const auto* libstdcxx = problem.as<LibstdcxxTooOld>();
   const auto* known = problem.as<KnownError>();
+  const auto* gap = problem.as<NoVariant>();
+  const auto* maker = problem.as<ForOtherGpuMaker>();
   return problem.subject() != Subject::own || problem.is<BuiltOnFailingTorch>() ||
          problem.is<BreaksInstalled>() || problem.has(Circumstance::build_asks_for_nvcc) ||
          (refused != nullptr && (refused->too_old || refused->only_backward)) ||
          (libstdcxx != nullptr && !libstdcxx->better_copy.empty()) ||
-         (known != nullptr && !known->offers_wheel);
+         (known != nullptr && !known->offers_wheel) || (gap != nullptr && !gap->variable.empty()) ||
+         (maker != nullptr && maker->also_uses_cpu);
 }
 
 void offer_another_wheel(Findings& findings, const Actions& fixes) {

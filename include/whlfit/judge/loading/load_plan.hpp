@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,15 @@ LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
 
 /// 2.8 for `torch-2.8/libops.so` or `libops_torch28.so`.
 std::optional<Version> torch_named_in(const std::string& path);
+
+/// 7.14 for `libops_rocm714.so`.
+std::optional<Version> rocm_named_in(const std::string& path);
+
+/// The highest that is not later than `have`, or else the lowest. There must be one.
+Version nearest_of(const std::set<Version>& versions, const Version& have);
+
+/// "714" for 7.14, as a library's name has it.
+std::string digits_of(const Version& toolkit);
 
 /// "cp312" for `_C.cpython-312-x86_64-linux-gnu.so`; empty for a module that any Python finds.
 std::string module_abi(std::string_view path);

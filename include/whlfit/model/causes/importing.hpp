@@ -22,6 +22,7 @@ struct NoVariant {
   Version wanted;
   bool of_rocm = false;
   std::optional<Version> taken;  ///< The one that it is known to load instead.
+  std::string variable;          ///< Set where that, and not torch, names the library.
 
   bool operator==(const NoVariant&) const = default;
 };

@@ -8,6 +8,8 @@
 #include "whlfit/pep/version.hpp"
 
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 namespace whlfit {
@@ -19,6 +21,8 @@ struct AmdCodeLacking {
   std::optional<Version> torch;  ///< Set where the code is torch's.
   bool is_sampled = false;
   std::string library;  ///< Set where others of its libraries have such code.
+  /// The variable, and its value, with which the package loads a library that has the code.
+  std::optional<std::pair<std::string, std::string>> setting;
 };
 
 /// It has GPU code, and only for the other maker's GPUs.
@@ -26,6 +30,7 @@ struct ForOtherGpuMaker {
   static constexpr Code k_code = Code::gpu_arch;
   bool is_for_amd = false;
   std::optional<Version> torch;
+  bool also_uses_cpu = false;
 };
 
 struct AmdCodeElsewhere {
