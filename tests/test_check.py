@@ -267,7 +267,10 @@ def test_a_variable_may_name_the_library(tmp_path, env, monkeypatch, name, value
         f"{name}/__init__.py": "import torch",
     }
     monkeypatch.setenv("BNB_CUDA_VERSION", value)
-    assert whlfit("check", wheel(tmp_path, files, name), *env.option).exit == exit_code
+    report = whlfit("check", wheel(tmp_path, files, name), *env.option)
+    assert report.exit == exit_code
+    assert report.commands == ["unset BNB_CUDA_VERSION"] * exit_code
+    assert report.says("needs libgone.so.1") or exit_code == 0
 
 
 def test_a_sibling_may_be_named_by_a_format_string(tmp_path, env):

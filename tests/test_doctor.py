@@ -88,7 +88,7 @@ def test_in_a_uv_project_the_command_is_uv_add(tmp_path):
 def test_an_override_that_would_outrank_uv_add_is_named(tmp_path, override, is_named):
     env = Environment(tmp_path / ".venv")
     project = f'[tool.uv]\noverride-dependencies = ["{override}"]\n'
-    write_files(tmp_path, {"pyproject.toml": project, "uv.lock": ""})
+    write_files(tmp_path, {"pyproject.toml": project, "uv.lock": "", "uv.toml": ""})
     env.unpack(wheel(tmp_path, name="numpy", version="2.1.0"))
     env.unpack(package(tmp_path, importable(NUMPY1), metadata="Requires-Dist: numpy"))
     report = whlfit("doctor", "--offline")

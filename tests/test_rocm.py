@@ -10,6 +10,8 @@ from support.program import FITS, INCOMPATIBLE, PROGRAM, RISKY, described, text,
 from support.state import write_files
 from support.torches import extension, extension_wheel
 
+ON_HIP_7_2 = "__version__ = '2.4.0+rocm7.2'\ncuda = None\nhip = '7.2.26210-3f1a'\n"
+
 
 def hip_wheel(folder, content, name=".hip_fatbin", **options):
     module = library("void PyInit__C(void) {}", needs=[section(content, name)])
@@ -221,18 +223,30 @@ def test_another_of_its_libraries_is_offered(tmp_path, version, rocm, gpu, comma
         ("0.50.0", "714", FITS, []),
         ("0.50.0", "715", INCOMPATIBLE, ["export BNB_ROCM_VERSION=714"]),
         ("0.50.0", "7.14", INCOMPATIBLE, ["unset BNB_ROCM_VERSION"]),
+        ("0.50.0", "", INCOMPATIBLE, ["unset BNB_ROCM_VERSION"]),
         ("0.49.2", "714", INCOMPATIBLE, []),
     ],
 )
 def test_the_variable_that_names_a_library_is_followed(
     tmp_path, env, monkeypatch, version, value, outcome, commands
 ):
-    torch = "__version__ = '2.4.0+rocm7.2'\ncuda = None\nhip = '7.2.26210-3f1a'\n"
-    (env.site / "torch/version.py").write_text(torch)
+    (env.site / "torch/version.py").write_text(ON_HIP_7_2)
     monkeypatch.setenv("BNB_ROCM_VERSION", value)
     report = whlfit("check", bitsandbytes(tmp_path, version), *env.option, "--gpu=gfx1031")
     assert report.outcome == outcome
     assert [line for line in report.commands if "BNB" in line] == commands
+
+
+@pytest.mark.parametrize(
+    ("version", "value", "outcome"),
+    [("0.49.2", "72", INCOMPATIBLE), ("0.49.2", "", FITS), ("0.50.0", "72", FITS)],
+)
+def test_one_release_refuses_cudas_variable(tmp_path, env, monkeypatch, version, value, outcome):
+    (env.site / "torch/version.py").write_text(ON_HIP_7_2)
+    monkeypatch.setenv("BNB_CUDA_VERSION", value)
+    report = whlfit("check", bitsandbytes(tmp_path, version), *env.option, "--gpu=gfx942")
+    assert report.outcome == outcome
+    assert ("unset BNB_CUDA_VERSION" in report.commands) == (outcome == INCOMPATIBLE)
 
 
 def test_an_installed_torch_tells_its_hip_and_a_profile_keeps_that(tmp_path, env):

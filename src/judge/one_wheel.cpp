@@ -17,6 +17,7 @@
 #include "whlfit/judge/checks/windows.hpp"
 #include "whlfit/judge/left_open.hpp"
 #include "whlfit/judge/loading/load_failures.hpp"
+#include "whlfit/judge/loading/load_plan.hpp"
 #include "whlfit/judge/loading/missing_library.hpp"
 #include "whlfit/judge/loading/package_import.hpp"
 #include "whlfit/judge/loading/startup.hpp"
@@ -247,6 +248,7 @@ class WheelJudge {
     }
     judge_described_libstdcxx(import.used);
     judge_gpus(import, m_work);
+    blame_variable(m_work.problems);
     // It has code for both makers, and took AMD's only because torch is a ROCm build.
     if (m_target.has_rocm_torch() && is_tied_to_torch(m_facts, m_target, m_rules) &&
         std::ranges::any_of(m_facts.binary_list(),

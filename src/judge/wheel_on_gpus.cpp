@@ -72,14 +72,15 @@ Problem with_ways_out(const Problem& problem, const WheelWork& work) {
     return {ForOtherGpuMaker{other->is_for_amd, other->torch, true}, Certainty::possible};
   }
   const auto* lacking = problem.as<AmdCodeLacking>();
-  const auto variable = package.library_variable(work.facts.version(), true);
-  const auto rocm =
-      lacking == nullptr || variable.empty() ? std::nullopt : other_rocm_that_serves(work);
+  const auto* variable = package.library_variable(work.facts.version(), true);
+  const auto rocm = lacking == nullptr || variable == nullptr || variable->is_refused
+                        ? std::nullopt
+                        : other_rocm_that_serves(work);
   if (!rocm) {
     return problem;
   }
   auto cause = *lacking;
-  cause.setting = {variable, digits_of(*rocm)};
+  cause.setting = {variable->name, digits_of(*rocm)};
   return {cause, problem.certainty()};
 }
 

@@ -225,12 +225,12 @@ ModuleOwner ModuleOwner::read(const JsonView& row) {
   return owner;
 }
 
-std::string PackageRules::library_variable(const std::optional<Version>& version,
-                                           bool is_for_rocm) const {
+const PackageRules::LibraryVariable* PackageRules::library_variable(
+    const std::optional<Version>& version, bool is_for_rocm) const {
   const auto found = std::ranges::find_if(library_variables, [&](const LibraryVariable& one) {
     return one.is_for_rocm == is_for_rocm && version && one.versions.allows(*version);
   });
-  return found == library_variables.end() ? "" : found->name;
+  return found == library_variables.end() ? nullptr : &*found;
 }
 
 PackageRules PackageRules::read(const JsonView& row) {
@@ -301,10 +301,11 @@ PackageRules PackageRules::read(const JsonView& row) {
          normal_name(clash["unless"].text()), clash["reason"].required_text()});
   }
   for (const auto& variable : row["library_variables"].items()) {
-    variable.allow_only({"versions", "name", "for_rocm"});
-    package.library_variables.push_back({specifier_at(variable["versions"]),
-                                         variable["name"].required_text(),
-                                         variable["for_rocm"].flag()});
+    variable.allow_only({"versions", "name", "for_rocm", "counts_if_empty", "refused"});
+    package.library_variables.push_back(
+        {specifier_at(variable["versions"]), variable["name"].required_text(),
+         variable["for_rocm"].flag(), variable["counts_if_empty"].flag(),
+         variable["refused"].flag()});
   }
 
   if (row["takes_nearest_from"].present()) {

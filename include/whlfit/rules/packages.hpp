@@ -94,6 +94,8 @@ struct PackageRules {
     Specifier versions;
     std::string name;
     bool is_for_rocm = false;
+    bool counts_if_empty = false;
+    bool is_refused = false;  ///< With any value, it loads none.
   };
 
   /// How it is built from source.
@@ -177,8 +179,9 @@ struct PackageRules {
   /// Its newest release that goes with that torch, as far as the two tables tell.
   std::optional<Specifier> release_for(const Version& torch) const;
 
-  /// Empty where that release has none.
-  std::string library_variable(const std::optional<Version>& version, bool is_for_rocm) const;
+  /// Null where that release has none.
+  const LibraryVariable* library_variable(const std::optional<Version>& version,
+                                          bool is_for_rocm) const;
 
   static PackageRules read(const JsonView& row);
 };

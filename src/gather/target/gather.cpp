@@ -34,6 +34,7 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -105,7 +106,8 @@ void add_torch_gpu_code(Environment& target, const Knowledge& rules) {
 
 /// What packages look for as they run.
 void add_run_time_facts(Environment& target, const std::string& usual_nvcc,
-                        const VariableReader& variable, const Knowledge& rules) {
+                        const VariableReader& variable, const Strings& set_names,
+                        const Knowledge& rules) {
   const auto origin = target.libc.origin();
   target.nvcc = Fact<std::string>::found(std::nullopt, origin);
   for (const auto& path : {target.python->prefix + "/bin/nvcc", usual_nvcc}) {
@@ -118,8 +120,8 @@ void add_run_time_facts(Environment& target, const std::string& usual_nvcc,
       add_unique(target.switches, name);
     }
     for (const auto& choice : package.library_variables) {
-      if (auto value = variable(choice.name); !value.empty()) {
-        target.library_choices[choice.name] = std::move(value);
+      if (has(set_names, choice.name)) {
+        target.library_choices[choice.name] = variable(choice.name);
       }
     }
     for (const auto& limit : package.version_limits) {
@@ -202,7 +204,9 @@ Environment TargetQuery::finish_image(const Knowledge& rules) const {
     }
     const auto variable = [&](const std::string& name) { return image.variable(name); };
     const auto find = [&](const std::string& name) { return program_in(image, name); };
-    add_run_time_facts(target, place_of_nvcc(variable, find), variable, rules);
+    const auto names = std::views::keys(image.settings.variables);
+    add_run_time_facts(target, place_of_nvcc(variable, find), variable,
+                       Strings(names.begin(), names.end()), rules);
   }
   target.image->faults = find_image_faults(image, target);
   if (wants_python(options) && options.python.empty() && options.torch.empty()) {
@@ -243,7 +247,7 @@ Environment TargetQuery::finish(const Knowledge& rules) {
     add_torch_gpu_code(target, rules);
   }
   if (target.is_at_hand()) {
-    add_run_time_facts(target, place_of_nvcc(), read_variable, rules);
+    add_run_time_facts(target, place_of_nvcc(), read_variable, variable_names(), rules);
   }
 
   const bool glibc_is_missing = !options.profile.empty() && !has_real_glibc(target);

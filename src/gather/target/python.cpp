@@ -8,12 +8,12 @@
 #include "whlfit/base/path.hpp"
 #include "whlfit/base/regex.hpp"
 #include "whlfit/base/text.hpp"
-#include "whlfit/gather/index/uv_settings.hpp"
 #include "whlfit/gather/target/find_python.hpp"
 #include "whlfit/gather/target/host_files.hpp"
 #include "whlfit/gather/target/this_machine.hpp"
 #include "whlfit/io/file.hpp"
 #include "whlfit/io/process.hpp"
+#include "whlfit/io/toml.hpp"
 #include "whlfit/model/environment.hpp"
 #include "whlfit/model/fact.hpp"
 #include "whlfit/model/file_system.hpp"
@@ -71,12 +71,18 @@ Version musl_version(const std::string& loader) {
   return match ? Version::require((*match)["number"]) : Version::of({1, 2});
 }
 
-Strings overrides_in(const std::string& project, const Environment& target) {
+/// `uv add` takes these from pyproject.toml alone, even where a uv.toml gives its other settings.
+Strings overrides_in(const std::string& project) {
+  Strings lines;
   try {
-    return read_uv_settings(target, project).overrides;
+    const auto file = read_toml(project + "/pyproject.toml");
+    for (const auto& item : file["tool"]["uv"]["override-dependencies"].items()) {
+      append(lines, item.is_text() ? Strings{item.text()} : Strings());
+    }
   } catch (const Error&) {
     return {};  // The environment can be judged all the same, and uv will name the fault.
   }
+  return lines;
 }
 
 }  // namespace
@@ -134,7 +140,7 @@ void PythonQuery::finish(Environment& target) {
                                                     is_file(project + "/uv.lock") &&
                                                     is_file(project + "/pyproject.toml")) {
     python.uv_project = project;
-    python.uv_overrides = overrides_in(project, target);
+    python.uv_overrides = overrides_in(project);
   }
 
   const auto own =

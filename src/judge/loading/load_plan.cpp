@@ -155,13 +155,22 @@ Version nearest_to(const Version& have, const Members& members, LoadPlan& plan) 
   return taken;
 }
 
+bool is_set(const PackageRules::LibraryVariable& variable, const Environment& target) {
+  const auto found = target.library_choices.find(variable.name);
+  return found != target.library_choices.end() &&
+         (variable.counts_if_empty || !found->second.empty());
+}
+
 /// The one that the variable names. The package has no fallback for a wrong name.
-std::optional<Version> named_by(const std::string& variable, const Members& members,
-                                const Environment& target, LoadPlan& plan) {
-  NoVariant gap{.of_rocm = members[0].is_rocm, .variable = variable};
+std::optional<Version> named_by(const PackageRules::LibraryVariable& variable, const Version& own,
+                                const Members& members, const Environment& target, LoadPlan& plan) {
+  NoVariant gap{.wanted = own,
+                .of_rocm = members[0].is_rocm,
+                .variable = variable.name,
+                .value = target.library_choices.at(variable.name)};
   for (const auto& member : members) {
     add_unique(gap.versions, member.cuda.value_or(Version()));
-    if (member.cuda && digits_of(*member.cuda) == target.library_choices.at(variable)) {
+    if (member.cuda && !variable.is_refused && digits_of(*member.cuda) == gap.value) {
       gap.taken = member.cuda;
     }
   }
@@ -176,10 +185,6 @@ struct Picking {
   const UsesTorch& uses_torch;
   const PackageRules& package;
   std::optional<Version> version;
-
-  bool takes_nearest() const {
-    return package.takes_nearest_from && version >= package.takes_nearest_from;
-  }
 };
 
 void choose_by_version(Members members, const Environment& target, const Picking& picking,
@@ -204,13 +209,18 @@ void choose_by_version(Members members, const Environment& target, const Picking
   if (!by_torch && !own_cuda) {
     return;
   }
-  if (const auto variable = picking.package.library_variable(picking.version, members[0].is_rocm);
-      own_cuda && target.library_choices.contains(variable)) {
-    own_cuda = named_by(variable, members, target, plan);
+  const bool takes_nearest = picking.package.takes_nearest_from &&
+                             picking.version >= picking.package.takes_nearest_from && own_cuda &&
+                             own_cuda->release.size() > 1;
+  if (const auto* variable = picking.package.library_variable(picking.version, members[0].is_rocm);
+      own_cuda && variable != nullptr && is_set(*variable, target)) {
+    LoadPlan unset;
+    const auto own = takes_nearest ? nearest_to(*own_cuda, members, unset) : *own_cuda;
+    own_cuda = named_by(*variable, own, members, target, plan);
     if (!own_cuda) {
       return;
     }
-  } else if (picking.takes_nearest() && own_cuda && own_cuda->release.size() > 1) {
+  } else if (takes_nearest && own_cuda) {
     own_cuda = nearest_to(*own_cuda, members, plan);
   }
   bool is_exact = !by_torch || narrow(members, &NamedVersions::torch, target.torch->version.base(),
@@ -339,6 +349,30 @@ std::optional<Version> torch_named_in(const std::string& path) {
 std::optional<Version> rocm_named_in(const std::string& path) {
   const auto named = versions_in(path);
   return named.is_rocm ? named.cuda : std::nullopt;
+}
+
+void blame_variable(Problems& problems) {
+  const auto gap = std::ranges::find_if(problems, [](const Problem& problem) {
+    const auto* cause = problem.as<NoVariant>();
+    return cause != nullptr && !cause->variable.empty() && cause->taken &&
+           cause->taken->minor() != cause->wanted.minor();
+  });
+  const auto follows = [](const Problem& problem) {
+    constexpr std::array k_codes{Code::cuda_runtime, Code::library_missing, Code::symbol_missing,
+                                 Code::gpu_arch, Code::driver_too_old};
+    const auto* lacking = problem.as<AmdCodeLacking>();
+    return problem.is_failure() && problem.subject() == Subject::own &&
+           has(k_codes, problem.code()) && (lacking == nullptr || !lacking->setting);
+  };
+  const auto first = std::ranges::find_if(problems, follows);
+  if (gap == problems.end() || first == problems.end()) {
+    return;
+  }
+  const auto blamed =
+      gap->with(first->certainty()).with_only({first->evidence().begin(), first->evidence().end()});
+  problems.erase(gap);
+  std::erase_if(problems, follows);
+  problems.push_back(blamed);
 }
 
 Version nearest_of(const std::set<Version>& versions, const Version& have) {

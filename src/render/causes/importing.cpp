@@ -19,21 +19,28 @@ namespace whlfit {
 namespace {
 
 struct ImportingWording : Wording {
-  Words operator()(const NoVariant& cause) const {
-    const std::string toolkit = cause.of_rocm ? "ROCm" : "CUDA";
-    if (!cause.variable.empty()) {
-      const auto setting = cause.variable + "=" + target.library_choices.at(cause.variable);
-      if (cause.taken) {
-        return {fmt::format("{} has it take its library for {} {}", setting, toolkit,
-                            cause.taken->str())};
-      }
-      Words words{fmt::format("{} names none of its libraries", setting),
-                  {fmt::format("they are for {} {}", toolkit,
-                               listed(texts_of(cause.versions), "and", 12))}};
+  Words named_by_variable(const NoVariant& cause, const std::string& toolkit) const {
+    const auto setting = cause.variable + "=" + cause.value;
+    const bool is_fault = certainty() != Certainty::remark;
+    Words words{cause.taken
+                    ? fmt::format("{} has it take its library for {} {}{}", setting, toolkit,
+                                  cause.taken->str(), is_fault ? ", which will not work here" : "")
+                    : fmt::format("{} names none of its libraries for {}", setting, toolkit)};
+    if (!cause.taken) {
+      words.evidence = {"they are for " + listed(texts_of(cause.versions), "and", 12)};
+    }
+    if (is_fault) {
       // A Dockerfile can only make it empty, which bitsandbytes refuses too.
       words.fixes = {{"Do not set that variable, so that it chooses by itself.",
                       target.image ? "" : "unset " + shell_quote(cause.variable)}};
-      return words;
+    }
+    return words;
+  }
+
+  Words operator()(const NoVariant& cause) const {
+    const std::string toolkit = cause.of_rocm ? "ROCm" : "CUDA";
+    if (!cause.variable.empty()) {
+      return named_by_variable(cause, toolkit);
     }
     if (cause.taken) {
       return {fmt::format("it has no library for {} {}, and takes the one for {}", toolkit,
@@ -68,7 +75,7 @@ struct ImportingWording : Wording {
   }
 
   Words operator()(const AwaitsDependency& cause) const {
-    Words words{fmt::format("it links to libraries from {}, which could not be compared with it",
+    Words words{fmt::format("it may link to libraries from {}, which could not be compared with it",
                             listed(cause.packages, "and", 3))};
     if (finding.weight.severity != Severity::note) {
       words.fixes.push_back({"Install that first, or check the wheels together."});

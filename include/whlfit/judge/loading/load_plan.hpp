@@ -51,6 +51,10 @@ using UsesTorch = std::function<bool(const Binary&)>;
 LoadPlan plan_loading(const WheelFacts& facts, const Environment& target,
                       const UsesTorch& uses_torch, const Knowledge& rules);
 
+/// Where a variable has the package take a library that fails, and not the one that it would have
+/// chosen, the variable is the fault.
+void blame_variable(Problems& problems);
+
 /// 2.8 for `torch-2.8/libops.so` or `libops_torch28.so`.
 std::optional<Version> torch_named_in(const std::string& path);
 

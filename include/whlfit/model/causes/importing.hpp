@@ -23,6 +23,7 @@ struct NoVariant {
   bool of_rocm = false;
   std::optional<Version> taken;  ///< The one that it is known to load instead.
   std::string variable;          ///< Set where that, and not torch, names the library.
+  std::string value;
 
   bool operator==(const NoVariant&) const = default;
 };
